@@ -1,0 +1,3 @@
+//! The `inphase` command.
+
+fn main() {}

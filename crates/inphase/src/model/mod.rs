@@ -1,0 +1,1 @@
+//! Predicted models: a pure step, its buffers, replay and cues.
