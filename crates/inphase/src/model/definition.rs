@@ -1,0 +1,136 @@
+//! The trait that a game implements to have its movement predicted.
+
+use std::any::Any;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{CuePolicy, Step};
+use crate::{EntityId, Motion, Signal};
+
+/// Outlasts a burst of loss and the gap that a simulated view spans, yet stops a vanished player soon.
+const GUESS_LIMIT: Duration = Duration::from_millis(500);
+
+/// A value that can be copied into a history and sent exactly. Derive `Clone`, `Serialize` and `Deserialize`.
+///
+/// Equal values must serialise alike, so use `BTreeMap` rather than `HashMap`.
+pub trait Data: Clone + Serialize + DeserializeOwned + Send + Sync + 'static {}
+
+impl<T: Clone + Serialize + DeserializeOwned + Send + Sync + 'static> Data for T {}
+
+/// A simulation of one entity that knows nothing of networks. `self` is its configuration.
+///
+/// [`step`](Self::step) is run again whenever the past is corrected, so it must be pure: whatever it changes
+/// lives in `State` or `Aux`, and whatever it causes is raised as a `Cue`. Use `()` for a type you do not need.
+pub trait Model: Sized + Send + Sync + 'static {
+    /// What the player asks for in one step. It comes from a client, so `step` must limit it.
+    type Input: Data + Default;
+    /// Everything that evolves from step to step.
+    type State: Data;
+    /// What `step` reads but rarely changes, such as a speed buff. It costs no bytes while it stands still.
+    type Aux: Data + Default;
+    /// An event raised in `step`, such as a footstep or a shot.
+    type Cue: Data;
+    /// What the server notes about a step for its controller to see, with the `debug-buffer` feature.
+    type Debug: Data;
+    /// The part of the game that `step` borrows, such as its collision geometry.
+    type World: Any;
+
+    /// The state of an entity that spawns with this motion, or is taken over from an owner without a model.
+    fn start(&self, motion: &Motion) -> Self::State;
+
+    /// Advances `state` by [`step.seconds()`](Step::seconds).
+    fn step(&self, state: &mut Self::State, input: &Self::Input, step: &mut Step<'_, Self>);
+
+    /// What viewers see of `state`: in the world, or in the frame of the [`base`](Self::base) if there is one.
+    fn motion(&self, state: &Self::State) -> Motion;
+
+    /// The entity that this one is riding on.
+    fn base(&self, _state: &Self::State) -> Option<EntityId> {
+        None
+    }
+
+    /// The signals that this model publishes. They are added to the kind that it is bound to.
+    fn signals(&self) -> Vec<Signal> {
+        Vec::new()
+    }
+
+    /// Writes one value for each of [`signals`](Self::signals), in the same order.
+    fn signal_values(&self, _state: &Self::State, _values: &mut [f64]) {}
+
+    /// Moves `state` to a motion in the world, for a teleport. The default starts afresh there.
+    fn place(&self, state: &mut Self::State, motion: &Motion) {
+        *state = self.start(motion);
+    }
+
+    /// Whether the entity's life is over, as a projectile's is when it hits. The server then despawns it.
+    fn is_finished(&self, _state: &Self::State) -> bool {
+        false
+    }
+
+    /// Whether steps are ticks or the controller's frames.
+    fn stepping(&self) -> Stepping {
+        Stepping::Fixed
+    }
+
+    /// Peers whose versions differ refuse each other. Raise it when `step` or its configuration changes.
+    fn version(&self) -> u64 {
+        0
+    }
+
+    /// Whether a prediction that differs from the server's state is worth a replay. By default, always.
+    fn should_reconcile(&self, _predicted: &Self::State, _truth: &Self::State) -> bool {
+        true
+    }
+
+    /// The state to show `fraction` of the way between two steps. By default, the later one.
+    ///
+    /// Pose and signals are blended without this; implement it to draw other parts of the state smoothly.
+    fn interpolate(&self, _from: &Self::State, to: &Self::State, _fraction: f64) -> Self::State {
+        to.clone()
+    }
+
+    /// One input for a step that two were given for: frames are faster than ticks, or `earlier` came late.
+    ///
+    /// The default keeps `later`. To make each tap act exactly once, carry taps over from `earlier` here and
+    /// clear them in [`held_input`](Self::held_input).
+    fn merge_inputs(&self, _earlier: &Self::Input, later: &Self::Input) -> Self::Input {
+        later.clone()
+    }
+
+    /// What remains of `input` once a step has used it: sticks and held keys, but not taps.
+    fn held_input(&self, input: &Self::Input) -> Self::Input {
+        input.clone()
+    }
+
+    /// The input for a step whose own is missing, `age` after the `last` known one.
+    ///
+    /// The default holds the last input for half a second, then lets go.
+    fn guess_input(&self, last: &Self::Input, age: Duration) -> Self::Input {
+        if age <= GUESS_LIMIT { self.held_input(last) } else { Self::Input::default() }
+    }
+
+    /// Who gets a cue, and how. By default everyone does, reliably, and its predictor plays it at once.
+    fn cue_policy(&self, _cue: &Self::Cue) -> CuePolicy {
+        CuePolicy::EVERYONE
+    }
+
+    /// Whether two cues that differ are one event, such as a landing whose speed a replay has changed.
+    fn is_same_cue(&self, _played: &Self::Cue, _raised: &Self::Cue) -> bool {
+        false
+    }
+}
+
+/// How time is cut into a model's steps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
+#[non_exhaustive]
+pub enum Stepping {
+    /// One step for each tick, with the display blended between ticks.
+    Fixed,
+    /// One move for each of the controller's frames, which the server runs on arrival.
+    Variable {
+        /// A longer move is split into equal steps no longer than this.
+        max_step: Duration,
+    },
+}
