@@ -57,7 +57,7 @@ pub trait Model: Sized + Send + Sync + 'static {
     }
 
     /// Writes one value for each of [`signals`](Self::signals), in the same order.
-    fn signal_values(&self, _state: &Self::State, _values: &mut [f64]) {}
+    fn signal_values(&self, _state: &Self::State, _aux: &Self::Aux, _values: &mut [f64]) {}
 
     /// Moves `state` to a motion in the world, for a teleport. The default starts afresh there.
     fn place(&self, state: &mut Self::State, motion: &Motion) {
