@@ -68,6 +68,12 @@ impl Quat {
         self.turn_to(other).length()
     }
 
+    /// Whether `other` is within a small angle of this attitude, without trigonometry.
+    #[inline]
+    pub(super) fn is_within(self, small_angle: f64, other: Self) -> bool {
+        (other * self.inverse()).glam().xyz().length_squared() * 4.0 <= small_angle * small_angle
+    }
+
     /// The world-frame scaled axis that turns this attitude into `other`.
     #[inline]
     pub fn turn_to(self, other: Self) -> Vec3 {

@@ -18,8 +18,12 @@ pub struct Body {
 
 impl Body {
     /// The same rigid body, described at the point `offset` from this one in body axes.
+    #[inline]
     #[must_use]
     pub fn at_offset(self, offset: Vec3) -> Self {
+        if offset == Vec3::ZERO {
+            return self;
+        }
         let arm = self.rotation * offset;
         Self { position: self.position + arm, velocity: self.velocity + self.spin.cross(arm), ..self }
     }
@@ -83,5 +87,17 @@ impl Snapshot {
     /// The motion of the model's reference point.
     pub fn reference_point(&self) -> Body {
         self.body.at_offset(-self.centre_of_gravity)
+    }
+
+    /// The motion of the point where another state has its centre of gravity.
+    #[inline]
+    pub fn body_about(&self, centre_of_gravity: Vec3) -> Body {
+        self.body.at_offset(centre_of_gravity - self.centre_of_gravity)
+    }
+
+    /// Whether the two states are on one smooth path, with no teleport or change of time scale between them.
+    #[inline]
+    pub fn continues(&self, other: &Self) -> bool {
+        self.teleports == other.teleports && self.time_scale == other.time_scale
     }
 }

@@ -1,1 +1,20 @@
-//! A track of timestamped states, the choice of the instant to show, and the smoothing of revisions.
+//! How a viewer sees a remote entity.
+//!
+//! Every view is one mechanism. A [`Track`] holds timestamped states and can be evaluated at any instant; a playhead
+//! picks the instant from how states have really been arriving; and a smoother hides each revision of the path.
+
+mod arrivals;
+mod choice;
+mod history;
+mod path;
+mod playhead;
+mod report;
+mod settings;
+mod smoother;
+mod timing;
+mod track;
+
+pub(crate) use playhead::Playhead;
+pub use report::{Shown, TrackStats};
+pub use settings::{View, ViewSettings};
+pub use track::{Track, TrackError};

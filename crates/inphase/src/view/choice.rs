@@ -1,0 +1,64 @@
+//! Which view is in effect, and what delay it asks for.
+
+use super::arrivals::Ages;
+use super::{View, ViewSettings};
+
+/// Auto leaves the present this much beyond where it enters it.
+const HYSTERESIS: f64 = 1.25;
+/// Auto keeps a choice this long, which is about what easing to it takes.
+const DWELL_S: f64 = 2.0;
+/// A spectator waits this much longer than the worst age seen, for the next one that is a little worse.
+const SPECTATOR_MARGIN_S: f64 = 0.1;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Choice {
+    pub asked: View,
+    /// From the viewer to the entity; infinite if the viewer is nowhere.
+    pub range_m: f64,
+    auto_is_present: bool,
+    kept_for_s: f64,
+}
+
+impl Choice {
+    pub fn new(asked: View) -> Self {
+        Self { asked, range_m: f64::INFINITY, auto_is_present: false, kept_for_s: DWELL_S }
+    }
+
+    #[inline]
+    pub fn in_effect(&self) -> View {
+        match self.asked {
+            View::Auto if self.auto_is_present => View::Present,
+            View::Auto => View::Buffered,
+            view => view,
+        }
+    }
+
+    /// The horizon that the present needs is the newest state's age, so a low received rate counts against it too.
+    #[inline]
+    pub fn reconsider(&mut self, ages: &Ages, frame_s: f64, settings: &ViewSettings) {
+        if self.asked != View::Auto {
+            return;
+        }
+        self.kept_for_s += frame_s;
+        let slack = if self.auto_is_present { HYSTERESIS } else { 1.0 };
+        let present = self.range_m <= settings.auto_range_m * slack
+            && ages.usual_s.abs() <= settings.auto_horizon.as_secs_f64() * slack;
+        if present != self.auto_is_present && self.kept_for_s >= DWELL_S {
+            (self.auto_is_present, self.kept_for_s) = (present, 0.0);
+        }
+    }
+}
+
+/// The delay for `view`, where the predictor can be trusted for `bridgeable_s` past the newest state.
+pub(super) fn wanted_delay_s(view: View, ages: &Ages, bridgeable_s: f64, settings: &ViewSettings) -> f64 {
+    let longest_s = ages.least_s + ages.interval_s + settings.max_delay.as_secs_f64();
+    match view {
+        View::Present => 0.0,
+        View::Spectator => (ages.worst_s.min(longest_s) + SPECTATOR_MARGIN_S)
+            .max(ages.least_s + settings.spectator_delay.as_secs_f64()),
+        _ => {
+            let accurate_s = ages.usual_s.max(ages.bad_s - bridgeable_s);
+            accurate_s.min(longest_s).max(ages.least_s + settings.min_delay.as_secs_f64())
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! A track's states in order of time, whatever order they came in, and the path between them.
+
+use std::collections::VecDeque;
+
+use crate::motion::{Body, Snapshot, Vec3, curve};
+use crate::time::SharedTime;
+
+/// Four seconds at 240 Hz, or half a minute at 30 Hz. Past it the oldest state is dropped.
+const MAX_STATES: usize = 1024;
+
+#[derive(Clone, Debug)]
+pub(super) struct Held {
+    pub snapshot: Snapshot,
+    /// Until this time the state holds as [`Body::after`] carries it on.
+    pub valid_through: SharedTime,
+    pub signals: Vec<f64>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct History {
+    states: VecDeque<Held>,
+    /// The signal buffers of dropped states, so that a steady stream allocates nothing.
+    spare_signals: Vec<Vec<f64>>,
+}
+
+impl History {
+    pub fn newest(&self) -> Option<&Held> {
+        self.states.back()
+    }
+
+    pub fn oldest(&self) -> Option<&Held> {
+        self.states.front()
+    }
+
+    /// How many states are later than `time`. The search starts at the newest, because views stay near it.
+    #[inline]
+    pub fn count_after(&self, time: SharedTime) -> usize {
+        self.states.iter().rev().take_while(|held| held.snapshot.time > time).count()
+    }
+
+    /// The last state at or before `time`, and the first after it.
+    #[inline]
+    pub fn around(&self, time: SharedTime) -> (Option<&Held>, Option<&Held>) {
+        let next = self.states.len() - self.count_after(time);
+        (self.states.get(next.wrapping_sub(1)), self.states.get(next))
+    }
+
+    /// Adds a state, or replaces the one with its time. It overrides confirmations from `interval_s` before it.
+    pub fn insert(&mut self, snapshot: Snapshot, values: &[f64], interval_s: f64) {
+        let index = self.states.len() - self.count_after(snapshot.time);
+        if let Some(before) = self.states.get_mut(index.wrapping_sub(1)) {
+            if before.snapshot.time == snapshot.time {
+                before.snapshot = snapshot;
+                values.clone_into(&mut before.signals);
+                return;
+            }
+            let overridden_from = snapshot.time.plus_secs(-interval_s).max(before.snapshot.time);
+            before.valid_through = before.valid_through.min(overridden_from);
+        }
+        let mut signals = self.spare_signals.pop().unwrap_or_default();
+        signals.extend_from_slice(values);
+        self.states.insert(index, Held { snapshot, valid_through: snapshot.time, signals });
+        if self.states.len() > MAX_STATES {
+            self.drop_oldest();
+        }
+    }
+
+    /// Returns whether that was news.
+    #[inline]
+    pub fn confirm(&mut self, valid_through: SharedTime) -> bool {
+        let newest = self.states.back_mut().filter(|newest| valid_through > newest.valid_through);
+        newest.map(|newest| newest.valid_through = valid_through).is_some()
+    }
+
+    /// Drops the states that the path from `time` on does not need.
+    pub fn forget_before(&mut self, time: SharedTime) {
+        while self.states.get(1).is_some_and(|second| second.snapshot.time <= time) {
+            self.drop_oldest();
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.states.clear();
+    }
+
+    pub fn snapshots_mut(&mut self) -> impl Iterator<Item = &mut Snapshot> {
+        self.states.iter_mut().map(|held| &mut held.snapshot)
+    }
+
+    fn drop_oldest(&mut self) {
+        if let Some(Held { mut signals, .. }) = self.states.pop_front()
+            && signals.capacity() > 0
+        {
+            signals.clear();
+            self.spare_signals.push(signals);
+        }
+    }
+}
+
+impl Held {
+    /// The centre of gravity at `time`, as the wire's fixed predictor has it.
+    #[inline]
+    pub fn carried_on(&self, time: SharedTime) -> Body {
+        let body = self.snapshot.body;
+        if time == self.snapshot.time { body } else { body.after(time.secs_since(self.snapshot.time)) }
+    }
+
+    /// The motion of this state's centre of gravity at a `time` between this state and the next.
+    #[inline]
+    pub fn towards(&self, next: &Self, time: SharedTime) -> Body {
+        if time <= self.valid_through || next.snapshot.teleports != self.snapshot.teleports {
+            return self.carried_on(time);
+        }
+        let from = self.carried_on(self.valid_through);
+        let to = next.snapshot.body_about(self.snapshot.centre_of_gravity);
+        let span_s = next.snapshot.time.secs_since(self.valid_through);
+        let elapsed_s = time.secs_since(self.valid_through);
+        if next.snapshot.time_scale != self.snapshot.time_scale {
+            return curve::interpolate_linearly(&from, &to, elapsed_s, span_s);
+        }
+        let resting_s = resting_s(&from, &to, span_s);
+        if elapsed_s <= resting_s {
+            return from;
+        }
+        curve::interpolate(&from, &to, elapsed_s - resting_s, span_s - resting_s)
+    }
+
+    /// How far `time` is along the way from this state to the next, for blending signals.
+    pub fn fraction_towards(&self, next: &Self, time: SharedTime) -> f64 {
+        if time <= self.valid_through || next.snapshot.teleports != self.snapshot.teleports {
+            return 0.0;
+        }
+        time.secs_since(self.valid_through) / next.snapshot.time.secs_since(self.valid_through)
+    }
+}
+
+/// How long a body at rest must have stayed there, to be going so fast so near. A cubic over the whole span would
+/// back away first to take a run-up.
+#[inline]
+fn resting_s(from: &Body, to: &Body, span_s: f64) -> f64 {
+    if from.velocity != Vec3::ZERO || from.spin != Vec3::ZERO || to.velocity == Vec3::ZERO {
+        return 0.0;
+    }
+    let longest_run_s = 3.0 * from.position.distance(to.position) / to.velocity.length();
+    (span_s - longest_run_s).max(0.0)
+}

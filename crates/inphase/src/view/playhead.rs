@@ -1,0 +1,98 @@
+//! Moves the delay to its target without a visible surge.
+//!
+//! A change of delay is a change of playback speed, and at 250 m/s one percent is 2.5 m/s. So the delay moves like
+//! a vehicle with limited acceleration and speed, braking so as to stop exactly on its target.
+
+/// Following the link's small changes alters the shown speed by no more than this.
+const DRIFT: Pace = Pace { max_rate: 0.015, max_acceleration: 0.02 };
+/// In a hurry playback runs between half and one and a half times real speed, so never backwards.
+const HURRY_RATE: f64 = 0.5;
+/// What a hurry may add to an entity's apparent acceleration: half a centimetre a frame at 60 frames a second.
+const HURRY_SURGE_MPS2: f64 = 18.0;
+/// Bounds on a hurry's acceleration, so that the fastest entity still gets there and the slowest does not lurch.
+const HURRY_ACCELERATION: (f64, f64) = (0.08, 0.5);
+/// Drifting further than this would take too long.
+const HURRY_BEYOND_S: f64 = 0.1;
+/// Only a reset clock moves the target this far, and then there is nothing to be continuous with.
+const JUMP_BEYOND_S: f64 = 12.0;
+
+#[derive(Clone, Copy)]
+struct Pace {
+    max_rate: f64,
+    max_acceleration: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Playhead {
+    pub(super) delay_s: f64,
+    /// Seconds of delay gained in a second.
+    rate: f64,
+    hurrying: bool,
+}
+
+impl Playhead {
+    pub(super) fn at(delay_s: f64) -> Self {
+        Self { delay_s, rate: 0.0, hurrying: false }
+    }
+
+    /// Makes for the target at full pace, however near it is.
+    pub(super) fn hurry(&mut self) {
+        self.hurrying = true;
+    }
+
+    /// Moves on by one frame towards a fixed delay.
+    #[inline]
+    pub(super) fn ease_to(&mut self, target_s: f64, frame_s: f64, speed_mps: impl FnOnce() -> f64) {
+        let gap_s = target_s - self.delay_s;
+        if gap_s == 0.0 && self.rate == 0.0 {
+            self.hurrying = false;
+            return;
+        }
+        self.hurrying |= gap_s.abs() > HURRY_BEYOND_S;
+        let pace = if self.hurrying { Pace::hurry(speed_mps()) } else { DRIFT };
+        self.close_on(Self::at(target_s), frame_s, pace);
+    }
+
+    /// Moves on by one frame towards `leader`, which has already moved, and keeps exactly with it once there.
+    #[inline]
+    pub(super) fn follow(&mut self, leader: Self, frame_s: f64, speed_mps: impl FnOnce() -> f64) {
+        let gap_s = leader.delay_s - self.delay_s - leader.rate * frame_s;
+        if gap_s.abs() < 1e-6 {
+            *self = leader;
+        } else {
+            self.hurrying = true;
+            self.close_on(leader, frame_s, Pace::hurry(speed_mps()));
+        }
+    }
+
+    /// `target` is where it is at the end of the frame.
+    fn close_on(&mut self, target: Self, frame_s: f64, pace: Pace) {
+        let gap_s = target.delay_s - target.rate * frame_s - self.delay_s;
+        if gap_s.abs() > JUMP_BEYOND_S {
+            *self = target;
+            return;
+        }
+        if frame_s <= 0.0 {
+            return;
+        }
+        // The speed from which braking by `change` a frame stops on the target.
+        let change = pace.max_acceleration * frame_s;
+        let braking =
+            (2.0 * pace.max_acceleration * gap_s.abs() + change * change / 4.0).sqrt() - change / 2.0;
+        let closing = self.rate - target.rate;
+        if gap_s.abs() <= change * frame_s && closing.abs() <= 2.0 * change && gap_s <= HURRY_RATE * frame_s {
+            *self = target;
+            return;
+        }
+        let wanted = braking.min(pace.max_rate).copysign(gap_s);
+        self.rate = (self.rate + (wanted - closing).clamp(-change, change)).clamp(-HURRY_RATE, HURRY_RATE);
+        self.delay_s += self.rate * frame_s;
+    }
+}
+
+impl Pace {
+    fn hurry(speed_mps: f64) -> Self {
+        let (least, most) = HURRY_ACCELERATION;
+        Self { max_rate: HURRY_RATE, max_acceleration: (HURRY_SURGE_MPS2 / speed_mps).clamp(least, most) }
+    }
+}

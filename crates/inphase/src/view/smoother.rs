@@ -1,0 +1,103 @@
+//! Hides each revision of the path in an offset that dies away.
+//!
+//! The offset takes up the change of velocity as well as of position, and is critically damped, so the shown motion
+//! has no corner and does not oscillate.
+
+use super::ViewSettings;
+use crate::motion::{Body, Vec3};
+
+/// An offset smaller than this, in metres or radians, is dropped, so that a still entity is exactly still.
+const NEGLIGIBLE: f64 = 1e-6;
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Offset {
+    value: Vec3,
+    rate: Vec3,
+}
+
+impl Offset {
+    #[inline]
+    fn is_zero(&self) -> bool {
+        self.value == Vec3::ZERO && self.rate == Vec3::ZERO
+    }
+
+    #[inline]
+    fn decay(&mut self, per_second: f64, frame_s: f64) {
+        if self.is_zero() {
+            return;
+        }
+        let kept = libm::exp(-per_second * frame_s);
+        let push = (self.rate + self.value * per_second) * frame_s;
+        *self = Self { value: (self.value + push) * kept, rate: (self.rate - push * per_second) * kept };
+        if self.value.length_squared() + self.rate.length_squared() * frame_s * frame_s
+            < NEGLIGIBLE * NEGLIGIBLE
+        {
+            *self = Self::default();
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Smoother {
+    shift: Offset,
+    turn: Offset,
+    pub absorbed: u64,
+    pub snapped: u64,
+}
+
+impl Smoother {
+    /// The path at one instant was `old` and is now `new`.
+    pub fn absorb(&mut self, old: &Body, new: &Body, settings: &ViewSettings) {
+        if old == new {
+            return;
+        }
+        self.carry_on_from(&self.moving(old), new);
+        if self.offset_m() > settings.snap_distance_m || self.offset_deg() > settings.snap_angle_deg {
+            self.clear();
+            self.snapped += 1;
+        } else {
+            self.absorbed += 1;
+        }
+    }
+
+    /// Sets the offset so that `path` is shown as `shown`.
+    pub fn carry_on_from(&mut self, shown: &Body, path: &Body) {
+        self.shift = Offset { value: shown.position - path.position, rate: shown.velocity - path.velocity };
+        self.turn = Offset { value: path.rotation.turn_to(shown.rotation), rate: shown.spin - path.spin };
+    }
+
+    pub fn clear(&mut self) {
+        (self.shift, self.turn) = Default::default();
+    }
+
+    #[inline]
+    pub fn decay(&mut self, frame_s: f64, settings: &ViewSettings) {
+        self.shift.decay(settings.position_correction_rate, frame_s);
+        self.turn.decay(settings.rotation_correction_rate, frame_s);
+    }
+
+    /// The pose to show for `body`. Its rates stay the entity's own, which is what sound and effects want.
+    #[inline]
+    pub fn posed(&self, body: &Body) -> Body {
+        let rotation =
+            if self.turn.is_zero() { body.rotation } else { body.rotation.turned_by(self.turn.value) };
+        Body { position: body.position + self.shift.value, rotation, ..*body }
+    }
+
+    /// The pose to show for `body`, with the rates at which that pose is seen to change.
+    pub fn moving(&self, body: &Body) -> Body {
+        Body {
+            velocity: body.velocity + self.shift.rate,
+            spin: body.spin + self.turn.rate,
+            ..self.posed(body)
+        }
+    }
+
+    pub fn offset_m(&self) -> f64 {
+        self.shift.value.length()
+    }
+
+    pub fn offset_deg(&self) -> f64 {
+        self.turn.value.length().to_degrees()
+    }
+}

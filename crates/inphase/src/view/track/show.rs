@@ -1,0 +1,123 @@
+//! Reading poses, signals and statistics from a track.
+
+use super::Track;
+use crate::time::SharedTime;
+use crate::view::path::Point;
+use crate::view::timing::Known;
+use crate::view::{Playhead, Shown, TrackStats};
+
+impl Track {
+    /// The pose to draw in the frame at `now`. Call it once a frame, with the instant of the viewer's own state.
+    ///
+    /// It is `None` until the view reaches the time of the first state.
+    pub fn sample(&mut self, now: SharedTime) -> Option<Shown> {
+        self.plan(now);
+        self.show(None)
+    }
+
+    /// The best estimate for any instant, without smoothing: what a simulation, such as a rope, should read.
+    ///
+    /// States are kept for 1.5 s behind the instant shown; earlier than that, this is the oldest one.
+    pub fn estimate(&self, time: SharedTime) -> Option<Shown> {
+        self.path.at(time, &self.settings).map(|point| point.shown_as(point.body))
+    }
+
+    /// The value of a signal at the instant last shown, or `None` if no signal has that name.
+    pub fn signal(&self, name: &str) -> Option<f64> {
+        self.signals.iter().position(|signal| signal.name == name).map(|index| self.shown_signals[index])
+    }
+
+    /// Every signal's value at the instant last shown, in the order declared.
+    pub fn signals(&self) -> &[f64] {
+        &self.shown_signals
+    }
+
+    /// Statistics as of the last sample.
+    pub fn stats(&self) -> TrackStats {
+        let mut stats = TrackStats {
+            view: self.view_in_effect(),
+            jitter_s: self.timing.arrivals.jitter_s,
+            received_rate_hz: self.timing.arrivals.rate_hz(),
+            offset_m: self.smoother.offset_m(),
+            offset_deg: self.smoother.offset_deg(),
+            absorbed: self.smoother.absorbed,
+            snapped: self.smoother.snapped,
+            ..TrackStats::default()
+        };
+        if let Some(running) = &self.timing.running {
+            stats.target_delay_s = running.target_delay_s();
+            stats.delay_s = running.playhead.map_or(stats.target_delay_s, |playhead| playhead.delay_s);
+        }
+        if let (Some(last), Some(newest)) = (&self.last, self.path.history.newest()) {
+            stats.buffer_depth = self.path.history.count_after(last.time);
+            stats.extrapolating = last.time > newest.valid_through;
+            stats.stale = last.time > newest.valid_through + self.settings.bridging_limit;
+            stats.expected_error_m = last.expected_error_m;
+        }
+        stats
+    }
+
+    /// The first half of [`sample`](Self::sample): decides what delay this entity wants in the frame at `now`.
+    #[inline]
+    pub(crate) fn plan(&mut self, now: SharedTime) {
+        let Some(newest) = self.path.history.newest() else { return };
+        let known = Known {
+            valid_through: newest.valid_through,
+            send_interval_s: self.send_interval_s,
+            bridgeable_s: || 0.0,
+        };
+        self.timing.plan(now, known, &self.settings);
+    }
+
+    /// The second half: shows the track's own instant, or eases to that of a `leader` already shown this frame.
+    pub(crate) fn show(&mut self, leader: Option<Playhead>) -> Option<Shown> {
+        let running = self.timing.running.as_mut()?;
+        let last = &self.last;
+        let time = running.advance(leader, || last.as_ref().map_or(0.0, |last| last.body.velocity.length()));
+        let frame_s = running.frame_s;
+        if self.last.is_none() && time < self.path.history.oldest()?.snapshot.time {
+            return None;
+        }
+        if std::mem::take(&mut self.revised) {
+            self.absorb_revision();
+        }
+        let point = self.path.at(time, &self.settings)?;
+        if self.last.as_ref().is_some_and(|last| last.teleports != point.teleports) {
+            self.smoother.clear();
+        }
+        self.smoother.decay(frame_s, &self.settings);
+        self.blend_signals(time);
+        self.last = Some(point);
+        Some(point.shown_as(self.smoother.posed(&point.body)))
+    }
+
+    /// Where this frame's instant is, for others to follow.
+    pub(crate) fn playhead(&self) -> Option<Playhead> {
+        self.timing.running.as_ref()?.playhead
+    }
+
+    fn absorb_revision(&mut self) {
+        let Some(old) = &self.last else { return };
+        let same_place = |new: &Point| new.teleports == old.teleports;
+        if let Some(new) = self.path.at(old.time, &self.settings).filter(same_place) {
+            let old_body = old.body.at_offset(new.centre_of_gravity - old.centre_of_gravity);
+            self.smoother.absorb(&old_body, &new.body, &self.settings);
+        }
+    }
+
+    #[inline]
+    fn blend_signals(&mut self, time: SharedTime) {
+        if self.signals.is_empty() {
+            return;
+        }
+        let (from, to, fraction) = match self.path.history.around(time) {
+            (Some(from), Some(to)) => (from, to, from.fraction_towards(to, time)),
+            (Some(only), None) | (None, Some(only)) => (only, only, 0.0),
+            (None, None) => return,
+        };
+        let ends = from.signals.iter().zip(&to.signals);
+        for ((shown, signal), (from, to)) in self.shown_signals.iter_mut().zip(&self.signals).zip(ends) {
+            *shown = signal.range.blend(*from, *to, fraction);
+        }
+    }
+}
