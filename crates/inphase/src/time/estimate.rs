@@ -163,7 +163,9 @@ impl Estimate {
     }
 
     fn watch_for_step(&mut self, sample: Bounds) -> Result<(), Stepped> {
-        let run = Run::extended(self.suspected_step.take(), sample, self.fit.drift);
+        let drift = self.fit.drift;
+        let agrees = |run: &Run| run.bounds.narrowed_by(&sample, drift).width_s() > -TOLERANCE_S;
+        let run = Run::extended(self.suspected_step.take().filter(agrees), sample, drift);
         if self.looks_stepped(&run.bounds) {
             if run.length_s() >= STEP_PROOF.0 && run.samples >= STEP_PROOF.1 {
                 return Err(Stepped);
