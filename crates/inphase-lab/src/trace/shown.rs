@@ -1,0 +1,71 @@
+//! What a viewer showed of one entity, frame by frame.
+
+use std::path::Path;
+
+use inphase::{Quat, Vec3};
+
+use crate::Error;
+
+const COLUMNS: [&str; 9] = ["t_s", "shown_t_s", "x_m", "y_m", "z_m", "qx", "qy", "qz", "qw"];
+
+/// The frames in which an entity was visible.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct ShownTrace {
+    /// The names of each frame's signals.
+    pub signal_names: Vec<String>,
+    /// In order of time.
+    pub frames: Vec<ShownFrame>,
+}
+
+/// One frame of a [`ShownTrace`]. Times are on the axis of the motion that is being shown.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ShownFrame {
+    /// The frame's true time.
+    pub t_s: f64,
+    /// The instant that the view means to depict.
+    pub shown_t_s: f64,
+    /// Where the entity was drawn.
+    pub position: Vec3,
+    /// The attitude in which it was drawn.
+    pub rotation: Quat,
+    /// In the order of [`ShownTrace::signal_names`].
+    pub signals: Vec<f64>,
+}
+
+impl ShownFrame {
+    /// A frame with no signals.
+    pub fn new(t_s: f64, shown_t_s: f64, position: Vec3, rotation: Quat) -> Self {
+        Self { t_s, shown_t_s, position, rotation, signals: Vec::new() }
+    }
+}
+
+impl ShownTrace {
+    /// Writes a CSV file of `t_s, shown_t_s, x_m, y_m, z_m, qx, qy, qz, qw` and then the signals.
+    pub fn write(&self, file: impl AsRef<Path>) -> Result<(), Error> {
+        let file = file.as_ref();
+        self.write_rows(file).map_err(|cause| Error::Io { file: file.into(), cause: cause.into() })
+    }
+
+    fn write_rows(&self, file: &Path) -> csv::Result<()> {
+        let mut writer = csv::Writer::from_path(file)?;
+        let signal_names = self.signal_names.iter().map(|name| as_plain_text(name));
+        writer.write_record(COLUMNS.into_iter().map(String::from).chain(signal_names))?;
+        for frame in &self.frames {
+            let times = [frame.t_s, frame.shown_t_s];
+            writer.serialize((
+                times,
+                frame.position.to_array(),
+                frame.rotation.to_array(),
+                &frame.signals,
+            ))?;
+        }
+        Ok(writer.flush()?)
+    }
+}
+
+/// Keeps a spreadsheet from running a name as a formula.
+fn as_plain_text(name: &str) -> String {
+    if name.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{name}") } else { name.into() }
+}
