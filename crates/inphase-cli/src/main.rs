@@ -1,3 +1,29 @@
-//! The `inphase` command.
+//! The `inphase` command: arguments, wiring and output. The work is done in the library crates.
 
-fn main() {}
+mod link_args;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Networked movement for games and simulators: a dedicated server, a demo and a lab.
+#[derive(Parser)]
+#[command(name = "inphase", version)]
+enum Command {}
+
+impl Command {
+    fn run(self) -> anyhow::Result<()> {
+        match self {}
+    }
+}
+
+fn main() -> ExitCode {
+    match Command::parse().run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! The flags that describe each client's link, and range checks for numeric flags.
+
+use std::path::PathBuf;
+
+use inphase_lab::{Link, LinkTrace};
+
+/// A minute: beyond any link that a session survives.
+const MAX_DELAY_MS: f64 = 60_000.0;
+/// The longest recording that the lab plays.
+const MAX_OFFSET_S: f64 = 86_400.0;
+
+#[derive(clap::Args, Debug)]
+#[command(next_help_heading = "Link, for each client")]
+pub struct LinkArgs {
+    /// A recorded link: CSV with the columns t_s, up_ms, down_ms
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["rtt_ms", "jitter_ms", "loss_percent"])]
+    link: Option<PathBuf>,
+    /// The round trip to the server
+    #[arg(long, value_name = "MS", value_parser = milliseconds())]
+    rtt_ms: Option<f64>,
+    /// Each packet is up to this much earlier or later
+    #[arg(long, value_name = "MS", value_parser = milliseconds())]
+    jitter_ms: Option<f64>,
+    /// The chance that each packet is lost, in each direction
+    #[arg(long, value_name = "PERCENT", value_parser = between(0.0, 100.0))]
+    loss_percent: Option<f64>,
+    /// More delay in each direction
+    #[arg(long, value_name = "MS", default_value_t = 0.0, value_parser = milliseconds())]
+    extra_ms: f64,
+    /// The viewer reads the recorded link this much later than the owner
+    #[arg(long, value_name = "SECONDS", default_value_t = 0.0, value_parser = between(0.0, MAX_OFFSET_S))]
+    viewer_link_offset_s: f64,
+}
+
+impl LinkArgs {
+    /// The owner's link and the viewer's. `default` is used only if no flag describes a link.
+    pub fn links_or(&self, default: Link) -> anyhow::Result<(Link, Link)> {
+        let link = match (&self.link, [self.rtt_ms, self.jitter_ms, self.loss_percent]) {
+            (Some(file), _) => Link::recorded(LinkTrace::read(file)?),
+            (None, [None, None, None]) => default,
+            (None, given) => {
+                let [rtt_ms, jitter_ms, loss_percent] = given.map(Option::unwrap_or_default);
+                Link::from_rtt_ms(rtt_ms).with_jitter_ms(jitter_ms).with_loss_percent(loss_percent)
+            }
+        };
+        let owner = link.with_extra_ms(self.extra_ms);
+        Ok((owner.clone(), owner.skipping_s(self.viewer_link_offset_s)))
+    }
+
+    /// The owner's link and the viewer's, which are perfect unless a flag says otherwise.
+    pub fn links(&self) -> anyhow::Result<(Link, Link)> {
+        self.links_or(Link::default())
+    }
+}
+
+/// A parser for a delay.
+pub fn milliseconds() -> impl Fn(&str) -> Result<f64, String> + Clone {
+    between(0.0, MAX_DELAY_MS)
+}
+
+/// A parser for a number in a range, which also keeps out NaN.
+pub fn between(min: f64, max: f64) -> impl Fn(&str) -> Result<f64, String> + Clone {
+    move |text| {
+        let number = text.parse().ok().filter(|number| (min..=max).contains(number));
+        number.ok_or_else(|| format!("expected a number from {min} to {max}"))
+    }
+}
