@@ -74,6 +74,18 @@ impl Motion {
         Self { spin: Some(spin.into()), ..self }
     }
 
+    /// Sets [`velocity`](Self::velocity) from body axes: a flight model's u, v and w, over the ground.
+    #[must_use]
+    pub fn with_body_velocity(self, velocity: impl Into<Vec3>) -> Self {
+        self.with_velocity(self.rotation * velocity.into())
+    }
+
+    /// Sets [`spin`](Self::spin) from body axes: a flight model's p, q and r.
+    #[must_use]
+    pub fn with_body_spin(self, spin: impl Into<Vec3>) -> Self {
+        self.with_spin(self.rotation * spin.into())
+    }
+
     /// Sets [`acceleration`](Self::acceleration).
     #[must_use]
     pub fn with_acceleration(self, acceleration: impl Into<Vec3>) -> Self {

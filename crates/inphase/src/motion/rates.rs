@@ -4,7 +4,7 @@ use super::{Body, Motion, Quat, Snapshot, Vec3};
 use crate::time::SharedTime;
 
 /// Short, because viewers work out slower averages for themselves but cannot recover what a filter hid.
-const ACCELERATION_FILTER_S: f64 = 0.008;
+const ACCELERATION_FILTER_S: f64 = 0.005;
 /// Differences over a shorter time than this would mostly be the rounding of timestamps.
 const MIN_STEP_S: f64 = 0.0005;
 /// A pose that keeps within these bounds for this long is parked, whatever rates its physics reports.

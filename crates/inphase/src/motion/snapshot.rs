@@ -28,6 +28,16 @@ impl Body {
         Self { position: self.position + arm, velocity: self.velocity + self.spin.cross(arm), ..self }
     }
 
+    /// The velocity in body axes: a flight model's u, v and w.
+    pub fn body_velocity(self) -> Vec3 {
+        self.rotation.inverse() * self.velocity
+    }
+
+    /// The spin in body axes: a flight model's p, q and r.
+    pub fn body_spin(self) -> Vec3 {
+        self.rotation.inverse() * self.spin
+    }
+
     /// Where the body is after `seconds` at constant velocity and spin.
     #[must_use]
     pub fn after(self, seconds: f64) -> Self {

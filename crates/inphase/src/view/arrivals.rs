@@ -12,13 +12,15 @@ use crate::time::SharedTime;
 const PERIOD_S: f64 = 0.25;
 /// Long enough to remember a satellite link's handovers, which come every 15 s.
 const MEMORY_S: f64 = 16.0;
-const MAX_PERIODS: usize = 64;
-/// The link has changed for good if the periods of this long all disagree with those before.
-const RECENT_S: f64 = 1.5;
+const MAX_PERIODS: usize = 128;
+/// What is usual is judged over this long, so that a change of route is followed within a few seconds.
+const RECENT_S: f64 = 2.0;
 /// One or two periods can be an outage and its backlog.
 const MIN_RECENT_PERIODS: usize = 3;
-/// A smaller change is followed by forgetting alone.
-const STEP_S: f64 = 0.1;
+/// A period whose best was this much worse than the worst of late belongs to another route or another clock.
+const BYGONE_S: f64 = 0.25;
+/// A bad period is about one in twelve. Waiting out rarer ones costs more delay than they cost in error.
+const BAD_QUANTILE: f64 = 0.92;
 /// The gain of RFC 3550's jitter estimate.
 const JITTER_GAIN: f64 = 1.0 / 16.0;
 
@@ -112,17 +114,11 @@ impl Arrivals {
         self.periods.truncate(MAX_PERIODS - 1);
         self.periods.push_front(std::mem::replace(&mut self.current, Period::EMPTY));
         self.periods.truncate(self.periods_covering(MEMORY_S).max(MIN_RECENT_PERIODS));
-        let ages = self.summarise();
         let recent = self.recent_periods();
-        let all_recent =
-            |test: &dyn Fn(f64) -> bool| self.periods.iter().take(recent).all(|p| test(p.worst_age_s));
-        if all_recent(&|age_s| age_s > ages.usual_s + STEP_S)
-            || all_recent(&|age_s| age_s < ages.usual_s - STEP_S)
-        {
-            self.periods.truncate(recent);
-            return self.summarise();
-        }
-        ages
+        let recent_worst_s =
+            self.periods.iter().take(recent).map(|period| period.worst_age_s).fold(f64::MIN, f64::max);
+        self.periods.retain(|period| period.least_age_s <= recent_worst_s + BYGONE_S);
+        self.summarise(recent.min(self.periods.len()))
     }
 
     fn periods_covering(&self, span_s: f64) -> usize {
@@ -139,19 +135,31 @@ impl Arrivals {
         self.periods_covering(RECENT_S).max(MIN_RECENT_PERIODS)
     }
 
-    fn summarise(&self) -> Ages {
+    fn summarise(&self, recent: usize) -> Ages {
         let mut worst_ages = [0.0; MAX_PERIODS];
         let worst_ages = &mut worst_ages[..self.periods.len()];
-        let mut least_s = f64::INFINITY;
         for (worst_s, period) in worst_ages.iter_mut().zip(&self.periods) {
             *worst_s = period.worst_age_s;
-            least_s = least_s.min(period.least_age_s);
         }
-        worst_ages.sort_unstable_by(f64::total_cmp);
-        let quantile = |fraction: f64| worst_ages[((worst_ages.len() - 1) as f64 * fraction) as usize];
-        let interval_s = 1.0 / self.rate_hz();
-        Ages { least_s, usual_s: quantile(0.5), bad_s: quantile(0.9), worst_s: quantile(1.0), interval_s }
+        let usual_s = quantile(&mut worst_ages[..recent], 0.5);
+        Ages {
+            least_s: self
+                .periods
+                .iter()
+                .take(recent)
+                .map(|period| period.least_age_s)
+                .fold(f64::MAX, f64::min),
+            usual_s,
+            bad_s: quantile(worst_ages, BAD_QUANTILE).max(usual_s),
+            worst_s: worst_ages.iter().copied().fold(f64::MIN, f64::max),
+            interval_s: 1.0 / self.rate_hz(),
+        }
     }
+}
+
+fn quantile(values: &mut [f64], fraction: f64) -> f64 {
+    let rank = ((values.len() - 1) as f64 * fraction) as usize;
+    *values.select_nth_unstable_by(rank, f64::total_cmp).1
 }
 
 impl Ages {

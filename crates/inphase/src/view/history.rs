@@ -45,6 +45,11 @@ impl History {
         (self.states.get(next.wrapping_sub(1)), self.states.get(next))
     }
 
+    /// The states at or before `time`, latest first.
+    pub fn back_from(&self, time: SharedTime) -> impl Iterator<Item = &Snapshot> {
+        self.states.iter().rev().map(|held| &held.snapshot).skip_while(move |snapshot| snapshot.time > time)
+    }
+
     /// Adds a state, or replaces the one with its time. It overrides confirmations from `interval_s` before it.
     pub fn insert(&mut self, snapshot: Snapshot, values: &[f64], interval_s: f64) {
         let index = self.states.len() - self.count_after(snapshot.time);

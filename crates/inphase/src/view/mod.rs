@@ -6,6 +6,7 @@
 mod arrivals;
 mod choice;
 mod history;
+mod learner;
 mod path;
 mod playhead;
 mod report;

@@ -1,8 +1,10 @@
 //! An entity's best-known path: interpolated between its states, predicted past the newest, then faded to rest.
 
 use super::history::{Held, History};
+use super::learner::Learner;
 use super::{Shown, ViewSettings};
-use crate::motion::{Body, Snapshot, Vec3};
+use crate::motion::predictor::{Clues, Fit, Forecast};
+use crate::motion::{Body, CustomPredictor, Motion, Snapshot, Vec3};
 use crate::time::SharedTime;
 
 /// The time constant with which a silent entity slows: it neither freezes nor sails far off.
@@ -39,6 +41,10 @@ impl Point {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Path {
     pub history: History,
+    /// Absent until a view has had to predict.
+    learner: Option<Box<Learner>>,
+    /// Made from the state with this time. Kept because it is used for several frames.
+    forecast: Option<(SharedTime, Forecast)>,
 }
 
 impl Path {
@@ -46,6 +52,9 @@ impl Path {
     pub fn at(&self, time: SharedTime, settings: &ViewSettings) -> Option<Point> {
         Some(match self.history.around(time) {
             (Some(from), Some(to)) => Point::on(&from.snapshot, time, from.towards(to, time)),
+            (Some(newest), None) if time <= newest.valid_through => {
+                Point::on(&newest.snapshot, time, newest.carried_on(time))
+            }
             (Some(newest), None) => self.beyond(newest, time, settings),
             (None, oldest) => {
                 let oldest = &oldest?.snapshot;
@@ -54,21 +63,68 @@ impl Path {
         })
     }
 
+    /// Makes the forecast that evaluating `time` will need, if any.
+    #[inline]
+    pub fn prepare_for(&mut self, time: SharedTime) {
+        if let Some(newest) = self.history.newest()
+            && time > newest.valid_through
+            && self.forecast_from(newest).is_none()
+        {
+            self.forecast = Some((newest.snapshot.time, self.make_forecast(newest)));
+        }
+    }
+
+    /// Call this when a held state has been changed in place.
+    pub fn forget_forecast(&mut self) {
+        self.forecast = None;
+    }
+
+    /// Fits the predictor to one more state, unless the last was less than `spacing_s` before it.
+    pub fn learn(&mut self, spacing_s: f64) {
+        if let Some(newest) = self.history.newest() {
+            let learner = self.learner.get_or_insert_with(|| Box::new(Learner::new(&newest.snapshot)));
+            learner.learn(&self.history, spacing_s);
+        }
+    }
+
+    /// How far past the newest state predictions have been good to `error_m`.
+    pub fn bridgeable_s(&self, error_m: f64) -> f64 {
+        self.fit().map_or(0.0, |fit| fit.horizon_within_s(error_m))
+    }
+
+    fn fit(&self) -> Option<&Fit> {
+        self.learner.as_ref().and_then(|learner| learner.fit())
+    }
+
+    fn forecast_from(&self, newest: &Held) -> Option<&Forecast> {
+        self.forecast.as_ref().filter(|(time, _)| *time == newest.snapshot.time).map(|(_, forecast)| forecast)
+    }
+
+    fn make_forecast(&self, Held { snapshot, .. }: &Held) -> Forecast {
+        let clues = Clues::gather(snapshot, self.history.back_from(snapshot.time).skip(1));
+        self.fit().map_or_else(|| Forecast::unfitted(snapshot, &clues), |fit| fit.forecast(snapshot, &clues))
+    }
+
     fn beyond(&self, newest: &Held, time: SharedTime, settings: &ViewSettings) -> Point {
+        let confirmed_s = newest.valid_through.secs_since(newest.snapshot.time);
         let ahead_s = time.secs_since(newest.valid_through);
         let (carried_s, pace) = fade(ahead_s, settings.bridging_limit.as_secs_f64());
-        let carried_to = newest.valid_through.plus_secs(carried_s);
-        let body = if newest.valid_through > newest.snapshot.time {
-            newest.carried_on(carried_to)
-        } else {
-            newest.snapshot.carried_to(carried_to).body
+        let body = match (&settings.predictor, self.forecast_from(newest)) {
+            (Some(custom), _) => predict_with(custom, newest, confirmed_s + carried_s),
+            (None, Some(forecast)) => forecast.carry(&newest.snapshot.body, confirmed_s, carried_s),
+            (None, None) => self.make_forecast(newest).carry(&newest.snapshot.body, confirmed_s, carried_s),
         };
-        Point::on(
-            &newest.snapshot,
-            time,
-            Body { velocity: body.velocity * pace, spin: body.spin * pace, ..body },
-        )
+        let body = Body { velocity: body.velocity * pace, spin: body.spin * pace, ..body };
+        let expected_error_m = self.fit().map_or(0.0, |fit| fit.expected_error_m(ahead_s));
+        Point { expected_error_m, ..Point::on(&newest.snapshot, time, body) }
     }
+}
+
+fn predict_with(custom: &CustomPredictor, newest: &Held, seconds: f64) -> Body {
+    let Snapshot { body, acceleration, angular_acceleration, .. } = newest.snapshot;
+    let motion = Motion { acceleration, angular_acceleration, ..body.into() };
+    let predicted = custom.0.predict(&motion, &newest.signals, seconds);
+    if Motion::from(predicted).validate().is_ok() { predicted } else { body.after(seconds) }
 }
 
 /// How long a body has in effect been carried on after `ahead_s`, and the fraction of its speed that is left.

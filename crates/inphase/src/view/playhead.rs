@@ -10,7 +10,8 @@ const HURRY_RATE: f64 = 0.5;
 /// What a hurry may add to an entity's apparent acceleration: half a centimetre a frame at 60 frames a second.
 const HURRY_SURGE_MPS2: f64 = 18.0;
 /// Bounds on a hurry's acceleration, so that the fastest entity still gets there and the slowest does not lurch.
-const HURRY_ACCELERATION: (f64, f64) = (0.08, 0.5);
+const MIN_HURRY_ACCELERATION: f64 = 0.08;
+const MAX_HURRY_ACCELERATION: f64 = 0.5;
 /// Drifting further than this would take too long.
 const HURRY_BEYOND_S: f64 = 0.1;
 /// Only a reset clock moves the target this far, and then there is nothing to be continuous with.
@@ -92,7 +93,7 @@ impl Playhead {
 
 impl Pace {
     fn hurry(speed_mps: f64) -> Self {
-        let (least, most) = HURRY_ACCELERATION;
+        let (least, most) = (MIN_HURRY_ACCELERATION, MAX_HURRY_ACCELERATION);
         Self { max_rate: HURRY_RATE, max_acceleration: (HURRY_SURGE_MPS2 / speed_mps).clamp(least, most) }
     }
 }

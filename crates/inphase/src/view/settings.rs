@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::motion::CustomPredictor;
+
 /// Longer than any usable delay, and short enough that a track's bounded history covers it.
 const MAX_SPAN: Duration = Duration::from_secs(10);
 
@@ -53,6 +55,9 @@ pub struct ViewSettings {
     pub neighbour_range_m: f64,
     /// Added to the instant shown: positive is later.
     pub time_offset_s: f64,
+    /// Used in place of the predictor that is fitted to each entity.
+    #[serde(skip)]
+    pub predictor: Option<CustomPredictor>,
 }
 
 impl Default for ViewSettings {
@@ -66,11 +71,12 @@ impl Default for ViewSettings {
             position_correction_rate: 60.0,
             rotation_correction_rate: 60.0,
             snap_distance_m: 50.0,
-            snap_angle_deg: 150.0,
+            snap_angle_deg: 170.0,
             auto_range_m: 1000.0,
             auto_horizon: Duration::from_millis(500),
             neighbour_range_m: 100.0,
             time_offset_s: 0.0,
+            predictor: None,
         }
     }
 }

@@ -8,27 +8,45 @@ use crate::motion::{Body, Vec3};
 
 /// An offset smaller than this, in metres or radians, is dropped, so that a still entity is exactly still.
 const NEGLIGIBLE: f64 = 1e-6;
+/// Revisions of about this size begin to read as a jerk if they are blended in at the full rate.
+const LARGE_M: f64 = 1.0;
+const LARGE_RAD: f64 = 0.5;
+/// At the default rates, even the largest offset is gone in about half a second.
+const MAX_SLOWING: f64 = 6.0;
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Offset {
     value: Vec3,
     rate: Vec3,
+    /// How fast it dies away.
+    per_second: f64,
 }
 
 impl Offset {
+    /// An offset well over `large` dies away more slowly, so that the acceleration it adds stays bounded.
+    fn new(value: Vec3, rate: Vec3, per_second: f64, large: f64) -> Self {
+        let slowing = (1.0 + value.length() / large).sqrt().min(MAX_SLOWING);
+        Self { value, rate, per_second: per_second / slowing }
+    }
+
     #[inline]
     fn is_zero(&self) -> bool {
         self.value == Vec3::ZERO && self.rate == Vec3::ZERO
     }
 
     #[inline]
-    fn decay(&mut self, per_second: f64, frame_s: f64) {
+    fn decay(&mut self, frame_s: f64) {
         if self.is_zero() {
             return;
         }
+        let per_second = self.per_second;
         let kept = libm::exp(-per_second * frame_s);
         let push = (self.rate + self.value * per_second) * frame_s;
-        *self = Self { value: (self.value + push) * kept, rate: (self.rate - push * per_second) * kept };
+        *self = Self {
+            value: (self.value + push) * kept,
+            rate: (self.rate - push * per_second) * kept,
+            per_second,
+        };
         if self.value.length_squared() + self.rate.length_squared() * frame_s * frame_s
             < NEGLIGIBLE * NEGLIGIBLE
         {
@@ -51,7 +69,7 @@ impl Smoother {
         if old == new {
             return;
         }
-        self.carry_on_from(&self.moving(old), new);
+        self.carry_on_from(&self.moving(old), new, settings);
         if self.offset_m() > settings.snap_distance_m || self.offset_deg() > settings.snap_angle_deg {
             self.clear();
             self.snapped += 1;
@@ -61,9 +79,11 @@ impl Smoother {
     }
 
     /// Sets the offset so that `path` is shown as `shown`.
-    pub fn carry_on_from(&mut self, shown: &Body, path: &Body) {
-        self.shift = Offset { value: shown.position - path.position, rate: shown.velocity - path.velocity };
-        self.turn = Offset { value: path.rotation.turn_to(shown.rotation), rate: shown.spin - path.spin };
+    pub fn carry_on_from(&mut self, shown: &Body, path: &Body, settings: &ViewSettings) {
+        let (shift, turn) = (shown.position - path.position, path.rotation.turn_to(shown.rotation));
+        self.shift =
+            Offset::new(shift, shown.velocity - path.velocity, settings.position_correction_rate, LARGE_M);
+        self.turn = Offset::new(turn, shown.spin - path.spin, settings.rotation_correction_rate, LARGE_RAD);
     }
 
     pub fn clear(&mut self) {
@@ -71,9 +91,9 @@ impl Smoother {
     }
 
     #[inline]
-    pub fn decay(&mut self, frame_s: f64, settings: &ViewSettings) {
-        self.shift.decay(settings.position_correction_rate, frame_s);
-        self.turn.decay(settings.rotation_correction_rate, frame_s);
+    pub fn decay(&mut self, frame_s: f64) {
+        self.shift.decay(frame_s);
+        self.turn.decay(frame_s);
     }
 
     /// The pose to show for `body`. Its rates stay the entity's own, which is what sound and effects want.

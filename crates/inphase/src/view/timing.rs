@@ -6,6 +6,13 @@ use super::playhead::Playhead;
 use super::{View, ViewSettings};
 use crate::time::SharedTime;
 
+/// The present is all prediction, so it learns from nearly every state. A view that only bridges learns on the cheap.
+const PRESENT_LESSON_SPACING_S: f64 = 0.03;
+const BRIDGING_LESSON_SPACING_S: f64 = 0.19;
+const CALM_LESSON_SPACING_S: f64 = 0.95;
+/// Any predictor will do for a dry spell this short.
+const HARMLESS_BRIDGE_S: f64 = 0.04;
+
 #[derive(Clone, Debug)]
 pub(super) struct Timing {
     pub arrivals: Arrivals,
@@ -44,6 +51,21 @@ impl Timing {
 
     pub fn restart(&mut self) {
         (self.arrivals, self.running) = (Arrivals::default(), None);
+    }
+
+    /// How far apart the predictor's lessons should be; `None` if this view has no use for it on this link.
+    #[inline]
+    pub fn lesson_spacing_s(&self) -> Option<f64> {
+        let runs_dry =
+            |running: &Running| running.ages.worst_s > running.target_delay_s() + HARMLESS_BRIDGE_S;
+        match self.choice.in_effect() {
+            View::Present => Some(PRESENT_LESSON_SPACING_S),
+            _ => Some(if self.running.as_ref().is_some_and(runs_dry) {
+                BRIDGING_LESSON_SPACING_S
+            } else {
+                CALM_LESSON_SPACING_S
+            }),
+        }
     }
 
     /// Starts a frame: takes in the newest state's age, and decides on the view and the delay that it wants.

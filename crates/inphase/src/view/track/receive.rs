@@ -71,6 +71,13 @@ impl Track {
             self.path.history.forget_before(last.time.min(snapshot.time).plus_secs(-KEPT_BEHIND_S));
         }
         self.path.history.insert(snapshot, signals, self.send_interval_s);
+        if Some(snapshot.time) <= newest_time {
+            self.path.forget_forecast();
+        }
+        if let Some(spacing_s) = self.timing.lesson_spacing_s().filter(|_| self.settings.predictor.is_none())
+        {
+            self.path.learn(spacing_s);
+        }
     }
 
     /// Re-expresses everything held in another frame, so that nothing jumps. `convert` is given each body's time.
@@ -79,10 +86,11 @@ impl Track {
             snapshot.body = convert(snapshot.time, snapshot.body);
             (snapshot.acceleration, snapshot.angular_acceleration) = (None, None);
         }
+        self.path.forget_forecast();
         if let Some(last) = &mut self.last {
             let shown = convert(last.time, self.smoother.moving(&last.body));
             last.body = convert(last.time, last.body);
-            self.smoother.carry_on_from(&shown, &last.body);
+            self.smoother.carry_on_from(&shown, &last.body, &self.settings);
             self.revised = true;
         }
     }

@@ -64,7 +64,7 @@ impl Track {
         let known = Known {
             valid_through: newest.valid_through,
             send_interval_s: self.send_interval_s,
-            bridgeable_s: || 0.0,
+            bridgeable_s: || self.path.bridgeable_s(self.settings.bridging_error_m),
         };
         self.timing.plan(now, known, &self.settings);
     }
@@ -78,6 +78,7 @@ impl Track {
         if self.last.is_none() && time < self.path.history.oldest()?.snapshot.time {
             return None;
         }
+        self.path.prepare_for(time);
         if std::mem::take(&mut self.revised) {
             self.absorb_revision();
         }
@@ -85,7 +86,7 @@ impl Track {
         if self.last.as_ref().is_some_and(|last| last.teleports != point.teleports) {
             self.smoother.clear();
         }
-        self.smoother.decay(frame_s, &self.settings);
+        self.smoother.decay(frame_s);
         self.blend_signals(time);
         self.last = Some(point);
         Some(point.shown_as(self.smoother.posed(&point.body)))

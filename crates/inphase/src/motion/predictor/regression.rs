@@ -1,0 +1,135 @@
+//! Ridge regression with forgetting, for three body axes and every horizon at once.
+//!
+//! Each `DVec3` here is three separate problems, one for each axis. The horizons share their clues, so they share one
+//! matrix and one factorisation.
+
+use std::array::from_fn;
+
+use glam::DVec3;
+
+use super::KNOTS;
+use crate::motion::Vec3;
+
+/// Several manoeuvres' worth.
+const MEMORY_S: f64 = 30.0;
+/// The expected error follows the last few seconds.
+const ERROR_MEMORY_S: f64 = 4.0;
+/// How hard each weight is pulled to its prior, as a fraction of its clue's energy.
+const RIDGE: f64 = 0.01;
+/// Added to that, so that a clue which has been all but silent keeps its prior. In units of noise squared.
+const RIDGE_FLOOR: f64 = 1e4;
+/// How much each axis borrows from the other two, so that a first turn benefits from earlier climbs.
+const POOLING: f64 = 0.05;
+/// An error more than this many times the usual mean square is an outlier, such as a collision, and counts less.
+const OUTLIER: f64 = 9.0;
+/// The weights change slowly, and solving for them is most of the cost of learning.
+const LESSONS_PER_SOLVE: u32 = 4;
+/// The horizon at which outliers are judged.
+const JUDGED_KNOT: usize = 2;
+
+#[derive(Clone, Debug)]
+pub(super) struct Regression<const CLUES: usize> {
+    /// The lower triangle of the sum of each clue times each other.
+    energy: [[DVec3; CLUES]; CLUES],
+    /// The sum of each clue times what the prior left unexplained.
+    evidence: [[DVec3; CLUES]; KNOTS],
+    prior: [[f64; CLUES]; KNOTS],
+    weights: [[DVec3; CLUES]; KNOTS],
+    mean_square_errors: [f64; KNOTS],
+    noise_squared: f64,
+    lessons: u32,
+}
+
+impl<const CLUES: usize> Regression<CLUES> {
+    pub fn new(prior: [[f64; CLUES]; KNOTS], noise: f64) -> Self {
+        Self {
+            energy: [[DVec3::ZERO; CLUES]; CLUES],
+            evidence: [[DVec3::ZERO; CLUES]; KNOTS],
+            prior,
+            weights: prior.map(|row| row.map(DVec3::splat)),
+            mean_square_errors: [0.0; KNOTS],
+            noise_squared: noise * noise,
+            lessons: 0,
+        }
+    }
+
+    pub fn weights(&self) -> &[[DVec3; CLUES]; KNOTS] {
+        &self.weights
+    }
+
+    pub fn mean_square_errors(&self) -> &[f64; KNOTS] {
+        &self.mean_square_errors
+    }
+
+    pub fn learn(&mut self, clues: &[DVec3; CLUES], outcomes: &[Vec3; KNOTS], since_last_s: f64) {
+        self.lessons = self.lessons.wrapping_add(1);
+        let trust = self.judge(clues, outcomes, since_last_s);
+        let kept = MEMORY_S / (MEMORY_S + since_last_s);
+        let trusted = clues.map(|clue| clue * trust);
+        for (index, row) in self.energy.iter_mut().enumerate() {
+            for (sum, other) in row[..=index].iter_mut().zip(clues) {
+                *sum = *sum * kept + trusted[index] * *other;
+            }
+        }
+        for ((row, prior), outcome) in self.evidence.iter_mut().zip(&self.prior).zip(outcomes) {
+            let unexplained =
+                outcome.glam() - clues.iter().zip(prior).map(|(clue, w)| *clue * *w).sum::<DVec3>();
+            for (sum, clue) in row.iter_mut().zip(&trusted) {
+                *sum = *sum * kept + *clue * unexplained;
+            }
+        }
+        if self.lessons.is_multiple_of(LESSONS_PER_SOLVE) {
+            self.solve();
+        }
+    }
+
+    /// Scores the present weights on a lesson that they have not seen, and says how much the lesson should count.
+    fn judge(&mut self, clues: &[DVec3; CLUES], outcomes: &[Vec3; KNOTS], since_last_s: f64) -> f64 {
+        let errors: [f64; KNOTS] =
+            from_fn(|knot| weighted_sum(&self.weights[knot], clues).distance_squared(outcomes[knot].glam()));
+        let limit = OUTLIER * (self.mean_square_errors[JUDGED_KNOT] + self.noise_squared);
+        let trust = if self.lessons == 1 { 1.0 } else { (limit / errors[JUDGED_KNOT]).min(1.0) };
+        let gain = (since_last_s / (since_last_s + ERROR_MEMORY_S)).max(1.0 / f64::from(self.lessons.max(1)));
+        for (mean, error) in self.mean_square_errors.iter_mut().zip(errors) {
+            *mean += (error * trust - *mean) * gain;
+        }
+        trust
+    }
+
+    /// Solves the normal equations by an LDLᵀ factorisation, which the ridge keeps positive definite.
+    fn solve(&mut self) {
+        let mut lower = self.energy.map(|row| row.map(pooled));
+        let mut inverse_diagonal = [DVec3::ZERO; CLUES];
+        for row in 0..CLUES {
+            lower[row][row] = lower[row][row] * (1.0 + RIDGE) + RIDGE_FLOOR * self.noise_squared;
+            let mut unscaled = lower[row];
+            for column in 0..=row {
+                let known = weighted_sum(&unscaled[..column], &lower[column][..column]);
+                unscaled[column] -= known;
+                lower[row][column] = unscaled[column] * inverse_diagonal[column];
+            }
+            inverse_diagonal[row] = unscaled[row].recip();
+        }
+        for knot in 0..KNOTS {
+            let mut change = self.evidence[knot].map(pooled);
+            for row in 0..CLUES {
+                let known = weighted_sum(&lower[row][..row], &change[..row]);
+                change[row] -= known;
+            }
+            for row in (0..CLUES).rev() {
+                let known: DVec3 = (row + 1..CLUES).map(|below| lower[below][row] * change[below]).sum();
+                change[row] = change[row] * inverse_diagonal[row] - known;
+            }
+            self.weights[knot] = from_fn(|clue| change[clue] + self.prior[knot][clue]);
+        }
+    }
+}
+
+fn pooled(sums: DVec3) -> DVec3 {
+    sums + POOLING * sums.element_sum()
+}
+
+#[inline]
+pub(super) fn weighted_sum(weights: &[DVec3], clues: &[DVec3]) -> DVec3 {
+    weights.iter().zip(clues).map(|(weight, clue)| *weight * *clue).sum()
+}

@@ -1,0 +1,58 @@
+//! Feeds the predictor with lessons from a track's own history: a past state, and what really followed it.
+
+use super::history::History;
+use crate::motion::predictor::{Clues, Fit, HORIZONS_S};
+use crate::motion::{Body, Snapshot};
+use crate::time::SharedTime;
+
+/// Across a longer gap between states, the interpolated path is too much of a guess to learn from.
+const MAX_GAP_S: f64 = 0.3;
+/// A silence is not many seconds of evidence that the entity has changed its ways.
+const MAX_FORGOTTEN_S: f64 = 0.5;
+
+#[derive(Clone, Debug)]
+pub(super) struct Learner {
+    fit: Fit,
+    last_lesson: Option<SharedTime>,
+}
+
+impl Learner {
+    pub fn new(newest: &Snapshot) -> Self {
+        Self { fit: Fit::new(newest), last_lesson: None }
+    }
+
+    /// The fit, once it has had a lesson.
+    pub fn fit(&self) -> Option<&Fit> {
+        self.last_lesson.map(|_| &self.fit)
+    }
+
+    /// Learns from the latest state whose future is known to the longest horizon.
+    pub fn learn(&mut self, history: &History, spacing_s: f64) -> Option<()> {
+        let latest = history.newest()?.snapshot.time.plus_secs(-HORIZONS_S[HORIZONS_S.len() - 1]);
+        let since_last_s =
+            |time: SharedTime| self.last_lesson.map_or(spacing_s, |last| time.secs_since(last).abs());
+        if since_last_s(latest) < spacing_s {
+            return None;
+        }
+        let mut states = history.back_from(latest);
+        let from = states.next().filter(|from| since_last_s(from.time) >= spacing_s)?;
+        let mut outcomes = [Body::default(); HORIZONS_S.len()];
+        for (outcome, ahead_s) in outcomes.iter_mut().zip(HORIZONS_S) {
+            *outcome = outcome_of(from, ahead_s, history)?;
+        }
+        let forgotten_s = since_last_s(from.time).min(MAX_FORGOTTEN_S);
+        self.fit.learn(&from.body, &Clues::gather(from, states), &outcomes, forgotten_s);
+        self.last_lesson = Some(from.time);
+        Some(())
+    }
+}
+
+fn outcome_of(from: &Snapshot, ahead_s: f64, history: &History) -> Option<Body> {
+    let time = from.time.plus_secs(ahead_s);
+    let (before, after) = history.around(time);
+    let (before, after) = (before?, after.or(before)?);
+    let known =
+        after.snapshot.continues(from) && after.snapshot.time.secs_since(before.valid_through) <= MAX_GAP_S;
+    let shift = from.centre_of_gravity - before.snapshot.centre_of_gravity;
+    known.then(|| before.towards(after, time).at_offset(shift))
+}
