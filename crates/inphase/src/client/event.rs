@@ -1,0 +1,68 @@
+//! What a client tells its game.
+
+use super::Client;
+use crate::ids::{ClientId, EntityId};
+use crate::session::Handover;
+
+/// Something that happened to a [`Client`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum ClientEvent {
+    /// The server accepted this client under this id.
+    Joined(ClientId),
+    /// The session is over. Every entity is gone, with no event of its own.
+    Disconnected { reason: String },
+    /// The entity's view has reached its spawn, or it has come into range. It is now in [`Client::entities`].
+    Appeared(EntityId),
+    /// The entity's view has reached its despawn, or it has gone out of range.
+    Gone(EntityId),
+    /// The server refused an entity that this client spawned. [`Gone`](Self::Gone) follows.
+    SpawnRefused { entity: EntityId, reason: String },
+    /// A reliable message from the server's game.
+    Message(Vec<u8>),
+    /// This client now owns the entity: start its physics from `handover`, and publish.
+    AuthorityGained { entity: EntityId, handover: Box<Handover> },
+    /// This client no longer owns the entity, and sees it as a viewer.
+    AuthorityLost(EntityId),
+    /// The server teleported or pushed an entity that this client owns, or refused its motion: restart its
+    /// physics from `handover`.
+    Corrected { entity: EntityId, handover: Box<Handover> },
+    /// The server refused [`Client::request_authority`].
+    AuthorityRefused { entity: EntityId, reason: String },
+    /// Another client asked for an entity that this client owns. [`Client::hand_over`] gives it to them.
+    AuthorityRequested { entity: EntityId, by: ClientId },
+}
+
+#[derive(Debug)]
+pub(super) enum Queued {
+    Event(ClientEvent),
+    /// A tenure starts only when the game reads of it, so nothing published in ignorance can count.
+    Grant(EntityId),
+}
+
+impl Client {
+    /// The next event. Read them all after each [`update`](Self::update), before publishing.
+    pub fn poll_event(&mut self) -> Option<ClientEvent> {
+        loop {
+            let event = match self.events.pop()? {
+                Queued::Event(event) => Some(event),
+                Queued::Grant(entity) => self.start_granted_tenure(entity),
+            };
+            if event.is_some() {
+                return event;
+            }
+        }
+    }
+
+    pub(super) fn emit(&mut self, event: ClientEvent) {
+        let heap_bytes = match &event {
+            ClientEvent::Message(bytes) => bytes.len(),
+            ClientEvent::SpawnRefused { reason, .. } | ClientEvent::AuthorityRefused { reason, .. } => {
+                reason.len()
+            }
+            _ => 0,
+        };
+        self.events.push_holding(heap_bytes, Queued::Event(event));
+    }
+}

@@ -1,0 +1,176 @@
+//! What a client does with the server's datagrams and messages.
+
+use std::time::Duration;
+
+use super::replica::{self, Arrival, Replica};
+use super::{Client, ClientEvent, Stage};
+use crate::error::Error;
+use crate::ids::{ClientId, EntityId};
+use crate::session::{EarlyStates, MAX_ENTITIES, check_payload};
+use crate::time::{LocalTime, SharedTime};
+use crate::wire::{Appearance, Downstream, Inbox, State, ToClient, decode};
+
+/// Entities whose first states may overtake their introductions at one time, as when joining.
+const MAX_EARLY_STATES: usize = 4096;
+
+#[derive(Debug)]
+pub(super) struct Receiver {
+    /// Taken out while a datagram is read.
+    decoder: Option<(Inbox, Downstream)>,
+    early: EarlyStates,
+    signals: Vec<f64>,
+}
+
+impl Default for Receiver {
+    fn default() -> Self {
+        Self {
+            decoder: Some((Inbox::new(MAX_ENTITIES as u32), Downstream::default())),
+            early: EarlyStates::new(MAX_EARLY_STATES),
+            signals: Vec::new(),
+        }
+    }
+}
+
+impl Client {
+    /// Takes in a datagram, with the time that it reached the socket. A malformed one is dropped, and the
+    /// session goes on.
+    pub fn handle_datagram(&mut self, datagram: &[u8], arrived: LocalTime) -> Result<(), Error> {
+        let joined = self.is_joined();
+        let Some((mut inbox, mut packet)) = self.receiver.decoder.take_if(|_| joined) else { return Ok(()) };
+        let outcome = self.read_datagram(datagram, arrived, &mut inbox, &mut packet);
+        self.receiver.decoder = Some((inbox, packet));
+        outcome
+    }
+
+    /// Takes in a reliable message, with the time that it reached the socket. A malformed one ends the session.
+    pub fn handle_message(&mut self, message: &[u8], arrived: LocalTime) -> Result<(), Error> {
+        self.link.traffic.message_bytes_received += message.len() as u64;
+        let outcome = decode(message).map_err(Error::from).and_then(|message| self.obey(message, arrived));
+        outcome.inspect_err(|error| self.close(&error.to_string()))
+    }
+
+    fn read_datagram(
+        &mut self,
+        datagram: &[u8],
+        arrived: LocalTime,
+        inbox: &mut Inbox,
+        packet: &mut Downstream,
+    ) -> Result<(), Error> {
+        let Some((header, mut reader)) = self.link.open(datagram)? else { return Ok(()) };
+        packet.read(&mut reader)?;
+        if let Some(exchange) = self.link.acks.exchange(&header) {
+            self.clock.record(exchange.sent, packet.sent - exchange.held, packet.sent, arrived);
+        }
+        let mut states = inbox.read(reader, header.number);
+        while let Some(received) = states.next(&self.catalog.grids)? {
+            self.link.traffic.states_received += 1;
+            self.link.traffic.motion_bits_received += received.motion_bits as u64;
+            self.receive_state(received.state, Some(packet.sent), arrived);
+        }
+        if states.was_whole() {
+            self.read_model_section(header.number, &packet.model_section, arrived)?;
+            self.link.acks.accept(header, arrived);
+            self.confirmations.note_packet(header.number, packet);
+            self.sender.note_received();
+            self.settle_packets(arrived);
+        }
+        Ok(())
+    }
+
+    /// `sent` is the time of the datagram that brought it, if one did.
+    pub(super) fn receive_state(&mut self, state: &State, sent: Option<SharedTime>, arrived: LocalTime) {
+        let arrived_shared = self.stamp(arrived);
+        let Some(replica) = self.replicas.get_mut(&state.entity).filter(|replica| replica.kind == state.kind)
+        else {
+            return self.receiver.early.hold(state, arrived);
+        };
+        let format = self.catalog.format(state.kind);
+        let signals = &mut self.receiver.signals;
+        signals.clear();
+        signals.resize(format.kind.signals.len(), 0.0);
+        format.grid.read_signals(state, signals);
+        let (snapshot, base) = (format.grid.snapshot(state), state.setting.base);
+
+        if replica.is_superseded_by(snapshot.time, arrived_shared) {
+            replica.silence.note_state(state, sent);
+        }
+        if let Some(echo) = &mut replica.echo {
+            echo.push(format, Arrival { snapshot, base, signals, arrived: arrived_shared });
+        }
+        if !self.tenures.contains_key(&state.entity) {
+            let arrival = Arrival { snapshot, base, signals, arrived: arrived_shared };
+            replica::push(&mut self.replicas, state.entity, format, arrival);
+        }
+    }
+
+    fn obey(&mut self, message: ToClient, arrived: LocalTime) -> Result<(), Error> {
+        match (self.stage, message) {
+            (Stage::Closed, _) => {}
+            (
+                Stage::Greeting { hello_sent: Some(hello_sent) },
+                ToClient::Welcome { client, hello_arrived, sent },
+            ) => {
+                self.clock.record(hello_sent, hello_arrived, sent, arrived);
+                self.join(client, arrived);
+            }
+            (Stage::Greeting { .. }, _) | (_, ToClient::Welcome { .. }) => {
+                return Err(Error::Malformed("the server's welcome is missing or repeated"));
+            }
+            (_, ToClient::Game(bytes)) => self.emit(ClientEvent::Message(bytes)),
+            (_, ToClient::Model(bytes)) => self.read_model_message(&bytes, arrived)?,
+            (_, ToClient::Appear(appearance)) => self.receive_appearance(appearance, arrived)?,
+            (_, ToClient::Gone { entity, time }) => self.receive_departure(entity, time),
+            (_, ToClient::SpawnRefused { entity, reason }) => {
+                self.emit(ClientEvent::SpawnRefused { entity, reason });
+                self.forget(entity);
+            }
+            (_, ToClient::AuthorityChanged { entity, authority }) => {
+                self.receive_authority(entity, authority)
+            }
+            (_, ToClient::Grant(grant)) => self.receive_grant(grant, arrived)?,
+            (_, ToClient::Revoke { entity }) => self.release(entity, None),
+            (_, ToClient::RequestRefused { entity, reason }) => {
+                self.emit(ClientEvent::AuthorityRefused { entity, reason })
+            }
+            (_, ToClient::Requested { entity, by }) => {
+                self.emit(ClientEvent::AuthorityRequested { entity, by })
+            }
+        }
+        Ok(())
+    }
+
+    fn join(&mut self, client: ClientId, arrived: LocalTime) {
+        (self.stage, self.frame_time) = (Stage::Joined(client), arrived);
+        self.emit(ClientEvent::Joined(client));
+    }
+
+    fn receive_appearance(&mut self, appearance: Appearance, arrived: LocalTime) -> Result<(), Error> {
+        let Appearance { state, payload, born, authority, lag_us } = appearance;
+        self.catalog.check(&state)?;
+        check_payload(&payload)?;
+        // Those that a delayed view has yet to let go count too, so leave room for them.
+        Error::unless_within(self.replicas.len() + 1, 2 * MAX_ENTITIES, "entities")?;
+        let (format, lag) = (self.catalog.format(state.kind), Duration::from_micros(lag_us.into()));
+        let replica = self
+            .replicas
+            .entry(state.entity)
+            .or_insert_with(|| Replica::new(format, payload, born, authority, lag));
+        (replica.died, replica.authority, replica.viewing) = (None, authority, Default::default());
+        let early = self.receiver.early.take_after(&state);
+        self.receive_state(&state, None, arrived);
+        if let Some((state, _)) = early {
+            self.receive_state(&state, None, arrived);
+        }
+        Ok(())
+    }
+
+    fn receive_departure(&mut self, id: EntityId, time: SharedTime) {
+        let controlled =
+            self.replicas.get(&id).is_some_and(|replica| replica.authority.client() == self.id());
+        if controlled {
+            self.forget(id);
+        } else if let Some(replica) = self.replicas.get_mut(&id) {
+            replica.died = Some(time);
+        }
+    }
+}

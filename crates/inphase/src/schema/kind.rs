@@ -1,0 +1,191 @@
+//! What all entities of one sort have in common: signals, rates, precision and the server's rules for them.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Error;
+use crate::motion::{Signal, Vec3};
+use crate::view::{View, ViewSettings};
+
+/// With this many signals at their longest, a state still fits one datagram.
+pub(super) const MAX_SIGNALS: usize = 128;
+
+/// A sort of entity, such as a trainer aircraft or a player on foot. Every setting has a default.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Kind {
+    pub(crate) name: String,
+    pub(crate) signals: Vec<Signal>,
+    pub(crate) send_rate_hz: f64,
+    pub(crate) precision: PoseError,
+    pub(crate) tolerance: PoseError,
+    pub(crate) when_owner_leaves: WhenOwnerLeaves,
+    pub(crate) owner_limits: OwnerLimits,
+    pub(crate) claimable: bool,
+    pub(crate) server_only: bool,
+    pub(crate) always_relevant: bool,
+    #[serde(skip)]
+    pub(crate) view: View,
+    #[serde(skip)]
+    pub(crate) view_settings: ViewSettings,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct PoseError {
+    pub metres: f64,
+    pub degrees: f64,
+}
+
+/// What becomes of an entity when the client that controls it leaves.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum WhenOwnerLeaves {
+    /// It is despawned. If it is only released, it coasts to rest.
+    #[default]
+    Despawn,
+    /// The server takes it and slows it to rest along its path.
+    CoastToRest,
+    /// It goes to the client that controls the fewest entities, or coasts to rest if there is none.
+    PassToAnotherClient,
+    /// The server takes it and runs the kind's model. With no model, it keeps its speed and turn until the
+    /// server's game publishes for it.
+    ServerCarriesOn,
+}
+
+/// What the server accepts from an owner. A state past a limit is refused, and the owner is corrected.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct OwnerLimits {
+    /// Limits both the reported velocity and the distance covered, so it also forbids an owner's teleports.
+    pub max_speed_mps: Option<f64>,
+    /// Limits the change of velocity, averaged over half a second so that a collision passes.
+    pub max_acceleration_mps2: Option<f64>,
+    /// The lowest and highest corner of the box that the entity must stay in.
+    pub bounds: Option<(Vec3, Vec3)>,
+}
+
+impl Kind {
+    /// A kind with no signals, sent 30 times a second to 2 mm and 0.05 degrees, and shown in [`View::Auto`].
+    pub fn new(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            signals: Vec::new(),
+            send_rate_hz: 30.0,
+            precision: PoseError { metres: 0.002, degrees: 0.05 },
+            tolerance: PoseError::default(),
+            when_owner_leaves: WhenOwnerLeaves::default(),
+            owner_limits: OwnerLimits::default(),
+            claimable: false,
+            server_only: false,
+            always_relevant: false,
+            view: View::default(),
+            view_settings: ViewSettings::default(),
+        }
+    }
+
+    /// Adds a signal. A kind has at most 128.
+    #[must_use]
+    pub fn with_signal(mut self, signal: Signal) -> Self {
+        self.signals.push(signal);
+        self
+    }
+
+    /// Sends the first motion published at or after each multiple of `1 / hz`, from 0.1 to 1,000 Hz.
+    #[must_use]
+    pub fn with_send_rate_hz(self, hz: f64) -> Self {
+        Self { send_rate_hz: hz, ..self }
+    }
+
+    /// Rounds positions (0.0001 to 10 m) and attitudes (0.001 to 5 degrees) to these steps on the wire.
+    #[must_use]
+    pub fn with_precision(self, metres: f64, degrees: f64) -> Self {
+        Self { precision: PoseError { metres, degrees }, ..self }
+    }
+
+    /// Withholds a state while the last one, carried on at constant velocity and spin, is this close to it.
+    /// By default only an entity at rest is withheld.
+    #[must_use]
+    pub fn with_tolerance(self, metres: f64, degrees: f64) -> Self {
+        Self { tolerance: PoseError { metres, degrees }, ..self }
+    }
+
+    /// Chooses how this peer first shows entities of this kind.
+    #[must_use]
+    pub fn with_view(self, view: View) -> Self {
+        Self { view, ..self }
+    }
+
+    /// Sets this peer's delay limits, bridging limit, correction rates and snap thresholds for this kind.
+    #[must_use]
+    pub fn with_view_settings(self, view_settings: ViewSettings) -> Self {
+        Self { view_settings, ..self }
+    }
+
+    /// Chooses what becomes of an entity when the client that controls it leaves.
+    #[must_use]
+    pub fn when_owner_leaves(self, when_owner_leaves: WhenOwnerLeaves) -> Self {
+        Self { when_owner_leaves, ..self }
+    }
+
+    /// Limits what the server accepts from an owner.
+    #[must_use]
+    pub fn with_owner_limits(self, owner_limits: OwnerLimits) -> Self {
+        Self { owner_limits, ..self }
+    }
+
+    /// Lets any client take an unmanned entity of this kind, and lets its owner hand it to another client.
+    #[must_use]
+    pub fn claimable(self) -> Self {
+        Self { claimable: true, ..self }
+    }
+
+    /// Lets only the server spawn this kind.
+    #[must_use]
+    pub fn server_only(self) -> Self {
+        Self { server_only: true, ..self }
+    }
+
+    /// Sends entities of this kind to every client, whatever their range.
+    #[must_use]
+    pub fn always_relevant(self) -> Self {
+        Self { always_relevant: true, ..self }
+    }
+
+    /// The name that entities of this kind are spawned by.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The signals, in the order declared.
+    pub fn signals(&self) -> &[Signal] {
+        &self.signals
+    }
+
+    pub(crate) fn send_interval(&self) -> Duration {
+        Duration::from_secs_f64(1.0 / self.send_rate_hz)
+    }
+
+    pub(crate) fn initial_signals(&self) -> Vec<f64> {
+        self.signals.iter().map(|signal| signal.range.initial_value()).collect()
+    }
+
+    pub(crate) fn signal_index(&self, name: &str) -> Option<usize> {
+        self.signals.iter().position(|signal| signal.name == name)
+    }
+
+    /// The index of the named signal, if it can hold `value`.
+    pub(crate) fn check_signal(&self, name: &str, value: f64) -> Result<usize, Error> {
+        let index = self
+            .signal_index(name)
+            .ok_or_else(|| Error::UnknownSignal { kind: self.name.clone(), signal: name.to_owned() })?;
+        let range = self.signals[index].range;
+        if !range.contains(value) {
+            return Err(Error::SignalOutOfRange {
+                signal: name.to_owned(),
+                value,
+                expected: range.to_string(),
+            });
+        }
+        Ok(index)
+    }
+}

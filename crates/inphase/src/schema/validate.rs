@@ -1,0 +1,73 @@
+//! The rules that a schema must keep. A stock server takes its schema from a client, so these also bound a peer.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
+use super::Schema;
+use super::kind::{Kind, MAX_SIGNALS};
+use crate::motion::SignalRange;
+
+/// A kind's index is one byte on the wire.
+const MAX_KINDS: usize = 256;
+const MAX_NAME_BYTES: usize = 64;
+
+pub(super) fn schema(schema: &Schema) -> Result<(), String> {
+    names("schema", [schema.name.as_str()])?;
+    if !(1..=MAX_KINDS).contains(&schema.kinds.len()) {
+        return Err(format!("it needs 1 to {MAX_KINDS} kinds, and has {}", schema.kinds.len()));
+    }
+    names("kind", schema.kinds.iter().map(Kind::name))?;
+    schema.kinds.iter().try_for_each(|each| kind(each).map_err(|why| format!("kind {:?}: {why}", each.name)))
+}
+
+fn kind(kind: &Kind) -> Result<(), String> {
+    if kind.signals.len() > MAX_SIGNALS {
+        return Err(format!("it has {} signals, and the limit is {MAX_SIGNALS}", kind.signals.len()));
+    }
+    names("signal", kind.signals.iter().map(|signal| signal.name()))?;
+    for signal in &kind.signals {
+        let span = match signal.range {
+            SignalRange::Bounded { min, max } => max - min,
+            SignalRange::Angle { full_turn } => full_turn,
+            _ => 1.0,
+        };
+        if !(span.is_normal() && span > 0.0) {
+            return Err(format!("signal {:?} needs a finite minimum below a finite maximum", signal.name));
+        }
+    }
+    within("the send rate in Hz", kind.send_rate_hz, 0.1..=1000.0)?;
+    within("the precision in metres", kind.precision.metres, 1e-4..=10.0)?;
+    within("the precision in degrees", kind.precision.degrees, 1e-3..=5.0)?;
+    within("the tolerance in metres", kind.tolerance.metres, 0.0..=1000.0)?;
+    within("the tolerance in degrees", kind.tolerance.degrees, 0.0..=180.0)?;
+    let limits = kind.owner_limits;
+    within("the speed limit in m/s", limits.max_speed_mps.unwrap_or(0.0), 0.0..=1e6)?;
+    within("the acceleration limit in m/s²", limits.max_acceleration_mps2.unwrap_or(0.0), 0.0..=1e6)?;
+    if !limits.bounds.is_none_or(|(low, high)| (high - low).to_array().iter().all(|&side| side >= 0.0)) {
+        return Err("the bounds must give the lowest corner first".to_owned());
+    }
+    kind.view_settings.validate()
+}
+
+fn names<'a>(what: &str, names: impl IntoIterator<Item = &'a str>) -> Result<(), String> {
+    let mut seen = BTreeSet::new();
+    for name in names {
+        if !(1..=MAX_NAME_BYTES).contains(&name.len()) {
+            return Err(format!(
+                "a {what}'s name needs 1 to {MAX_NAME_BYTES} bytes, and one has {}",
+                name.len()
+            ));
+        }
+        if !seen.insert(name) {
+            return Err(format!("there is more than one {what} named {name:?}"));
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn within(what: &str, value: f64, range: RangeInclusive<f64>) -> Result<(), String> {
+    if range.contains(&value) {
+        return Ok(());
+    }
+    Err(format!("{what} must be from {} to {}, not {value}", range.start(), range.end()))
+}

@@ -1,0 +1,268 @@
+//! Moves an entity from one authority to the next.
+//!
+//! An owner is asked to stop, and the next tenure starts from the state that it stopped at, so two never overlap.
+//! Every tenure has a new epoch, which voids the states still in flight from the last.
+
+use std::time::Duration;
+
+use super::coast::Coast;
+use super::limits::Credit;
+use super::world::{Index, Record, Source};
+use super::{AuthorityPolicy, Server, ServerEvent, local};
+use crate::error::Error;
+use crate::ids::{ClientId, EntityId};
+use crate::motion::Snapshot;
+use crate::schema::WhenOwnerLeaves;
+use crate::session::{Author, Authority, Handover, check_hidden_state};
+use crate::time::SharedTime;
+use crate::wire::{Grant, GrantCause, ToClient};
+
+/// An owner that does not answer in this time loses the entity anyway. It allows for a few retransmissions.
+const RELEASE_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// A handover that waits for the owner to stop.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Transfer {
+    to: Authority,
+    asked: SharedTime,
+}
+
+impl Server {
+    /// Gives an entity to a new authority; [`Authority::Server`] takes it.
+    ///
+    /// An owner is first asked to stop, which takes a round trip, or 3 s if it does not answer.
+    /// [`ServerEvent::AuthorityChanged`] marks the end. A later call replaces one that is still waiting.
+    pub fn set_authority(&mut self, id: EntityId, to: Authority) -> Result<(), Error> {
+        let index = self.world.find(id)?;
+        if let Some(client) = to.client() {
+            self.joined_peer(client)?;
+            if self.world.record(index).authority.client() != Some(client) && id.spawner != client.0 {
+                self.check_quota(client)?;
+            }
+        }
+        self.check_model_authority(index, to)?;
+        let record = self.world.entry(index).0;
+        match (&mut record.source, record.authority) {
+            (Source::Owner { transfer: Some(transfer), .. }, _) => transfer.to = to,
+            (_, from) if from == to => {}
+            (Source::Owner { transfer, .. }, Authority::Owner(owner)) => {
+                *transfer = Some(Transfer { to, asked: self.clock });
+                self.post.send(owner, &ToClient::Revoke { entity: id });
+            }
+            _ => self.pass(index, to, false),
+        }
+        Ok(())
+    }
+
+    /// Answers [`ServerEvent::AuthorityRequested`] with no.
+    pub fn refuse_authority(&mut self, id: EntityId, client: ClientId, reason: &str) -> Result<(), Error> {
+        crate::session::check_game_message(reason.as_bytes())?;
+        self.joined_peer(client)?;
+        self.post.send(client, &ToClient::RequestRefused { entity: id, reason: reason.to_owned() });
+        Ok(())
+    }
+
+    /// Where the server's game should go on from with an entity that it has just taken.
+    pub fn handover(&self, id: EntityId) -> Result<Handover, Error> {
+        let index = self.world.find(id)?;
+        let (snapshot, base) = self.world.snapshot_at(index, self.frame_time, &self.catalog);
+        Ok(Handover::new(snapshot, base, self.world.record(index).hidden_state.clone(), self.frame_time))
+    }
+
+    /// Sets what the next authority of an entity needs and viewers do not, such as trim and engine state.
+    pub fn set_hidden_state(&mut self, id: EntityId, bytes: &[u8]) -> Result<(), Error> {
+        check_hidden_state(bytes)?;
+        let record = self.world.entry(self.world.find(id)?).0;
+        if !matches!(record.source, Source::Server { .. }) {
+            return Err(Error::NotAuthority(id));
+        }
+        bytes.clone_into(&mut record.hidden_state);
+        Ok(())
+    }
+
+    pub(super) fn receive_request(&mut self, client: ClientId, entity: EntityId) {
+        if let Err(reason) = self.consider_request(client, entity) {
+            self.post.send(client, &ToClient::RequestRefused { entity, reason });
+        }
+    }
+
+    /// The owner has stopped.
+    pub(super) fn receive_release(&mut self, index: Index, successor: Option<ClientId>) {
+        if self.finish_transfer(index) {
+            return;
+        }
+        let record = self.world.record(index);
+        let (entity, kind) = (record.id, self.catalog.format(record.kind).kind);
+        let comes_to_rest = kind.when_owner_leaves != WhenOwnerLeaves::ServerCarriesOn;
+        let successor = successor.filter(|&client| self.peers.get(&client).is_some_and(|peer| peer.joined));
+        match (successor, self.config.authority_policy) {
+            (Some(client), AuthorityPolicy::FirstCome)
+                if kind.claimable && self.has_room_for(client, entity) =>
+            {
+                self.pass(index, Authority::Owner(client), false);
+            }
+            (Some(client), AuthorityPolicy::Game) => {
+                self.pass(index, Authority::Server, comes_to_rest);
+                self.events.push(ServerEvent::AuthorityRequested { entity, client });
+            }
+            _ => self.pass(index, Authority::Server, comes_to_rest),
+        }
+    }
+
+    /// The client in control has left.
+    pub(super) fn abandon(&mut self, index: Index) {
+        if self.finish_transfer(index) {
+            return;
+        }
+        let record = self.world.record(index);
+        match self.catalog.format(record.kind).kind.when_owner_leaves {
+            WhenOwnerLeaves::Despawn => self.remove(index, self.clock),
+            WhenOwnerLeaves::CoastToRest => self.pass(index, Authority::Server, true),
+            WhenOwnerLeaves::ServerCarriesOn => self.pass(index, Authority::Server, false),
+            WhenOwnerLeaves::PassToAnotherClient => {
+                let heirs = self.clients().filter(|&client| self.has_room_for(client, record.id));
+                let heir = heirs.min_by_key(|client| self.peers[client].controlled.len());
+                let role = if matches!(record.authority, Authority::Predicted(_)) {
+                    Authority::Predicted
+                } else {
+                    Authority::Owner
+                };
+                self.pass(index, heir.map_or(Authority::Server, role), true);
+            }
+        }
+    }
+
+    pub(super) fn finish_overdue_transfers(&mut self) {
+        for index in 0..self.world.records.len() {
+            if let Some(Record { source: Source::Owner { transfer: Some(transfer), .. }, .. }) =
+                &self.world.records[index]
+                && self.frame_time.secs_since(transfer.asked).abs() > RELEASE_TIMEOUT.as_secs_f64()
+            {
+                self.finish_transfer(index);
+            }
+        }
+    }
+
+    /// Sets the state of an entity that a client owns, and starts the owner on a new tenure from there.
+    pub(super) fn overrule(&mut self, index: Index, snapshot: Snapshot, base: Option<EntityId>) {
+        let (record, log) = self.world.entry(index);
+        let format = self.catalog.format(record.kind);
+        let mut state = log.newest().clone();
+        format.grid.quantise(&snapshot, record.signals(), &mut state);
+        state.setting.base = base;
+        log.push(&state);
+        record.epoch = record.epoch.wrapping_add(1);
+        if let Source::Owner { stream, .. } = &mut record.source {
+            stream.credit = Credit::new(snapshot.time, &format.kind.owner_limits);
+        }
+        self.grant(index, GrantCause::Correction);
+        self.relay(index, local(self.clock));
+    }
+
+    fn consider_request(&mut self, client: ClientId, entity: EntityId) -> Result<(), String> {
+        // An entity out of the client's sight must look just like one that does not exist.
+        let seen =
+            self.world.find(entity).ok().filter(|&index| self.world.record(index).slot_at(client).is_some());
+        let record = self.world.record(seen.ok_or_else(|| Error::UnknownEntity(entity).to_string())?);
+        if self.config.authority_policy == AuthorityPolicy::Game {
+            self.events.push(ServerEvent::AuthorityRequested { entity, client });
+            return Ok(());
+        }
+        let kind = self.catalog.format(record.kind).kind;
+        match record.authority.client() {
+            _ if !kind.claimable => Err(format!("kind {:?} is not claimable", kind.name)),
+            None => self.set_authority(entity, Authority::Owner(client)).map_err(|error| error.to_string()),
+            Some(holder) => {
+                if holder != client {
+                    self.post.send(holder, &ToClient::Requested { entity, by: client });
+                }
+                Err(format!("client {holder} controls it"))
+            }
+        }
+    }
+
+    fn has_room_for(&self, client: ClientId, entity: EntityId) -> bool {
+        entity.spawner == client.0 || self.check_quota(client).is_ok()
+    }
+
+    /// Completes a handover that was waiting for the owner, if one was.
+    fn finish_transfer(&mut self, index: Index) -> bool {
+        let Source::Owner { transfer: Some(Transfer { to, .. }), .. } = self.world.record(index).source
+        else {
+            return false;
+        };
+        let still_here = to.client().is_none_or(|client| self.joined_peer(client).is_ok());
+        self.pass(index, if still_here { to } else { Authority::Server }, !still_here);
+        true
+    }
+
+    /// Starts the next tenure, once the last has ended. `comes_to_rest` is for an entity that nobody will move.
+    fn pass(&mut self, index: Index, to: Authority, comes_to_rest: bool) {
+        self.announce_newcomers();
+        let model_state = self.stop_model(index);
+        let (record, log) = self.world.entry(index);
+        let format = self.catalog.format(record.kind);
+        if let Source::Server { author, .. } = &mut record.source {
+            author.flush(format, log);
+        }
+        if let Some(model_state) = model_state {
+            record.hidden_state = model_state;
+        }
+        let (entity, from) = (record.id, std::mem::replace(&mut record.authority, to));
+        record.epoch = record.epoch.wrapping_add(1);
+        record.source = match to {
+            Authority::Owner(_) => Source::owner(log.newest(), format),
+            Authority::Server | Authority::Predicted(_) => {
+                let author = Author::resume(log.newest(), record.epoch, format);
+                let coast = Coast::new(*author.latest(), author.base(), comes_to_rest);
+                Source::Server { author: Box::new(author), coast: Some(Box::new(coast)) }
+            }
+        };
+        self.change_controller(index, from.client(), to.client());
+        if !matches!(to, Authority::Owner(_)) && !comes_to_rest {
+            self.start_model(index);
+        }
+        for &(watcher, _) in
+            self.world.record(index).watchers.iter().filter(|(watcher, _)| Some(*watcher) != to.client())
+        {
+            self.post.send(watcher, &ToClient::AuthorityChanged { entity, authority: to });
+        }
+        self.grant(index, GrantCause::Handover);
+        self.events.push(ServerEvent::AuthorityChanged { entity, from, to });
+    }
+
+    fn change_controller(&mut self, index: Index, from: Option<ClientId>, to: Option<ClientId>) {
+        if let Some(client) = to.filter(|&client| self.world.record(index).slot_at(client).is_none()) {
+            self.show(client, index);
+        }
+        for (client, controlled) in [(from, false), (to, true)] {
+            let Some((client, peer)) = client.and_then(|client| Some((client, self.peers.get_mut(&client)?)))
+            else {
+                continue;
+            };
+            peer.controlled.retain(|&other| other != index);
+            peer.controlled.extend(controlled.then_some(index));
+            if let Some(sighting) =
+                self.world.record(index).slot_at(client).and_then(|slot| peer.sighting(slot))
+            {
+                sighting.controlled = controlled;
+            }
+        }
+    }
+
+    fn grant(&mut self, index: Index, cause: GrantCause) {
+        let record = self.world.record(index);
+        let Some(client) = record.authority.client() else { return };
+        let (state, hidden) = (self.world.logs[index].newest().clone(), record.hidden_state.clone());
+        self.post.send(
+            client,
+            &ToClient::Grant(Grant {
+                authority: record.authority,
+                epoch: record.epoch,
+                state,
+                hidden,
+                cause,
+            }),
+        );
+    }
+}

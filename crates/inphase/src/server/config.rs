@@ -1,0 +1,83 @@
+//! A server's settings and limits.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Error;
+use crate::schema::within;
+
+/// The settings of a [`Server`](super::Server). Each limit is set well above what a game needs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ServerConfig {
+    /// How often each client gets a packet, with whatever has not been relayed sooner. The default is 30.
+    pub send_rate_hz: f64,
+    /// How many more packets a second each client may get, to relay owners' states at once. The default is 60.
+    pub relay_packets_per_s: f64,
+    /// The most that each client is sent in datagrams, with an allowance for their headers. It is lowered
+    /// while delay rises. The default is 256,000.
+    pub max_bytes_per_s: f64,
+    /// Clients see entities within this range of their viewpoint. By default they see all.
+    pub interest_range_m: Option<f64>,
+    /// Who answers a client that asks to own an entity.
+    pub authority_policy: AuthorityPolicy,
+    /// The most connections, joined or not. The default is 512.
+    pub max_clients: usize,
+    /// The most entities that one client controls or has spawned. The default is 64.
+    pub max_entities_per_client: usize,
+    /// A client's datagrams past this rate are dropped. The default is 1,000.
+    pub max_client_datagrams_per_s: f64,
+    /// A client whose messages pass this rate for over five seconds' worth is disconnected. The default is 500.
+    pub max_client_messages_per_s: f64,
+    /// Likewise for the bytes of its messages. The default is 256,000.
+    pub max_client_message_bytes_per_s: f64,
+}
+
+/// Who answers a client that asks to own an entity, or hands one to another client.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum AuthorityPolicy {
+    /// An unmanned entity of a [claimable](crate::Kind::claimable) kind goes to the first to ask, and its owner
+    /// may hand it to anyone. Other requests are refused, and the owner hears of them.
+    #[default]
+    FirstCome,
+    /// The game does, on [`ServerEvent::AuthorityRequested`](super::ServerEvent::AuthorityRequested).
+    Game,
+}
+
+impl Default for ServerConfig {
+    fn default() -> Self {
+        Self {
+            send_rate_hz: 30.0,
+            relay_packets_per_s: 60.0,
+            max_bytes_per_s: 256_000.0,
+            interest_range_m: None,
+            authority_policy: AuthorityPolicy::default(),
+            max_clients: 512,
+            max_entities_per_client: 64,
+            max_client_datagrams_per_s: 1000.0,
+            max_client_messages_per_s: 500.0,
+            max_client_message_bytes_per_s: 256_000.0,
+        }
+    }
+}
+
+impl ServerConfig {
+    pub(super) fn validate(&self) -> Result<(), Error> {
+        [
+            ("send_rate_hz", self.send_rate_hz, 1.0..=1000.0),
+            ("relay_packets_per_s", self.relay_packets_per_s, 0.0..=10_000.0),
+            ("max_bytes_per_s", self.max_bytes_per_s, 2000.0..=1e9),
+            ("interest_range_m", self.interest_range_m.unwrap_or(1.0), 0.01..=1e9),
+            ("max_clients", self.max_clients as f64, 1.0..=65_536.0),
+            ("max_entities_per_client", self.max_entities_per_client as f64, 0.0..=65_536.0),
+            ("max_client_datagrams_per_s", self.max_client_datagrams_per_s, 30.0..=1e6),
+            ("max_client_messages_per_s", self.max_client_messages_per_s, 10.0..=1e6),
+            ("max_client_message_bytes_per_s", self.max_client_message_bytes_per_s, 16_000.0..=1e9),
+        ]
+        .into_iter()
+        .try_for_each(|(name, value, range)| within(name, value, range))
+        .map_err(Error::InvalidConfig)
+    }
+}

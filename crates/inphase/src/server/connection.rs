@@ -1,0 +1,89 @@
+//! Joining and leaving.
+
+use super::peer::Peer;
+use super::{Server, ServerEvent, local, shared};
+use crate::error::Error;
+use crate::ids::ClientId;
+use crate::session::Catalog;
+use crate::time::LocalTime;
+use crate::wire::Hello;
+
+/// Several retransmissions on the worst link that is playable.
+const GREETING_TIMEOUT_S: f64 = 10.0;
+
+impl Server {
+    /// The transport has a new connection. It joins when its greeting arrives, and is closed after 10 s without one.
+    pub fn accept(&mut self, now: LocalTime) -> Result<ClientId, Error> {
+        Error::unless_within(self.peers.len() + 1, self.config.max_clients, "clients")?;
+        Error::unless_within(
+            self.next_client as usize,
+            u32::MAX as usize - 1,
+            "connections in a server's life",
+        )?;
+        let client = ClientId(self.next_client);
+        self.next_client += 1;
+        self.clock = shared(now);
+        self.peers.insert(client, Peer::new(&self.config, now));
+        Ok(client)
+    }
+
+    /// The transport's connection has ended.
+    pub fn handle_disconnect(&mut self, client: ClientId, reason: &str) {
+        let Some(peer) = self.peers.get_mut(&client) else { return };
+        let had_joined = std::mem::replace(&mut peer.joined, false);
+        while let Some(index) = self.peers.get_mut(&client).and_then(|peer| peer.controlled.pop()) {
+            self.abandon(index);
+        }
+        let sightings = self.peers.remove(&client).map(|peer| peer.sightings).unwrap_or_default();
+        for sighting in sightings.iter().flatten() {
+            self.world.entry(sighting.index as usize).0.watchers.retain(|(watcher, _)| *watcher != client);
+        }
+        self.forget_model_client(client);
+        let (bytes, reason) = (reason.len(), reason.to_owned());
+        let event = if had_joined {
+            ServerEvent::Left { client, reason }
+        } else {
+            ServerEvent::Refused { client, reason }
+        };
+        self.events.push_holding(bytes, event);
+    }
+
+    /// Ends a client's session, and tells it why.
+    pub fn disconnect(&mut self, client: ClientId, reason: &str) {
+        if self.peers.contains_key(&client) {
+            self.handle_disconnect(client, reason);
+            self.post.close(client, reason);
+        }
+    }
+
+    pub(super) fn receive_greeting(&mut self, client: ClientId, message: &[u8], arrived: LocalTime) {
+        match self.check_greeting(message) {
+            Ok(()) => self.welcome(client, arrived),
+            Err(reason) => self.disconnect(client, &reason),
+        }
+    }
+
+    pub(super) fn close_silent_connections(&mut self, now: LocalTime) {
+        let silent = |peer: &Peer| !peer.joined && now.secs_since(peer.accepted).abs() > GREETING_TIMEOUT_S;
+        while let Some((&client, _)) = self.peers.iter().find(|(_, peer)| silent(peer)) {
+            self.disconnect(client, "the client did not greet the server in time");
+        }
+    }
+
+    fn check_greeting(&mut self, message: &[u8]) -> Result<(), String> {
+        let schema = Hello::decode(message)?;
+        if self.adopts_schema && self.world.len() == 0 && self.clients().next().is_none() {
+            self.catalog = Catalog::new(schema).map_err(|error| error.to_string())?;
+            return Ok(());
+        }
+        self.catalog.schema.mismatch(&schema).map_or(Ok(()), Err)
+    }
+
+    fn welcome(&mut self, client: ClientId, arrived: LocalTime) {
+        let Some(peer) = self.peers.get_mut(&client) else { return };
+        (peer.joined, peer.next_review) = (true, local(self.frame_time));
+        self.post.welcome(client, shared(arrived));
+        self.events.push(ServerEvent::Joined(client));
+        self.welcome_model_client(client);
+    }
+}

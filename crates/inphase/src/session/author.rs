@@ -1,0 +1,259 @@
+//! Decides which of the motions that an authority publishes become states for the wire.
+//!
+//! One goes at each multiple of the send interval, unless the last one sent still describes the entity. An entity
+//! that its game stops publishing is held where it is.
+
+use std::time::Duration;
+
+use super::{Format, motion_of};
+use crate::ids::EntityId;
+use crate::motion::{Motion, RateEstimator, Snapshot};
+use crate::time::SharedTime;
+use crate::wire::{State, StateLog};
+
+/// A withheld entity is sent this often anyway, so that viewers notice when its author has died.
+const RESTING_HEARTBEAT: Duration = Duration::from_secs(2);
+const MOVING_HEARTBEAT: Duration = Duration::from_millis(500);
+/// A frame that rounding puts just before a multiple of the interval counts as at it.
+const GATE_SLACK: Duration = Duration::from_micros(100);
+/// A publish earlier than the last by more than this means that the clock was reset.
+const CLOCK_RESET_S: f64 = 0.1;
+/// Smaller changes of time scale, as in a ramp, wait for the next regular state.
+const ABRUPT_TIME_SCALE_CHANGE: f64 = 0.25;
+/// The game has stopped publishing after this many updates, and as many of its usual gaps, without a publish.
+const IDLE_AFTER: u32 = 3;
+
+/// How long after a steady state a viewer may take silence as confirmation: until two heartbeats are missed.
+pub(crate) fn validity_limit(state: &State) -> Duration {
+    heartbeat(state) * 5 / 2
+}
+
+fn heartbeat(state: &State) -> Duration {
+    if state.has_no_rates() { RESTING_HEARTBEAT } else { MOVING_HEARTBEAT }
+}
+
+/// A valid motion, and the entity that it is relative to.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Placement {
+    pub motion: Motion,
+    pub base: Option<EntityId>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Author {
+    /// Every signal of the kind, local ones too.
+    pub signals: Vec<f64>,
+    rates: RateEstimator,
+    placement: Placement,
+    latest: Snapshot,
+    /// The latest pose is the one before it.
+    unmoved: bool,
+    /// The latest snapshot has been neither sent nor judged needless.
+    unjudged: bool,
+    /// The last state sent was the first at rest, and is sent twice in case it is lost.
+    just_stopped: bool,
+    next_due: SharedTime,
+    idleness: Idleness,
+    /// Holds the identity and the epoch, and is where states are put together.
+    draft: State,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Idleness {
+    last_publish: SharedTime,
+    usual_gap_s: f64,
+    updates: u32,
+    last_update: SharedTime,
+}
+
+impl Author {
+    /// The author of a new entity, and a log that holds its first state.
+    pub fn spawn(
+        entity: EntityId,
+        format: Format,
+        time: SharedTime,
+        placement: Placement,
+    ) -> (Self, StateLog) {
+        let mut rates = RateEstimator::default();
+        let latest = rates.observe(time, &placement.motion, 0);
+        let mut draft = State::BLANK;
+        (draft.entity, draft.kind) = (entity, format.index);
+        let mut author = Self::new(draft, format, rates, latest, placement);
+        author.compose(format);
+        let log = StateLog::new(author.draft.clone());
+        (author, log)
+    }
+
+    /// An author that goes on from another's last state.
+    pub fn resume(last: &State, epoch: u32, format: Format) -> Self {
+        let latest = format.grid.snapshot(last);
+        let placement = Placement { motion: motion_of(&latest), base: last.setting.base };
+        let mut draft = last.clone();
+        draft.setting.epoch = epoch;
+        let mut author = Self::new(draft, format, RateEstimator::following(latest), latest, placement);
+        format.grid.read_signals(last, &mut author.signals);
+        author.next_due = latest.time;
+        author
+    }
+
+    fn new(
+        draft: State,
+        format: Format,
+        rates: RateEstimator,
+        latest: Snapshot,
+        placement: Placement,
+    ) -> Self {
+        Self {
+            signals: format.kind.initial_signals(),
+            rates,
+            placement,
+            latest,
+            unmoved: true,
+            unjudged: false,
+            just_stopped: false,
+            next_due: next_multiple(latest.time, format.kind.send_rate_hz),
+            idleness: Idleness { last_publish: latest.time, ..Idleness::default() },
+            draft,
+        }
+    }
+
+    pub fn latest(&self) -> &Snapshot {
+        &self.latest
+    }
+
+    pub fn base(&self) -> Option<EntityId> {
+        self.placement.base
+    }
+
+    /// Takes the game's motion for one frame. Returns whether a state was added to `log`.
+    pub fn publish(
+        &mut self,
+        time: SharedTime,
+        placement: Placement,
+        format: Format,
+        log: &mut StateLog,
+    ) -> bool {
+        self.idleness.note_publish(time);
+        self.observe(time, placement, self.latest.teleports, format, log)
+    }
+
+    /// As [`publish`](Self::publish), with nothing shown in between. It always adds a state.
+    pub fn teleport(&mut self, time: SharedTime, placement: Placement, format: Format, log: &mut StateLog) {
+        self.idleness.note_publish(time);
+        self.observe(time, placement, self.latest.teleports.wrapping_add(1), format, log);
+    }
+
+    /// Adds the latest motion and the present signals to `log`, whether or not they are due.
+    pub fn flush(&mut self, format: Format, log: &mut StateLog) {
+        self.compose(format);
+        self.commit(log);
+    }
+
+    /// Called on each update, to speak for a game that has stopped publishing. Returns whether a state was added.
+    pub fn tend(&mut self, now: SharedTime, format: Format, log: &mut StateLog) -> bool {
+        // The previous update's instant, since the game may yet publish for this one.
+        let Some(idle_through) = self.idleness.note_update(now, format) else { return false };
+        let Motion { velocity, spin, time_scale, .. } = self.placement.motion;
+        let claims_to_move =
+            time_scale > 0.0 && [velocity, spin].iter().flatten().any(|rate| rate.length_squared() > 0.0);
+        if claims_to_move && !log.newest().is_at_rest() {
+            let unsent = self.unjudged;
+            if unsent {
+                self.flush(format, log);
+            }
+            return unsent;
+        }
+        self.observe(idle_through, self.placement, self.latest.teleports, format, log)
+    }
+
+    fn observe(
+        &mut self,
+        time: SharedTime,
+        placement: Placement,
+        teleports: u8,
+        format: Format,
+        log: &mut StateLog,
+    ) -> bool {
+        let before = std::mem::replace(&mut self.placement, placement);
+        let elapsed_s = time.secs_since(self.latest.time);
+        let clock_was_reset = elapsed_s < -CLOCK_RESET_S;
+        let abrupt = clock_was_reset
+            || teleports != self.latest.teleports
+            || placement.base != before.base
+            || (placement.motion.time_scale - before.motion.time_scale).abs() > ABRUPT_TIME_SCALE_CHANGE;
+        if elapsed_s <= 0.0 && !abrupt {
+            return false;
+        }
+        if placement.base != before.base {
+            self.rates = RateEstimator::default();
+        }
+        let time = if clock_was_reset { time } else { time.max(self.latest.time + Duration::from_micros(1)) };
+        let previous =
+            std::mem::replace(&mut self.latest, self.rates.observe(time, &placement.motion, teleports));
+        self.unmoved = abrupt
+            || previous.body.position.distance(self.latest.body.position) < format.kind.precision.metres;
+        self.unjudged = true;
+        if !abrupt && time + GATE_SLACK < self.next_due {
+            return false;
+        }
+        self.next_due = next_multiple(time, format.kind.send_rate_hz);
+        self.compose(format);
+        let needed = abrupt || self.just_stopped || !self.is_described_by(log.newest(), format);
+        if needed {
+            self.commit(log);
+        }
+        needed
+    }
+
+    fn compose(&mut self, format: Format) {
+        format.grid.quantise(&self.latest, &self.signals, &mut self.draft);
+        self.draft.setting.base = self.placement.base;
+        let tolerant = format.kind.tolerance.metres > 0.0 || format.kind.tolerance.degrees > 0.0;
+        self.draft.flags.steady = tolerant || (self.unmoved && self.draft.has_no_rates());
+        self.unjudged = false;
+    }
+
+    fn commit(&mut self, log: &mut StateLog) {
+        self.just_stopped = self.draft.is_at_rest() && !log.newest().is_at_rest();
+        log.push(&self.draft);
+    }
+
+    /// Whether a viewer who has only `sent` sees the draft well enough.
+    fn is_described_by(&self, sent: &State, format: Format) -> bool {
+        let comparable = sent.flags.steady
+            && self.draft.flags.steady
+            && self.draft.differs_only_in_motion_from(sent)
+            && (sent.has_no_rates() || !self.draft.has_no_rates())
+            && self.latest.time + GATE_SLACK < sent.time() + heartbeat(sent);
+        if !comparable {
+            return false;
+        }
+        let (precision, tolerance) = (format.kind.precision, format.kind.tolerance);
+        let seen = format.grid.coarse_body(sent).after(self.latest.time.secs_since(sent.time()));
+        let degrees = seen.rotation.angle_between(self.latest.body.rotation).to_degrees();
+        seen.position.distance(self.latest.body.position) <= tolerance.metres.max(precision.metres)
+            && degrees <= tolerance.degrees.max(2.0 * precision.degrees)
+    }
+}
+
+impl Idleness {
+    fn note_publish(&mut self, time: SharedTime) {
+        // A long rest is no measure of how often the game publishes while moving.
+        self.usual_gap_s = time.secs_since(self.last_publish).clamp(0.0, 2.0);
+        (self.last_publish, self.updates) = (time, 0);
+    }
+
+    /// The instant through which the game is known to have had nothing to publish, once it is idle.
+    fn note_update(&mut self, now: SharedTime, format: Format) -> Option<SharedTime> {
+        let previous = std::mem::replace(&mut self.last_update, now);
+        self.updates = self.updates.saturating_add(1);
+        let patience_s = || f64::from(IDLE_AFTER) * self.usual_gap_s.max(1.0 / format.kind.send_rate_hz);
+        (self.updates > IDLE_AFTER && previous.secs_since(self.last_publish).abs() > patience_s())
+            .then_some(previous)
+    }
+}
+
+/// The first multiple of `1 / rate_hz` after `time`.
+pub(crate) fn next_multiple(time: SharedTime, rate_hz: f64) -> SharedTime {
+    SharedTime::from_secs_f64((((time + GATE_SLACK).as_secs_f64() * rate_hz).floor() + 1.0) / rate_hz)
+}

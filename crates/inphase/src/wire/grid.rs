@@ -1,0 +1,214 @@
+//! Rounds a kind's snapshots and signals to integers, and back.
+//!
+//! Every step is a power of two times the kind's precision, so the wire's predictor needs only integers.
+
+use super::bits::Malformed;
+use super::state::{Detail, Flags, Numbers, State};
+use crate::motion::{Body, Quat, SignalRange, Snapshot, Vec3};
+use crate::schema::Kind;
+
+/// Steps of velocity and spin, as multiples of the steps of position and angle, for each second.
+pub(super) const RATE_STEP: i64 = 2;
+/// Steps of linear and angular acceleration, as multiples of the steps of position and angle, for each second squared.
+pub(super) const ACCELERATION_STEP: i64 = 8;
+pub(super) const ANGULAR_ACCELERATION_STEP: i64 = 16;
+/// Holds any valid position at the finest precision, and leaves room to add to it.
+const MAX_POSITION_STEPS: u64 = 1 << 45;
+/// Rates saturate here: 4,000 km/s at the default precision.
+const MAX_RATE_STEPS: u32 = 1 << 30;
+/// About 140 years either side of the origin, which leaves room to subtract times in nanoseconds.
+const MAX_TIME_US: u64 = 1 << 52;
+const TIME_SCALE_STEPS: f64 = 1024.0;
+const MAX_TIME_SCALE_STEPS: i32 = 1 << 20;
+/// Even, so that the middle of a range such as -1 to 1 is exact.
+const BOUNDED_STEPS: i32 = 4096;
+const ANGLE_STEPS: i32 = 65_536;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Grid {
+    position_step_m: f64,
+    angle_step_rad: f64,
+    /// The length of a unit quaternion in steps. A component's step is half the angle's.
+    pub(super) unit_quaternion: i64,
+    pub(super) send_interval_us: i64,
+    /// For each signal that travels, its index in the kind and its range.
+    pub(super) signals: Vec<(usize, SignalRange)>,
+}
+
+impl Grid {
+    pub fn new(kind: &Kind) -> Self {
+        let unit_quaternion = (2.0 / kind.precision.degrees.to_radians()).ceil();
+        let travelling = kind.signals.iter().enumerate().filter(|(_, signal)| !signal.local);
+        Self {
+            position_step_m: kind.precision.metres,
+            angle_step_rad: 2.0 / unit_quaternion,
+            unit_quaternion: unit_quaternion as i64,
+            send_interval_us: (1e6 / kind.send_rate_hz).round() as i64,
+            signals: travelling.map(|(index, signal)| (index, signal.range)).collect(),
+        }
+    }
+
+    /// Sets all of `state` that a snapshot and its signals decide, at fine detail.
+    pub fn quantise(&self, snapshot: &Snapshot, signals: &[f64], state: &mut State) {
+        let (metre, radian) = (self.position_step_m, self.angle_step_rad);
+        let rate = |rate: Vec3, step: f64| {
+            steps(rate, step)
+                .map(|steps| steps.clamp(-i64::from(MAX_RATE_STEPS), MAX_RATE_STEPS.into()) as i32)
+        };
+        let (omitted_component, rotation) = self.smallest_three(snapshot.body.rotation);
+        state.numbers = Numbers {
+            time_us: snapshot.time.as_micros().clamp(-(MAX_TIME_US as i64), MAX_TIME_US as i64),
+            position: steps(snapshot.body.position, metre).map(within_reach),
+            rotation,
+            velocity: rate(snapshot.body.velocity, metre * RATE_STEP as f64),
+            spin: rate(snapshot.body.spin, radian * RATE_STEP as f64),
+            acceleration: rate(snapshot.acceleration.unwrap_or_default(), metre * ACCELERATION_STEP as f64),
+            angular_acceleration: rate(
+                snapshot.angular_acceleration.unwrap_or_default(),
+                radian * ANGULAR_ACCELERATION_STEP as f64,
+            ),
+        };
+        state.flags = Flags {
+            steady: false,
+            detail: Detail::Fine,
+            has_acceleration: snapshot.acceleration.is_some(),
+            has_angular_acceleration: snapshot.angular_acceleration.is_some(),
+            velocity_is_derived: snapshot.velocity_is_derived,
+            spin_is_derived: snapshot.spin_is_derived,
+            omitted_component,
+        };
+        state.setting.teleports = snapshot.teleports;
+        state.setting.centre_of_gravity = steps(snapshot.centre_of_gravity, metre).map(within_reach);
+        state.setting.time_scale = nearest((snapshot.time_scale - 1.0) * TIME_SCALE_STEPS) as i32;
+        state.signals.clear();
+        state.signals.extend(self.signals.iter().map(|&(index, range)| signal_steps(range, signals[index])));
+    }
+
+    pub fn snapshot(&self, state: &State) -> Snapshot {
+        let State { numbers, flags, setting, .. } = state;
+        let (metre, radian) = (self.position_step_m, self.angle_step_rad);
+        let point = |steps: [i64; 3]| Vec3::from(steps.map(|steps| steps as f64)) * metre;
+        let rate = |steps: [i32; 3], step: f64| Vec3::from(steps.map(f64::from)) * step;
+        let small = numbers.rotation.map(|steps| f64::from(steps) / self.unit_quaternion as f64);
+        let largest = (1.0 - Vec3::from(small).length_squared()).max(0.0).sqrt();
+        Snapshot {
+            time: state.time(),
+            body: Body {
+                position: point(numbers.position),
+                rotation: Quat::from(with_component(small, flags.omitted_component, largest)).normalize(),
+                velocity: rate(numbers.velocity, metre * RATE_STEP as f64),
+                spin: rate(numbers.spin, radian * RATE_STEP as f64),
+            },
+            acceleration: flags
+                .has_acceleration
+                .then(|| rate(numbers.acceleration, metre * ACCELERATION_STEP as f64)),
+            angular_acceleration: flags
+                .has_angular_acceleration
+                .then(|| rate(numbers.angular_acceleration, radian * ANGULAR_ACCELERATION_STEP as f64)),
+            centre_of_gravity: point(setting.centre_of_gravity),
+            time_scale: 1.0 + f64::from(setting.time_scale) / TIME_SCALE_STEPS,
+            velocity_is_derived: flags.velocity_is_derived,
+            spin_is_derived: flags.spin_is_derived,
+            teleports: setting.teleports,
+        }
+    }
+
+    pub fn position(&self, state: &State) -> Vec3 {
+        Vec3::from(state.numbers.position.map(|steps| steps as f64)) * self.position_step_m
+    }
+
+    /// The state's pose and rates as a viewer at coarse detail has them.
+    pub fn coarse_body(&self, state: &State) -> Body {
+        self.snapshot(&State { numbers: state.numbers.coarsened(), signals: Vec::new(), ..*state }).body
+    }
+
+    /// Writes the state's signals into the kind's full list, leaving the local ones as they are.
+    pub fn read_signals(&self, state: &State, values: &mut [f64]) {
+        for (&(index, range), &steps) in self.signals.iter().zip(&state.signals) {
+            values[index] = signal_value(range, steps);
+        }
+    }
+
+    /// Refuses a peer's state that no honest author could have made, so that arithmetic on it cannot overflow.
+    pub fn check(&self, state: &State) -> Result<(), Malformed> {
+        let State { numbers, flags, setting, .. } = state;
+        let rates = [numbers.velocity, numbers.spin, numbers.acceleration, numbers.angular_acceleration];
+        let points = [numbers.position, setting.centre_of_gravity];
+        let in_range = numbers.time_us.unsigned_abs() <= MAX_TIME_US
+            && points.as_flattened().iter().all(|steps| steps.unsigned_abs() <= MAX_POSITION_STEPS)
+            && rates.as_flattened().iter().all(|steps| steps.unsigned_abs() <= MAX_RATE_STEPS)
+            && numbers.rotation.iter().all(|&steps| i64::from(steps).abs() <= self.unit_quaternion)
+            && (-(TIME_SCALE_STEPS as i32)..=MAX_TIME_SCALE_STEPS).contains(&setting.time_scale)
+            && flags.omitted_component < 4
+            && state.signals.len() == self.signals.len()
+            && self.signals.iter().zip(&state.signals).all(|(&(_, range), &steps)| signal_fits(range, steps));
+        let consistent = (flags.has_acceleration || numbers.acceleration == [0; 3])
+            && (flags.has_angular_acceleration || numbers.angular_acceleration == [0; 3]);
+        if in_range && consistent { Ok(()) } else { Err(Malformed("a state is out of range")) }
+    }
+
+    fn smallest_three(&self, rotation: Quat) -> (u8, [i32; 3]) {
+        let components = rotation.normalize().to_array();
+        let larger =
+            |best: u8, next: u8| components[usize::from(next)].abs() > components[usize::from(best)].abs();
+        let largest = (1..4).fold(0, |best, next| if larger(best, next) { next } else { best });
+        let scale = (self.unit_quaternion as f64).copysign(components[usize::from(largest)]);
+        (largest, without_component(components, largest).map(|component| nearest(component * scale) as i32))
+    }
+}
+
+pub(super) fn without_component<T: Copy>(components: [T; 4], omitted: u8) -> [T; 3] {
+    std::array::from_fn(|index| components[index + usize::from(index >= usize::from(omitted))])
+}
+
+pub(super) fn with_component<T: Copy>(small: [T; 3], omitted: u8, largest: T) -> [T; 4] {
+    let omitted = usize::from(omitted);
+    std::array::from_fn(
+        |index| if index == omitted { largest } else { small[index - usize::from(index > omitted)] },
+    )
+}
+
+/// `f64::round` is a library call on baseline x86-64; this is two instructions.
+fn nearest(value: f64) -> i64 {
+    (value + 0.5f64.copysign(value)) as i64
+}
+
+fn steps(vector: Vec3, step: f64) -> [i64; 3] {
+    (vector * step.recip()).to_array().map(nearest)
+}
+
+fn within_reach(steps: i64) -> i64 {
+    steps.clamp(-(MAX_POSITION_STEPS as i64), MAX_POSITION_STEPS as i64)
+}
+
+pub(super) fn signal_steps(range: SignalRange, value: f64) -> i32 {
+    match range {
+        SignalRange::Float => (value as f32).to_bits() as i32,
+        SignalRange::Bounded { min, max } => {
+            nearest((value - min) / (max - min) * f64::from(BOUNDED_STEPS)) as i32
+        }
+        SignalRange::Angle { full_turn } => {
+            nearest(value.rem_euclid(full_turn) / full_turn * f64::from(ANGLE_STEPS)) as i32 % ANGLE_STEPS
+        }
+        SignalRange::Integer | SignalRange::Boolean => value as i32,
+    }
+}
+
+pub(super) fn signal_value(range: SignalRange, steps: i32) -> f64 {
+    match range {
+        SignalRange::Float => f32::from_bits(steps as u32).into(),
+        SignalRange::Bounded { min, max } => {
+            (min + (max - min) * (f64::from(steps) / f64::from(BOUNDED_STEPS))).min(max)
+        }
+        SignalRange::Angle { full_turn } => full_turn * (f64::from(steps) / f64::from(ANGLE_STEPS)),
+        SignalRange::Integer | SignalRange::Boolean => steps.into(),
+    }
+}
+
+pub(super) fn signal_fits(range: SignalRange, steps: i32) -> bool {
+    match range {
+        SignalRange::Bounded { .. } => (0..=BOUNDED_STEPS).contains(&steps),
+        SignalRange::Angle { .. } => (0..ANGLE_STEPS).contains(&steps),
+        _ => range.contains(signal_value(range, steps)),
+    }
+}

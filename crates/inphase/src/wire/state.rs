@@ -1,0 +1,144 @@
+//! An entity's state as the integers that travel. Both ends hold exactly these, so deltas never drift.
+
+use serde::{Deserialize, Serialize};
+
+use crate::ids::EntityId;
+use crate::time::SharedTime;
+
+/// Coarse velocity and spin are multiples of `2^COARSE_SHIFT` steps. Interpolation needs no more.
+pub(super) const COARSE_SHIFT: u32 = 2;
+
+/// How much of a state a viewer's view needs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Detail {
+    /// For interpolating: rough rates and no accelerations.
+    #[default]
+    Coarse,
+    /// For predicting to the present.
+    Fine,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct State {
+    pub entity: EntityId,
+    pub kind: u8,
+    pub setting: Setting,
+    pub flags: Flags,
+    pub(super) numbers: Numbers,
+    /// The signals that are not local, in the order declared.
+    pub(super) signals: Vec<i32>,
+}
+
+/// The parts of a state that seldom change.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Setting {
+    /// The tenure of the authority that made the state.
+    pub epoch: u32,
+    pub teleports: u8,
+    /// The entity that the motion is relative to.
+    pub base: Option<EntityId>,
+    pub(super) centre_of_gravity: [i64; 3],
+    /// In 1/1024ths above 1.
+    pub(super) time_scale: i32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Flags {
+    /// The author withholds later states for as long as this one, carried on by its rates, describes them.
+    pub steady: bool,
+    pub(super) detail: Detail,
+    pub(super) has_acceleration: bool,
+    pub(super) has_angular_acceleration: bool,
+    pub(super) velocity_is_derived: bool,
+    pub(super) spin_is_derived: bool,
+    /// Which component of the quaternion, from x to w, is left out of `rotation`. It is the largest, and positive.
+    pub(super) omitted_component: u8,
+}
+
+/// The parts that change with every state, in the steps of the kind's [`Grid`](super::Grid).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Numbers {
+    pub time_us: i64,
+    pub position: [i64; 3],
+    pub rotation: [i32; 3],
+    pub velocity: [i32; 3],
+    pub spin: [i32; 3],
+    pub acceleration: [i32; 3],
+    pub angular_acceleration: [i32; 3],
+}
+
+impl State {
+    /// The baseline of a state that has no other.
+    pub const BLANK: Self = Self {
+        entity: EntityId::from_bits(0),
+        kind: 0,
+        setting: Setting { epoch: 0, teleports: 0, base: None, centre_of_gravity: [0; 3], time_scale: 0 },
+        flags: Flags {
+            steady: false,
+            detail: Detail::Coarse,
+            has_acceleration: false,
+            has_angular_acceleration: false,
+            velocity_is_derived: false,
+            spin_is_derived: false,
+            omitted_component: 3,
+        },
+        numbers: Numbers {
+            time_us: 0,
+            position: [0; 3],
+            rotation: [0; 3],
+            velocity: [0; 3],
+            spin: [0; 3],
+            acceleration: [0; 3],
+            angular_acceleration: [0; 3],
+        },
+        signals: Vec::new(),
+    };
+
+    pub fn time(&self) -> SharedTime {
+        SharedTime::from_micros(self.numbers.time_us)
+    }
+
+    pub fn has_no_rates(&self) -> bool {
+        self.numbers.velocity == [0; 3] && self.numbers.spin == [0; 3]
+    }
+
+    pub fn is_at_rest(&self) -> bool {
+        self.flags.steady && self.has_no_rates()
+    }
+
+    /// Whether the two differ in nothing but time, pose and rates.
+    pub fn differs_only_in_motion_from(&self, other: &Self) -> bool {
+        self.setting == other.setting && self.signals == other.signals
+    }
+
+    /// Becomes a copy of `source` at `detail`, reusing this state's memory.
+    pub fn copy_from(&mut self, source: &Self, detail: Detail) {
+        let mut signals = std::mem::take(&mut self.signals);
+        signals.clone_from(&source.signals);
+        *self = Self { signals, ..*source };
+        if detail == Detail::Coarse {
+            self.flags =
+                Flags { detail, has_acceleration: false, has_angular_acceleration: false, ..self.flags };
+            self.numbers = self.numbers.coarsened();
+        }
+    }
+}
+
+impl Numbers {
+    pub fn coarsened(self) -> Self {
+        let coarsen = |rate: i32| (coarse_steps(rate.into()) << COARSE_SHIFT) as i32;
+        Self {
+            velocity: self.velocity.map(coarsen),
+            spin: self.spin.map(coarsen),
+            acceleration: [0; 3],
+            angular_acceleration: [0; 3],
+            ..self
+        }
+    }
+}
+
+/// Rounds halves to even, since rounding them all one way would bias every velocity.
+pub(super) fn coarse_steps(fine_steps: i64) -> i64 {
+    let half = 1 << (COARSE_SHIFT - 1);
+    (fine_steps + half - 1 + (fine_steps >> COARSE_SHIFT & 1)) >> COARSE_SHIFT
+}

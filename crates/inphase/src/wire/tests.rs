@@ -1,0 +1,167 @@
+//! The two ends of the wire, joined by a link that loses, repeats and reorders.
+
+use std::collections::BTreeMap;
+
+use proptest::prelude::*;
+
+use super::*;
+use crate::ids::EntityId;
+use crate::motion::{Motion, Quat, RateEstimator, Signal, Snapshot, Vec3};
+use crate::schema::Kind;
+use crate::time::{LocalTime, SharedTime};
+
+fn grid() -> Grid {
+    let signals = [Signal::float("f"), Signal::unit("u"), Signal::angle_deg("a"), Signal::integer("i")];
+    Grid::new(&signals.into_iter().fold(Kind::new("test"), Kind::with_signal))
+}
+
+/// A tumbling flight at Earth's radius, which passes through every omitted component of the quaternion.
+fn flight(time_s: f64, entity: u32) -> Snapshot {
+    let turn = Quat::from_scaled_axis(Vec3::new(0.3, 0.5, 0.8) * (time_s + f64::from(entity)));
+    let position = Vec3::new(6.4e6, -2e6, 1e5) + turn * Vec3::X * 300.0;
+    let motion = Motion::new(position, turn)
+        .with_spin([0.3, 0.5, 0.8])
+        .with_velocity(Vec3::new(0.3, 0.5, 0.8).cross(turn * Vec3::X * 300.0));
+    RateEstimator::default().observe(SharedTime::from_secs_f64(time_s), &motion, 0)
+}
+
+fn state(step: u32, entity: u32) -> State {
+    let (mut state, time_s) = (State::BLANK, f64::from(step) / 30.0);
+    state.entity = EntityId { spawner: 1, serial: entity };
+    grid().quantise(
+        &flight(time_s, entity),
+        &[time_s * 1e3, 0.25, time_s * 700.0, time_s.floor()],
+        &mut state,
+    );
+    state
+}
+
+#[derive(Default)]
+struct End {
+    acks: Acks,
+    outbox: Outbox,
+}
+
+impl End {
+    fn send(&mut self, now: LocalTime, fill: impl FnOnce(&mut Outbox, &mut BitWriter)) -> Vec<u8> {
+        while let Some(settled) = self.acks.poll_settled(now) {
+            self.outbox.settle(settled.number, settled.fate);
+        }
+        let (mut packet, mut bytes) = (BitWriter::default(), Vec::new());
+        let number = self.acks.write_header(&mut packet, now);
+        fill(&mut self.outbox, &mut packet);
+        packet.copy_to(&mut bytes);
+        self.outbox.finish_packet(number);
+        self.acks.finish_packet(now, bytes.len());
+        bytes
+    }
+
+    fn receive(&mut self, inbox: &mut Inbox, bytes: &[u8], now: LocalTime) -> Result<Vec<State>, Malformed> {
+        let (mut reader, mut received) = (BitReader::new(bytes), Vec::new());
+        let Some(header) = self.acks.read_header(&mut reader)? else { return Ok(received) };
+        let mut states = inbox.read(reader, header.number);
+        while let Some(next) = states.next(&[grid()])? {
+            received.push(next.state.clone());
+        }
+        if states.was_whole() {
+            self.acks.accept(header, now);
+        }
+        Ok(received)
+    }
+}
+
+/// What happens at one step: the delays of each copy of the packet, whether the reply gets through, the detail,
+/// and whether another entity takes over the slot.
+type Weather = (Vec<u32>, bool, bool, bool);
+
+/// Returns how many states were decoded, each of which was the one encoded, and the bytes sent.
+fn run(weather: impl Iterator<Item = Weather>) -> (usize, usize) {
+    let (mut sender, mut receiver, grids) = (End::default(), End::default(), [grid()]);
+    let (mut inbox, mut reply_inbox) = (Inbox::new(4), Inbox::new(0));
+    let (mut entity, mut log) = (0, StateLog::new(state(0, 0)));
+    let mut slot = sender.outbox.open(&log);
+    let mut in_flight: BTreeMap<u32, Vec<(Vec<u8>, State)>> = BTreeMap::new();
+    let (mut decoded, mut bytes_sent) = (0, 0);
+    for (step, (delays, reply_arrives, fine, new_entity)) in (1..).zip(weather) {
+        let now = LocalTime::from_secs_f64(f64::from(step) / 30.0);
+        if new_entity {
+            (entity, log) = (entity + 1, StateLog::new(state(step, entity + 1)));
+            sender.outbox.close(slot);
+            slot = sender.outbox.open(&log);
+        }
+        log.push(&state(step, entity));
+        let (detail, mut expected) = (if fine { Detail::Fine } else { Detail::Coarse }, State::BLANK);
+        expected.copy_from(log.newest(), detail);
+        let bytes =
+            sender.send(now, |outbox, packet| assert!(outbox.write(packet, slot, &mut log, detail, &grids)));
+        bytes_sent += bytes.len();
+        for delay in delays {
+            in_flight.entry(step + delay).or_default().push((bytes.clone(), expected.clone()));
+        }
+        for (bytes, expected) in in_flight.remove(&step).unwrap_or_default() {
+            for state in receiver.receive(&mut inbox, &bytes, now).unwrap() {
+                assert_eq!(state, expected);
+                decoded += 1;
+            }
+        }
+        let reply = receiver.send(now, |_, _| {});
+        if reply_arrives {
+            sender.receive(&mut reply_inbox, &reply, now).unwrap();
+        }
+    }
+    (decoded, bytes_sent)
+}
+
+#[test]
+fn packet_numbers_wrap_without_costing_a_state_or_a_byte() {
+    let calm = |steps| run(std::iter::repeat_n((vec![2], true, false, false), steps));
+    let ((_, short_bytes), (decoded, long_bytes)) = (calm(1000), calm(70_000));
+    assert_eq!(decoded, 70_000 - 2);
+    assert!(long_bytes / 70 <= short_bytes, "{long_bytes} bytes in 70 times the steps of {short_bytes}");
+}
+
+#[test]
+fn rounding_keeps_within_the_precision_at_earth_scale() {
+    for step in 0..500 {
+        let (truth, seen) = (flight(f64::from(step) / 30.0, 0).body, grid().snapshot(&state(step, 0)).body);
+        assert!(truth.position.distance(seen.position) < 0.002);
+        assert!(truth.rotation.angle_between(seen.rotation).to_degrees() < 0.09);
+        assert!(truth.velocity.distance(seen.velocity) < 0.004);
+    }
+}
+
+#[test]
+fn a_greeting_of_another_version_is_refused_naming_both() {
+    let reason = Hello::decode(b"inphase\x07").unwrap_err();
+    assert!(reason.contains("version 1 and the client version 7"), "{reason}");
+}
+
+proptest! {
+    #[test]
+    fn every_decoded_state_is_the_one_encoded(
+        weather in prop::collection::vec(
+            (prop::collection::vec(prop_oneof![9 => 0..5u32, 1 => 0..80u32], 0..3), prop::bool::weighted(0.6), any::<bool>(), prop::bool::weighted(0.02)),
+            150..200,
+        ),
+    ) {
+        let (decoded, _) = run(weather.into_iter());
+        prop_assert!(decoded > 50);
+    }
+
+    #[test]
+    fn a_corrupted_packet_is_refused_or_in_range(flips in prop::collection::vec((0..80usize, any::<u8>()), 1..6)) {
+        let (mut sender, mut log) = (End::default(), StateLog::new(state(0, 0)));
+        let slot = sender.outbox.open(&log);
+        let mut bytes = sender.send(LocalTime::ZERO, |outbox, packet| {
+            outbox.write(packet, slot, &mut log, Detail::Fine, &[grid()]);
+        });
+        for (index, byte) in flips {
+            let length = bytes.len();
+            bytes[index % length] = byte;
+        }
+        for state in End::default().receive(&mut Inbox::new(4), &bytes, LocalTime::ZERO).unwrap_or_default() {
+            let body = grid().snapshot(&state).body;
+            prop_assert!(body.position.is_finite() && body.rotation.is_finite() && body.velocity.is_finite());
+        }
+    }
+}
