@@ -1,1 +1,20 @@
-//! Ready-made movement models for inphase.
+//! Ready-made movement for [`inphase`]: a capsule [`Character`], a propeller [`Aircraft`] and a [`Rope`].
+//!
+//! The character and the aircraft are [models](inphase::model::Model), written against the core's public API alone.
+//! Both move through a [`Level`], give the same results on every platform, and accept any input that a client can
+//! encode. Their body axes are x right, y up and -z [forward](FORWARD); the world's up is a setting.
+
+mod aircraft;
+mod character;
+mod collision;
+mod error;
+mod maths;
+mod rope;
+mod version;
+
+pub use aircraft::*;
+pub use character::*;
+pub use collision::*;
+pub use error::InvalidSetting;
+pub use maths::FORWARD;
+pub use rope::{Rope, Tether};

@@ -1,0 +1,71 @@
+//! A capsule that walks, jumps, crouches, sprints and rides.
+
+mod custom;
+mod floor;
+mod input;
+mod model;
+mod riding;
+mod root_motion;
+mod settings;
+mod slide;
+mod state;
+mod step;
+
+pub use custom::{CustomMove, Dodge, DodgeState, Steering, Stride};
+pub use input::{Buttons, CharacterInput};
+pub use root_motion::{Clip, ClipId, shown_clip};
+pub use settings::CharacterSettings;
+pub use state::{CharacterAux, CharacterCue, CharacterState};
+
+use crate::error::{InvalidSetting, require};
+
+/// An input names a clip in one byte, and keeps zero for none.
+const MAX_CLIPS: usize = u8::MAX as usize;
+
+/// A kind of character: its settings, its clips and its custom move. It is an [`inphase::model::Model`] whose world
+/// is a [`Level`](crate::Level). Peers that build it differently refuse each other.
+#[derive(Clone, Debug)]
+pub struct Character<M = ()> {
+    settings: CharacterSettings,
+    clips: Vec<Clip>,
+    custom: M,
+}
+
+impl Character {
+    /// A character with no clips and no custom move.
+    pub fn new(settings: CharacterSettings) -> Result<Self, InvalidSetting> {
+        settings.validate()?;
+        let settings = CharacterSettings { up: settings.up.normalize_or_zero(), ..settings };
+        Ok(Self { settings, ..Self::default() })
+    }
+
+    /// Adds a custom move, or several as nested pairs.
+    pub fn with_move<M: CustomMove>(self, custom: M) -> Character<M> {
+        Character { settings: self.settings, clips: self.clips, custom }
+    }
+}
+
+impl Default for Character {
+    fn default() -> Self {
+        Self { settings: CharacterSettings::default(), clips: Vec::new(), custom: () }
+    }
+}
+
+impl<M: CustomMove> Character<M> {
+    /// Adds a root-motion clip, of at most 255.
+    pub fn add_clip(&mut self, clip: Clip) -> Result<ClipId, InvalidSetting> {
+        clip.validate()?;
+        require(self.clips.len() < MAX_CLIPS, "a character's number of clips", "at most 255")?;
+        self.clips.push(clip);
+        Ok(ClipId((self.clips.len() - 1) as u8))
+    }
+
+    /// The settings.
+    pub fn settings(&self) -> &CharacterSettings {
+        &self.settings
+    }
+
+    fn clip(&self, id: ClipId) -> Option<&Clip> {
+        self.clips.get(usize::from(id.0))
+    }
+}

@@ -1,0 +1,108 @@
+//! The character as a session sees it.
+
+use std::time::Duration;
+
+use inphase::model::{CuePolicy, Model, Step};
+use inphase::{EntityId, Motion, Quat, Signal, Vec3};
+
+use super::root_motion::Playback;
+use super::{Character, CharacterAux, CharacterCue, CharacterInput, CharacterState, CustomMove};
+use crate::collision::{Level, Surroundings};
+use crate::maths::{FORWARD, levelled};
+use crate::version::fingerprint;
+
+/// Outlasts a burst of loss, yet stops a vanished player within a few metres.
+const GUESS_LIMIT: Duration = Duration::from_millis(500);
+
+impl<M: CustomMove> Model for Character<M> {
+    type Input = CharacterInput;
+    type State = CharacterState<M::State>;
+    type Aux = CharacterAux;
+    type Cue = CharacterCue;
+    type Debug = ();
+    type World = Level;
+
+    fn start(&self, motion: &Motion) -> Self::State {
+        let mut state = CharacterState::new(motion.position, levelled(Quat::IDENTITY, self.settings.up));
+        self.place(&mut state, motion);
+        state
+    }
+
+    /// Keeps stamina, the custom move's timers and the control frame.
+    fn place(&self, state: &mut Self::State, motion: &Motion) {
+        state.place(motion.position, None);
+        state.stop_clip();
+        state.velocity = motion.velocity.unwrap_or_default();
+        (state.frame, state.lean) = (levelled(state.frame, self.settings.up), Vec3::ZERO);
+        let forward = state.frame.inverse() * (motion.rotation * FORWARD);
+        state.heading_rad = libm::atan2(-forward.x, -forward.z);
+    }
+
+    fn step(&self, state: &mut Self::State, input: &CharacterInput, step: &mut Step<'_, Self>) {
+        let surroundings = Surroundings { level: step.world(), poses: &|entity| step.body(entity) };
+        for cue in self.advance(state, *input, step.aux(), surroundings, step.seconds()) {
+            step.raise(cue);
+        }
+    }
+
+    fn motion(&self, state: &Self::State) -> Motion {
+        Motion::new(state.position, state.rotation()).with_velocity(state.velocity)
+    }
+
+    fn base(&self, state: &Self::State) -> Option<EntityId> {
+        state.base
+    }
+
+    fn signals(&self) -> Vec<Signal> {
+        let [clip, time_a, time_b] = Playback::SIGNALS;
+        vec![
+            Signal::boolean("grounded"),
+            Signal::boolean("crouched"),
+            Signal::unit("stamina").local(),
+            Signal::integer(clip),
+            Signal::float(time_a),
+            Signal::float(time_b),
+        ]
+    }
+
+    fn signal_values(&self, state: &Self::State, _: &CharacterAux, values: &mut [f64]) {
+        let [clip, time_a, time_b] = state.playback.to_signals();
+        let stamina = state.stamina.clamp(0.0, 1.0);
+        values.copy_from_slice(&[
+            state.grounded.into(),
+            state.crouched.into(),
+            stamina,
+            clip,
+            time_a,
+            time_b,
+        ]);
+    }
+
+    fn version(&self) -> u64 {
+        fingerprint(&(&self.settings, &self.clips, self.custom.version()))
+    }
+
+    fn merge_inputs(&self, earlier: &CharacterInput, later: &CharacterInput) -> CharacterInput {
+        earlier.followed_by(*later)
+    }
+
+    fn held_input(&self, input: &CharacterInput) -> CharacterInput {
+        input.without_taps()
+    }
+
+    fn guess_input(&self, last: &CharacterInput, age: Duration) -> CharacterInput {
+        if age <= GUESS_LIMIT { last.without_taps() } else { last.released() }
+    }
+
+    fn cue_policy(&self, cue: &CharacterCue) -> CuePolicy {
+        match cue {
+            // A sound that is resent would come after the feet have moved on.
+            CharacterCue::Jumped | CharacterCue::Landed { .. } => CuePolicy::EVERYONE.unreliable(),
+            _ => CuePolicy::EVERYONE,
+        }
+    }
+
+    fn is_same_cue(&self, played: &CharacterCue, raised: &CharacterCue) -> bool {
+        matches!((played, raised), (CharacterCue::Landed { .. }, CharacterCue::Landed { .. }))
+    }
+}

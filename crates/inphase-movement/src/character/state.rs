@@ -1,0 +1,189 @@
+//! Everything about a character that changes.
+
+use inphase::{Body, EntityId, Quat, Vec3};
+use serde::{Deserialize, Serialize};
+
+use super::root_motion::Playback;
+use super::{Buttons, ClipId};
+
+/// A character at one tick. `C` is the state of its [custom move](crate::CustomMove).
+///
+/// On a [base](Self::base), positions, velocities and rotations are relative to that base.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CharacterState<C = ()> {
+    /// The feet: the lowest point of the capsule.
+    pub position: Vec3,
+    /// On the floor, the vertical part follows the slope. To leave the floor, use [`push`](Self::push).
+    pub velocity: Vec3,
+    /// From 0 to 1.
+    pub stamina: f64,
+    /// The custom move's own state.
+    pub custom: C,
+    pub(super) base: Option<EntityId>,
+    #[serde(skip)]
+    pub(super) base_last_seen: LastSeen,
+    /// Its y axis is the character's up.
+    pub(super) frame: Quat,
+    pub(super) heading_rad: f64,
+    /// What remains of the turn between the last frame's up and this one's. It is only shown.
+    pub(super) lean: Vec3,
+    pub(super) grounded: bool,
+    pub(super) crouched: bool,
+    /// Stamina was spent on a sprint in the last step.
+    pub(super) sprinted: bool,
+    /// Stamina ran out and has not recovered enough to sprint.
+    pub(super) winded: bool,
+    /// Seconds for which a jump is still allowed, and for which one is still wanted.
+    pub(super) jump_allowed_s: f64,
+    pub(super) jump_wanted_s: f64,
+    /// The last buttons, to tell a press from a hold.
+    pub(super) held: Buttons,
+    pub(super) playback: Playback,
+}
+
+/// Where the base was, to put its rider back in the world if it despawns. Peers place a base a little
+/// differently, so this is neither sent nor compared.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct LastSeen(pub Option<Body>);
+
+impl PartialEq for LastSeen {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl<C: Default> CharacterState<C> {
+    pub(super) fn new(position: Vec3, frame: Quat) -> Self {
+        Self {
+            position,
+            velocity: Vec3::ZERO,
+            stamina: 1.0,
+            custom: C::default(),
+            base: None,
+            base_last_seen: LastSeen(None),
+            frame,
+            heading_rad: 0.0,
+            lean: Vec3::ZERO,
+            grounded: false,
+            crouched: false,
+            sprinted: false,
+            winded: false,
+            jump_allowed_s: 0.0,
+            jump_wanted_s: 0.0,
+            held: Buttons::NONE,
+            playback: Playback::default(),
+        }
+    }
+}
+
+impl<C> CharacterState<C> {
+    /// The entity that the character stands on, or is in the air just above.
+    pub fn base(&self) -> Option<EntityId> {
+        self.base
+    }
+
+    /// The axes that headings are measured in. Decks and clips turn them, and a camera should turn with them.
+    pub fn control_frame(&self) -> Quat {
+        self.frame.turned_by(self.lean)
+    }
+
+    /// The way the body faces.
+    pub fn rotation(&self) -> Quat {
+        self.facing(self.heading_rad).turned_by(self.lean)
+    }
+
+    /// Whether the character stands on a floor.
+    pub fn is_grounded(&self) -> bool {
+        self.grounded
+    }
+
+    /// Whether the capsule has its crouched height.
+    pub fn is_crouched(&self) -> bool {
+        self.crouched
+    }
+
+    /// Adds to the velocity and lets go of the floor: a knock-back, a jump pad.
+    pub fn push(&mut self, velocity: impl Into<Vec3>) {
+        self.velocity += velocity.into();
+        self.leave_floor();
+    }
+
+    /// Puts the character at rest at `position`, on `base` or in the world.
+    pub fn place(&mut self, position: impl Into<Vec3>, base: Option<EntityId>) {
+        (self.position, self.velocity) = (position.into(), Vec3::ZERO);
+        (self.base, self.base_last_seen) = (base, LastSeen(None));
+        self.leave_floor();
+    }
+
+    /// The clip that moves the character, and the seconds into it.
+    pub fn clip(&self) -> Option<(ClipId, f64)> {
+        self.playback.playing()
+    }
+
+    /// Starts a clip whatever the character is doing: a stagger, a scripted climb.
+    pub fn play_clip(&mut self, clip: ClipId) {
+        self.playback.start(clip);
+    }
+
+    /// Interrupts the clip whether or not the player could.
+    pub fn stop_clip(&mut self) {
+        self.playback.stop();
+    }
+
+    pub(super) fn leave_floor(&mut self) {
+        (self.grounded, self.jump_allowed_s) = (false, 0.0);
+    }
+
+    pub(super) fn facing(&self, heading_rad: f64) -> Quat {
+        self.frame * Quat::from_scaled_axis(Vec3::Y * heading_rad)
+    }
+}
+
+/// Buffs and penalties, each a factor on the character's settings. All default to 1.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CharacterAux {
+    /// On walking, sprinting and crouching speed.
+    pub speed: f64,
+    /// On the height of a jump.
+    pub jump_height: f64,
+    /// On gravity.
+    pub gravity: f64,
+    /// On acceleration and friction on the floor: low on ice.
+    pub grip: f64,
+}
+
+impl Default for CharacterAux {
+    fn default() -> Self {
+        Self { speed: 1.0, jump_height: 1.0, gravity: 1.0, grip: 1.0 }
+    }
+}
+
+impl CharacterAux {
+    /// Aux can come from a former owner, so nothing in it is trusted to be a sensible number.
+    pub(super) fn bounded(self) -> Self {
+        const MAX_FACTOR: f64 = 100.0;
+        let [speed, jump_height, gravity, grip] = [self.speed, self.jump_height, self.gravity, self.grip]
+            .map(|factor| if factor.is_nan() { 1.0 } else { factor.clamp(0.0, MAX_FACTOR) });
+        Self { speed, jump_height, gravity, grip }
+    }
+}
+
+/// Something to play a sound or an animation for.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum CharacterCue {
+    /// The character jumped.
+    Jumped,
+    /// The character reached a floor.
+    Landed {
+        /// How fast it was falling.
+        speed_mps: f64,
+    },
+    /// A clip played to its end.
+    ClipFinished(ClipId),
+    /// The player cut a clip short.
+    ClipInterrupted(ClipId),
+    /// Raised by a custom move, with a number of its choice.
+    Custom(u8),
+}

@@ -1,0 +1,11 @@
+//! The models on their own, stepped in a sandbox with no network.
+
+mod any_input;
+mod flying;
+mod moves;
+mod riding;
+mod runway;
+mod support;
+mod terrain;
+mod towing;
+mod walking;
