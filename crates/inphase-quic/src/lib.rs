@@ -1,1 +1,60 @@
-//! The default transport of inphase.
+//! The default transport of [`inphase`]: QUIC datagrams and a reliable stream, with no async runtime.
+//!
+//! [`QuicClient`] and [`QuicServer`] wrap the core's `Client` and `Server` and dereference to them. The core stays
+//! on your thread. A client that flies one plane and draws the others:
+//!
+//! ```no_run
+//! use inphase::{Client, ClientConfig, Kind, Motion, Schema};
+//! use inphase_quic::QuicClient;
+//!
+//! let schema = Schema::new("my-game").with_kind(Kind::new("plane"));
+//! let server = "FINGERPRINT@127.0.0.1:4433".parse()?; // As `inphase serve` prints it.
+//! let mut client = QuicClient::connect(&server, Client::new(schema, ClientConfig::default())?)?;
+//! let plane = client.spawn("plane", Motion::at([0.0, 0.0, 0.0]), &[])?;
+//! for frame in 0..600 {
+//!     client.update()?;
+//!     client.publish(plane, Motion::at([f64::from(frame), 0.0, 0.0]))?;
+//!     for entity in client.entities() {
+//!         println!("{} is at {:?}", entity.id(), entity.shown().position);
+//!     }
+//!     client.wait_for_frame(60.0)?; // Or `flush()`, if the display paces the loop.
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A client always verifies its server, by a pinned [`Fingerprint`] or a certificate authority: see
+//! [`ServerAddress`]. A server listens only on loopback until its [`ServerOptions`] choose an [`Admission`].
+
+mod address;
+mod bridge;
+mod client;
+mod clock;
+mod error;
+mod identity;
+mod options;
+mod protocol;
+#[cfg(feature = "proxy")]
+mod proxy;
+mod secret_file;
+mod server;
+mod socket;
+mod stats;
+#[cfg(test)]
+mod tests;
+mod token;
+
+pub use address::ServerAddress;
+pub use client::QuicClient;
+pub use clock::{local_time, now};
+pub use error::Error;
+pub use identity::{Fingerprint, Identity};
+pub use options::{Admission, ServerOptions};
+#[cfg(feature = "proxy")]
+pub use proxy::LinkProxy;
+pub use server::QuicServer;
+pub use stats::{Peer, TransportStats};
+pub use token::TokenKey;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/servers.md")]
+struct ServersPage;

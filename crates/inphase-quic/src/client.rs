@@ -1,0 +1,152 @@
+//! The core's [`Client`] with a connection of its own.
+
+use std::fmt;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::ops::{Deref, DerefMut};
+
+use inphase::{Client, LocalTime};
+
+use crate::bridge::{self, ClientBridge};
+use crate::clock::next_beat;
+use crate::protocol::{ConnectionId, Endpoint, Event};
+use crate::socket::{Socket, Udp};
+use crate::{Error, ServerAddress, TransportStats, now};
+
+/// A [`Client`] connected to a server. It dereferences to that client, so `spawn`, `publish`, `entities` and the
+/// rest are called on it directly.
+///
+/// Each frame, call [`update`](Self::update) first. After publishing, call [`flush`](Self::flush), or
+/// [`wait_for_frame`](Self::wait_for_frame) if nothing else paces the loop.
+///
+/// A thread reads the socket, so arrival times are exact and the connection lasts however long a frame takes.
+/// Dropping the client leaves the server, which blocks for one round trip, and at most a second.
+pub struct QuicClient {
+    core: Client,
+    socket: Socket,
+    connection: ConnectionId,
+    bridge: ClientBridge,
+    events: Vec<(ConnectionId, Event)>,
+    /// `None` once joined.
+    join_deadline: Option<LocalTime>,
+}
+
+impl QuicClient {
+    /// Connects and joins, so entities can be spawned as soon as this returns.
+    ///
+    /// A refusal is [`Error::Disconnected`] with the server's reason.
+    pub fn connect(server: &ServerAddress, core: Client) -> Result<Self, Error> {
+        let mut client = Self::start_connecting(server, core)?;
+        while let Some(deadline) = client.join_deadline {
+            client.flush();
+            client.receive_by(deadline)?;
+        }
+        Ok(client)
+    }
+
+    /// Returns without waiting for the server. Keep calling [`update`](Self::update): the core then reports that
+    /// it has joined or been disconnected. A host name, unlike an IP address, blocks while it is looked up.
+    pub fn start_connecting(server: &ServerAddress, core: Client) -> Result<Self, Error> {
+        let remote = server.resolve()?;
+        let (endpoint, connection) = Endpoint::client(now(), remote, server)?;
+        let socket = Socket::new(Udp::bind(local_address_for(remote))?, endpoint, true)?;
+        let (bridge, join_deadline) = (ClientBridge::Connecting, Some(now() + server.connect_timeout));
+        Ok(Self { core, socket, connection, bridge, events: Vec::new(), join_deadline })
+    }
+
+    /// Starts a frame: [`receive`](Self::receive), [`Client::update`], [`flush`](Self::flush).
+    /// Returns the frame's time. Never blocks.
+    pub fn update(&mut self) -> Result<LocalTime, Error> {
+        let now = self.receive()?;
+        self.core.update(now);
+        self.flush();
+        Ok(now)
+    }
+
+    /// Hands the core what has arrived, and returns the time. For a game that updates the core itself.
+    ///
+    /// Once the connection has ended it returns [`Error::Disconnected`]; the core's last events can still be read.
+    pub fn receive(&mut self) -> Result<LocalTime, Error> {
+        self.receive_by(LocalTime::ZERO)?;
+        Ok(now())
+    }
+
+    /// Sends what the core has ready. Never blocks.
+    pub fn flush(&mut self) {
+        while let Some(transmit) = self.bridge.poll_transmit(&mut self.core, now()) {
+            bridge::send(&mut self.socket.lock().endpoint, now(), self.connection, transmit);
+        }
+        self.socket.flush();
+    }
+
+    /// Flushes, then sleeps until the next frame of a loop at `rate_hz`. For a loop that no display paces.
+    pub fn wait_for_frame(&mut self, rate_hz: f64) -> Result<(), Error> {
+        self.flush();
+        std::thread::sleep(next_beat(now(), rate_hz)?.duration_since(now()));
+        Ok(())
+    }
+
+    /// The core client, for the methods that this type's own hide.
+    pub fn core_mut(&mut self) -> &mut Client {
+        &mut self.core
+    }
+
+    /// The socket's totals.
+    pub fn transport_stats(&self) -> TransportStats {
+        self.socket.lock().endpoint.stats()
+    }
+
+    fn receive_by(&mut self, deadline: LocalTime) -> Result<(), Error> {
+        self.socket.receive(deadline, &mut self.events)?;
+        self.events.drain(..).for_each(|(_, event)| self.bridge.deliver(&mut self.core, event));
+        self.join_deadline.take_if(|_| self.core.is_joined());
+        // The endpoint times the handshake. This is for a server that completes it and then says nothing.
+        if self.bridge == ClientBridge::Open && self.join_deadline.is_some_and(|deadline| deadline <= now()) {
+            let reason = "the server did not answer the request to join".to_owned();
+            self.socket.lock().endpoint.close(now(), self.connection, &reason);
+            self.bridge.deliver(&mut self.core, Event::Closed { reason });
+        }
+        match &self.bridge {
+            ClientBridge::Closed { reason } => Err(Error::Disconnected { reason: reason.clone() }),
+            ClientBridge::Connecting | ClientBridge::Open => Ok(()),
+        }
+    }
+}
+
+impl Deref for QuicClient {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.core
+    }
+}
+
+impl DerefMut for QuicClient {
+    fn deref_mut(&mut self) -> &mut Client {
+        &mut self.core
+    }
+}
+
+impl fmt::Debug for QuicClient {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("QuicClient").field("connection", &self.bridge).finish_non_exhaustive()
+    }
+}
+
+impl Drop for QuicClient {
+    fn drop(&mut self) {
+        self.core.leave();
+        self.flush();
+        self.socket.close("the client left");
+    }
+}
+
+/// A client of a server on this machine is not exposed to the network, and brings up no firewall prompt.
+fn local_address_for(remote: SocketAddr) -> SocketAddr {
+    let ip: IpAddr = match (remote.is_ipv4(), remote.ip().is_loopback()) {
+        (true, true) => Ipv4Addr::LOCALHOST.into(),
+        (true, false) => Ipv4Addr::UNSPECIFIED.into(),
+        (false, true) => Ipv6Addr::LOCALHOST.into(),
+        (false, false) => Ipv6Addr::UNSPECIFIED.into(),
+    };
+    SocketAddr::new(ip, 0)
+}

@@ -1,0 +1,61 @@
+//! What can go wrong while setting up or running a connection.
+
+use std::io;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+
+/// Why a call to the transport failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The connection could not be made, was refused, or has ended.
+    #[error("disconnected: {reason}")]
+    Disconnected {
+        /// The other side's words, or what the transport saw.
+        reason: String,
+    },
+    /// An address or a fingerprint is malformed, or names no host.
+    #[error("bad address {text:?}: {problem}")]
+    Address {
+        /// What was given.
+        text: String,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// A server would be reachable from other machines, but was not told whom to admit.
+    #[error("{0} is reachable from other machines: admit by token, or choose open admission")]
+    Unguarded(SocketAddr),
+    /// A certificate or key file could not be read, written or understood.
+    #[error("{}: {problem}", path.display())]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// A key, token, certificate or option is unusable.
+    #[error("{0}")]
+    Setup(String),
+    /// The operating system refused an operation on the socket.
+    #[error("socket {address}: {problem}")]
+    Socket {
+        /// The socket's local address.
+        address: SocketAddr,
+        /// The operating system's error.
+        problem: io::Error,
+    },
+}
+
+impl Error {
+    pub(crate) fn address(text: &str, problem: impl ToString) -> Self {
+        Self::Address { text: text.to_owned(), problem: problem.to_string() }
+    }
+
+    pub(crate) fn file(path: &Path, problem: impl ToString) -> Self {
+        Self::File { path: path.to_owned(), problem: problem.to_string() }
+    }
+
+    pub(crate) fn setup(problem: impl ToString) -> Self {
+        Self::Setup(problem.to_string())
+    }
+}

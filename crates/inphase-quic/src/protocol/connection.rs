@@ -1,0 +1,295 @@
+//! One connection, from handshake through admission and traffic to its close.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use inphase::LocalTime;
+use quinn_proto::{ConnectionError, ConnectionEvent, TransportErrorCode};
+
+use super::frame::{self, Kind};
+use super::inbox::{Event, Inbox};
+use super::rate_limit::RateLimit;
+use super::stream::FrameStream;
+use crate::clock::{instant, local_time};
+use crate::{Admission, Error, Peer};
+
+/// How long a stranger has to finish the handshake and show a token.
+const ADMISSION_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long the last messages and the reason for closing get to arrive.
+const LINGER: Duration = Duration::from_secs(2);
+/// What a server takes from one client: over ten times what a client at 144 frames a second sends.
+const CLIENT_PACKETS_PER_SECOND: u32 = 2000;
+const CLIENT_PACKET_BURST: u32 = 500;
+/// A peer that has answered nothing for this long gets only a trickle, which keeps QUIC's window from filling.
+const UNANSWERED_LIMIT: Duration = Duration::from_secs(1);
+const TRICKLE_DATAGRAMS_PER_SECOND: u32 = 5;
+/// QUIC's timers may wait this long for a packet that is going anyway. At 30 Hz and above, acknowledgements then
+/// need no packets of their own.
+const TIMER_SLACK: Duration = Duration::from_millis(35);
+
+enum Phase {
+    /// A client waits for the handshake, and a server for the token.
+    Opening {
+        deadline: LocalTime,
+    },
+    Open,
+    /// The reason is on its way, behind the last messages. The peer closes on reading it.
+    Closing {
+        deadline: LocalTime,
+        reason: String,
+    },
+    Closed,
+}
+
+pub(super) struct Connection {
+    pub quic: quinn_proto::Connection,
+    pub serial: u64,
+    phase: Phase,
+    stream: FrameStream,
+    inbox: Inbox,
+    /// Whether the game hears of this connection: a client's always, a server's once it is admitted.
+    known_to_game: bool,
+    subject: Option<String>,
+    packet_limit: RateLimit,
+    /// One packet can hold hundreds of datagrams.
+    datagram_limit: RateLimit,
+    unanswered_since: Option<LocalTime>,
+    trickle: RateLimit,
+    empty_datagram_queue_space: usize,
+}
+
+impl Connection {
+    pub fn to_server(quic: quinn_proto::Connection, token: &str, deadline: LocalTime) -> Result<Self, Error> {
+        if token.len() > frame::MAX_TOKEN_BYTES {
+            return Err(Error::Setup(format!(
+                "a token may be at most {} bytes long",
+                frame::MAX_TOKEN_BYTES
+            )));
+        }
+        let mut connection = Self::new(quic, deadline);
+        connection.stream.queue(Kind::Token, token.as_bytes()).map_err(Error::setup)?;
+        Ok(connection)
+    }
+
+    pub fn to_client(quic: quinn_proto::Connection, now: LocalTime) -> Self {
+        Self::new(quic, now + ADMISSION_TIMEOUT)
+    }
+
+    fn new(mut quic: quinn_proto::Connection, deadline: LocalTime) -> Self {
+        Self {
+            serial: 0,
+            phase: Phase::Opening { deadline },
+            stream: FrameStream::default(),
+            inbox: Inbox::default(),
+            known_to_game: quic.side().is_client(),
+            subject: None,
+            packet_limit: RateLimit::new(CLIENT_PACKETS_PER_SECOND, CLIENT_PACKET_BURST),
+            datagram_limit: RateLimit::new(CLIENT_PACKETS_PER_SECOND, CLIENT_PACKET_BURST),
+            unanswered_since: None,
+            trickle: RateLimit::new(TRICKLE_DATAGRAMS_PER_SECOND, 1),
+            empty_datagram_queue_space: quic.datagrams().send_buffer_space(),
+            quic,
+        }
+    }
+
+    /// Returns false, having spent nothing on decryption, if the peer is over its rate limit.
+    pub fn handle_packet(
+        &mut self,
+        arrived: LocalTime,
+        packet: ConnectionEvent,
+        admission: &Admission,
+    ) -> bool {
+        let unlimited = self.quic.side().is_client();
+        if !(unlimited || self.packet_limit.allows(arrived)) {
+            return false;
+        }
+        self.unanswered_since = None;
+        self.quic.handle_event(packet);
+        if let Err(problem) = self.open(admission) {
+            self.close(arrived, problem);
+        }
+        while let Some(bytes) = self.quic.datagrams().recv() {
+            if matches!(self.phase, Phase::Open) && (unlimited || self.datagram_limit.allows(arrived)) {
+                self.inbox.push_datagram(bytes, arrived);
+            }
+        }
+        self.read_frames(arrived);
+        self.notice_loss();
+        true
+    }
+
+    pub fn handle_timeout(&mut self, now: LocalTime) {
+        self.quic.handle_timeout(instant(now));
+        self.notice_loss();
+        match &self.phase {
+            &Phase::Opening { deadline } if deadline <= now => {
+                let no_answer = format!("no answer from {}", self.quic.remote_address());
+                self.abort(now, if self.known_to_game { &no_answer } else { "not admitted in time" });
+            }
+            Phase::Closing { deadline, reason } if *deadline <= now => self.abort(now, &reason.clone()),
+            _ => {}
+        }
+    }
+
+    pub fn poll_timeout(&mut self) -> Option<LocalTime> {
+        let is_pacing = self.quic.datagrams().send_buffer_space() < self.empty_datagram_queue_space;
+        let slack = if is_pacing { Duration::ZERO } else { TIMER_SLACK };
+        let quic_timer = self.quic.poll_timeout().map(|timer| local_time(timer) + slack);
+        match self.phase {
+            Phase::Opening { deadline } | Phase::Closing { deadline, .. } => {
+                Some(quic_timer.map_or(deadline, |timer| timer.min(deadline)))
+            }
+            Phase::Open | Phase::Closed => quic_timer,
+        }
+    }
+
+    pub fn poll_packet(
+        &mut self,
+        now: LocalTime,
+        max_packets: usize,
+        buffer: &mut Vec<u8>,
+    ) -> Option<quinn_proto::Transmit> {
+        if !self.quic.is_closed()
+            && let Err(problem) = self.stream.write(&mut self.quic)
+        {
+            self.abort(now, problem);
+        }
+        self.quic.poll_transmit(instant(now), max_packets, buffer)
+    }
+
+    pub fn poll_event(&mut self, now: LocalTime) -> Option<Event> {
+        let was_full = !self.inbox.has_room_for_messages();
+        let event = self.inbox.pop();
+        if was_full {
+            self.read_frames(now);
+        }
+        event
+    }
+
+    pub fn send_datagram(&mut self, now: LocalTime, bytes: Bytes) {
+        let unanswered_for = now.duration_since(*self.unanswered_since.get_or_insert(now));
+        if !matches!(self.phase, Phase::Open)
+            || (unanswered_for > UNANSWERED_LIMIT && !self.trickle.allows(now))
+        {
+            return;
+        }
+        if let Err(problem) = self.quic.datagrams().send(bytes, true) {
+            self.abort(now, &problem.to_string());
+        }
+        self.handle_timeout(now);
+    }
+
+    pub fn send_message(&mut self, now: LocalTime, bytes: &[u8]) {
+        if matches!(self.phase, Phase::Open)
+            && let Err(problem) = self.stream.queue(Kind::Message, bytes)
+        {
+            self.abort(now, problem);
+        }
+    }
+
+    /// Closes once the messages already queued, and then `reason`, have arrived.
+    pub fn close(&mut self, now: LocalTime, reason: &str) {
+        if matches!(self.phase, Phase::Closing { .. } | Phase::Closed) {
+            return;
+        }
+        if self.quic.is_handshaking() || self.stream.queue(Kind::Close, frame::encode_reason(reason)).is_err()
+        {
+            return self.abort(now, reason);
+        }
+        self.phase = Phase::Closing { deadline: now + LINGER, reason: reason.to_owned() };
+    }
+
+    pub fn peer(&self) -> Peer {
+        Peer {
+            address: self.quic.remote_address(),
+            subject: self.subject.clone(),
+            round_trip: self.quic.rtt(),
+        }
+    }
+
+    pub fn is_closed(&self) -> bool {
+        matches!(self.phase, Phase::Closed)
+    }
+
+    pub fn has_events(&self) -> bool {
+        !self.inbox.is_empty()
+    }
+
+    /// Moves on from `Opening` if the handshake is over and, on a server, a good token has come.
+    fn open(&mut self, admission: &Admission) -> Result<(), &'static str> {
+        if !matches!(self.phase, Phase::Opening { .. }) || self.quic.is_handshaking() || self.quic.is_closed()
+        {
+            return Ok(());
+        }
+        if self.quic.side().is_server() {
+            let Some((_, token)) = self.stream.read(&mut self.quic, &[Kind::Token])? else { return Ok(()) };
+            self.subject = admission.admit(&String::from_utf8_lossy(&token))?;
+        }
+        self.phase = Phase::Open;
+        self.known_to_game = true;
+        self.inbox.push_opened(self.subject.clone());
+        Ok(())
+    }
+
+    fn read_frames(&mut self, arrived: LocalTime) {
+        // Once QUIC has closed no more can come, so what it holds is taken even into a full inbox.
+        while matches!(self.phase, Phase::Open | Phase::Closing { .. })
+            && (self.inbox.has_room_for_messages() || self.quic.is_closed())
+        {
+            match self.stream.read(&mut self.quic, &[Kind::Message, Kind::Close]) {
+                Ok(None) => break,
+                Ok(Some((Kind::Close, reason))) => self.abort(arrived, &frame::decode_reason(&reason)),
+                Ok(Some((_, bytes))) if matches!(self.phase, Phase::Open) => {
+                    self.inbox.push_message(bytes, arrived)
+                }
+                Ok(Some(_)) => {}
+                Err(problem) => self.abort(arrived, problem),
+            }
+        }
+    }
+
+    fn notice_loss(&mut self) {
+        while let Some(event) = self.quic.poll() {
+            if let quinn_proto::Event::ConnectionLost { reason } = event {
+                self.finish(&describe(&reason));
+            }
+        }
+    }
+
+    /// Closes now, dropping whatever is unsent.
+    fn abort(&mut self, now: LocalTime, reason: &str) {
+        self.quic.close(instant(now), 0u32.into(), Bytes::copy_from_slice(frame::encode_reason(reason)));
+        self.finish(reason);
+    }
+
+    fn finish(&mut self, reason: &str) {
+        let reason = match std::mem::replace(&mut self.phase, Phase::Closed) {
+            Phase::Closed => return,
+            Phase::Closing { reason: ours, .. } => ours,
+            Phase::Opening { .. } | Phase::Open => reason.to_owned(),
+        };
+        self.stream = FrameStream::default();
+        if self.known_to_game {
+            self.inbox.push_closed(reason);
+        } else {
+            tracing::debug!(address = %self.quic.remote_address(), reason, "connection not admitted");
+        }
+    }
+}
+
+fn describe(loss: &ConnectionError) -> String {
+    match loss {
+        ConnectionError::ApplicationClosed(close) => frame::decode_reason(&close.reason),
+        ConnectionError::Reset => "the server has restarted, or no longer knows this connection".to_owned(),
+        ConnectionError::TransportError(error) if is_tls_alert(error.code) => {
+            let cause = error.reason.trim_start_matches("unexpected error: ");
+            format!("the secure handshake failed: {}", frame::decode_reason(cause.as_bytes()))
+        }
+        other => frame::decode_reason(other.to_string().as_bytes()),
+    }
+}
+
+/// RFC 9000, section 20.1, keeps these codes for TLS.
+fn is_tls_alert(code: TransportErrorCode) -> bool {
+    (0x100..0x200).contains(&u64::from(code))
+}

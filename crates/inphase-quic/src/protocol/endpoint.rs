@@ -1,0 +1,293 @@
+//! The connections behind one socket: routing packets to them, their timers, and taking turns between them.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
+
+use bytes::Bytes;
+use inphase::LocalTime;
+use quinn_proto::{DatagramEvent, EndpointConfig, EndpointEvent, Incoming};
+
+use super::connection::Connection;
+use super::gate::{Gate, Verdict};
+use super::ready_queue::ReadyQueue;
+use super::{ConnectionId, Event, Handle, tls, tuning};
+use crate::address::Trust;
+use crate::clock::instant;
+use crate::identity::GENERATED_NAME;
+use crate::options::MAX_IDLE_TIMEOUT;
+use crate::{Admission, Error, Identity, Peer, ServerAddress, ServerOptions, TransportStats};
+
+/// Far above any server's clients. It counts closed connections that a stalled game has yet to hear of.
+const MAX_CONNECTIONS: usize = 16_384;
+/// Replies that belong to no connection, such as Retry. Past it they are dropped, and the sender asks again.
+const MAX_REPLIES: usize = 256;
+
+/// After any `handle_*`, `send_*`, `close*` or [`poll_event`](Self::poll_event), call
+/// [`poll_packet`](Self::poll_packet) until it is empty; only then is [`poll_timeout`](Self::poll_timeout) current.
+pub(crate) struct Endpoint {
+    quic: quinn_proto::Endpoint,
+    admission: Admission,
+    gate: Gate,
+    connections: BTreeMap<Handle, Box<Connection>>,
+    last_serial: u64,
+    may_send: ReadyQueue,
+    has_events: ReadyQueue,
+    replies: VecDeque<(quinn_proto::Transmit, Vec<u8>)>,
+    /// No connection's timer is earlier than this.
+    next_timeout: Option<LocalTime>,
+    stats: TransportStats,
+}
+
+impl Endpoint {
+    pub fn server(address: SocketAddr, identity: &Identity, options: &ServerOptions) -> Result<Self, Error> {
+        let mut config = quinn_proto::ServerConfig::with_crypto(tls::server(identity)?);
+        config.transport_config(tuning::transport(options.idle_timeout)?);
+        Ok(Self::new(tuning::server_endpoint(identity, address)?, Some(config), options.admission.clone()))
+    }
+
+    /// An endpoint with one connection, to `server` at the resolved address `remote`.
+    pub fn client(
+        now: LocalTime,
+        remote: SocketAddr,
+        server: &ServerAddress,
+    ) -> Result<(Self, ConnectionId), Error> {
+        let mut config = quinn_proto::ClientConfig::new(tls::client(&server.trust)?);
+        config.transport_config(tuning::transport(MAX_IDLE_TIMEOUT)?);
+        let server_name = match &server.trust {
+            Trust::Pinned(_) => GENERATED_NAME,
+            Trust::Authorities { server_name, .. } => server_name,
+        };
+        let mut endpoint = Self::new(EndpointConfig::default(), None, Admission::default());
+        let (handle, quic) = endpoint
+            .quic
+            .connect(instant(now), config, remote, server_name)
+            .map_err(|problem| Error::address(&remote.to_string(), problem))?;
+        let id = endpoint
+            .insert(handle, Connection::to_server(quic, &server.token, now + server.connect_timeout)?);
+        Ok((endpoint, id))
+    }
+
+    fn new(config: EndpointConfig, server: Option<quinn_proto::ServerConfig>, admission: Admission) -> Self {
+        Self {
+            quic: quinn_proto::Endpoint::new(Arc::new(config), server.map(Arc::new), false, None),
+            admission,
+            gate: Gate::new(),
+            connections: BTreeMap::new(),
+            last_serial: 0,
+            may_send: ReadyQueue::default(),
+            has_events: ReadyQueue::default(),
+            replies: VecDeque::new(),
+            next_timeout: None,
+            stats: TransportStats::default(),
+        }
+    }
+
+    /// `to` is the local address that the packet came in on, so that a host with several answers from the same one.
+    pub fn handle_packet(&mut self, arrived: LocalTime, from: SocketAddr, to: Option<IpAddr>, packet: &[u8]) {
+        self.stats.packets_received += 1;
+        self.stats.bytes_received += packet.len() as u64;
+        let mut buffer = Vec::new();
+        let reply = match self.quic.handle(instant(arrived), from, to, None, packet.into(), &mut buffer) {
+            Some(DatagramEvent::ConnectionEvent(handle, packet)) => {
+                if let Some(connection) = self.connections.get_mut(&handle) {
+                    let taken = connection.handle_packet(arrived, packet, &self.admission);
+                    self.stats.packets_over_limit += u64::from(!taken);
+                    self.settle(handle);
+                }
+                None
+            }
+            Some(DatagramEvent::NewConnection(incoming)) => {
+                self.handle_newcomer(arrived, incoming, &mut buffer)
+            }
+            Some(DatagramEvent::Response(reply)) => Some(reply),
+            None => None,
+        };
+        if let Some(reply) = reply.filter(|_| self.replies.len() < MAX_REPLIES) {
+            self.replies.push_back((reply, buffer));
+        }
+    }
+
+    pub fn handle_timeout(&mut self, now: LocalTime) {
+        if self.next_timeout.take_if(|timeout| *timeout <= now).is_none() {
+            return;
+        }
+        let mut due = Vec::new();
+        for (&handle, connection) in &mut self.connections {
+            match connection.poll_timeout() {
+                Some(timeout) if timeout <= now => {
+                    connection.handle_timeout(now);
+                    due.push(handle);
+                }
+                later => self.next_timeout = earliest(self.next_timeout, later),
+            }
+        }
+        due.into_iter().for_each(|handle| self.settle(handle));
+    }
+
+    pub fn send_datagram(&mut self, now: LocalTime, id: ConnectionId, bytes: Bytes) {
+        self.change(id, |connection| connection.send_datagram(now, bytes));
+    }
+
+    pub fn send_message(&mut self, now: LocalTime, id: ConnectionId, bytes: &[u8]) {
+        self.change(id, |connection| connection.send_message(now, bytes));
+    }
+
+    pub fn close(&mut self, now: LocalTime, id: ConnectionId, reason: &str) {
+        self.change(id, |connection| connection.close(now, reason));
+    }
+
+    pub fn close_all(&mut self, now: LocalTime, reason: &str) {
+        self.connections.values_mut().for_each(|connection| connection.close(now, reason));
+        for handle in self.connections.keys().copied().collect::<Vec<_>>() {
+            self.settle(handle);
+        }
+    }
+
+    /// Fills `buffer` with up to `max_packets` packets for one destination.
+    pub fn poll_packet(
+        &mut self,
+        now: LocalTime,
+        max_packets: usize,
+        buffer: &mut Vec<u8>,
+    ) -> Option<quinn_proto::Transmit> {
+        buffer.clear();
+        let transmit = match self.replies.pop_front() {
+            Some((reply, bytes)) => {
+                buffer.extend(bytes);
+                reply
+            }
+            None => self.poll_connections(now, max_packets, buffer)?,
+        };
+        self.stats.packets_sent +=
+            transmit.segment_size.map_or(1, |size| transmit.size.div_ceil(size)) as u64;
+        self.stats.bytes_sent += transmit.size as u64;
+        Some(transmit)
+    }
+
+    /// Connections take turns, one event each, so a busy one delays no other.
+    pub fn poll_event(&mut self, now: LocalTime) -> Option<(ConnectionId, Event)> {
+        let handle = self.has_events.pop()?;
+        let connection = self.connections.get_mut(&handle)?;
+        let event = (ConnectionId { handle, serial: connection.serial }, connection.poll_event(now)?);
+        self.settle(handle);
+        Some(event)
+    }
+
+    pub fn poll_timeout(&self) -> Option<LocalTime> {
+        self.next_timeout
+    }
+
+    pub fn has_events(&self) -> bool {
+        !self.has_events.is_empty()
+    }
+
+    pub fn all_closed(&self) -> bool {
+        self.connections.values().all(|connection| connection.is_closed())
+    }
+
+    pub fn peer(&self, id: ConnectionId) -> Option<Peer> {
+        self.connections.get(&id.handle).filter(|found| found.serial == id.serial).map(|found| found.peer())
+    }
+
+    pub fn stats(&self) -> TransportStats {
+        self.stats
+    }
+
+    fn handle_newcomer(
+        &mut self,
+        now: LocalTime,
+        incoming: Incoming,
+        buffer: &mut Vec<u8>,
+    ) -> Option<quinn_proto::Transmit> {
+        let address = incoming.remote_address().ip();
+        match self.gate.judge(now, address, incoming.remote_address_validated()) {
+            Verdict::Accept if self.connections.len() < MAX_CONNECTIONS => {
+                match self.quic.accept(incoming, instant(now), buffer, None) {
+                    Ok((handle, quic)) => {
+                        self.gate.enter(handle, address);
+                        self.insert(handle, Connection::to_client(quic, now));
+                        None
+                    }
+                    Err(failure) => {
+                        self.stats.admissions_failed += 1;
+                        failure.response
+                    }
+                }
+            }
+            Verdict::Retry => {
+                self.stats.handshakes_retried += 1;
+                self.quic
+                    .retry(incoming, buffer)
+                    .map_err(|again| self.quic.ignore(again.into_incoming()))
+                    .ok()
+            }
+            Verdict::Accept | Verdict::Ignore => {
+                self.stats.handshakes_ignored += 1;
+                self.quic.ignore(incoming);
+                None
+            }
+        }
+    }
+
+    fn insert(&mut self, handle: Handle, mut connection: Connection) -> ConnectionId {
+        self.last_serial += 1;
+        connection.serial = self.last_serial;
+        self.connections.insert(handle, Box::new(connection));
+        self.settle(handle);
+        ConnectionId { handle, serial: self.last_serial }
+    }
+
+    /// Does nothing if the connection is gone.
+    fn change(&mut self, id: ConnectionId, call: impl FnOnce(&mut Connection)) {
+        if let Some(connection) =
+            self.connections.get_mut(&id.handle).filter(|found| found.serial == id.serial)
+        {
+            call(connection);
+            self.settle(id.handle);
+        }
+    }
+
+    fn poll_connections(
+        &mut self,
+        now: LocalTime,
+        max_packets: usize,
+        buffer: &mut Vec<u8>,
+    ) -> Option<quinn_proto::Transmit> {
+        while let Some(handle) = self.may_send.pop() {
+            let Some(connection) = self.connections.get_mut(&handle) else { continue };
+            if let Some(transmit) = connection.poll_packet(now, max_packets, buffer) {
+                self.settle(handle);
+                return Some(transmit);
+            }
+            self.next_timeout = earliest(self.next_timeout, connection.poll_timeout());
+        }
+        None
+    }
+
+    /// Follows up on whatever a call did to a connection.
+    fn settle(&mut self, handle: Handle) {
+        let Some(connection) = self.connections.get_mut(&handle) else { return };
+        while let Some(event) = connection.quic.poll_endpoint_events() {
+            // QUIC reuses the handle once told of this, which must wait until the inbox has been read.
+            if !event.is_drained()
+                && let Some(answer) = self.quic.handle_event(handle, event)
+            {
+                connection.quic.handle_event(answer);
+            }
+        }
+        self.may_send.push(handle);
+        if connection.has_events() {
+            self.has_events.push(handle);
+            self.gate.leave(handle);
+        } else if connection.quic.is_drained() {
+            self.stats.admissions_failed += u64::from(self.gate.leave(handle));
+            self.connections.remove(&handle);
+            self.quic.handle_event(handle, EndpointEvent::drained());
+        }
+    }
+}
+
+fn earliest(first: Option<LocalTime>, second: Option<LocalTime>) -> Option<LocalTime> {
+    first.into_iter().chain(second).min()
+}

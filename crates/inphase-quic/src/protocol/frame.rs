@@ -1,0 +1,115 @@
+//! Whole frames over a byte stream. Each is a byte for its kind, a big-endian `u32` length, and a body.
+
+use bytes::{Buf, BufMut, Bytes, BytesMut};
+use inphase::MAX_MESSAGE_BYTES;
+
+const HEADER_BYTES: usize = 5;
+/// Room for a backend's own claims, and little enough to hold for a stranger.
+pub(super) const MAX_TOKEN_BYTES: usize = 4096;
+/// A few sentences, and short enough for QUIC's own closing packet.
+const MAX_REASON_BYTES: usize = 1000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// A client's first frame, empty if it has no token.
+    Token = 0,
+    Message = 1,
+    /// The last frame. QUIC's own closing packet is not retransmitted, so the reason travels here too.
+    Close = 2,
+}
+
+impl Kind {
+    fn max_body_bytes(self) -> usize {
+        match self {
+            Self::Token => MAX_TOKEN_BYTES,
+            Self::Message => MAX_MESSAGE_BYTES,
+            Self::Close => MAX_REASON_BYTES,
+        }
+    }
+}
+
+pub(super) fn encode(kind: Kind, body: &[u8], stream: &mut BytesMut) {
+    stream.put_u8(kind as u8);
+    stream.put_u32(body.len() as u32);
+    stream.put_slice(body);
+}
+
+/// Takes the first frame from `stream` if all of it has come. A bad header is refused without waiting for its body.
+pub(super) fn decode(
+    stream: &mut BytesMut,
+    expected: &[Kind],
+) -> Result<Option<(Kind, Bytes)>, &'static str> {
+    let Some(mut header) = stream.get(..HEADER_BYTES) else { return Ok(None) };
+    let (tag, length) = (header.get_u8(), header.get_u32() as usize);
+    let &kind = expected.iter().find(|&&kind| kind as u8 == tag).ok_or("received an unexpected frame")?;
+    if length > kind.max_body_bytes() {
+        return Err("received an oversized frame");
+    }
+    if stream.len() < HEADER_BYTES + length {
+        return Ok(None);
+    }
+    stream.advance(HEADER_BYTES);
+    Ok(Some((kind, stream.split_to(length).freeze())))
+}
+
+pub(super) fn encode_reason(reason: &str) -> &[u8] {
+    &reason.as_bytes()[..reason.floor_char_boundary(MAX_REASON_BYTES)]
+}
+
+/// Games print a peer's reason, so it loses the characters that could forge a log line or drive a terminal.
+pub(super) fn decode_reason(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).replace(char::is_control, " ")
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const KINDS: &[Kind] = &[Kind::Token, Kind::Message, Kind::Close];
+
+    #[test]
+    fn a_bad_header_is_refused_before_its_body_comes() {
+        let decode = |header: &[u8]| decode(&mut BytesMut::from(header), &[Kind::Token]);
+        assert_eq!(decode(&[0, 0, 0, 0x10, 0]), Ok(None));
+        assert_eq!(decode(&[0, 0, 0, 0x10, 1]), Err("received an oversized frame"));
+        assert_eq!(decode(&[1, 0, 0, 0, 1]), Err("received an unexpected frame"));
+    }
+
+    proptest! {
+        #[test]
+        fn frames_read_back_however_the_stream_is_cut(
+            frames in vec((prop::sample::select(KINDS), vec(any::<u8>(), 0..300).prop_map(Bytes::from)), 0..8),
+            chunk_bytes in 1..400usize,
+        ) {
+            let mut sent = BytesMut::new();
+            frames.iter().for_each(|(kind, body)| encode(*kind, body, &mut sent));
+            let (mut stream, mut decoded) = (BytesMut::new(), Vec::new());
+            for chunk in sent.chunks(chunk_bytes) {
+                stream.extend_from_slice(chunk);
+                decoded.extend(std::iter::from_fn(|| decode(&mut stream, KINDS).unwrap()));
+            }
+            prop_assert_eq!(decoded, frames);
+        }
+
+        #[test]
+        fn whatever_decodes_from_noise_encodes_to_the_bytes_taken(
+            noise in vec(prop_oneof![8 => Just(0), 2 => 0..4u8, 1 => any::<u8>()], 0..100),
+        ) {
+            let (mut stream, mut taken) = (BytesMut::from(&noise[..]), BytesMut::new());
+            while let Ok(Some((kind, body))) = decode(&mut stream, KINDS) {
+                encode(kind, &body, &mut taken);
+            }
+            prop_assert_eq!([taken, stream].concat(), noise);
+        }
+
+        #[test]
+        fn a_reason_fits_its_frame_and_arrives_as_one_plain_line(reason in "(\\PC|[\n\x1b]){0,600}") {
+            let bytes = encode_reason(&reason);
+            prop_assert!(bytes.len() <= MAX_REASON_BYTES);
+            prop_assert!(reason.replace(['\n', '\x1b'], " ").starts_with(&decode_reason(bytes)));
+        }
+    }
+}

@@ -1,0 +1,27 @@
+//! QUIC without sockets, threads or clock reads: packets and times go in, packets and events come out.
+//!
+//! An [`Endpoint`] holds a client's one connection or a server's many. Each carries unreliable datagrams and, in
+//! each direction, one stream of frames: the client's token, then messages, then the reason for closing.
+
+mod connection;
+mod endpoint;
+mod frame;
+mod gate;
+mod inbox;
+mod rate_limit;
+mod ready_queue;
+mod stream;
+mod tls;
+mod tuning;
+
+use quinn_proto::ConnectionHandle as Handle;
+
+pub(crate) use self::endpoint::Endpoint;
+pub(crate) use self::inbox::Event;
+
+/// One connection of an endpoint. QUIC reuses its handles, so a serial number tells successors apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ConnectionId {
+    handle: Handle,
+    serial: u64,
+}

@@ -1,0 +1,74 @@
+//! The reliable side of a connection: one QUIC stream each way, carrying frames.
+
+use bytes::{Buf, Bytes, BytesMut};
+use quinn_proto::{Connection, Dir, ReadError, StreamId, WriteError};
+
+use super::frame::{self, Kind};
+
+/// Far more than joining a crowded world takes. A peer this far behind is disconnected.
+const MAX_UNSENT_BYTES: usize = 4 << 20;
+
+const STREAM_ENDED: &str = "the other side ended its message stream";
+
+#[derive(Default)]
+pub(super) struct FrameStream {
+    outgoing: Option<StreamId>,
+    incoming: Option<StreamId>,
+    /// Frames that QUIC's flow control has not taken yet.
+    unsent: BytesMut,
+    /// Less than one frame, plus the last chunk read.
+    unread: BytesMut,
+}
+
+impl FrameStream {
+    pub fn queue(&mut self, kind: Kind, body: &[u8]) -> Result<(), &'static str> {
+        if self.unsent.len() + body.len() > MAX_UNSENT_BYTES {
+            self.unsent = BytesMut::new();
+            return Err("messages were sent faster than they were read");
+        }
+        frame::encode(kind, body, &mut self.unsent);
+        Ok(())
+    }
+
+    /// Hands QUIC as much as it will take.
+    pub fn write(&mut self, quic: &mut Connection) -> Result<(), &'static str> {
+        while !self.unsent.is_empty() {
+            self.outgoing = self.outgoing.or_else(|| quic.streams().open(Dir::Uni));
+            let Some(id) = self.outgoing else { break };
+            match quic.send_stream(id).write(&self.unsent) {
+                Ok(written) => self.unsent.advance(written),
+                Err(WriteError::Blocked) => break,
+                Err(WriteError::Stopped(_) | WriteError::ClosedStream) => return Err(STREAM_ENDED),
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads no further than the next frame needs, so QUIC's flow control holds back the rest.
+    pub fn read(
+        &mut self,
+        quic: &mut Connection,
+        expected: &[Kind],
+    ) -> Result<Option<(Kind, Bytes)>, &'static str> {
+        loop {
+            if let Some(frame) = frame::decode(&mut self.unread, expected)? {
+                return Ok(Some(frame));
+            }
+            let Some(chunk) = self.read_chunk(quic)? else { return Ok(None) };
+            self.unread.extend_from_slice(&chunk);
+        }
+    }
+
+    fn read_chunk(&mut self, quic: &mut Connection) -> Result<Option<Bytes>, &'static str> {
+        self.incoming = self.incoming.or_else(|| quic.streams().accept(Dir::Uni));
+        let Some(id) = self.incoming else { return Ok(None) };
+        let mut stream = quic.recv_stream(id);
+        // Dropping `chunks` grants the sender more credit, which goes out with the connection's next packet.
+        let mut chunks = stream.read(true).map_err(|_| STREAM_ENDED)?;
+        match chunks.next(usize::MAX) {
+            Ok(Some(chunk)) => Ok(Some(chunk.bytes)),
+            Err(ReadError::Blocked) => Ok(None),
+            Ok(None) | Err(ReadError::Reset(_)) => Err(STREAM_ENDED),
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! The core's [`Server`] with a socket of its own.
+
+use std::fmt;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::ops::{Deref, DerefMut};
+use std::time::Duration;
+
+use inphase::{ClientId, LocalTime, Server};
+
+use crate::address::resolve;
+use crate::bridge::{self, ServerBridge};
+use crate::clock::next_beat;
+use crate::protocol::{ConnectionId, Endpoint, Event};
+use crate::socket::{Socket, Udp};
+use crate::{Error, Fingerprint, Identity, Peer, ServerAddress, ServerOptions, TransportStats, now};
+
+/// A [`Server`] that clients can connect to. It dereferences to that server, so `spawn`, `publish`, `poll_event`
+/// and the rest are called on it directly.
+///
+/// A game calls [`wait_for_tick`](Self::wait_for_tick) and [`update`](Self::update) in turn; one that is paced by
+/// something else calls [`update`](Self::update) and [`flush`](Self::flush). A server with no game of its own calls
+/// only [`run_for`](Self::run_for).
+///
+/// Dropping it tells every client, which blocks for the longest round trip, and at most a second.
+pub struct QuicServer {
+    core: Server,
+    socket: Socket,
+    fingerprint: Fingerprint,
+    bridge: ServerBridge,
+    events: Vec<(ConnectionId, Event)>,
+}
+
+impl QuicServer {
+    /// Listens on a loopback address such as `"127.0.0.1:4433"`, with a new certificate. Port 0 picks a free one.
+    pub fn bind(host_and_port: impl ToString, core: Server) -> Result<Self, Error> {
+        Self::bind_with(host_and_port, core, ServerOptions::default())
+    }
+
+    /// Listens on any address that `options` allow.
+    pub fn bind_with(
+        host_and_port: impl ToString,
+        core: Server,
+        options: ServerOptions,
+    ) -> Result<Self, Error> {
+        let address = resolve(&host_and_port.to_string())?;
+        options.check(address)?;
+        let identity = options.identity.clone().map_or_else(Identity::generate, Ok)?;
+        let udp = Udp::bind(address)?;
+        let endpoint = Endpoint::server(udp.address(), &identity, &options)?;
+        let socket = Socket::new(udp, endpoint, options.reader_thread)?;
+        let (fingerprint, bridge) = (identity.fingerprint(), ServerBridge::default());
+        Ok(Self { core, socket, fingerprint, bridge, events: Vec::new() })
+    }
+
+    /// What a client connects to. For a server on all interfaces it names loopback: give other machines
+    /// `address().via(PUBLIC_HOST_AND_PORT)`.
+    pub fn address(&self) -> ServerAddress {
+        let mut address = self.local_address();
+        if address.ip().is_unspecified() {
+            address.set_ip(if address.is_ipv4() {
+                Ipv4Addr::LOCALHOST.into()
+            } else {
+                Ipv6Addr::LOCALHOST.into()
+            });
+        }
+        ServerAddress::pinned(address, self.fingerprint)
+    }
+
+    /// The address that the socket is bound to.
+    pub fn local_address(&self) -> SocketAddr {
+        self.socket.address()
+    }
+
+    /// The fingerprint of the server's certificate.
+    pub fn fingerprint(&self) -> Fingerprint {
+        self.fingerprint
+    }
+
+    /// Starts a tick: [`receive`](Self::receive), [`Server::update`], [`flush`](Self::flush).
+    /// Returns the tick's time. Never blocks.
+    pub fn update(&mut self) -> Result<LocalTime, Error> {
+        let now = self.receive()?;
+        self.core.update(now);
+        self.flush();
+        Ok(now)
+    }
+
+    /// Hands the core what has arrived, and returns the time. For a game that updates the core itself.
+    pub fn receive(&mut self) -> Result<LocalTime, Error> {
+        self.receive_by(LocalTime::ZERO)
+    }
+
+    /// Sends what the core has ready. Never blocks.
+    pub fn flush(&mut self) {
+        let mut previous = None;
+        self.bridge.flush(&mut self.core, now, |connection, transmit| {
+            // One client's packets leave together, before the rest are encoded.
+            if previous.replace(connection).is_some_and(|previous| previous != connection) {
+                self.socket.flush();
+            }
+            bridge::send(&mut self.socket.lock().endpoint, now(), connection, transmit);
+        });
+        self.socket.flush();
+    }
+
+    /// Flushes, then blocks until the next tick of a loop at `rate_hz`, relaying owners' states as they arrive.
+    pub fn wait_for_tick(&mut self, rate_hz: f64) -> Result<(), Error> {
+        self.relay_until(next_beat(now(), rate_hz)?)
+    }
+
+    /// Blocks for `span`, relaying owners' states as they arrive and updating the core whenever it asks.
+    pub fn run_for(&mut self, span: Duration) -> Result<(), Error> {
+        let end = now() + span;
+        loop {
+            let due = self.core.poll_timeout();
+            self.relay_until(due.min(end))?;
+            if due <= end {
+                self.update()?;
+            }
+            if now() >= end {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Turns away every later client with `reason`, and keeps serving those it has.
+    pub fn refuse_newcomers(&mut self, reason: &str) {
+        self.bridge.refusal = Some(reason.to_owned());
+    }
+
+    /// Stops as dropping does, but gives clients this reason.
+    pub fn shut_down(mut self, reason: &str) {
+        self.flush();
+        self.socket.close(reason);
+    }
+
+    /// A connected client's address, and who its token says that it is.
+    pub fn peer(&self, client: ClientId) -> Option<Peer> {
+        self.socket.lock().endpoint.peer(self.bridge.connection(client)?)
+    }
+
+    /// The core server, for the methods that this type's own hide.
+    pub fn core_mut(&mut self) -> &mut Server {
+        &mut self.core
+    }
+
+    /// The socket's totals.
+    pub fn transport_stats(&self) -> TransportStats {
+        self.socket.lock().endpoint.stats()
+    }
+
+    fn relay_until(&mut self, deadline: LocalTime) -> Result<(), Error> {
+        self.flush();
+        while now() < deadline {
+            self.receive_by(deadline)?;
+            self.flush();
+        }
+        Ok(())
+    }
+
+    fn receive_by(&mut self, deadline: LocalTime) -> Result<LocalTime, Error> {
+        self.socket.receive(deadline, &mut self.events)?;
+        let now = now();
+        for (connection, event) in self.events.drain(..) {
+            self.bridge.deliver(&mut self.core, now, connection, event);
+        }
+        Ok(now)
+    }
+}
+
+impl Deref for QuicServer {
+    type Target = Server;
+
+    fn deref(&self) -> &Server {
+        &self.core
+    }
+}
+
+impl DerefMut for QuicServer {
+    fn deref_mut(&mut self) -> &mut Server {
+        &mut self.core
+    }
+}
+
+impl fmt::Debug for QuicServer {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("QuicServer").field("address", &self.address()).finish_non_exhaustive()
+    }
+}
+
+impl Drop for QuicServer {
+    fn drop(&mut self) {
+        self.flush();
+        self.socket.close("the server has shut down");
+    }
+}

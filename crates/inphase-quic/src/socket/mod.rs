@@ -1,0 +1,175 @@
+//! The thin layer that joins an [`Endpoint`] to a UDP socket and the clock.
+//!
+//! The game's thread sends for itself, so nothing waits for a hand-over. A [`Reader`] receives and runs QUIC's
+//! timers, either on a thread of its own or whenever the game's thread reads or waits.
+
+mod reader;
+mod udp;
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use inphase::LocalTime;
+use mio::Waker;
+
+use self::reader::Reader;
+pub(crate) use self::udp::Udp;
+use crate::protocol::{ConnectionId, Endpoint, Event};
+use crate::{Error, now};
+
+/// The most that one [`Socket::receive`] hands over, so that it ends however fast packets come.
+const MAX_EVENTS_PER_RECEIVE: usize = 16_384;
+/// How long dropping a socket may block so that its peers hear why. It normally takes one round trip.
+const FAREWELL_TIMEOUT: Duration = Duration::from_secs(1);
+
+pub(crate) struct Socket {
+    shared: Arc<Shared>,
+    reading: Reading,
+}
+
+enum Reading {
+    Inline(Box<Reader>),
+    /// Empty once the thread has ended.
+    Thread(Option<JoinHandle<io::Result<()>>>),
+}
+
+struct Shared {
+    udp: Udp,
+    state: Mutex<State>,
+    /// Signalled after each turn of the reader's thread.
+    progress: Condvar,
+    /// Interrupts the reader's wait.
+    waker: Waker,
+    stopped: AtomicBool,
+}
+
+pub(crate) struct State {
+    pub endpoint: Endpoint,
+    send_buffer: Vec<u8>,
+    /// Set while the reader waits, to the time at which it will wake by itself.
+    reader_wakes_at: Option<LocalTime>,
+}
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, State> {
+        // A panic on the reader's thread is reported by `Socket::read`.
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn send_packets(&self, state: &mut State) {
+        while let Some(transmit) =
+            state.endpoint.poll_packet(now(), self.udp.max_batch(), &mut state.send_buffer)
+        {
+            self.udp.send(&transmit, &state.send_buffer);
+        }
+        let timeout = state.endpoint.poll_timeout();
+        if state
+            .reader_wakes_at
+            .take_if(|planned| timeout.is_some_and(|timeout| timeout < *planned))
+            .is_some()
+        {
+            self.wake_reader();
+        }
+    }
+
+    fn wake_reader(&self) {
+        if let Err(problem) = self.waker.wake() {
+            tracing::debug!(%problem, "the reader will wake late");
+        }
+    }
+}
+
+impl Socket {
+    pub fn new(mut udp: Udp, endpoint: Endpoint, reader_thread: bool) -> Result<Self, Error> {
+        let address = udp.address();
+        let failed = |problem| Error::Socket { address, problem };
+        let (mut reader, waker) = Reader::new(&mut udp).map_err(failed)?;
+        let state = Mutex::new(State { endpoint, send_buffer: Vec::new(), reader_wakes_at: None });
+        let shared = Arc::new(Shared { udp, state, progress: Condvar::new(), waker, stopped: false.into() });
+        shared.send_packets(&mut shared.lock());
+        if !reader_thread {
+            return Ok(Self { shared, reading: Reading::Inline(Box::new(reader)) });
+        }
+        let theirs = shared.clone();
+        let thread = thread::Builder::new().name("inphase-reader".into()).spawn(move || {
+            while !theirs.stopped.load(Ordering::Acquire) {
+                reader.turn(&theirs, None)?;
+                theirs.progress.notify_all();
+            }
+            Ok(())
+        });
+        Ok(Self { shared, reading: Reading::Thread(Some(thread.map_err(failed)?)) })
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.shared.udp.address()
+    }
+
+    /// Locks out the reader, so hold it briefly. Call [`flush`](Self::flush) after queueing anything.
+    pub fn lock(&self) -> MutexGuard<'_, State> {
+        self.shared.lock()
+    }
+
+    pub fn flush(&self) {
+        self.shared.send_packets(&mut self.shared.lock());
+    }
+
+    /// Appends what has arrived to `events`, waiting until `deadline` if nothing has.
+    pub fn receive(
+        &mut self,
+        deadline: LocalTime,
+        events: &mut Vec<(ConnectionId, Event)>,
+    ) -> Result<(), Error> {
+        self.read(deadline, Endpoint::has_events)?;
+        let (mut state, now) = (self.lock(), now());
+        events.extend(std::iter::from_fn(|| state.endpoint.poll_event(now)).take(MAX_EVENTS_PER_RECEIVE));
+        self.shared.send_packets(&mut state);
+        Ok(())
+    }
+
+    /// Gives every peer the reason, and waits a bounded time for them to hear it.
+    pub fn close(&mut self, reason: &str) {
+        self.lock().endpoint.close_all(now(), reason);
+        self.flush();
+        if let Err(problem) = self.read(now() + FAREWELL_TIMEOUT, Endpoint::all_closed) {
+            tracing::debug!(%problem, "peers will learn of the close by time-out");
+        }
+    }
+
+    /// Keeps the socket read until `done` holds or `deadline` passes.
+    fn read(&mut self, deadline: LocalTime, done: impl Fn(&Endpoint) -> bool) -> Result<(), Error> {
+        let shared = &*self.shared;
+        let outcome = match &mut self.reading {
+            Reading::Inline(reader) => reader.turn_until(shared, deadline, done),
+            Reading::Thread(Some(thread)) if !thread.is_finished() => {
+                let timeout = deadline.duration_since(now());
+                drop(
+                    shared
+                        .progress
+                        .wait_timeout_while(shared.lock(), timeout, |state| !done(&state.endpoint)),
+                );
+                Ok(())
+            }
+            Reading::Thread(ended) => match ended.take().map(JoinHandle::join) {
+                Some(Ok(Err(problem))) => Err(problem),
+                _ => Err(io::Error::other("the reader thread has ended")),
+            },
+        };
+        outcome.map_err(|problem| Error::Socket { address: shared.udp.address(), problem })
+    }
+}
+
+impl Drop for Socket {
+    fn drop(&mut self) {
+        self.shared.stopped.store(true, Ordering::Release);
+        self.shared.wake_reader();
+        // Joining frees the port before this returns. There is nobody left to tell of a failure.
+        if let Reading::Thread(thread) = &mut self.reading {
+            drop(thread.take().map(JoinHandle::join));
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! The core's client and server over QUIC, joined by the bridges that the socket wrappers use.
+
+use std::time::Duration;
+
+use inphase::{Client, ClientConfig, EntityId, Kind, Motion, Quat, Schema, Server, ServerConfig, Vec3, View};
+use inphase_lab::{Link, percentile};
+
+use super::network::Network;
+use crate::bridge::{self, ClientBridge, ServerBridge};
+use crate::{Admission, ServerAddress, ServerOptions, TokenKey};
+
+struct Game {
+    network: Network,
+    server: (Server, ServerBridge),
+    clients: Vec<(Client, ClientBridge)>,
+    /// Moved by the server on every tick.
+    movers: Vec<EntityId>,
+}
+
+fn schema() -> Schema {
+    Schema::new("test").with_kind(Kind::new("mover").with_view(View::Buffered))
+}
+
+fn server(config: ServerConfig) -> (Server, ServerBridge) {
+    (Server::new(schema(), config).unwrap(), ServerBridge::default())
+}
+
+fn motion(index: usize, t_s: f64) -> Motion {
+    let (sine, cosine) = (t_s * (1.0 + index as f64 / 100.0)).sin_cos();
+    Motion::new(
+        [30.0 * sine, index as f64, 20.0 * cosine],
+        Quat::from_scaled_axis(Vec3::new(sine, cosine, 0.0)),
+    )
+}
+
+impl Game {
+    fn new(options: ServerOptions, config: ServerConfig) -> Self {
+        Self {
+            network: Network::new(options),
+            server: server(config),
+            clients: Vec::new(),
+            movers: Vec::new(),
+        }
+    }
+
+    /// Connects a client, and gives it a second to join.
+    fn join(&mut self, address: &ServerAddress) -> usize {
+        self.clients
+            .push((Client::new(schema(), ClientConfig::default()).unwrap(), ClientBridge::Connecting));
+        let client = self.network.connect(address, Link::from_rtt_ms(100.0));
+        self.run_ms(1000);
+        client
+    }
+
+    fn close_reason(&self, client: usize) -> Option<&str> {
+        match &self.clients[client].1 {
+            ClientBridge::Closed { reason } => Some(reason),
+            _ => None,
+        }
+    }
+
+    fn run_ms(&mut self, milliseconds: u32) {
+        for _ in 0..milliseconds {
+            self.network.step();
+            self.step_server();
+            (0..self.clients.len()).for_each(|client| self.step_client(client));
+        }
+    }
+
+    fn step_server(&mut self) {
+        let (now, (core, bridge)) = (self.network.now, &mut self.server);
+        for (connection, event) in self.network.server_events() {
+            bridge.deliver(core, now, connection, event);
+        }
+        if core.poll_timeout() <= now {
+            core.update(now);
+            while core.poll_event().is_some() {}
+            for (index, &mover) in self.movers.iter().enumerate() {
+                core.publish(mover, motion(index, now.as_secs_f64())).unwrap();
+            }
+        }
+        let endpoint = &mut self.network.server;
+        bridge.flush(core, || now, |connection, transmit| bridge::send(endpoint, now, connection, transmit));
+    }
+
+    fn step_client(&mut self, client: usize) {
+        let (now, (core, bridge)) = (self.network.now, &mut self.clients[client]);
+        self.network.client_events(client).into_iter().for_each(|event| bridge.deliver(core, event));
+        if now.as_micros() % 16_000 == 0 {
+            core.update(now);
+            while core.poll_event().is_some() {}
+            let host = &mut self.network.clients[client];
+            while let Some(transmit) = bridge.poll_transmit(core, now) {
+                bridge::send(&mut host.endpoint, now, host.id, transmit);
+            }
+        }
+    }
+}
+
+#[test]
+fn added_delay_settles_under_100_ms_at_a_400_kbit_bottleneck_with_a_500_ms_buffer() {
+    let mut game = Game::new(ServerOptions::default(), ServerConfig::default());
+    game.join(&game.network.address());
+    game.movers =
+        (0..300).map(|index| game.server.0.spawn("mover", motion(index, 1.0), &[]).unwrap()).collect();
+    let kbit_in_a_second = |game: &mut Game| {
+        let before = game.network.clients[0].endpoint.stats().bytes_received;
+        game.run_ms(1000);
+        (game.network.clients[0].endpoint.stats().bytes_received - before) as f64 * 8e-3
+    };
+    game.run_ms(2000);
+    let unhindered = kbit_in_a_second(&mut game);
+    assert!(unhindered > 600.0, "the world must want more than the bottleneck, not {unhindered} kbit/s");
+
+    game.network.clients[0].link = Link::from_rtt_ms(100.0).with_bottleneck(400.0, 500.0);
+    game.run_ms(5000);
+    game.network.delays_down_ms.clear();
+    let throughput = (0..20).map(|_| kbit_in_a_second(&mut game)).sum::<f64>() / 20.0;
+    let added_ms = |percent| percentile(game.network.delays_down_ms.iter().copied(), percent).unwrap() - 50.0;
+    let summary = format!(
+        "{throughput:.0} kbit/s, added delay p50 {:.0} ms, p95 {:.0} ms",
+        added_ms(50.0),
+        added_ms(95.0)
+    );
+    println!("{summary}");
+    assert!(added_ms(95.0) < 100.0 && throughput > 280.0, "{summary}");
+
+    game.network.clients[0].link = Link::from_rtt_ms(100.0);
+    game.run_ms(5000);
+    assert!(kbit_in_a_second(&mut game) > 0.9 * unhindered);
+}
+
+#[test]
+fn a_player_whose_server_restarts_is_told_and_rejoins() {
+    let mut game = Game::new(ServerOptions::default(), ServerConfig::default());
+    let address = game.network.address();
+    game.join(&address);
+    game.network.restart_server(&game.network.identity.clone());
+    game.server = server(ServerConfig::default());
+    game.run_ms(400);
+    assert!(game.close_reason(0).unwrap().starts_with("the server has restarted"));
+    let again = game.join(&address);
+    assert!(!game.clients[0].0.is_joined() && game.clients[again].0.is_joined());
+}
+
+#[test]
+fn a_subjects_new_connection_replaces_its_old_one_and_a_full_server_says_so() {
+    let key = TokenKey::new([1; 32]).unwrap();
+    let mut config = ServerConfig::default();
+    config.max_clients = 1;
+    let mut game = Game::new(ServerOptions::default().with_admission(Admission::Token(key.clone())), config);
+    for subject in ["p1", "p2", "p1"] {
+        game.join(&game.network.address().with_token(&key.issue(subject, Duration::from_secs(60)).unwrap()));
+    }
+    assert_eq!(game.close_reason(0), Some("the same player has connected from elsewhere"));
+    assert!(game.close_reason(1).unwrap().starts_with("the server is full"));
+    assert!(game.clients[2].0.is_joined());
+    assert_eq!(game.server.0.clients().count(), 1);
+}
