@@ -13,6 +13,8 @@ use crate::maths::across;
 const LANDING_REACH_M: f64 = 0.02;
 /// How far past an edge to look for a tread: just past it, and past a steep bevel as tall as a step.
 const TREAD_PROBES_M: [f64; 2] = [0.01, 0.25];
+/// How far a bank may deflect the feet on their way down to the floor. More would be free speed off every edge.
+const MAX_SIDESTEP_M: f64 = 0.04;
 /// Limits how far the skin lifts a capsule that touches an edge with its side.
 const MIN_NORMAL_UP: f64 = 0.1;
 
@@ -106,6 +108,7 @@ impl Mover<'_> {
                 return Some(Floor { feet, touch, tread });
             }
             drop = across(drop * (1.0 - fraction), touch.normal);
+            drop = drop * (MAX_SIDESTEP_M / across(drop, self.up).length()).min(1.0);
         }
         None
     }
