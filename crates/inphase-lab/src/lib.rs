@@ -1,6 +1,7 @@
 //! A seeded virtual network and clocks for testing inphase games.
 
 mod clock;
+mod course;
 mod error;
 mod link;
 mod reference;
@@ -8,6 +9,7 @@ mod score;
 mod trace;
 
 pub use clock::Clock;
+pub use course::{Course, ErraticPlayer};
 pub use error::Error;
 pub use link::{Channel, Link, OneWay};
 pub use reference::Reference;
