@@ -1,0 +1,123 @@
+//! inphase through its public API, given the same three quantities as the peers. It works out spin for itself.
+
+use anyhow::{Result, bail};
+use inphase::{
+    Client, ClientConfig, ClientId, EntityId, Kind, LocalTime, Motion, Quat, Schema, Server, ServerConfig,
+    Transmit, Vec3, View,
+};
+
+use crate::network::{Outgoing, Packet};
+use crate::session::{Library, TICKS_PER_SEND};
+use crate::traffic::{Pose, TICK_HZ, TICK_S};
+
+const DATAGRAMS: usize = 0;
+const MESSAGES: usize = 1;
+
+pub struct Inphase {
+    server: Server,
+    entities: Vec<EntityId>,
+    clients: Vec<Client>,
+    /// In rising order.
+    client_ids: Vec<ClientId>,
+}
+
+impl Inphase {
+    pub fn new(clients: usize, poses: &[Pose], view: View) -> Result<Self> {
+        let mut config = ServerConfig::default();
+        config.send_rate_hz = (TICK_HZ / TICKS_PER_SEND) as f64;
+        // The peers have no budget, so nothing may be held back here.
+        config.max_bytes_per_s = 1e8;
+        let kind = Kind::new("mover").with_send_rate_hz(config.send_rate_hz).with_view(view);
+        let schema = Schema::new("peers").with_kind(kind);
+        let mut server = Server::new(schema.clone(), config)?;
+        server.update(time(0));
+        Ok(Self {
+            entities: poses
+                .iter()
+                .map(|pose| server.spawn("mover", motion(pose), &[]))
+                .collect::<Result<_, _>>()?,
+            client_ids: (0..clients).map(|_| server.accept(time(0))).collect::<Result<_, _>>()?,
+            clients: (0..clients)
+                .map(|_| Client::new(schema.clone(), ClientConfig::default()))
+                .collect::<Result<_, _>>()?,
+            server,
+        })
+    }
+}
+
+fn time(tick: usize) -> LocalTime {
+    LocalTime::from_secs_f64(tick as f64 * TICK_S)
+}
+
+fn motion(pose: &Pose) -> Motion {
+    Motion::new(pose.position, pose.rotation).with_velocity(pose.velocity)
+}
+
+fn send(outgoing: &mut Outgoing, client: usize, transmit: Transmit) -> Result<()> {
+    match transmit {
+        Transmit::Datagram(bytes) => outgoing.send(client, DATAGRAMS, bytes),
+        Transmit::Message(bytes) => outgoing.send(client, MESSAGES, bytes),
+        Transmit::Close(reason) => bail!("a session ended: {reason}"),
+    }
+    Ok(())
+}
+
+impl Library for Inphase {
+    fn serve(
+        &mut self,
+        tick: usize,
+        poses: &[Pose],
+        arrivals: &[Packet],
+        outgoing: &mut Outgoing,
+    ) -> Result<()> {
+        for packet in arrivals {
+            let (client, arrived) =
+                (self.client_ids[packet.client], LocalTime::from_secs_f64(packet.arrived_s));
+            match packet.channel {
+                DATAGRAMS => self.server.handle_datagram(client, &packet.bytes, arrived)?,
+                _ => self.server.handle_message(client, &packet.bytes, arrived)?,
+            }
+        }
+        self.server.update(time(tick));
+        for (&entity, pose) in self.entities.iter().zip(poses) {
+            self.server.publish(entity, motion(pose))?;
+        }
+        while self.server.poll_event().is_some() {}
+        while let Some((id, transmit)) = self.server.poll_transmit(time(tick)) {
+            send(outgoing, self.client_ids.partition_point(|&other| other < id), transmit)?;
+        }
+        Ok(())
+    }
+
+    fn view(
+        &mut self,
+        tick: usize,
+        index: usize,
+        arrivals: &[Packet],
+        outgoing: &mut Outgoing,
+    ) -> Result<()> {
+        let client = &mut self.clients[index];
+        for packet in arrivals {
+            let arrived = LocalTime::from_secs_f64(packet.arrived_s);
+            match packet.channel {
+                DATAGRAMS => client.handle_datagram(&packet.bytes, arrived)?,
+                _ => client.handle_message(&packet.bytes, arrived)?,
+            }
+        }
+        client.update(time(tick));
+        while client.poll_event().is_some() {}
+        while let Some(transmit) = client.poll_transmit(time(tick)) {
+            send(outgoing, index, transmit)?;
+        }
+        Ok(())
+    }
+
+    fn shown(&self, client: usize, entity: usize) -> Option<(Vec3, Quat)> {
+        let shown = self.clients[client].entity(self.entities[entity])?.shown();
+        Some((shown.position, shown.rotation))
+    }
+
+    fn updates_received(&self) -> Option<u64> {
+        Some(self.clients.iter().map(|client| client.stats().traffic.states_received).sum())
+    }
+}

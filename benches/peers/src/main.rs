@@ -1,0 +1,74 @@
+//! Measures inphase beside lightyear, bevy_replicon and ggrs, in one run and on the same work.
+//!
+//! `docs/performance.md` has the method and the figures.
+
+mod instructions;
+mod libraries;
+mod meter;
+mod network;
+mod report;
+mod scenario;
+mod session;
+mod traffic;
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+
+use crate::libraries::Contender;
+use crate::report::Report;
+use crate::scenario::{Scenario, Schedule};
+
+#[derive(Parser)]
+#[command(about)]
+struct Options {
+    /// Print JSON instead of tables.
+    #[arg(long)]
+    json: bool,
+    /// Run only these scenarios.
+    #[arg(long, value_delimiter = ',')]
+    scenario: Vec<Scenario>,
+    /// Run only these libraries.
+    #[arg(long, value_delimiter = ',')]
+    contender: Vec<Contender>,
+    /// Also count instructions. This needs valgrind, and takes several minutes.
+    #[arg(long)]
+    instructions: bool,
+    /// Simulated seconds before metering starts, in which clients join and buffers reach their size.
+    #[arg(long, default_value_t = 6, value_parser = clap::value_parser!(u8).range(2..))]
+    warm_up: u8,
+    /// Simulated seconds that are metered.
+    #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..))]
+    seconds: u8,
+}
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    let schedule = Schedule { warm_up_s: options.warm_up.into(), metered_s: options.seconds.into() };
+    let contenders = or_all(&options.contender);
+    let mut report = Report::default();
+    for &scenario in or_all(&options.scenario) {
+        eprintln!("running {}", name(&scenario));
+        let mut costs = scenario.run(contenders, schedule)?;
+        if options.instructions {
+            for (contender, costs) in &mut costs {
+                eprintln!("counting the instructions of {}", name(contender));
+                costs.instructions = Some(instructions::count(scenario, *contender)?);
+            }
+        }
+        report.add(scenario, costs);
+    }
+    match options.json {
+        true => println!("{}", serde_json::to_string_pretty(&report)?),
+        false => print!("{report}"),
+    }
+    Ok(())
+}
+
+fn or_all<T: ValueEnum>(chosen: &[T]) -> &[T] {
+    if chosen.is_empty() { T::value_variants() } else { chosen }
+}
+
+/// As on the command line.
+fn name(value: &impl ValueEnum) -> String {
+    value.to_possible_value().expect("no value is hidden").get_name().to_owned()
+}

@@ -1,0 +1,186 @@
+//! Runs one library's server and clients through the traffic, meters them, and checks what the clients show.
+
+use anyhow::{Context, Result, ensure};
+use inphase::{Quat, Vec3};
+use serde::Serialize;
+
+use crate::meter::Meter;
+use crate::network::{Links, Outgoing, Packet};
+use crate::traffic::{Pose, TICK_HZ, TICK_S, Traffic};
+
+/// States go out on every third tick: 20 Hz.
+pub const TICKS_PER_SEND: usize = 3;
+/// A client may show an entity this far in the past, which covers the longest link and a buffer.
+const MAX_AGE_TICKS: usize = 30;
+/// Bounds on the mean distance from the true path. Positions that were wrong or stale would be metres off.
+const MAX_MEAN_ERROR_M: f64 = 0.05;
+const MAX_MEAN_ERROR_DEG: f64 = 2.0;
+
+/// A library's server and its clients.
+pub trait Library {
+    /// The server's whole tick: read `arrivals`, take the game's `poses`, and build packets.
+    fn serve(
+        &mut self,
+        tick: usize,
+        poses: &[Pose],
+        arrivals: &[Packet],
+        outgoing: &mut Outgoing,
+    ) -> Result<()>;
+
+    /// One client's whole frame: read `arrivals`, work out a pose for every entity, and answer.
+    fn view(
+        &mut self,
+        tick: usize,
+        client: usize,
+        arrivals: &[Packet],
+        outgoing: &mut Outgoing,
+    ) -> Result<()>;
+
+    /// What a client shows for the entity with this index in the traffic.
+    fn shown(&self, client: usize, entity: usize) -> Option<(Vec3, Quat)>;
+
+    /// The clients' total, for a library that might withhold updates.
+    fn updates_received(&self) -> Option<u64> {
+        None
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Load {
+    pub clients: usize,
+    pub entities: usize,
+    pub round_trips_ms: (f64, f64),
+}
+
+/// An update is one entity sent to one client once.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Costs {
+    pub server_ns_per_update: f64,
+    pub client_ns_per_entity_frame: f64,
+    /// Whole packets, without a transport's headers.
+    pub bytes_per_update: f64,
+    pub server_allocations_per_tick: f64,
+    pub client_allocations_per_frame: f64,
+    pub mean_error_m: f64,
+    pub mean_error_deg: f64,
+    /// The server's for each update or, with a single client, the client's for each entity in a frame.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<f64>,
+}
+
+pub struct Session {
+    library: Box<dyn Library>,
+    load: Load,
+    down: Links,
+    up: Links,
+    outgoing: Outgoing,
+    tick: usize,
+    totals: Totals,
+}
+
+#[derive(Default)]
+struct Totals {
+    server: Meter,
+    clients: Meter,
+    ticks: usize,
+    bytes: usize,
+    received_before: u64,
+    checks: usize,
+    error_m: f64,
+    error_rad: f64,
+}
+
+impl Session {
+    pub fn new(library: Box<dyn Library>, load: Load) -> Self {
+        let links = || Links::new(load.clients, load.round_trips_ms);
+        Self {
+            library,
+            load,
+            down: links(),
+            up: links(),
+            outgoing: Outgoing::default(),
+            tick: 0,
+            totals: Totals::default(),
+        }
+    }
+
+    /// Forgets the costs so far, which were those of joining.
+    pub fn start_metering(&mut self, server: Meter, clients: Meter) {
+        let received_before = self.library.updates_received().unwrap_or_default();
+        self.totals = Totals { server, clients, received_before, ..Totals::default() };
+    }
+
+    pub fn run_second(&mut self, traffic: &Traffic) -> Result<()> {
+        (0..TICK_HZ).try_for_each(|_| self.run_tick(traffic))
+    }
+
+    fn run_tick(&mut self, traffic: &Traffic) -> Result<()> {
+        self.tick += 1;
+        let Self { library, down, up, outgoing, totals, .. } = self;
+        let (tick, now_s) = (self.tick, self.tick as f64 * TICK_S);
+        let arrivals: Vec<_> = (0..self.load.clients).flat_map(|client| up.arrivals(client, now_s)).collect();
+        totals.server.measure(|| library.serve(tick, traffic.at(tick), &arrivals, outgoing))?;
+        totals.ticks += 1;
+        totals.bytes += outgoing.byte_count();
+        down.carry(outgoing, now_s);
+        for client in 0..self.load.clients {
+            let arrivals = down.arrivals(client, now_s);
+            totals.clients.measure(|| library.view(tick, client, &arrivals, outgoing))?;
+            up.carry(outgoing, now_s);
+        }
+        Ok(())
+    }
+
+    /// Compares every client's picture of every entity with the nearest point of its recent true path.
+    pub fn check(&mut self, traffic: &Traffic) -> Result<()> {
+        for entity in 0..self.load.entities {
+            let path: Vec<_> =
+                (self.tick - MAX_AGE_TICKS..=self.tick + 1).map(|tick| traffic.at(tick)[entity]).collect();
+            for client in 0..self.load.clients {
+                let shown = self.library.shown(client, entity);
+                let (position, rotation) =
+                    shown.with_context(|| format!("client {client} lacks entity {entity}"))?;
+                let misses = path.windows(2).map(|leg| miss(leg[0], leg[1], position));
+                let (error_m, attitude) =
+                    misses.min_by(|a, b| a.0.total_cmp(&b.0)).context("the path is empty")?;
+                self.totals.checks += 1;
+                self.totals.error_m += error_m;
+                self.totals.error_rad += attitude.angle_between(rotation.normalize());
+            }
+        }
+        Ok(())
+    }
+
+    pub fn costs(&self) -> Result<Costs> {
+        let Totals { server, clients, ticks, bytes, received_before, checks, error_m, error_rad } =
+            self.totals;
+        let frames = (ticks * self.load.clients) as f64;
+        let updates = frames * self.load.entities as f64 / TICKS_PER_SEND as f64;
+        if let Some(received) = self.library.updates_received().map(|total| total - received_before) {
+            ensure!(received as f64 >= updates, "only {received} of {updates} updates were received");
+        }
+        let (mean_error_m, mean_error_deg) =
+            (error_m / checks as f64, error_rad.to_degrees() / checks as f64);
+        ensure!(
+            mean_error_m < MAX_MEAN_ERROR_M && mean_error_deg < MAX_MEAN_ERROR_DEG,
+            "the clients' pictures are off by {mean_error_m:.3} m and {mean_error_deg:.2} degrees on average"
+        );
+        Ok(Costs {
+            server_ns_per_update: server.nanos / updates,
+            client_ns_per_entity_frame: clients.nanos / frames / self.load.entities as f64,
+            bytes_per_update: bytes as f64 / updates,
+            server_allocations_per_tick: server.allocations as f64 / ticks as f64,
+            client_allocations_per_frame: clients.allocations as f64 / frames,
+            mean_error_m,
+            mean_error_deg,
+            instructions: None,
+        })
+    }
+}
+
+/// The distance from `position` to one leg of a path, and the attitude at the nearest point.
+fn miss(from: Pose, to: Pose, position: Vec3) -> (f64, Quat) {
+    let leg = to.position - from.position;
+    let fraction = ((position - from.position).dot(leg) / leg.length_squared()).clamp(0.0, 1.0);
+    (position.distance(from.position + leg * fraction), from.rotation.slerp(to.rotation, fraction))
+}
