@@ -46,6 +46,23 @@ pub enum Error {
     #[error("entity {rider} cannot ride on entity {base}")]
     #[allow(missing_docs)]
     InvalidBase { rider: EntityId, base: EntityId },
+    /// The kind has no model, or this server took its schema from a client and so lacks the model's code.
+    #[error("kind {0:?} has no model on this peer")]
+    NoModel(String),
+    /// The entity has another model, or this peer only views it.
+    #[error("this peer is not stepping entity {entity} with the model {model}")]
+    #[allow(missing_docs)]
+    NotStepped { entity: EntityId, model: &'static str },
+    /// The kind does not let viewers have its model's state.
+    #[error("kind {0:?} cannot be shown in the simulated view without simulated_by_viewers")]
+    NotSimulated(String),
+    /// A client's input moves the entity.
+    #[error("a client predicts entity {0}: use edit or teleport, or take it with set_authority")]
+    Predicted(EntityId),
+    /// The instant that a shooter saw is older than the limit or the states kept, or is in the future.
+    #[error("an instant {age_s:.3} s ago is outside the window of rewinding")]
+    #[allow(missing_docs)]
+    OutsideRewindWindow { age_s: f64 },
     /// The client has not yet joined, or has been disconnected.
     #[error("the client is not joined to a server")]
     NotJoined,

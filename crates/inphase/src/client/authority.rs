@@ -56,9 +56,15 @@ impl Client {
     pub(super) fn back_up_hidden_state(&mut self, id: EntityId) {
         let now = self.now();
         let Some(tenure) = self.tenures.get_mut(&id) else { return };
+        if self.models.predictor.role(id).is_some() {
+            tenure.backup_due.get_or_insert(now + BACKUP_INTERVAL);
+        }
         if tenure.backup_due.take_if(|due| now >= *due || now + BACKUP_INTERVAL < *due).is_some() {
-            let backup = ToServer::Hidden { entity: id, hidden: tenure.hidden_state.clone() };
-            self.post(backup);
+            let by_game = tenure.hidden_state.clone();
+            self.post(ToServer::Hidden {
+                entity: id,
+                hidden: self.model_hidden_state(id).unwrap_or(by_game),
+            });
         }
     }
 

@@ -77,6 +77,9 @@ impl<'a> Entity<'a> {
     /// A signal at the instant shown. `None` if the kind has no such signal, or it is local to another peer.
     pub fn signal(&self, name: &str) -> Option<f64> {
         let index = self.definition().signal_index(name)?;
+        if let Some(value) = self.client.model_signal(self.id, self.replica.kind, index) {
+            return Some(value);
+        }
         match self.client.tenures.get(&self.id) {
             Some(tenure) => Some(tenure.author.signals[index]),
             None => (!self.definition().signals[index].local).then(|| self.replica.track.signals()[index]),

@@ -2,6 +2,7 @@
 
 use super::Client;
 use crate::ids::{ClientId, EntityId};
+use crate::model::ModelEvent;
 use crate::session::Handover;
 
 /// Something that happened to a [`Client`].
@@ -32,6 +33,8 @@ pub enum ClientEvent {
     AuthorityRefused { entity: EntityId, reason: String },
     /// Another client asked for an entity that this client owns. [`Client::hand_over`] gives it to them.
     AuthorityRequested { entity: EntityId, by: ClientId },
+    /// A cue to play or cancel, or news of a predicted entity.
+    Model(ModelEvent),
 }
 
 #[derive(Debug)]

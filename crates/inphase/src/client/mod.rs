@@ -9,9 +9,11 @@ mod event;
 mod frame;
 mod models;
 mod owned;
+mod prediction;
 mod receive;
 mod replica;
 mod send;
+mod stepping;
 mod views;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -89,6 +91,7 @@ impl Client {
         let hello = Hello::encode(&catalog.schema);
         Error::unless_within(hello.len(), MAX_MESSAGE_BYTES, "bytes in an encoded schema")?;
         Ok(Self {
+            models: Models::new(&catalog.schema),
             catalog,
             stage: Stage::Greeting { hello_sent: None },
             clock: match config.time_source {
@@ -107,7 +110,6 @@ impl Client {
             next_serial: 0,
             confirmations: Confirmations::default(),
             views: Views::default(),
-            models: Models::default(),
         })
     }
 
@@ -177,6 +179,7 @@ impl Client {
         if std::mem::replace(&mut self.stage, Stage::Closed) != Stage::Closed {
             self.replicas.clear();
             self.tenures.clear();
+            self.models.predictor.stage.actors.clear();
             self.emit(ClientEvent::Disconnected { reason: reason.to_owned() });
         }
     }

@@ -50,15 +50,20 @@ impl Client {
         );
         self.begin_tenure(id, author, log, Vec::new()).unannounced = Some(payload.to_vec());
         self.show_own(id);
+        self.start_owned_model(id);
         Ok(id)
     }
 
     /// Despawns an entity that this client owns. Each viewer sees it go when its view reaches this instant.
     pub fn despawn(&mut self, id: EntityId) -> Result<(), Error> {
         self.tenure(id)?;
-        self.post(ToServer::Despawn { entity: id, time: self.now() });
-        self.forget(id);
+        self.despawn_at(id, self.now());
         Ok(())
+    }
+
+    pub(super) fn despawn_at(&mut self, id: EntityId, time: SharedTime) {
+        self.post(ToServer::Despawn { entity: id, time });
+        self.forget(id);
     }
 
     /// Gives the motion of an owned entity at the instant of the last [`update`](Self::update).
@@ -70,17 +75,17 @@ impl Client {
 
     /// As [`publish`](Self::publish), for physics that does not run in step with frames.
     pub fn publish_at(&mut self, id: EntityId, time: LocalTime, motion: Motion) -> Result<(), Error> {
-        self.place(id, self.stamp(time), Placement { motion, base: None }, false)
+        self.place_by_game(id, self.stamp(time), Placement { motion, base: None }, false)
     }
 
     /// As [`publish`](Self::publish), for a motion relative to `base`. Viewers show the two at one instant.
     pub fn publish_on(&mut self, id: EntityId, base: EntityId, motion: Motion) -> Result<(), Error> {
-        self.place(id, self.now(), Placement { motion, base: Some(base) }, false)
+        self.place_by_game(id, self.now(), Placement { motion, base: Some(base) }, false)
     }
 
     /// As [`publish`](Self::publish), and no viewer shows a pose between the last one and this.
     pub fn teleport(&mut self, id: EntityId, motion: Motion) -> Result<(), Error> {
-        self.place(id, self.now(), Placement { motion, base: None }, true)
+        self.place_by_game(id, self.now(), Placement { motion, base: None }, true)
     }
 
     /// Sets a signal of an owned entity, which goes with the next pose published. A control eases to the value.
@@ -100,6 +105,19 @@ impl Client {
         if is_control && changed {
             self.sender.controls.note_change(self.frame_time);
         }
+        Ok(())
+    }
+
+    /// The game moves the entity from now on, in place of any model.
+    fn place_by_game(
+        &mut self,
+        id: EntityId,
+        time: SharedTime,
+        placement: Placement,
+        teleport: bool,
+    ) -> Result<(), Error> {
+        self.place(id, time, placement, teleport)?;
+        self.yield_model(id, teleport);
         Ok(())
     }
 

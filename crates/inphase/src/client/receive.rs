@@ -68,7 +68,7 @@ impl Client {
             self.receive_state(received.state, Some(packet.sent), arrived);
         }
         if states.was_whole() {
-            self.read_model_section(header.number, &packet.model_section, arrived)?;
+            self.read_model_items(&packet.model_section, arrived)?;
             self.link.acks.accept(header, arrived);
             self.confirmations.note_packet(header.number, packet);
             self.sender.note_received();
@@ -117,7 +117,7 @@ impl Client {
                 return Err(Error::Malformed("the server's welcome is missing or repeated"));
             }
             (_, ToClient::Game(bytes)) => self.emit(ClientEvent::Message(bytes)),
-            (_, ToClient::Model(bytes)) => self.read_model_message(&bytes, arrived)?,
+            (_, ToClient::Model(bytes)) => self.read_model_items(&bytes, arrived)?,
             (_, ToClient::Appear(appearance)) => self.receive_appearance(appearance, arrived)?,
             (_, ToClient::Gone { entity, time }) => self.receive_departure(entity, time),
             (_, ToClient::SpawnRefused { entity, reason }) => {

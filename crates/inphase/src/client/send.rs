@@ -90,7 +90,7 @@ impl Client {
             self.collect_controls(now, &mut body.controls);
         }
         body.model_section.clear();
-        self.write_model_section(number, &mut body.model_section);
+        self.write_model_section(number, now, &mut body.model_section);
         body.write(&mut self.sender.packet);
         self.sender.body = body;
 

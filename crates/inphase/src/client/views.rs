@@ -24,6 +24,7 @@ pub(super) struct Views {
 impl Client {
     /// Changes how an entity is shown. The instant shown eases to the new view's, so nothing jumps.
     pub fn set_view(&mut self, id: EntityId, view: View) -> Result<(), Error> {
+        self.check_simulated(id, view)?;
         let replica = self.replicas.get_mut(&id).ok_or(Error::UnknownEntity(id))?;
         replica.view = view;
         if !self.tenures.contains_key(&id) {
@@ -76,6 +77,7 @@ impl Client {
                 viewings.push((id, viewing));
             }
         }
+        self.show_models(&mut samples);
         for depth in 0..=MAX_BASE_DEPTH {
             for &(id, base, shown) in samples.iter().filter(|(_, base, _)| base.is_some() == (depth > 0)) {
                 self.present(id, base, shown);

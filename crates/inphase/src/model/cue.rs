@@ -1,7 +1,45 @@
 //! Events that happen at an instant of an entity's life, and who gets them.
 
+use serde::{Deserialize, Serialize};
+
+use super::protocol::WireCue;
+use super::{Model, codec};
+use crate::{EntityId, SharedTime};
+
+/// Something that an entity did at one instant: raised in a model's `step`, or by its authority's game.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Cue {
+    /// The entity that raised it.
+    pub entity: EntityId,
+    /// When it happened.
+    pub time: SharedTime,
+    /// Present if the server has yet to agree. A later event confirms or cancels the cue with this number.
+    pub prediction: Option<u64>,
+    bytes: Vec<u8>,
+    is_from_model: bool,
+}
+
+impl Cue {
+    /// What the entity's model raised. `None` if the cue is not a model's, or is not an `M::Cue`.
+    pub fn of_model<M: Model>(&self) -> Option<M::Cue> {
+        codec::decode(&self.bytes).filter(|_| self.is_from_model)
+    }
+
+    /// What was passed to `raise_cue`. `None` if the cue is a model's.
+    pub fn bytes(&self) -> Option<&[u8]> {
+        (!self.is_from_model).then_some(&self.bytes)
+    }
+}
+
+impl From<WireCue> for Cue {
+    fn from(WireCue { entity, time, bytes, is_from_model, .. }: WireCue) -> Self {
+        Self { entity, time, prediction: None, bytes, is_from_model }
+    }
+}
+
 /// Who gets a cue, and how.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CuePolicy {
     /// The client that controls the entity gets it.

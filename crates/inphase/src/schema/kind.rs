@@ -5,11 +5,12 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
+use crate::model::Binding;
 use crate::motion::{Signal, Vec3};
 use crate::view::{View, ViewSettings};
 
 /// With this many signals at their longest, a state still fits one datagram.
-pub(super) const MAX_SIGNALS: usize = 128;
+pub(crate) const MAX_SIGNALS: usize = 128;
 
 /// A sort of entity, such as a trainer aircraft or a player on foot. Every setting has a default.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,6 +25,9 @@ pub struct Kind {
     pub(crate) claimable: bool,
     pub(crate) server_only: bool,
     pub(crate) always_relevant: bool,
+    pub(crate) model: Option<Binding>,
+    pub(crate) simulated_by_viewers: bool,
+    pub(crate) predicted_only: bool,
     #[serde(skip)]
     pub(crate) view: View,
     #[serde(skip)]
@@ -78,6 +82,9 @@ impl Kind {
             claimable: false,
             server_only: false,
             always_relevant: false,
+            model: None,
+            simulated_by_viewers: false,
+            predicted_only: false,
             view: View::default(),
             view_settings: ViewSettings::default(),
         }

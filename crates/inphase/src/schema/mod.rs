@@ -1,10 +1,11 @@
 //! What the peers of one game must agree on before they can read each other's states.
 
 mod kind;
+mod models;
 mod validate;
 
-pub(crate) use kind::PoseError;
 pub use kind::{Kind, OwnerLimits, WhenOwnerLeaves};
+pub(crate) use kind::{MAX_SIGNALS, PoseError};
 use serde::{Deserialize, Serialize};
 pub(crate) use validate::within;
 
@@ -13,18 +14,19 @@ use crate::motion::Signal;
 
 /// A game's name and its kinds of entity. A server refuses a client whose schema differs from its own.
 ///
-/// Peers must agree on the name, and on each kind's place, name, signals, send rate, precision and tolerance.
-/// Views are each peer's own choice, and the rules for owners are the server's.
+/// Peers must agree on the name and tick rate, and on each kind's place, name, signals, model, send rate,
+/// precision and tolerance. Views are each peer's own choice, and the rules for owners are the server's.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Schema {
     name: String,
     kinds: Vec<Kind>,
+    tick_rate_hz: f64,
 }
 
 impl Schema {
     /// An empty schema. Put a version in the name to keep apart builds whose game messages differ.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), kinds: Vec::new() }
+        Self { name: name.into(), kinds: Vec::new(), tick_rate_hz: models::DEFAULT_TICK_RATE_HZ }
     }
 
     /// Adds a kind. A schema has at most 256.
@@ -58,6 +60,7 @@ impl Schema {
         let [ours, theirs] =
             [self, client].map(|schema| schema.kinds.iter().map(Kind::name).collect::<Vec<_>>());
         let difference = differ("the name", &self.name, &client.name)
+            .or_else(|| differ("the tick rate", &self.tick_rate_hz, &client.tick_rate_hz))
             .or_else(|| differ("the list of kinds", &ours, &theirs))
             .or_else(|| {
                 self.kinds.iter().zip(&client.kinds).find_map(|(ours, theirs)| kind_mismatch(ours, theirs))
@@ -80,6 +83,10 @@ fn kind_mismatch(server: &Kind, client: &Kind) -> Option<String> {
                 .iter()
                 .zip(&client.signals)
                 .find_map(|(ours, theirs)| differ("a signal", ours, theirs))
+        })
+        .or_else(|| differ("the model", &server.model, &client.model))
+        .or_else(|| {
+            differ("simulated_by_viewers", &server.simulated_by_viewers, &client.simulated_by_viewers)
         })
         .or_else(|| differ("the send rate", &server.send_rate_hz, &client.send_rate_hz))
         .or_else(|| differ("the precision", &pair(server.precision), &pair(client.precision)))

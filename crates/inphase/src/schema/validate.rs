@@ -16,6 +16,7 @@ pub(super) fn schema(schema: &Schema) -> Result<(), String> {
     if !(1..=MAX_KINDS).contains(&schema.kinds.len()) {
         return Err(format!("it needs 1 to {MAX_KINDS} kinds, and has {}", schema.kinds.len()));
     }
+    within("the tick rate in Hz", schema.tick_rate_hz, 5.0..=500.0)?;
     names("kind", schema.kinds.iter().map(Kind::name))?;
     schema.kinds.iter().try_for_each(|each| kind(each).map_err(|why| format!("kind {:?}: {why}", each.name)))
 }
@@ -46,6 +47,7 @@ fn kind(kind: &Kind) -> Result<(), String> {
     if !limits.bounds.is_none_or(|(low, high)| (high - low).to_array().iter().all(|&side| side >= 0.0)) {
         return Err("the bounds must give the lowest corner first".to_owned());
     }
+    kind.validate_model()?;
     kind.view_settings.validate()
 }
 

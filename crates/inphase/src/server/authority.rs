@@ -99,7 +99,7 @@ impl Server {
             (Some(client), AuthorityPolicy::FirstCome)
                 if kind.claimable && self.has_room_for(client, entity) =>
             {
-                self.pass(index, Authority::Owner(client), false);
+                self.pass(index, kind.claim_by(client), false);
             }
             (Some(client), AuthorityPolicy::Game) => {
                 self.pass(index, Authority::Server, comes_to_rest);
@@ -171,7 +171,7 @@ impl Server {
         let kind = self.catalog.format(record.kind).kind;
         match record.authority.client() {
             _ if !kind.claimable => Err(format!("kind {:?} is not claimable", kind.name)),
-            None => self.set_authority(entity, Authority::Owner(client)).map_err(|error| error.to_string()),
+            None => self.set_authority(entity, kind.claim_by(client)).map_err(|error| error.to_string()),
             Some(holder) => {
                 if holder != client {
                     self.post.send(holder, &ToClient::Requested { entity, by: client });
@@ -219,7 +219,7 @@ impl Server {
             }
         };
         self.change_controller(index, from.client(), to.client());
-        if !matches!(to, Authority::Owner(_)) && !comes_to_rest {
+        if matches!(to, Authority::Predicted(_)) || to == Authority::Server && !comes_to_rest {
             self.start_model(index);
         }
         for &(watcher, _) in

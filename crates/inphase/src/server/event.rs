@@ -1,6 +1,7 @@
 //! What a server tells its game.
 
 use crate::ids::{ClientId, EntityId};
+use crate::model::ModelEvent;
 use crate::session::Authority;
 
 /// Something that happened to a [`Server`](super::Server).
@@ -27,4 +28,6 @@ pub enum ServerEvent {
     AuthorityChanged { entity: EntityId, from: Authority, to: Authority },
     /// An owner's motion broke a limit, and the owner has been corrected.
     OwnerCorrected { entity: EntityId, owner: ClientId, reason: &'static str },
+    /// A cue, or a fault in a model.
+    Model(ModelEvent),
 }

@@ -15,8 +15,11 @@ mod models;
 mod owned;
 mod owners;
 mod peer;
+mod prediction;
 mod receive;
+mod rewind;
 mod spatial;
+mod stepping;
 mod tick;
 mod transmit;
 mod world;
@@ -28,6 +31,7 @@ pub use entity::ServerEntity;
 pub use event::ServerEvent;
 pub use limits::OwnerReport;
 pub use peer::PeerStats;
+pub use rewind::{RewindLimits, Rewound};
 
 use self::interest::Interest;
 use self::limits::OwnerCheck;
@@ -85,6 +89,7 @@ impl Server {
     fn with_catalog(catalog: Catalog, config: ServerConfig) -> Result<Self, Error> {
         config.validate()?;
         Ok(Self {
+            models: Models::new(catalog.schema.tick_rate_hz()),
             catalog,
             adopts_schema: false,
             config,
@@ -99,7 +104,6 @@ impl Server {
             post: Post::default(),
             events: EventQueue::default(),
             local_player: None,
-            models: Models::default(),
         })
     }
 

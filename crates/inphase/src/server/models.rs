@@ -1,65 +1,206 @@
-//! Where predicted models meet a server's session.
+//! Where predicted models meet a server's session: its packets, spawns, and changes of authority.
 
-use super::Server;
-use super::world::Index;
+use std::time::Duration;
+
+use super::world::{Index, Source};
+use super::{Server, ServerEvent, shared};
 use crate::error::Error;
-use crate::ids::ClientId;
+use crate::ids::{ClientId, EntityId};
+use crate::model::{
+    CuePolicy, KeptWorlds, LastKnown, MAX_CUE_BYTES, Publisher, Referee, Spawn, Up, WireCue, hidden_state,
+    take,
+};
 use crate::motion::Motion;
-use crate::session::Authority;
+use crate::session::{Author, Authority, MAX_CLOCK_ERROR, Placement, carried, check_payload, motion_of};
 use crate::time::LocalTime;
-use crate::wire::Fate;
+use crate::wire::{Fate, ToClient};
 
-#[derive(Debug, Default)]
-pub(super) struct Models {}
+/// A model starts no further than this from the present, which bounds the ticks that it must catch up on.
+const MAX_START_GAP: Duration = Duration::from_secs(1);
+/// A cue is late by its owner's link, and is played late rather than refused; older stamps are moved up to this.
+const MAX_CUE_AGE: Duration = Duration::from_secs(30);
+const UNREADABLE: Error = Error::Malformed("a model's item cannot be read");
+
+pub(super) struct Models {
+    pub referee: Referee,
+    pub worlds: KeptWorlds,
+}
+
+impl Models {
+    pub fn new(tick_rate_hz: f64) -> Self {
+        Self { referee: Referee::new(tick_rate_hz), worlds: KeptWorlds::default() }
+    }
+}
 
 impl Server {
-    pub(super) fn welcome_model_client(&mut self, _client: ClientId) {}
-
-    pub(super) fn forget_model_client(&mut self, _client: ClientId) {}
-
-    /// Whether a client that has been scheduled for news should get a datagram even with no states in it.
-    pub(super) fn models_want_to_send(&self, _client: ClientId) -> bool {
-        false
+    pub(super) fn welcome_model_client(&mut self, client: ClientId) {
+        self.models.referee.add_client(client);
+        self.flush_models();
     }
 
-    /// Fills the empty section of the client's datagram `number`, with at most 900 bytes.
-    pub(super) fn write_model_section(&mut self, _client: ClientId, _number: u64, _section: &mut Vec<u8>) {}
+    pub(super) fn forget_model_client(&mut self, client: ClientId) {
+        self.models.referee.remove_client(client);
+    }
+
+    /// Whether a client that has been scheduled for news should get a datagram even with no states in it.
+    pub(super) fn models_want_to_send(&self, client: ClientId) -> bool {
+        self.models.referee.wants_to_send(client)
+    }
+
+    pub(super) fn write_model_section(&mut self, client: ClientId, number: u64, section: &mut Vec<u8>) {
+        self.models.referee.write_section(client, number, self.frame_time, section);
+        self.flush_models();
+    }
 
     pub(super) fn read_model_section(
         &mut self,
-        _client: ClientId,
-        _number: u64,
-        _section: &[u8],
-        _arrived: LocalTime,
+        client: ClientId,
+        section: &[u8],
+        arrived: LocalTime,
     ) -> Result<(), Error> {
+        let cues = self.models.referee.read_section(client, section, shared(arrived)).ok_or(UNREADABLE)?;
+        cues.into_iter().try_for_each(|(cue, policy)| self.receive_cue(client, cue, policy))
+    }
+
+    pub(super) fn settle_model_section(&mut self, client: ClientId, number: u64, fate: Fate) {
+        self.models.referee.settle(client, number, fate == Fate::Lost);
+    }
+
+    pub(super) fn read_model_message(&mut self, client: ClientId, mut bytes: &[u8]) -> Result<(), Error> {
+        while !bytes.is_empty() {
+            match take(&mut bytes).ok_or(UNREADABLE)? {
+                Up::Follow(entity) => self.models.referee.follow(client, entity),
+                Up::Unfollow(entity) => self.models.referee.unfollow(client, entity),
+                Up::AskCues(entity) => self.models.referee.answer_cue_query(client, entity),
+                Up::Cue(cue, policy) => self.receive_cue(client, cue, policy)?,
+                Up::Spawn(spawn) => self.receive_predicted_spawn(client, *spawn)?,
+            }
+        }
+        self.flush_models();
         Ok(())
     }
 
-    pub(super) fn settle_model_section(&mut self, _client: ClientId, _number: u64, _fate: Fate) {}
-
-    pub(super) fn read_model_message(
-        &mut self,
-        _client: ClientId,
-        _bytes: &[u8],
-        _arrived: LocalTime,
-    ) -> Result<(), Error> {
+    fn receive_cue(&mut self, client: ClientId, cue: WireCue, policy: CuePolicy) -> Result<(), Error> {
+        Error::unless_within(cue.bytes.len(), MAX_CUE_BYTES, "bytes in a cue")?;
+        if self.entity(cue.entity).is_some_and(|entity| entity.authority() == Authority::Owner(client)) {
+            let time = cue.time.clamp(self.clock - MAX_CUE_AGE, self.clock + MAX_CLOCK_ERROR);
+            self.deal_cue(WireCue { time, moment: None, ..cue }, policy.without_predictor());
+        }
         Ok(())
     }
 
-    /// Refuses an authority that needs a model which the entity's kind lacks.
-    pub(super) fn check_model_authority(&self, _index: Index, _to: Authority) -> Result<(), Error> {
+    fn receive_predicted_spawn(&mut self, client: ClientId, spawn: Spawn) -> Result<(), Error> {
+        let entity = spawn.entity;
+        check_payload(&spawn.payload)?;
+        spawn.motion.validate()?;
+        let previous_serial = self.joined_peer(client)?.last_serial.replace(entity.serial);
+        if entity.spawner != client.0
+            || previous_serial >= Some(entity.serial)
+            || usize::from(spawn.kind) >= self.catalog.grids.len()
+        {
+            return Err(Error::Malformed("a spawn's id is not the client's next, or its kind is unknown"));
+        }
+        match self.admit_predicted_spawn(client, spawn) {
+            Ok(index) => {
+                self.adopt_spawn(client, index);
+                self.events.push(ServerEvent::Spawned { entity, by: client });
+            }
+            Err(reason) => self.post.send(client, &ToClient::SpawnRefused { entity, reason }),
+        }
         Ok(())
     }
 
-    /// The entity's authority has become `Server` or `Predicted`. A model that starts here should go on from the
-    /// record's `hidden_state`, and may replace that for the grant. It ends the coast by publishing.
-    pub(super) fn start_model(&mut self, _index: Index) {}
+    fn admit_predicted_spawn(&mut self, client: ClientId, spawn: Spawn) -> Result<Index, String> {
+        let Spawn { entity, kind, moment, motion, payload } = spawn;
+        let (format, referee) = (self.catalog.format(kind), &self.models.referee);
+        let code =
+            format.kind.code().ok_or_else(|| Error::NoModel(format.kind.name.clone()).to_string())?.clone();
+        if format.kind.server_only {
+            return Err(format!("only the server may spawn kind {:?}", format.kind.name));
+        }
+        let (present, gap) = (referee.clock.moment_at(self.clock), referee.clock.span(MAX_START_GAP));
+        let history = code.start(&motion, moment.clamp(present - gap, present + gap), true);
+        let time = referee
+            .clock
+            .time_of(history.current())
+            .clamp(self.clock - MAX_START_GAP, self.clock + MAX_START_GAP);
+        let (author, log) = Author::spawn(entity, format, time, Placement { motion, base: None });
+        let interval = format.kind.send_interval();
+        self.check_quota(client).map_err(|error| error.to_string())?;
+        self.judge_spawn(client, log.newest())?;
+        let inserted = self.world.insert(log, payload, Authority::Predicted(client), Source::server(author));
+        let index = inserted.map_err(|error| error.to_string())?;
+        self.models.referee.start(entity, code, history, Some(client), interval);
+        Ok(index)
+    }
+
+    /// Refuses an authority that the entity's kind cannot have.
+    pub(super) fn check_model_authority(&self, index: Index, to: Authority) -> Result<(), Error> {
+        let kind = self.catalog.format(self.world.record(index).kind).kind;
+        match to {
+            Authority::Predicted(_) if kind.code().is_none() => Err(Error::NoModel(kind.name.clone())),
+            _ => Ok(()),
+        }
+    }
+
+    /// The entity's authority has become `Server` or `Predicted`. Its model goes on from the hidden state.
+    pub(super) fn start_model(&mut self, index: Index) {
+        let record = self.world.record(index);
+        let (entity, kind) = (record.id, self.catalog.format(record.kind).kind);
+        let Some(code) = kind.code() else { return };
+        let time = self
+            .entity_at(index)
+            .last_known()
+            .clamp(self.frame_time - MAX_START_GAP, self.frame_time + MAX_START_GAP);
+        let (snapshot, base) = self.world.snapshot_at(index, time, &self.catalog);
+        let motion_at = |time| {
+            let snapshot = carried(&snapshot, time);
+            base.map_or(motion_of(&snapshot), |_| {
+                self.world.in_world(snapshot.reference_point(), base, time, &self.catalog).into()
+            })
+        };
+        let last = LastKnown {
+            time,
+            base,
+            body: snapshot.reference_point(),
+            motion_at: &motion_at,
+            is_overruled: false,
+        };
+        let history = code.take_over(&record.hidden_state, &last, &self.models.referee.clock, true);
+        let (controller, hidden) = (record.authority.client(), hidden_state(&history, history.current()));
+        self.models.referee.start(entity, code.clone(), history, controller, kind.send_interval());
+        let record = self.world.entry(index).0;
+        if let Source::Server { coast, .. } = &mut record.source {
+            *coast = None;
+        }
+        if controller.is_some() {
+            record.hidden_state = hidden.unwrap_or_default();
+        }
+    }
 
     /// The tenure or the entity is ending. Returns the hidden state of a model that was running.
-    pub(super) fn stop_model(&mut self, _index: Index) -> Option<Vec<u8>> {
-        None
+    pub(super) fn stop_model(&mut self, index: Index) -> Option<Vec<u8>> {
+        let actor = self.models.referee.stage.remove(self.world.record(index).id)?;
+        hidden_state(&actor.history, actor.side.publisher.through)
     }
 
-    /// The game has teleported an entity that the server moves.
-    pub(super) fn move_model(&mut self, _index: Index, _motion: &Motion) {}
+    /// The game is about to publish for the entity, which ends the model's part unless a client predicts it.
+    pub(super) fn yield_model(&mut self, id: EntityId) -> Result<(), Error> {
+        match self.models.referee.stage.get(id) {
+            Some(actor) if actor.side.controller().is_some() => return Err(Error::Predicted(id)),
+            Some(_) => drop(self.models.referee.stage.remove(id)),
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// The game has teleported an entity that the server moves, and the session has told its viewers.
+    pub(super) fn move_model(&mut self, index: Index, motion: &Motion) {
+        if let Some(actor) = self.models.referee.stage.get_mut(self.world.record(index).id) {
+            actor.history.frames.place(actor.history.cursor(), motion);
+            actor.history.count_teleport();
+            actor.side.publisher = Publisher::new(&actor.history);
+            actor.side.is_edited = true;
+        }
+    }
 }

@@ -27,6 +27,7 @@ impl Server {
         let index = self.world.insert(log, payload.to_vec(), Authority::Server, Source::server(author))?;
         self.next_serial = id.serial.wrapping_add(1);
         self.interest.note_spawn(index);
+        self.start_model(index);
         Ok(id)
     }
 
@@ -112,6 +113,7 @@ impl Server {
         if let Some(base) = placement.base {
             check_base(id, base, |link| self.world.base_of(link))?;
         }
+        self.yield_model(id)?;
         let (record, log) = self.world.entry(index);
         let Source::Server { author, coast } = &mut record.source else {
             return Err(Error::NotAuthority(id));

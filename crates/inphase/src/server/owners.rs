@@ -183,6 +183,9 @@ impl Server {
         if format.kind.server_only {
             return Err(format!("only the server may spawn kind {:?}", format.kind.name));
         }
+        if format.kind.predicted_only {
+            return Err(format!("kind {:?} may be spawned only with spawn_predicted", format.kind.name));
+        }
         if !self.is_plausible(&state, self.clock) {
             return Err("the spawn's time or base is not one that the server knows".to_owned());
         }

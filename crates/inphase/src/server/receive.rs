@@ -82,7 +82,7 @@ impl Server {
         if !states.was_whole() {
             return Ok(());
         }
-        self.read_model_section(client, header.number, &packet.model_section, arrived)?;
+        self.read_model_section(client, &packet.model_section, arrived)?;
 
         let peer = self.joined_peer(client)?;
         peer.link.traffic.states_received += count;
@@ -102,7 +102,7 @@ impl Server {
                 check_game_message(&bytes)?;
                 self.events.push_holding(bytes.len(), ServerEvent::Message { from: client, bytes });
             }
-            ToServer::Model(bytes) => self.read_model_message(client, &bytes, arrived)?,
+            ToServer::Model(bytes) => self.read_model_message(client, &bytes)?,
             ToServer::Spawn { state, payload } => self.receive_spawn(client, state, payload, arrived)?,
             ToServer::Despawn { entity, time } => self.receive_despawn(client, entity, time),
             ToServer::Viewing(viewings) => {

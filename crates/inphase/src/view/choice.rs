@@ -29,6 +29,7 @@ impl Choice {
         match self.asked {
             View::Auto if self.auto_is_present => View::Present,
             View::Auto => View::Buffered,
+            View::Simulated => View::Present,
             view => view,
         }
     }

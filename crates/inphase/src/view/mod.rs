@@ -18,4 +18,5 @@ mod track;
 pub(crate) use playhead::Playhead;
 pub use report::{Shown, TrackStats};
 pub use settings::{View, ViewSettings};
+pub(crate) use smoother::Smoother;
 pub use track::{Track, TrackError};

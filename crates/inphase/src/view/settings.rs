@@ -23,6 +23,9 @@ pub enum View {
     Present,
     /// Well in the past, so that nothing is predicted while states flow: for cameras and recordings.
     Spectator,
+    /// The viewer's own tick, by stepping the entity's model on its last known input: for a ball, or an opponent
+    /// that one collides with. Where there is no model to step, it is [`Present`](Self::Present).
+    Simulated,
 }
 
 /// The limits and rates of a view. The defaults suit anything from a person on foot to a jet.

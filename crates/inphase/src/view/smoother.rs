@@ -56,7 +56,7 @@ impl Offset {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Smoother {
+pub(crate) struct Smoother {
     shift: Offset,
     turn: Offset,
     pub absorbed: u64,

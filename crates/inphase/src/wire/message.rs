@@ -132,7 +132,7 @@ pub(crate) struct Appearance {
 }
 
 /// Starts a tenure.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Grant {
     pub authority: Authority,
     pub epoch: u32,

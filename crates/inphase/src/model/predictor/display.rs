@@ -1,0 +1,166 @@
+//! What is drawn for a stepped entity: its pose between two frames, plus a decaying offset that hides replays.
+//!
+//! The same offset carries an entity over a change of view or of base, and outlives the stepping until it is gone.
+
+use super::Predictor;
+use crate::model::history::{History, Pose};
+use crate::model::tick::{Moment, TICK, TickClock};
+use crate::model::{ModelEvent, SnapCause};
+use crate::view::Smoother;
+use crate::{Body, EntityId, Shown, ViewSettings};
+
+/// A correction is a round trip's worth of error, so it is blended more gently than a track's small revisions.
+const CORRECTION_RATE: f64 = 20.0;
+/// A change of view moves the instant shown by a few tenths of a second, so it takes about a second.
+const CHANGE_OF_VIEW_RATE: f64 = 5.0;
+/// What is left of a change of view is then too small to see at the faster rate.
+const SETTLED_M: f64 = 0.02;
+
+/// A pose to draw, in the frame of its base.
+type Sample = (Option<EntityId>, Shown);
+
+#[derive(Default)]
+pub(super) struct Display {
+    smoother: Smoother,
+    /// What the last frame showed of the entity's own history, without the offset.
+    last: Option<(Moment, Pose)>,
+    base: Option<EntityId>,
+    pending: Option<Change>,
+    is_changing_view: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Change {
+    Source,
+    Snap,
+}
+
+impl Display {
+    /// The next pose comes from another history or from the track.
+    pub fn change_source(&mut self) {
+        (self.last, self.pending) = (None, Some(Change::Source));
+    }
+
+    fn rate(&self) -> f64 {
+        if self.is_changing_view { CHANGE_OF_VIEW_RATE } else { CORRECTION_RATE }
+    }
+
+    /// Takes up whatever a replay has changed about the last frame. Returns false if that was too much.
+    fn absorb_replay(&mut self, history: &History, clock: &TickClock, settings: &ViewSettings) -> bool {
+        let Some((moment, old)) = self.last.filter(|(moment, _)| *moment >= history.oldest()) else {
+            return true;
+        };
+        let (new, snapped) = (history.pose_at(moment, clock), self.smoother.snapped);
+        if new.base == old.base && new.teleports == old.teleports && new.body != old.body {
+            self.smoother.absorb(&old.body, &new.body, &slowed(settings, self.rate()));
+        }
+        self.smoother.snapped == snapped
+    }
+
+    /// `drawn` gives what the last frame drew for an entity, in the world.
+    fn blend(&mut self, entity: EntityId, (base, shown): Sample, frame: &Frame<'_>) -> Sample {
+        let change = self.pending.take();
+        let has_new_base = std::mem::replace(&mut self.base, base) != base;
+        let carrier = base.map_or(Some(Body::default()), frame.drawn);
+        if change == Some(Change::Snap) {
+            self.smoother.clear();
+        } else if let Some((drawn, carrier)) =
+            (frame.drawn)(entity).zip(carrier).filter(|_| change.is_some() || has_new_base)
+        {
+            self.is_changing_view |= change.is_some();
+            let (path, settings) = (shown.body().after(-frame.seconds), slowed(frame.settings, self.rate()));
+            self.smoother.carry_on_from(&drawn.relative_to(carrier), &path, &settings);
+        }
+        if !self.smoother.offset_m().is_finite() || !self.smoother.offset_deg().is_finite() {
+            self.smoother.clear();
+        }
+        self.smoother.decay(frame.seconds);
+        self.is_changing_view &= self.smoother.offset_m() > SETTLED_M;
+        (base, shown.with_body(self.smoother.posed(&shown.body())))
+    }
+}
+
+fn slowed(settings: &ViewSettings, rate: f64) -> ViewSettings {
+    ViewSettings {
+        position_correction_rate: rate.min(settings.position_correction_rate),
+        rotation_correction_rate: rate.min(settings.rotation_correction_rate),
+        ..settings.clone()
+    }
+}
+
+struct Frame<'a> {
+    seconds: f64,
+    settings: &'a ViewSettings,
+    drawn: &'a dyn Fn(EntityId) -> Option<Body>,
+}
+
+impl Predictor {
+    /// The moment that stepped entities are drawn at: the last that every one of them has passed.
+    pub fn shown_moment(&self) -> Moment {
+        self.reached - TICK
+    }
+
+    /// The entities that [`show`](Self::show) is to be called for in this frame.
+    pub fn begin_showing(&mut self) -> Vec<EntityId> {
+        if std::mem::take(&mut self.has_jumped) {
+            self.displays
+                .values_mut()
+                .filter(|display| display.pending.is_none())
+                .for_each(Display::change_source);
+        }
+        let is_over = |display: &Display| {
+            display.pending.is_none() && display.smoother.offset_m() + display.smoother.offset_deg() == 0.0
+        };
+        self.displays.retain(|&entity, display| !is_over(display) || self.stage.get(entity).is_some());
+        self.displays.keys().copied().collect()
+    }
+
+    pub fn forget_display(&mut self, entity: EntityId) {
+        self.displays.remove(&entity);
+    }
+
+    /// What to draw in place of the track's `sample`. `None` once a stepped entity has finished.
+    pub fn show(
+        &mut self,
+        entity: EntityId,
+        sample: Option<Sample>,
+        settings: &ViewSettings,
+        drawn: &dyn Fn(EntityId) -> Option<Body>,
+    ) -> Option<Sample> {
+        let sample =
+            if self.stage.get(entity).is_some() { self.sample_history(entity, settings) } else { sample };
+        let frame = Frame { seconds: self.frame_s, settings, drawn };
+        Some(self.displays.get_mut(&entity)?.blend(entity, sample?, &frame))
+    }
+
+    fn sample_history(&mut self, entity: EntityId, settings: &ViewSettings) -> Option<Sample> {
+        let (moment, scale) = (self.shown_moment(), self.clock.anchor.scale);
+        let (history, display) = (&self.stage.get(entity)?.history, self.displays.get_mut(&entity)?);
+        let moment = moment.min(history.current());
+        let was_blended = display.pending.is_some() || display.absorb_replay(history, &self.clock, settings);
+        let pose = history.pose_at(moment, &self.clock);
+        if display.last.replace((moment, pose)).is_some_and(|(_, last)| last.teleports != pose.teleports) {
+            display.pending = Some(Change::Snap);
+        }
+        let is_finished = history.frames.is_finished(history.index_at(moment));
+        if !was_blended {
+            self.snap(entity, SnapCause::TooFar);
+        }
+        let Body { position, rotation, velocity, spin } = pose.body;
+        let (time, velocity, spin) = (self.clock.time_of(moment), velocity * scale, spin * scale);
+        let shown =
+            Shown { time, position, rotation, velocity, spin, expected_error_m: 0.0, time_scale: scale };
+        (!is_finished).then_some((pose.base, shown))
+    }
+
+    /// Shows the entity where it now is, with no blend.
+    pub fn jump_to_state(&mut self, entity: EntityId) {
+        self.displays.entry(entity).or_default().pending = Some(Change::Snap);
+    }
+
+    pub(super) fn snap(&mut self, entity: EntityId, cause: SnapCause) {
+        self.jump_to_state(entity);
+        self.stats.snaps += 1;
+        self.events.push(ModelEvent::Snapped { entity, cause });
+    }
+}

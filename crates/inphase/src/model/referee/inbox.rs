@@ -1,0 +1,103 @@
+//! The moves that a client has sent for one entity, and the rules by which the server runs them.
+//!
+//! Moves tile the world's own timeline, so however a client's clock runs it cannot gain simulated time.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use crate::model::codec::InputBytes;
+use crate::model::history::History;
+use crate::model::limits::{MAX_AHEAD, MAX_LATENESS, MAX_MOVE, MIN_MOVE};
+use crate::model::moves::{Claim, Move, Run};
+use crate::model::tick::{Moment, TICK, TickClock};
+
+/// Variable moves run on arrival while they are within this of the server's clock, either way.
+const TIME_BUDGET: Duration = Duration::from_millis(250);
+/// Holds the whole window of moves at 200 a second.
+const MAX_MOVES: usize = 1024;
+/// A client claims 20 times a second.
+const MAX_CLAIMS: usize = 128;
+
+pub(crate) struct Inbox {
+    /// When this client's control began.
+    since: Moment,
+    /// In time order, and yet to be used.
+    waiting: VecDeque<Move>,
+    /// The ends of recent moves, in order, so that no copy of one is used twice.
+    seen: VecDeque<Moment>,
+    /// Inputs that missed their step, merged, to be merged again into the next.
+    late: Option<InputBytes>,
+    /// Whether `late` is newer than any input used.
+    late_is_newest: bool,
+    newest_used: Moment,
+    claims: VecDeque<Claim>,
+}
+
+impl Inbox {
+    pub fn new(since: Moment) -> Self {
+        let (waiting, seen, claims) = Default::default();
+        Self { since, waiting, seen, late: None, late_is_newest: false, newest_used: since, claims }
+    }
+
+    /// Keeps what is new and within the window around `now`, and ignores the rest.
+    pub fn receive(&mut self, run: &Run, now: Moment, clock: &TickClock) {
+        let window = self.since.max(now - clock.span(MAX_LATENESS))..now + clock.span(MAX_AHEAD);
+        while self.seen.pop_front_if(|end| *end < window.start).is_some() {}
+        let spans = MIN_MOVE..=clock.span(MAX_MOVE).max(TICK);
+        for each in run
+            .moves
+            .iter()
+            .filter(|each| window.contains(&each.start) && spans.contains(&(each.end - each.start)))
+        {
+            if let Err(place) = self.seen.binary_search(&each.end)
+                && self.seen.len().max(self.waiting.len()) < MAX_MOVES
+            {
+                self.seen.insert(place, each.end);
+                self.waiting.insert(self.waiting.partition_point(|other| other.end < each.end), *each);
+            }
+        }
+        let is_new = |claim: &Claim| self.claims.back().is_none_or(|newest| newest.moment < claim.moment);
+        let has_room = self.claims.len() < MAX_CLAIMS;
+        self.claims
+            .extend(run.claim.filter(|claim| has_room && window.contains(&claim.moment) && is_new(claim)));
+    }
+
+    /// Plans every move that is due at `now`, with guesses for those missing. Returns how many came late.
+    pub fn plan(&mut self, history: &mut History, is_fixed: bool, now: Moment, clock: &TickClock) -> u64 {
+        let budget = if is_fixed { 0 } else { clock.span(TIME_BUDGET) };
+        let mut late_inputs = 0;
+        loop {
+            let planned = history.planned();
+            while let Some(missed) = self.waiting.pop_front_if(|each| each.end < planned + MIN_MOVE) {
+                self.late = self.with_late(missed.input, history);
+                self.late_is_newest |= missed.end > self.newest_used;
+                self.newest_used = self.newest_used.max(missed.end);
+                late_inputs += 1;
+            }
+            let is_due = |each: &mut Move| each.start < planned + MIN_MOVE && each.end <= now + budget;
+            let (end, input) = match self.waiting.pop_front_if(is_due) {
+                Some(due) => {
+                    self.newest_used = due.end;
+                    (due.end, self.with_late(due.input, history))
+                }
+                None if planned.next_tick() > now - budget => return late_inputs,
+                // A client whose every input is late still steers, until its lead has grown.
+                None => (planned.next_tick(), self.late.take_if(|_| self.late_is_newest)),
+            };
+            self.late_is_newest = false;
+            match input {
+                Some(input) => history.plan_input(end, &input),
+                None => _ = history.plan_guess(end),
+            }
+        }
+    }
+
+    fn with_late(&mut self, input: InputBytes, history: &History) -> Option<InputBytes> {
+        self.late.take().and_then(|late| history.frames.merge_inputs(&late, &input)).or(Some(input))
+    }
+
+    /// The next claim that `history` has reached.
+    pub fn pop_claim(&mut self, history: &History) -> Option<Claim> {
+        self.claims.pop_front_if(|claim| claim.moment <= history.current())
+    }
+}
