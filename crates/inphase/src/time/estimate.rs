@@ -28,8 +28,12 @@ const MAX_SLEWED_ERROR_S: f64 = 0.25;
 const TOLERANCE_S: f64 = 3e-3;
 /// On a long path a step breaks no bound. Routes do not trade this much between directions.
 const EVIDENT_STEP_S: f64 = 0.04;
-/// A step must last this long and this many samples, which no late or corrupt packet does.
-const STEP_PROOF: (f64, u32) = (0.3, 3);
+/// A step must show in this many samples, which no late or corrupt packet does...
+const STEP_SAMPLES: u32 = 3;
+/// ...for this long if it breaks a bound...
+const PROVED_STEP_S: f64 = 0.15;
+/// ...and for this long if it does not, since a queue may drain one way while another fills.
+const SUSPECTED_STEP_S: f64 = 1.0;
 
 /// The four timestamps of a packet each way.
 #[derive(Clone, Copy, Debug)]
@@ -167,7 +171,8 @@ impl Estimate {
         let agrees = |run: &Run| run.bounds.narrowed_by(&sample, drift).width_s() > -TOLERANCE_S;
         let run = Run::extended(self.suspected_step.take().filter(agrees), sample, drift);
         if self.looks_stepped(&run.bounds) {
-            if run.length_s() >= STEP_PROOF.0 && run.samples >= STEP_PROOF.1 {
+            let needed_s = if self.contradicts(&run.bounds) { PROVED_STEP_S } else { SUSPECTED_STEP_S };
+            if run.length_s() >= needed_s && run.samples >= STEP_SAMPLES {
                 return Err(Stepped);
             }
             self.suspected_step = Some(run);

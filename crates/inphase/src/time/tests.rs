@@ -127,7 +127,7 @@ fn a_step_of_either_clock_resets_it_once() {
                 let mut rig = Rig::new(one_way_s, one_way_s / 10.0);
                 rig.run(20.3);
                 *(if local { &mut rig.local_origin_s } else { &mut rig.shared_origin_s }) += step_s;
-                rig.run(2.5);
+                rig.run(3.0);
                 let case = format!("{one_way_s} s each way, step {step_s} s, local {local}");
                 assert!(rig.sync.stats().locked && rig.error_s().abs() < 0.004, "{case}: {}", rig.error_s());
                 rig.run(20.0);
