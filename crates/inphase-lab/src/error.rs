@@ -34,6 +34,9 @@ pub enum Error {
         /// What is wrong with it.
         problem: String,
     },
+    /// The client or the server refused a call.
+    #[error(transparent)]
+    Session(#[from] inphase::Error),
     /// A setting is out of range, or a run could not be completed.
     #[error("{0}")]
     Run(String),

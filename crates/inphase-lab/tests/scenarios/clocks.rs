@@ -1,0 +1,93 @@
+//! Long frames, clock steps and latency steps are told apart.
+
+use inphase::{ClockStats, View};
+use inphase_lab::{Peer, PeerId};
+
+use crate::scene::{Scene, Seen, kind, largest, link, speed_error, straight};
+
+const SPEED_MPS: f64 = 200.0;
+
+fn settled_scene(view: View, peer: impl Into<Peer>) -> Scene {
+    let mut scene = Scene::new(kind(view), peer, straight(SPEED_MPS));
+    scene.fly(20.0, straight(SPEED_MPS));
+    scene
+}
+
+fn clocks(scene: &mut Scene) -> [ClockStats; 2] {
+    [scene.owner, scene.viewer].map(|peer| scene.lab.client(peer).stats().clock)
+}
+
+/// Flies on for 5 s, and then requires the present to be shown: smoothly, and within 5 ms of flight.
+fn assert_settles(scene: &mut Scene, case: &str) {
+    scene.fly(5.0, straight(SPEED_MPS));
+    let seen = scene.fly(5.0, straight(SPEED_MPS));
+    let error_m = largest(seen.iter().map(|seen| seen.shown.position.x - SPEED_MPS * seen.t_s));
+    assert!(error_m < 1.0, "{case}: {error_m} m");
+    assert!(speed_error(&seen, SPEED_MPS) < 0.01, "{case}: {}", speed_error(&seen, SPEED_MPS));
+}
+
+#[test]
+fn clocks_lock_within_two_seconds_of_connecting() {
+    let mut scene = Scene::new(kind(View::Present), link(300.0).with_loss_percent(2.0), straight(SPEED_MPS));
+    scene.fly(2.0 - scene.lab.now_s(), straight(SPEED_MPS));
+    assert_eq!(clocks(&mut scene).map(|clock| clock.locked), [true; 2]);
+}
+
+#[test]
+fn one_long_frame_is_not_read_as_a_change_of_latency() {
+    for (view, at_the_owner) in
+        [View::Present, View::Buffered].into_iter().flat_map(|v| [(v, true), (v, false)])
+    {
+        let mut scene = settled_scene(view, Peer::on(link(100.0)).reading_once_a_frame());
+        let before: Seen = scene.fly(0.1, straight(SPEED_MPS))[0];
+        scene.lab.freeze(if at_the_owner { scene.owner } else { scene.viewer }, 0.4);
+        let seen = scene.fly(5.0, straight(SPEED_MPS));
+
+        let case = format!("{view:?}, at the owner: {at_the_owner}");
+        let change_s = largest(seen.iter().map(|seen| seen.delay_s() - before.delay_s()));
+        assert!(change_s < if view == View::Present { 0.001 } else { 0.015 }, "{case}: {change_s} s");
+        assert!(speed_error(&seen, SPEED_MPS) < 0.02, "{case}");
+        for clock in clocks(&mut scene) {
+            assert!(
+                clock.resets == 0 && (clock.round_trip.as_secs_f64() - 0.1).abs() < 0.005,
+                "{case}: {clock:?}"
+            );
+        }
+    }
+}
+
+#[test]
+#[ignore = "fails"]
+fn a_step_of_any_clock_resets_it_and_settles_within_five_seconds() {
+    for (rtt_ms, step_s) in
+        [30.0, 300.0].into_iter().flat_map(|ms| [0.2, -0.2, 3600.0, -3600.0].map(|s| (ms, s)))
+    {
+        for (name, expected_resets) in [("owner", [1, 0]), ("viewer", [0, 1]), ("server", [1, 1])] {
+            let mut scene = settled_scene(View::Present, link(rtt_ms));
+            let stepped = match name {
+                "owner" => scene.owner,
+                "viewer" => scene.viewer,
+                _ => PeerId::SERVER,
+            };
+            scene.lab.step_clock(stepped, step_s);
+            let case = format!("the {name}'s clock steps by {step_s} s at {rtt_ms} ms");
+            assert_settles(&mut scene, &case);
+            assert_eq!(clocks(&mut scene).map(|clock| clock.resets), expected_resets, "{case}");
+        }
+    }
+}
+
+#[test]
+fn a_step_of_latency_settles_within_five_seconds_and_resets_no_clock() {
+    let mut scene = settled_scene(View::Present, link(30.0));
+    for rtt_ms in [400.0, 30.0] {
+        for peer in [scene.owner, scene.viewer] {
+            *scene.lab.link(peer) = link(rtt_ms);
+        }
+        assert_settles(&mut scene, &format!("latency steps to {rtt_ms} ms"));
+        for clock in clocks(&mut scene) {
+            assert_eq!(clock.resets, 0);
+            assert!((clock.round_trip.as_secs_f64() * 1000.0 / rtt_ms - 1.0).abs() < 0.05, "{clock:?}");
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! The lab itself does what it says, and so do its ready-made runs.
+
+use inphase::{ServerEvent, View};
+use inphase_lab::{Conditions, Formation, Link, MotionTrace, Reference, Replay};
+
+use crate::scene::{Scene, circle, kind, lab, link};
+
+#[test]
+fn messages_arrive_once_and_in_order_through_loss_and_an_outage() {
+    let mut lab = lab(kind(View::Buffered));
+    let sender = lab.connect(link(100.0).with_loss_percent(30.0).with_duplicate_percent(30.0)).unwrap();
+    lab.run_until_joined().unwrap();
+    for index in 0..50 {
+        lab.link(sender).up.blocked = (10..30).contains(&index);
+        lab.client(sender).send_message(&[index]).unwrap();
+        lab.idle(0.05);
+    }
+    lab.idle(10.0);
+    let messages = std::iter::from_fn(|| lab.server().poll_event()).filter_map(|event| match event {
+        ServerEvent::Message { bytes, .. } => Some(bytes[0]),
+        _ => None,
+    });
+    assert!(messages.eq(0..50));
+}
+
+#[test]
+fn a_broken_connection_is_reported_to_both_ends() {
+    let mut scene = Scene::new(kind(View::Buffered), link(100.0), circle);
+    scene.fly(1.0, circle);
+    scene.lab.disconnect(scene.owner, "cable pulled");
+    scene.lab.idle(1.0);
+    assert!(!scene.lab.client(scene.owner).is_joined());
+    assert!(
+        std::iter::from_fn(|| scene.lab.server().poll_event()).any(|e| matches!(e, ServerEvent::Left { .. }))
+    );
+}
+
+#[test]
+fn joining_over_a_dead_link_is_an_error() {
+    let mut lab = lab(kind(View::Buffered));
+    lab.connect(Link::default().with_loss_percent(100.0)).unwrap();
+    assert!(lab.run_until_joined().is_err());
+}
+
+fn intercontinental() -> Conditions {
+    let link = Link::from_rtt_ms(300.0).with_jitter_ms(20.0).with_loss_percent(2.0);
+    let mut conditions = Conditions::default();
+    conditions.links = [link.clone().with_asymmetry_ms(20.0), link];
+    conditions
+}
+
+#[test]
+fn a_seed_decides_a_whole_replay() {
+    let motion = MotionTrace::built_in_flight(5.0);
+    let shown = |seed| {
+        let mut conditions = intercontinental();
+        conditions.seed = seed;
+        Replay::new(&motion, &conditions).run(View::Buffered, |_| {}).unwrap().shown
+    };
+    assert!(shown(1) == shown(1) && shown(1) != shown(2));
+}
+
+#[test]
+fn the_present_view_beats_dead_reckoning_and_does_not_surge() {
+    let (motion, mut conditions) = (MotionTrace::built_in_flight(60.0), intercontinental());
+    let drifting = Replay::new(&motion, &conditions).run(View::Present, |_| {}).unwrap().score.unwrap();
+    assert!(drifting.surge_p95_cm_per_s.unwrap() < 10.0, "{drifting:?}");
+
+    conditions.exact_clocks = true;
+    let replay = Replay::new(&motion, &conditions);
+    let ours = replay.run(View::Present, |_| {}).unwrap().score.unwrap();
+    let [line, dis] = [Reference::StraightLine, Reference::Dis].map(|r| replay.score_of(r).unwrap().unwrap());
+    assert!(
+        ours.error_p95_cm < dis.error_p95_cm && dis.error_p95_cm < line.error_p95_cm / 4.0,
+        "{ours:?} {dis:?}"
+    );
+}
+
+#[test]
+fn two_pilots_agree_on_their_gap_although_their_clocks_disagree() {
+    let (motion, conditions) = (MotionTrace::built_in_flight(40.0), intercontinental());
+    let formation = Formation::new(&motion, &conditions);
+    let present = formation.run(View::Present, |_| {}).unwrap();
+    assert!(present.disagreement_p95_cm < 10.0 && present.gap_error_p95_cm > 100.0, "{present:?}");
+    assert!(formation.run(View::Buffered, |_| {}).unwrap().disagreement_p95_cm > 10_000.0);
+}

@@ -1,0 +1,107 @@
+//! Entities appear, teleport and go in the right place and at the right time.
+
+use inphase::{ClientEvent, Error, Motion, Signal, Vec3, View};
+use inphase_lab::Link;
+
+use crate::scene::{KIND, Scene, Seen, exact, kind, lab, largest, link, straight};
+
+const VIEWS: [View; 3] = [View::Buffered, View::Present, View::Spectator];
+
+#[test]
+fn a_far_spawn_is_in_the_right_place_from_its_first_frame() {
+    let path = |t_s: f64| Motion::at([5000.0 + 20.0 * t_s, 0.0, 300.0]).with_velocity([20.0, 0.0, 0.0]);
+    for view in VIEWS {
+        let seen = Scene::new(kind(view), exact(100.0), path).fly(3.0, path);
+        let error_m = largest(seen.iter().map(|seen| seen.error_m(path)));
+        assert!(error_m < 0.01, "{view:?}: {error_m} m");
+    }
+}
+
+#[test]
+fn a_late_joiner_sees_a_resting_entity_in_place_from_its_first_frame() {
+    let rest = Motion::at([50.0, 0.0, 0.0]).with_velocity(Vec3::ZERO);
+    let path = |t_s: f64| if t_s < 5.0 { straight(10.0)(t_s) } else { rest };
+    for view in VIEWS {
+        let mut scene = Scene::new(kind(view), link(100.0), path);
+        scene.fly(20.0, path);
+        scene.viewer = scene.lab.connect(link(100.0)).unwrap();
+        let seen = scene.fly(3.0, path);
+        assert!(seen.len() > 120, "{view:?}: visible in {} frames", seen.len());
+        assert!(largest(seen.iter().map(|seen| seen.error_m(|_| rest))) < 0.002, "{view:?}");
+    }
+}
+
+#[test]
+fn a_teleport_shows_no_pose_in_between_though_its_first_packet_is_lost() {
+    for (view, distance_m) in VIEWS.into_iter().flat_map(|view| [(view, 2.0), (view, 90.0)]) {
+        for lost_going_up in [true, false] {
+            let before = straight(5.0);
+            let after = |t_s: f64| Motion::at([5.0 * t_s, distance_m, 0.0]).with_velocity([5.0, 0.0, 0.0]);
+            let mut scene = Scene::new(kind(view), Link::from_rtt_ms(100.0), before);
+            scene.fly(3.0, before);
+            scene.lab.update(scene.owner);
+            let arrival = after(scene.lab.now_s());
+            scene.lab.client(scene.owner).teleport(scene.entity, arrival).unwrap();
+            scene.lab.link(scene.owner).up.drop_next = u32::from(lost_going_up);
+            let mut seen = scene.fly(0.049, after);
+            scene.lab.link(scene.viewer).down.drop_next = u32::from(!lost_going_up);
+            seen.extend(scene.fly(2.0, after));
+
+            let mut sides: Vec<_> =
+                seen.iter().map(|seen| (seen.shown.position.y * 100.0).round() / 100.0).collect();
+            sides.dedup();
+            assert_eq!(sides, [0.0, distance_m], "{view:?}");
+        }
+    }
+}
+
+#[test]
+fn spawn_and_despawn_happen_when_a_delayed_view_reaches_them() {
+    let mut scene = Scene::new(kind(View::Spectator), exact(100.0), straight(10.0));
+    let spawned_s = scene.lab.now_s();
+    let mut seen = scene.fly(5.0, straight(10.0));
+    let despawned_s = scene.lab.now_s();
+    scene.lab.client(scene.owner).despawn(scene.entity).unwrap();
+    let events = |scene: &mut Scene| -> Vec<_> {
+        let client = scene.lab.client(scene.viewer);
+        std::iter::from_fn(|| client.poll_event()).collect()
+    };
+    let is_gone = |event: &ClientEvent| matches!(event, ClientEvent::Gone { .. });
+    seen.extend(scene.play(0.4, |_| {}));
+    assert!(!events(&mut scene).iter().any(is_gone));
+    seen.extend(scene.play(1.0, |_| {}));
+    assert!(events(&mut scene).iter().any(is_gone));
+
+    let (first, last): (Seen, Seen) = (seen[0], seen[seen.len() - 1]);
+    assert!(first.delay_s() > 0.4 && last.delay_s() > 0.4);
+    assert!((-0.001..0.02).contains(&(first.shown_t_s - spawned_s)), "{first:?} after {spawned_s}");
+    assert!((-0.001..0.04).contains(&(despawned_s - last.shown_t_s)), "{last:?} before {despawned_s}");
+}
+
+#[test]
+fn publishing_is_held_until_the_spawn_is_confirmed_and_refused_after_despawn() {
+    let mut lab = lab(kind(View::Buffered).with_signal(Signal::unit("gear")));
+    let early = lab.connect(link(300.0)).unwrap();
+    assert_eq!(lab.client(early).spawn(KIND, Motion::at(Vec3::ZERO), &[]), Err(Error::NotJoined));
+
+    let mut scene = Scene::in_lab(lab, exact(300.0), exact(300.0), straight(10.0));
+    let Scene { owner, viewer, entity, .. } = scene;
+    // The spawn is lost and has to be resent, so states overtake it.
+    scene.lab.link(owner).up.blocked = true;
+    scene.lab.client(owner).set_signal(entity, "gear", 1.0).unwrap();
+    scene.fly(0.01, straight(10.0));
+    scene.lab.link(owner).up.blocked = false;
+    let seen = scene.fly(3.0, straight(10.0));
+    assert!(largest(seen.iter().map(|seen| seen.error_m(straight(10.0)))) < 0.02);
+    assert_eq!(scene.lab.client(viewer).entity(entity).unwrap().signal("gear"), Some(1.0));
+
+    scene.lab.client(owner).despawn(entity).unwrap();
+    scene.play(2.0, |lab| {
+        assert_eq!(
+            lab.client(owner).publish(entity, Motion::at(Vec3::ZERO)),
+            Err(Error::UnknownEntity(entity))
+        );
+    });
+    assert_eq!(scene.lab.shown(viewer, entity), None);
+    assert_eq!(scene.lab.traffic_up(owner).refused + scene.lab.traffic_down(viewer).refused, 0);
+}
