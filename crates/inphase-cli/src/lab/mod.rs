@@ -1,0 +1,24 @@
+//! `inphase lab`: experiments on the real client and server, in virtual time.
+
+mod flight_args;
+mod formation;
+mod replay;
+
+pub use replay::score_table;
+
+#[derive(clap::Subcommand, Debug)]
+pub enum Experiment {
+    /// Fly a recording from an owner through a server to a viewer, and score what the viewer showed
+    Replay(replay::Args),
+    /// Fly two pilots 0.1 s apart on one path, and report whether they see the same gap
+    Formation(formation::Args),
+}
+
+impl Experiment {
+    pub fn run(self) -> anyhow::Result<()> {
+        match self {
+            Self::Replay(args) => replay::run(&args),
+            Self::Formation(args) => formation::run(&args),
+        }
+    }
+}

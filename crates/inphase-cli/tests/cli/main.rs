@@ -1,0 +1,3 @@
+//! The `inphase` binary, run as a user runs it.
+
+mod lab;
