@@ -10,6 +10,8 @@ use crate::time::SharedTime;
 /// The worst age is kept for each period of this length. A period lasts until something arrives, so an outage of
 /// any length counts once.
 const PERIOD_S: f64 = 0.25;
+/// Fewer frames than this would miss the moments when the age peaks.
+const MIN_PERIOD_FRAMES: u32 = 6;
 /// Long enough to remember a satellite link's handovers, which come every 15 s.
 const MEMORY_S: f64 = 16.0;
 const MAX_PERIODS: usize = 128;
@@ -30,11 +32,17 @@ struct Period {
     least_age_s: f64,
     worst_age_s: f64,
     arrivals: u32,
+    frames: u32,
 }
 
 impl Period {
-    const EMPTY: Self =
-        Self { length_s: 0.0, least_age_s: f64::INFINITY, worst_age_s: f64::NEG_INFINITY, arrivals: 0 };
+    const EMPTY: Self = Self {
+        length_s: 0.0,
+        least_age_s: f64::INFINITY,
+        worst_age_s: f64::NEG_INFINITY,
+        arrivals: 0,
+        frames: 0,
+    };
 }
 
 /// The ages of the newest state over the last while.
@@ -96,9 +104,12 @@ impl Arrivals {
     pub fn note_frame(&mut self, age_s: f64, frame_s: f64) -> Option<Ages> {
         let current = &mut self.current;
         current.length_s += frame_s;
+        current.frames = current.frames.saturating_add(1);
         current.least_age_s = current.least_age_s.min(age_s);
         current.worst_age_s = current.worst_age_s.max(age_s);
-        let ended = std::mem::take(&mut self.arrived_since_frame) && current.length_s >= PERIOD_S;
+        let ended = std::mem::take(&mut self.arrived_since_frame)
+            && current.length_s >= PERIOD_S
+            && current.frames >= MIN_PERIOD_FRAMES;
         ended.then(|| self.end_period())
     }
 

@@ -7,6 +7,8 @@ use crate::time::SharedTime;
 
 /// Four seconds at 240 Hz, or half a minute at 30 Hz. Past it the oldest state is dropped.
 const MAX_STATES: usize = 1024;
+/// Nearly every search ends within this many states of the newest, so those are tried first.
+const NEAR_NEWEST: usize = 4;
 
 #[derive(Clone, Debug)]
 pub(super) struct Held {
@@ -32,10 +34,13 @@ impl History {
         self.states.front()
     }
 
-    /// How many states are later than `time`. The search starts at the newest, because views stay near it.
+    /// How many states are later than `time`.
     #[inline]
     pub fn count_after(&self, time: SharedTime) -> usize {
-        self.states.iter().rev().take_while(|held| held.snapshot.time > time).count()
+        let near = self.states.iter().rev().take(NEAR_NEWEST).position(|held| held.snapshot.time <= time);
+        near.unwrap_or_else(|| {
+            self.states.len() - self.states.partition_point(|held| held.snapshot.time <= time)
+        })
     }
 
     /// The last state at or before `time`, and the first after it.
@@ -47,7 +52,7 @@ impl History {
 
     /// The states at or before `time`, latest first.
     pub fn back_from(&self, time: SharedTime) -> impl Iterator<Item = &Snapshot> {
-        self.states.iter().rev().map(|held| &held.snapshot).skip_while(move |snapshot| snapshot.time > time)
+        self.states.range(..self.states.len() - self.count_after(time)).rev().map(|held| &held.snapshot)
     }
 
     /// Adds a state, or replaces the one with its time. It overrides confirmations from `interval_s` before it.

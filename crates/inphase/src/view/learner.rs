@@ -50,7 +50,7 @@ impl Learner {
 fn outcome_of(from: &Snapshot, ahead_s: f64, history: &History) -> Option<Body> {
     let time = from.time.plus_secs(ahead_s);
     let (before, after) = history.around(time);
-    let (before, after) = (before?, after.or(before)?);
+    let (before, after) = (before?, after.or(before.filter(|newest| newest.valid_through >= time))?);
     let known =
         after.snapshot.continues(from) && after.snapshot.time.secs_since(before.valid_through) <= MAX_GAP_S;
     let shift = from.centre_of_gravity - before.snapshot.centre_of_gravity;

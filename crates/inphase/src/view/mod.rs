@@ -12,6 +12,8 @@ mod playhead;
 mod report;
 mod settings;
 mod smoother;
+#[cfg(test)]
+mod tests;
 mod timing;
 mod track;
 

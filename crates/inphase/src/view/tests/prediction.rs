@@ -1,0 +1,116 @@
+//! What is shown past the newest state.
+
+use super::*;
+use crate::motion::RateEstimator;
+use crate::{CustomPredictor, ViewSettings};
+
+fn poses_only(motion: Motion) -> Motion {
+    Motion::new(motion.position, motion.rotation)
+}
+
+/// Weaves twice a second, too fast for a constant acceleration to follow.
+fn weaving(seconds: f64) -> Motion {
+    let (sin, cos) = libm::sincos(12.0 * seconds);
+    Motion::at([30.0 * seconds, 0.1 * sin, 0.0]).with_velocity([30.0, 1.2 * cos, 0.0])
+}
+
+#[test]
+fn a_steady_turn_is_predicted_to_millimetres_with_or_without_rates() {
+    let mut rig = Rig { transit_s: 0.25, ..Rig::new(View::Present) };
+    assert_below!(worst_error_m(&rig.run(10.0, turning)[30..], turning), 0.01);
+
+    let mut rig = Rig { transit_s: 0.25, ..Rig::new(View::Present) };
+    assert_below!(
+        worst_error_m(&rig.run(10.0, |seconds| poses_only(turning(seconds)))[400..], turning),
+        0.03
+    );
+}
+
+#[test]
+fn the_predictor_learns_a_rhythm_that_no_fixed_formula_follows() {
+    let frames = Rig { transit_s: 0.2, ..Rig::new(View::Present) }.run(15.0, weaving);
+    assert!(worst_error_m(&frames[..30], weaving) > 0.2);
+    assert_below!(worst_error_m(&frames[600..], weaving), 0.03);
+}
+
+#[test]
+fn the_expected_error_is_near_the_real_one() {
+    let erratic = |seconds: f64| {
+        let mut noise = Noise(7);
+        let waves = (0..40).map(|_| (8.0 * noise.next().abs() + 0.5, 3.0 * noise.next()));
+        Motion::at(
+            Vec3::X
+                * waves
+                    .map(|(rate, phase)| libm::sin(rate * rate * seconds + phase) / (rate * rate * rate))
+                    .sum::<f64>(),
+        )
+    };
+    let frames = Rig { transit_s: 0.2, ..Rig::new(View::Present) }.run(30.0, erratic);
+    let energy =
+        |of: &dyn Fn(&Frame) -> f64| frames[600..].iter().map(|frame| of(frame) * of(frame)).sum::<f64>();
+    let ratio =
+        (energy(&|frame| frame.shown.expected_error_m) / energy(&|frame| frame.error_m(erratic))).sqrt();
+    assert!((0.7..1.3).contains(&ratio), "{ratio}");
+}
+
+#[test]
+fn one_collision_does_not_spoil_later_predictions() {
+    let shoved = |seconds: f64| {
+        let shift = if seconds > 10.0 { Vec3::Z * 20.0 } else { Vec3::ZERO };
+        Motion { position: turning(seconds).position + shift, ..turning(seconds) }
+    };
+    let mut rig = Rig::new(View::Present);
+    rig.run(11.0, shoved);
+    assert_below!(worst_error_m(&rig.run(5.0, shoved), shoved), 0.01);
+}
+
+#[test]
+fn a_custom_predictor_replaces_the_fitted_one_unless_it_gives_nonsense() {
+    let estimate = |height_m: f64| {
+        let lift = move |newest: &Motion, _: &[f64], seconds: f64| Body {
+            position: newest.position + Vec3::Z * (height_m * seconds),
+            ..Body::default()
+        };
+        let settings =
+            ViewSettings { predictor: Some(CustomPredictor::new(lift)), ..ViewSettings::default() };
+        let mut track = Track::with_settings(View::Present, &settings, &[]).unwrap();
+        track.push(at(0.0), straight(10.0)(0.0), at(0.0)).unwrap();
+        track.sample(at(0.5)).unwrap().position
+    };
+    assert_eq!(estimate(4.0), Vec3::Z * 2.0);
+    assert_eq!(estimate(f64::NAN), Vec3::X * 5.0);
+}
+
+#[test]
+fn a_lone_state_is_carried_round_a_steady_turn_and_along_a_throw() {
+    let carried =
+        |motion: Motion| RateEstimator::default().observe(at(0.0), &motion, 0).carried_to(at(1.0)).body;
+    let turned = carried(turning(0.0).with_acceleration(Vec3::Y * 18.0));
+    assert_below!(turned.position.distance(turning(1.0).position), 1e-9);
+    assert_below!(turned.velocity.distance(turning(1.0).velocity.unwrap()), 1e-9);
+    let thrown = carried(straight(5.0)(0.0).with_acceleration(Vec3::Z * -10.0));
+    assert_below!(thrown.position.distance(Vec3::new(5.0, 0.0, -5.0)), 1e-9);
+}
+
+#[test]
+fn a_pose_that_stops_changing_has_no_rates_at_once() {
+    let mut rates = RateEstimator::default();
+    let mut observe = |now_s: f64, pose_s: f64| {
+        rates.observe(at(now_s), &poses_only(turning(pose_s)).with_centre_of_gravity([1.0, 2.0, 3.0]), 0)
+    };
+    observe(0.0, 0.0);
+    assert_below!((observe(0.02, 0.02).body.spin.z - 0.3).abs(), 1e-9);
+    let stopped = observe(0.04, 0.02);
+    assert_eq!((stopped.body.velocity, stopped.body.spin), (Vec3::ZERO, Vec3::ZERO));
+    assert_eq!((stopped.acceleration, stopped.angular_acceleration), (Some(Vec3::ZERO), Some(Vec3::ZERO)));
+}
+
+#[test]
+fn moving_the_centre_of_gravity_does_not_move_the_model() {
+    let refuelled = |seconds: f64| {
+        turning(seconds).with_centre_of_gravity(Vec3::X * if seconds > 5.0 { 2.0 } else { 0.0 })
+    };
+    for view in [View::Buffered, View::Present] {
+        assert_below!(worst_error_m(&Rig::new(view).run(10.0, refuelled)[60..], turning), 0.01);
+    }
+}
