@@ -14,6 +14,8 @@ const JOIN_STEP_S: f64 = 0.05;
 const TIMER_SLACK_S: f64 = 1e-6;
 /// A peer whose time-out stays in the past is asked again this often, rather than without end.
 const OVERDUE_RETRY_S: f64 = 1e-3;
+/// No peer has this much to send at one instant. One that does is stuck, and would use up all memory.
+const MAX_BURST: u32 = 1 << 20;
 
 impl Lab {
     /// Runs for this long. In each frame of each peer, it updates that peer and then calls `frame`.
@@ -154,8 +156,11 @@ impl Lab {
             return;
         }
         let now = self.local_time(peer);
+        let mut burst = 0..MAX_BURST;
+        let mut count_one = || assert!(burst.next().is_some(), "{peer:?} never stops transmitting");
         let timeout = if peer == PeerId::SERVER {
             while let Some((client_id, parcel)) = self.server.poll_transmit(now) {
+                count_one();
                 if let Some(link) = self.links.get(&client_id) {
                     self.remotes[link.0 - 1].connection.send(
                         Direction::Down,
@@ -168,6 +173,7 @@ impl Lab {
         } else {
             let remote = &mut self.remotes[peer.0 - 1];
             while let Some(parcel) = remote.client.poll_transmit(now) {
+                count_one();
                 remote.connection.send(Direction::Up, parcel.into(), &mut self.agenda);
             }
             remote.client.poll_timeout()
