@@ -81,6 +81,11 @@ impl Client {
         self.catalog.check(&grant.state)?;
         let (id, now) = (grant.state.entity, self.stamp(arrived));
         if !self.tenures.contains_key(&id) {
+            let is_granted = self.replicas.get(&id).is_some_and(|replica| replica.unread_grant.is_some());
+            if grant.cause == GrantCause::Correction && !is_granted {
+                // It crossed with this client's release.
+                return Ok(());
+            }
             self.receive_state(&grant.state, None, arrived);
         }
         if let Some(replica) = self.replicas.get_mut(&id).filter(|replica| replica.kind == grant.state.kind) {

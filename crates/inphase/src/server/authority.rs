@@ -211,7 +211,7 @@ impl Server {
         let (entity, from) = (record.id, std::mem::replace(&mut record.authority, to));
         record.epoch = record.epoch.wrapping_add(1);
         record.source = match to {
-            Authority::Owner(_) => Source::owner(log.newest(), format),
+            Authority::Owner(_) => Source::owner(log.newest(), record.epoch, format),
             Authority::Server | Authority::Predicted(_) => {
                 let author = Author::resume(log.newest(), record.epoch, format);
                 let coast = Coast::new(*author.latest(), author.base(), comes_to_rest);

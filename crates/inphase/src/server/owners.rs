@@ -27,6 +27,8 @@ pub(super) struct OwnerStream {
     /// How old the newest state was when it arrived.
     pub lag: Duration,
     pub credit: Credit,
+    /// The epoch at which this owner took over. Each correction since has started another.
+    first_epoch: u32,
     rate: Allowance,
     /// The newest packets that brought a state and controls. Packet order holds even when a clock is reset.
     state_packet: Option<u64>,
@@ -34,7 +36,7 @@ pub(super) struct OwnerStream {
 }
 
 impl OwnerStream {
-    pub fn new(last: &State, format: Format) -> Self {
+    pub fn new(last: &State, first_epoch: u32, format: Format) -> Self {
         let mut signals = format.kind.initial_signals();
         format.grid.read_signals(last, &mut signals);
         let per_second = 2.0 * format.kind.send_rate_hz + SPARE_STATES_PER_S;
@@ -42,6 +44,7 @@ impl OwnerStream {
             signals,
             lag: Duration::ZERO,
             credit: Credit::new(last.time(), &format.kind.owner_limits),
+            first_epoch,
             rate: Allowance::new(per_second, per_second * STATE_BURST_S),
             state_packet: None,
             control_packet: None,
@@ -82,6 +85,12 @@ impl Server {
     pub(super) fn receive_despawn(&mut self, client: ClientId, entity: EntityId, time: SharedTime) {
         if let Some(index) = self.owned_by(client, entity) {
             self.remove(index, time.clamp(self.clock - MAX_STATE_AGE, self.clock));
+        } else if let Ok(index) = self.world.find(entity)
+            && self.world.record(index).slot_at(client).is_some()
+        {
+            // The client lost the entity before it heard so, and has already forgotten it.
+            self.hide(client, index, self.clock);
+            self.show(client, index);
         }
     }
 
@@ -125,8 +134,13 @@ impl Server {
         hidden: Vec<u8>,
     ) -> Result<Option<Index>, Error> {
         self.catalog.check(last)?;
+        let ends_this_ownership = |&index: &Index| {
+            let record = self.world.record(index);
+            matches!(&record.source, Source::Owner { stream, .. }
+                if record.epoch.wrapping_sub(last.setting.epoch) <= record.epoch.wrapping_sub(stream.first_epoch))
+        };
+        let Some(index) = self.owned_by(client, last.entity).filter(ends_this_ownership) else { return Ok(None) };
         self.receive_hidden_state(client, last.entity, hidden)?;
-        let Some(index) = self.owned_by(client, last.entity) else { return Ok(None) };
         if self.is_from_owner(client, index, last) && last.time() > self.world.logs[index].newest().time() {
             self.accept_owner_state(index, last, self.clock);
         }
@@ -186,11 +200,12 @@ impl Server {
         if format.kind.predicted_only {
             return Err(format!("kind {:?} may be spawned only with spawn_predicted", format.kind.name));
         }
-        if !self.is_plausible(&state, self.clock) {
+        // A spawn is as old as the client's last update, which is no reason to refuse it.
+        if !self.is_plausible(&state, self.clock.min(state.time())) {
             return Err("the spawn's time or base is not one that the server knows".to_owned());
         }
         self.check_quota(client).map_err(|error| error.to_string())?;
-        let source = Source::owner(&state, format);
+        let source = Source::owner(&state, 0, format);
         self.judge_spawn(client, &state)?;
         self.world
             .insert(StateLog::new(state), payload, Authority::Owner(client), source)

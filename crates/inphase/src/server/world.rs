@@ -52,8 +52,8 @@ impl Source {
         Self::Server { author: Box::new(author), coast: None }
     }
 
-    pub fn owner(last: &State, format: Format) -> Self {
-        Self::Owner { stream: Box::new(OwnerStream::new(last, format)), transfer: None }
+    pub fn owner(last: &State, epoch: u32, format: Format) -> Self {
+        Self::Owner { stream: Box::new(OwnerStream::new(last, epoch, format)), transfer: None }
     }
 }
 
