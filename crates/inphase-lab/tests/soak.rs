@@ -1,0 +1,146 @@
+//! An hour of random joins, leaves, spawns, handovers and link faults. It has a binary of its own because it
+//! counts every allocation of the process.
+
+use std::alloc::System;
+
+use cap::Cap;
+use inphase::{
+    Authority, Client, ClientConfig, EntityId, Kind, Motion, Schema, Server, ServerConfig, SharedTime, Vec3,
+    WhenOwnerLeaves,
+};
+use inphase_lab::{Frames, Lab, Link, Peer, PeerId};
+
+#[global_allocator]
+static HEAP: Cap<System> = Cap::new(System, usize::MAX);
+
+const KINDS: [(&str, WhenOwnerLeaves); 3] = [
+    ("goes", WhenOwnerLeaves::Despawn),
+    ("coasts", WhenOwnerLeaves::CoastToRest),
+    ("passes", WhenOwnerLeaves::PassToAnotherClient),
+];
+const MAX_ENTITIES: usize = 6;
+
+fn schema() -> Schema {
+    let kind = |(name, rule)| Kind::new(name).with_send_rate_hz(10.0).claimable().when_owner_leaves(rule);
+    KINDS.map(kind).into_iter().fold(Schema::new("soak"), Schema::with_kind)
+}
+
+fn path(entity: u64, time: SharedTime) -> Motion {
+    let (sin, cos) = (0.2 * time.as_secs_f64() + (entity % 1000) as f64).sin_cos();
+    Motion::at([50.0 * cos, 50.0 * sin, 0.0]).with_velocity([-10.0 * sin, 10.0 * cos, 0.0])
+}
+
+struct Soak {
+    lab: Lab,
+    /// The first stays for the whole run.
+    peers: Vec<PeerId>,
+    random: fastrand::Rng,
+}
+
+impl Soak {
+    fn new() -> Self {
+        let mut soak = Self { lab: Lab::new(schema(), 1).unwrap(), peers: Vec::new(), random: fastrand::Rng::with_seed(1) };
+        soak.peers = (0..3).map(|_| soak.connect()).collect();
+        soak
+    }
+
+    fn connect(&mut self) -> PeerId {
+        self.lab.connect(Peer::on(Link::from_rtt_ms(80.0)).with_frames(Frames::UnevenMs(50.0, 100.0))).unwrap()
+    }
+
+    fn play(&mut self, seconds: f64) {
+        self.lab.run_for(seconds, |lab, peer| {
+            let client = lab.client(peer);
+            while client.poll_event().is_some() {}
+            let owned: Vec<_> = client.entities().filter(|entity| entity.is_owned()).map(|entity| entity.id()).collect();
+            for id in owned {
+                client.publish(id, path(id.to_bits(), client.now())).unwrap();
+            }
+        });
+        while self.lab.server().poll_event().is_some() {}
+    }
+
+    fn disturb(&mut self) {
+        let entities: Vec<EntityId> = self.lab.server().entities().map(|entity| entity.id()).collect();
+        let (seat, entity) = (self.random.usize(..self.peers.len()), self.random.choice(&entities).copied());
+        let (peer, other) = (self.peers[seat], self.lab.client_id(self.peers[self.random.usize(..self.peers.len())]));
+        // Many of these are out of date or out of turn, and are refused.
+        let _ = match (self.random.u8(..12), entity) {
+            (0..3, _) if entities.len() < MAX_ENTITIES => {
+                self.lab.client(peer).spawn(KINDS[self.random.usize(..3)].0, Motion::at(Vec3::ZERO), &[]).map(drop)
+            }
+            (0, Some(id)) => self.lab.server().despawn(id),
+            (3, Some(id)) => self.lab.client(peer).despawn(id),
+            (4, Some(id)) => self.lab.client(peer).request_authority(id),
+            (5, Some(id)) => self.lab.client(peer).hand_over(id, other),
+            (6, Some(id)) => self.lab.server().set_authority(id, Authority::Owner(other)),
+            (7, Some(id)) => self.lab.client(peer).release_authority(id),
+            (fault, _) => {
+                self.fault(fault, seat);
+                Ok(())
+            }
+        };
+    }
+
+    fn fault(&mut self, fault: u8, seat: usize) {
+        let (peer, random) = (self.peers[seat], &mut self.random);
+        match fault {
+            8 if seat > 0 => {
+                if random.bool() { self.lab.client(peer).leave() } else { self.lab.disconnect(peer, "cable pulled") }
+                self.lab.set_frames(peer, Frames::None);
+                self.peers[seat] = self.connect();
+            }
+            9 => self.lab.freeze(peer, 4.0 * random.f64()),
+            _ => {
+                let link = Link::from_rtt_ms(400.0 * random.f64() + 80.0).with_jitter_ms(40.0 * random.f64());
+                *self.lab.link(peer) = link.with_burst_loss(20.0 * random.f64(), 5.0).with_duplicate_percent(5.0);
+                self.lab.link(peer).up.blocked = random.u8(..10) == 0;
+                self.lab.link(peer).down.blocked = random.u8(..10) == 0;
+            }
+        }
+    }
+
+    fn assert_all_agree(&mut self) {
+        for &peer in &self.peers {
+            *self.lab.link(peer) = Link::from_rtt_ms(80.0);
+        }
+        self.play(25.0);
+        let truth: Vec<_> = self.lab.server().entities().map(|entity| (entity.id(), entity.authority())).collect();
+        for &peer in &self.peers {
+            let seen: Vec<_> = self.lab.client(peer).entities().map(|entity| (entity.id(), entity.authority())).collect();
+            assert_eq!(seen, truth);
+            for &(id, _) in &truth {
+                let shown = self.lab.shown(peer, id).unwrap();
+                let miss_m = self.lab.server().entity(id).unwrap().estimate(shown.time).position.distance(shown.position);
+                assert!(miss_m < 0.1, "{id} is shown {miss_m} m out at {} s", self.lab.now_s());
+            }
+        }
+    }
+}
+
+fn bytes_held_by<T>(value: T) -> usize {
+    let before = HEAP.allocated();
+    drop(value);
+    before - HEAP.allocated()
+}
+
+/// The bytes held at the end by the server and by the client that stayed throughout.
+fn soak(minutes: u32) -> [usize; 2] {
+    let mut soak = Soak::new();
+    for _ in 0..minutes / 5 {
+        for _ in 0..275 {
+            soak.disturb();
+            soak.play(1.0);
+        }
+        soak.assert_all_agree();
+    }
+    let server = std::mem::replace(soak.lab.server(), Server::new(schema(), ServerConfig::default()).unwrap());
+    let client = std::mem::replace(soak.lab.client(soak.peers[0]), Client::new(schema(), ClientConfig::default()).unwrap());
+    [bytes_held_by(server), bytes_held_by(client)]
+}
+
+#[test]
+fn an_hour_of_churn_ends_with_all_peers_agreeing_and_no_more_memory_than_ten_minutes() {
+    let (short, long) = (soak(10), soak(60));
+    assert!(long[0] < short[0] * 3 / 2 && long[1] < short[1] * 3 / 2, "{short:?} bytes grew to {long:?}");
+}
