@@ -39,20 +39,27 @@ struct Soak {
 
 impl Soak {
     fn new() -> Self {
-        let mut soak = Self { lab: Lab::new(schema(), 1).unwrap(), peers: Vec::new(), random: fastrand::Rng::with_seed(1) };
+        let mut soak = Self {
+            lab: Lab::new(schema(), 1).unwrap(),
+            peers: Vec::new(),
+            random: fastrand::Rng::with_seed(1),
+        };
         soak.peers = (0..3).map(|_| soak.connect()).collect();
         soak
     }
 
     fn connect(&mut self) -> PeerId {
-        self.lab.connect(Peer::on(Link::from_rtt_ms(80.0)).with_frames(Frames::UnevenMs(50.0, 100.0))).unwrap()
+        self.lab
+            .connect(Peer::on(Link::from_rtt_ms(80.0)).with_frames(Frames::UnevenMs(50.0, 100.0)))
+            .unwrap()
     }
 
     fn play(&mut self, seconds: f64) {
         self.lab.run_for(seconds, |lab, peer| {
             let client = lab.client(peer);
             while client.poll_event().is_some() {}
-            let owned: Vec<_> = client.entities().filter(|entity| entity.is_owned()).map(|entity| entity.id()).collect();
+            let owned: Vec<_> =
+                client.entities().filter(|entity| entity.is_owned()).map(|entity| entity.id()).collect();
             for id in owned {
                 client.publish(id, path(id.to_bits(), client.now())).unwrap();
             }
@@ -63,12 +70,15 @@ impl Soak {
     fn disturb(&mut self) {
         let entities: Vec<EntityId> = self.lab.server().entities().map(|entity| entity.id()).collect();
         let (seat, entity) = (self.random.usize(..self.peers.len()), self.random.choice(&entities).copied());
-        let (peer, other) = (self.peers[seat], self.lab.client_id(self.peers[self.random.usize(..self.peers.len())]));
+        let (peer, other) =
+            (self.peers[seat], self.lab.client_id(self.peers[self.random.usize(..self.peers.len())]));
         // Many of these are out of date or out of turn, and are refused.
         let _ = match (self.random.u8(..12), entity) {
-            (0..3, _) if entities.len() < MAX_ENTITIES => {
-                self.lab.client(peer).spawn(KINDS[self.random.usize(..3)].0, Motion::at(Vec3::ZERO), &[]).map(drop)
-            }
+            (0..3, _) if entities.len() < MAX_ENTITIES => self
+                .lab
+                .client(peer)
+                .spawn(KINDS[self.random.usize(..3)].0, Motion::at(Vec3::ZERO), &[])
+                .map(drop),
             (0, Some(id)) => self.lab.server().despawn(id),
             (3, Some(id)) => self.lab.client(peer).despawn(id),
             (4, Some(id)) => self.lab.client(peer).request_authority(id),
@@ -86,14 +96,19 @@ impl Soak {
         let (peer, random) = (self.peers[seat], &mut self.random);
         match fault {
             8 if seat > 0 => {
-                if random.bool() { self.lab.client(peer).leave() } else { self.lab.disconnect(peer, "cable pulled") }
+                if random.bool() {
+                    self.lab.client(peer).leave()
+                } else {
+                    self.lab.disconnect(peer, "cable pulled")
+                }
                 self.lab.set_frames(peer, Frames::None);
                 self.peers[seat] = self.connect();
             }
             9 => self.lab.freeze(peer, 4.0 * random.f64()),
             _ => {
                 let link = Link::from_rtt_ms(400.0 * random.f64() + 80.0).with_jitter_ms(40.0 * random.f64());
-                *self.lab.link(peer) = link.with_burst_loss(20.0 * random.f64(), 5.0).with_duplicate_percent(5.0);
+                *self.lab.link(peer) =
+                    link.with_burst_loss(20.0 * random.f64(), 5.0).with_duplicate_percent(5.0);
                 self.lab.link(peer).up.blocked = random.u8(..10) == 0;
                 self.lab.link(peer).down.blocked = random.u8(..10) == 0;
             }
@@ -105,13 +120,22 @@ impl Soak {
             *self.lab.link(peer) = Link::from_rtt_ms(80.0);
         }
         self.play(25.0);
-        let truth: Vec<_> = self.lab.server().entities().map(|entity| (entity.id(), entity.authority())).collect();
+        let truth: Vec<_> =
+            self.lab.server().entities().map(|entity| (entity.id(), entity.authority())).collect();
         for &peer in &self.peers {
-            let seen: Vec<_> = self.lab.client(peer).entities().map(|entity| (entity.id(), entity.authority())).collect();
+            let seen: Vec<_> =
+                self.lab.client(peer).entities().map(|entity| (entity.id(), entity.authority())).collect();
             assert_eq!(seen, truth);
             for &(id, _) in &truth {
                 let shown = self.lab.shown(peer, id).unwrap();
-                let miss_m = self.lab.server().entity(id).unwrap().estimate(shown.time).position.distance(shown.position);
+                let miss_m = self
+                    .lab
+                    .server()
+                    .entity(id)
+                    .unwrap()
+                    .estimate(shown.time)
+                    .position
+                    .distance(shown.position);
                 assert!(miss_m < 0.1, "{id} is shown {miss_m} m out at {} s", self.lab.now_s());
             }
         }
@@ -134,8 +158,12 @@ fn soak(minutes: u32) -> [usize; 2] {
         }
         soak.assert_all_agree();
     }
-    let server = std::mem::replace(soak.lab.server(), Server::new(schema(), ServerConfig::default()).unwrap());
-    let client = std::mem::replace(soak.lab.client(soak.peers[0]), Client::new(schema(), ClientConfig::default()).unwrap());
+    let server =
+        std::mem::replace(soak.lab.server(), Server::new(schema(), ServerConfig::default()).unwrap());
+    let client = std::mem::replace(
+        soak.lab.client(soak.peers[0]),
+        Client::new(schema(), ClientConfig::default()).unwrap(),
+    );
     [bytes_held_by(server), bytes_held_by(client)]
 }
 

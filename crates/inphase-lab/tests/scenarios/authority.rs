@@ -23,7 +23,10 @@ fn refused(event: &ClientEvent) -> bool {
 
 fn assert_continuous(seen: &[Seen]) {
     let steps: Vec<Vec3> = seen.windows(2).map(|two| two[1].shown.position - two[0].shown.position).collect();
-    assert!(steps.iter().zip(seen).all(|(step, seen)| step.dot(seen.shown.velocity) > 0.0), "a step backwards");
+    assert!(
+        steps.iter().zip(seen).all(|(step, seen)| step.dot(seen.shown.velocity) > 0.0),
+        "a step backwards"
+    );
     let jolt_m = largest(steps.windows(2).map(|two| two[0].distance(two[1])));
     assert!(jolt_m < 0.05, "a jolt of {jolt_m} m");
 }
@@ -40,7 +43,10 @@ fn nobody_sees_a_step_back_or_a_jolt_at_a_handover() {
         assert_eq!((crew.owner(), crew.frames_with_two_authorities), (Some(new), 0));
         crew.seen.values().for_each(|seen| assert_continuous(seen));
         let shown = crew.seen[&new].last().unwrap().shown;
-        assert!(shown.position.distance(crew.pilots[&new].body.position) < 1e-6, "the owner sees its present");
+        assert!(
+            shown.position.distance(crew.pilots[&new].body.position) < 1e-6,
+            "the owner sees its present"
+        );
     }
 }
 
@@ -56,7 +62,10 @@ fn of_two_clients_that_ask_at_once_one_is_granted_and_one_refused() {
     crew.fly(1.0);
     let winner = crew.owner().unwrap();
     let loser = if winner == second { third } else { second };
-    assert_eq!([crew.count(winner, gained), crew.count(loser, gained), crew.count(loser, refused)], [1, 0, 1]);
+    assert_eq!(
+        [crew.count(winner, gained), crew.count(loser, gained), crew.count(loser, refused)],
+        [1, 0, 1]
+    );
     assert_eq!(crew.count(winner, |event| matches!(event, ClientEvent::AuthorityRequested { .. })), 1);
     assert_eq!(crew.frames_with_two_authorities, 0);
 }
@@ -96,7 +105,11 @@ fn the_server_carries_on_the_turn_of_a_pilot_who_leaves_or_is_cut_off() {
         let (pilot, bystander) = (crew.peers[0], crew.peers[1]);
         let undisturbed = crew.pilots[&pilot];
         crew.fly(0.5);
-        if cut_off { crew.lab.disconnect(pilot, "cable pulled") } else { crew.lab.client(pilot).leave() }
+        if cut_off {
+            crew.lab.disconnect(pilot, "cable pulled")
+        } else {
+            crew.lab.client(pilot).leave()
+        }
         crew.fly(3.0);
         let (body, expected) = (crew.on_server(), undisturbed.at(crew.lab.server().now()).body);
         assert!(body.velocity.distance(expected.velocity) < 0.2 && body.spin.distance(expected.spin) < 0.002);
@@ -168,7 +181,10 @@ fn a_game_can_answer_requests_itself() {
     assert_eq!(crew.server_events.last(), Some(&ServerEvent::AuthorityRequested { entity, client }));
     crew.lab.server().refuse_authority(entity, client, "no licence").unwrap();
     crew.fly(0.5);
-    assert_eq!(crew.client_events.last().unwrap().1, ClientEvent::AuthorityRefused { entity, reason: "no licence".into() });
+    assert_eq!(
+        crew.client_events.last().unwrap().1,
+        ClientEvent::AuthorityRefused { entity, reason: "no licence".into() }
+    );
 }
 
 #[test]

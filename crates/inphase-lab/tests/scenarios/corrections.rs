@@ -34,7 +34,11 @@ fn states_in_flight_do_not_undo_a_teleport() {
     assert_eq!(crew.count(crew.peers[0], |event| matches!(event, ClientEvent::Corrected { .. })), 1);
     for seen in crew.seen.values() {
         let heights: Vec<_> = seen.iter().map(|seen| seen.shown.position.z.round()).collect();
-        assert!(heights.is_sorted() && heights.iter().all(|&z| z == 0.0 || z == 500.0) && heights.ends_with(&[500.0]));
+        assert!(
+            heights.is_sorted()
+                && heights.iter().all(|&z| z == 0.0 || z == 500.0)
+                && heights.ends_with(&[500.0])
+        );
     }
 }
 
@@ -51,7 +55,10 @@ fn states_in_flight_do_not_undo_a_push() {
 
 #[test]
 fn an_honest_owner_at_its_limit_on_a_bad_link_is_never_refused() {
-    let bad = Link::from_rtt_ms(300.0).with_jitter_ms(100.0).with_burst_loss(15.0, 10.0).with_reordering(10.0, 200.0);
+    let bad = Link::from_rtt_ms(300.0)
+        .with_jitter_ms(100.0)
+        .with_burst_loss(15.0, 10.0)
+        .with_reordering(10.0, 200.0);
     let mut crew = Crew::new(limited(), 1, &bad);
     crew.fly(30.0);
     crew.lab.freeze(crew.peers[0], 2.0);
@@ -84,7 +91,8 @@ fn an_owner_past_a_limit_is_refused_and_put_back() {
 #[test]
 fn a_motion_that_is_not_a_number_is_refused_before_it_leaves() {
     let mut crew = Crew::new(kind(View::Present), 2, &link(100.0));
-    let error = crew.lab.client(crew.peers[0]).publish(crew.vehicle, Motion::at([f64::NAN, 0.0, 0.0])).unwrap_err();
+    let error =
+        crew.lab.client(crew.peers[0]).publish(crew.vehicle, Motion::at([f64::NAN, 0.0, 0.0])).unwrap_err();
     assert!(matches!(error, Error::InvalidMotion(_)) && error.to_string().contains("position"));
     crew.fly(1.0);
     assert!(crew.seen.values().flatten().all(|seen| seen.shown.position.is_finite()));
@@ -112,5 +120,8 @@ fn an_owner_that_never_reads_of_a_correction_gets_an_error() {
     crew.lab.idle(0.5);
     assert_eq!(crew.lab.client(owner).publish(vehicle, Motion::at(Vec3::ZERO)), Ok(()));
     crew.lab.idle(1.0);
-    assert_eq!(crew.lab.client(owner).publish(vehicle, Motion::at(Vec3::ZERO)), Err(Error::UnreadEvent(vehicle)));
+    assert_eq!(
+        crew.lab.client(owner).publish(vehicle, Motion::at(Vec3::ZERO)),
+        Err(Error::UnreadEvent(vehicle))
+    );
 }

@@ -47,7 +47,11 @@ impl Physics {
         let turn = Quat::from_scaled_axis(spin * time.secs_since(self.time));
         let to_centre = Vec3::Z.cross(body.velocity) / self.turn_radps;
         let position = body.position + to_centre - turn * to_centre;
-        Self { body: Body { position, rotation: turn * body.rotation, velocity: turn * body.velocity, spin }, time, ..self }
+        Self {
+            body: Body { position, rotation: turn * body.rotation, velocity: turn * body.velocity, spin },
+            time,
+            ..self
+        }
     }
 }
 
@@ -68,9 +72,19 @@ impl Crew {
         let body = Body { velocity: Vec3::X * SPEED_MPS, spin: Vec3::Z * TURN_RADPS, ..Body::default() };
         let vehicle = first.spawn(KIND, body.into(), &[]).unwrap();
         first.set_hidden_state(vehicle, &TURN_RADPS.to_le_bytes()).unwrap();
-        let pilots = BTreeMap::from([(peers[0], Physics { body, time: first.now(), turn_radps: TURN_RADPS })]);
+        let pilots =
+            BTreeMap::from([(peers[0], Physics { body, time: first.now(), turn_radps: TURN_RADPS })]);
         let (seen, client_events, server_events) = Default::default();
-        let mut crew = Self { lab, peers, vehicle, pilots, seen, client_events, server_events, frames_with_two_authorities: 0 };
+        let mut crew = Self {
+            lab,
+            peers,
+            vehicle,
+            pilots,
+            seen,
+            client_events,
+            server_events,
+            frames_with_two_authorities: 0,
+        };
         crew.fly(3.0);
         crew.seen.clear();
         crew
@@ -111,8 +125,10 @@ impl Crew {
 
     fn authorities(&mut self) -> usize {
         let (lab, vehicle) = (&mut self.lab, self.vehicle);
-        let server = lab.server().entity(vehicle).is_some_and(|entity| entity.authority() == Authority::Server);
-        let owns = |peer: &&PeerId| lab.client(**peer).entity(vehicle).is_some_and(|entity| entity.is_owned());
+        let server =
+            lab.server().entity(vehicle).is_some_and(|entity| entity.authority() == Authority::Server);
+        let owns =
+            |peer: &&PeerId| lab.client(**peer).entity(vehicle).is_some_and(|entity| entity.is_owned());
         usize::from(server) + self.peers.iter().filter(owns).count()
     }
 
@@ -123,7 +139,9 @@ impl Crew {
                 ClientEvent::AuthorityGained { handover, .. } | ClientEvent::Corrected { handover, .. } => {
                     self.pilots.insert(peer, Physics::from(handover));
                 }
-                ClientEvent::AuthorityLost(_) | ClientEvent::Disconnected { .. } => drop(self.pilots.remove(&peer)),
+                ClientEvent::AuthorityLost(_) | ClientEvent::Disconnected { .. } => {
+                    self.pilots.remove(&peer);
+                }
                 _ => {}
             }
             self.client_events.push((peer, event));

@@ -46,8 +46,10 @@ fn a_client_sees_what_is_in_range_of_its_vehicle_or_viewpoint_and_passes_the_fil
     lab.server().set_interest_filter(|_, entity| entity.payload() != b"secret");
     let peer = lab.connect(link(100.0)).unwrap();
     lab.run_until_joined().unwrap();
-    let mut spawn = |kind, x_m, payload: &[u8]| lab.server().spawn(kind, Motion::at(Vec3::X * x_m), payload).unwrap();
-    let (near, far, beacon) = (spawn(KIND, 90.0, b""), spawn(KIND, 5000.0, b""), spawn("beacon", 9000.0, b""));
+    let mut spawn =
+        |kind, x_m, payload: &[u8]| lab.server().spawn(kind, Motion::at(Vec3::X * x_m), payload).unwrap();
+    let (near, far, beacon) =
+        (spawn(KIND, 90.0, b""), spawn(KIND, 5000.0, b""), spawn("beacon", 9000.0, b""));
     spawn(KIND, 10.0, b"secret");
     let own = lab.client(peer).spawn(KIND, Motion::at(Vec3::ZERO), &[]).unwrap();
     lab.idle(2.0);
@@ -99,7 +101,9 @@ fn a_tight_budget_is_kept_favours_the_near_and_starves_nothing() {
     let before = lab.traffic_down(peer);
     fly_swarm(&mut lab, &swarm, 10.0);
     let after = lab.traffic_down(peer);
-    let bytes_per_s = (after.datagram_bytes - before.datagram_bytes + 64 * (after.datagrams - before.datagrams)) as f64 / 10.0;
+    let bytes_per_s = (after.datagram_bytes - before.datagram_bytes
+        + 64 * (after.datagrams - before.datagrams)) as f64
+        / 10.0;
     assert!((7000.0..8200.0).contains(&bytes_per_s), "{bytes_per_s} B/s");
     let seen: Vec<_> = swarm.iter().map(|&id| Seen::by(peer, id, &mut lab).unwrap()).collect();
     assert!(seen[0].stats.received_rate_hz > 3.0 * seen[149].stats.received_rate_hz);
@@ -119,8 +123,12 @@ fn the_budget_backs_off_at_a_bottleneck_and_recovers_after_it() {
         fly_swarm(&mut lab, &swarm, 0.25);
         added_delays_s.push(lab.server().client_stats(client).unwrap().round_trip.as_secs_f64() - 0.06);
     }
-    let bytes_per_s = (lab.client(peer).stats().traffic.datagram_bytes_received - before.datagram_bytes_received) / 10;
-    assert!(largest(added_delays_s.iter().copied()) < 0.1 && bytes_per_s > 35_000, "{bytes_per_s} B/s, {added_delays_s:.3?}");
+    let bytes_per_s =
+        (lab.client(peer).stats().traffic.datagram_bytes_received - before.datagram_bytes_received) / 10;
+    assert!(
+        largest(added_delays_s.iter().copied()) < 0.1 && bytes_per_s > 35_000,
+        "{bytes_per_s} B/s, {added_delays_s:.3?}"
+    );
 
     *lab.link(peer) = Link::from_rtt_ms(60.0);
     fly_swarm(&mut lab, &swarm, 6.0);

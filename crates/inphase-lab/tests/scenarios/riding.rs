@@ -45,19 +45,30 @@ fn a_rider_keeps_its_place_on_a_deck_and_steps_to_another_without_a_jump() {
                 let (base, lane_m) = if across_m < 5.0 { (inner, 0.0) } else { (outer, 10.0) };
                 client.publish_on(rider, base, Motion::at(Vec3::X * (across_m - lane_m))).unwrap();
             }
-            let [Some(rider), Some(inner), Some(outer)] = [rider, inner, outer].map(|id| Some(client.entity(id)?.shown().body())) else {
+            let [Some(rider), Some(inner), Some(outer)] =
+                [rider, inner, outer].map(|id| Some(client.entity(id)?.shown().body()))
+            else {
                 return;
             };
             let place = [inner, outer].map(|deck| rider.relative_to(deck).position);
-            seen[[captain, walker, viewer].iter().position(|&other| other == peer).unwrap()].push((now_s, rider.position, place));
+            seen[[captain, walker, viewer].iter().position(|&other| other == peer).unwrap()].push((
+                now_s,
+                rider.position,
+                place,
+            ));
         });
 
         for seen in &seen {
-            let during = |from_s: f64, to_s: f64| seen.iter().filter(move |(t_s, ..)| (from_s..to_s).contains(t_s));
+            let during =
+                |from_s: f64, to_s: f64| seen.iter().filter(move |(t_s, ..)| (from_s..to_s).contains(t_s));
             assert!(largest(during(9.0, 11.9).map(|(.., place)| place[0].distance(seat))) < 0.01, "{view:?}");
-            assert!(largest(during(22.0, 25.0).map(|(.., place)| place[1].distance(-seat))) < 0.01, "{view:?}");
+            assert!(
+                largest(during(22.0, 25.0).map(|(.., place)| place[1].distance(-seat))) < 0.01,
+                "{view:?}"
+            );
             let path: Vec<Vec3> = during(9.0, 25.0).map(|&(_, position, _)| position).collect();
-            let jolt_m = largest(path.windows(3).map(|three| (three[0] + three[2] - three[1] * 2.0).length()));
+            let jolt_m =
+                largest(path.windows(3).map(|three| (three[0] + three[2] - three[1] * 2.0).length()));
             assert!(jolt_m < 0.1, "{view:?}: a jolt of {jolt_m} m");
         }
     }

@@ -25,7 +25,10 @@ fn another_schema_is_refused_with_both_sides_named() {
     let mut lab = Lab::with_server(Server::adopting_schema(ServerConfig::default()).unwrap(), ours, 1);
     let first = lab.connect(link(50.0)).unwrap();
     lab.run_until_joined().unwrap();
-    let others = [(Schema::new("theirs"), r#""ours" is not the client's "theirs""#), (Schema::new("ours"), "20.0 on the server and 30.0 on the client")];
+    let others = [
+        (Schema::new("theirs"), r#""ours" is not the client's "theirs""#),
+        (Schema::new("ours"), "20.0 on the server and 30.0 on the client"),
+    ];
     for (schema, expected) in others {
         let peer = Peer::on(link(50.0)).with_schema(schema.with_kind(Kind::new(KIND)));
         let refused = lab.connect(peer).unwrap();
@@ -42,10 +45,15 @@ fn another_schema_is_refused_with_both_sides_named() {
 
 #[test]
 fn a_mistake_in_a_schema_is_named() {
-    let error = |kind| Client::new(Schema::new("game").with_kind(kind), ClientConfig::default()).unwrap_err().to_string();
+    let error = |kind| {
+        Client::new(Schema::new("game").with_kind(kind), ClientConfig::default()).unwrap_err().to_string()
+    };
     assert!(error(Kind::new("car").with_send_rate_hz(0.0)).contains("send rate"));
     assert!(error(Kind::new("car").with_signal(Signal::bounded("rudder", 1.0, -1.0))).contains("rudder"));
-    assert!(error(Kind::new("car").with_signal(Signal::unit("rpm")).with_signal(Signal::float("rpm"))).contains("rpm"));
+    assert!(
+        error(Kind::new("car").with_signal(Signal::unit("rpm")).with_signal(Signal::float("rpm")))
+            .contains("rpm")
+    );
 }
 
 #[test]
@@ -65,7 +73,10 @@ fn messages_of_the_largest_size_go_both_ways_and_larger_ones_are_refused() {
     let mut lab = lab(kind(View::Buffered));
     let (peer, longest) = (lab.connect(link(100.0)).unwrap(), vec![7; MAX_GAME_MESSAGE_BYTES]);
     lab.client(peer).send_message(&longest).unwrap();
-    assert!(matches!(lab.client(peer).send_message(&[0; MAX_GAME_MESSAGE_BYTES + 1]), Err(Error::Limit { .. })));
+    assert!(matches!(
+        lab.client(peer).send_message(&[0; MAX_GAME_MESSAGE_BYTES + 1]),
+        Err(Error::Limit { .. })
+    ));
     lab.idle(1.0);
     let last = std::iter::from_fn(|| lab.server().poll_event()).last();
     assert_eq!(last, Some(ServerEvent::Message { from: lab.client_id(peer), bytes: longest.clone() }));
@@ -76,24 +87,36 @@ fn messages_of_the_largest_size_go_both_ways_and_larger_ones_are_refused() {
 
 #[test]
 fn signals_are_shown_at_the_poses_instant_and_start_as_set() {
-    let signals = [Signal::float("clock"), Signal::angle_deg("propeller"), Signal::integer("gear"), Signal::unit("fuel").local()];
-    let mut scene = Scene::new(signals.into_iter().fold(kind(View::Buffered), Kind::with_signal), exact(200.0), circle);
+    let signals = [
+        Signal::float("clock"),
+        Signal::angle_deg("propeller"),
+        Signal::integer("gear"),
+        Signal::unit("fuel").local(),
+    ];
+    let mut scene =
+        Scene::new(signals.into_iter().fold(kind(View::Buffered), Kind::with_signal), exact(200.0), circle);
     let Scene { owner, viewer, entity, .. } = scene;
     scene.lab.client(owner).set_signal(entity, "gear", 1.0).unwrap();
     let mut frames = 0;
     scene.lab.run_until(10.0, |lab, peer| {
         let t_s = lab.now_s();
         if peer == owner {
-            for (name, value) in [("clock", t_s), ("propeller", t_s * 900.0), ("gear", 1.0 + 2.0 * t_s.floor()), ("fuel", 0.5)] {
+            for (name, value) in
+                [("clock", t_s), ("propeller", t_s * 900.0), ("gear", 1.0 + 2.0 * t_s.floor()), ("fuel", 0.5)]
+            {
                 lab.client(owner).set_signal(entity, name, value).unwrap();
             }
             lab.client(owner).publish(entity, circle(t_s)).unwrap();
         } else if let Some(shown) = lab.shown(viewer, entity) {
             let (at_s, seen) = (lab.true_s(shown.time), lab.client(viewer).entity(entity).unwrap());
-            let [clock, propeller, gear] = ["clock", "propeller", "gear"].map(|name| seen.signal(name).unwrap());
+            let [clock, propeller, gear] =
+                ["clock", "propeller", "gear"].map(|name| seen.signal(name).unwrap());
             assert!(gear % 2.0 == 1.0 && seen.signal("fuel").is_none(), "gear {gear}");
             if at_s > 3.0 && !seen.stats().extrapolating {
-                assert!((clock - at_s).abs() < 1e-4 && ((propeller - at_s * 900.0 + 180.0).rem_euclid(360.0) - 180.0).abs() < 0.1);
+                assert!(
+                    (clock - at_s).abs() < 1e-4
+                        && ((propeller - at_s * 900.0 + 180.0).rem_euclid(360.0) - 180.0).abs() < 0.1
+                );
                 frames += 1;
             }
         }
@@ -106,7 +129,9 @@ fn signals_are_shown_at_the_poses_instant_and_start_as_set() {
 
 #[test]
 fn controls_are_smoothed_reach_the_server_between_poses_and_are_read_only_to_others() {
-    let slow = kind(View::Buffered).with_send_rate_hz(1.0).with_signal(Signal::bounded("pitch", -1.0, 1.0).control());
+    let slow = kind(View::Buffered)
+        .with_send_rate_hz(1.0)
+        .with_signal(Signal::bounded("pitch", -1.0, 1.0).control());
     let mut scene = Scene::new(slow, exact(40.0), circle);
     let Scene { owner, viewer, entity, .. } = scene;
     scene.fly(3.1 - scene.lab.now_s(), circle);
@@ -130,23 +155,37 @@ fn owners_states_are_relayed_at_once_until_the_allowance_runs_out() {
     let run = |owners: usize| {
         let mut lab = lab(kind(View::Present).with_send_rate_hz(20.0));
         let viewer = lab.connect(Link::from_rtt_ms(20.0)).unwrap();
-        let pilots: Vec<_> = (0..owners).map(|n| lab.connect(Link::from_rtt_ms(20.0 + 3.0 * n as f64)).unwrap()).collect();
+        let pilots: Vec<_> =
+            (0..owners).map(|n| lab.connect(Link::from_rtt_ms(20.0 + 3.0 * n as f64)).unwrap()).collect();
         lab.run_until_joined().unwrap();
-        let vehicles: Vec<_> = pilots.iter().map(|&peer| lab.client(peer).spawn(KIND, circle(0.0), &[]).unwrap()).collect();
-        let mut fly = |lab: &mut Lab, until_s| {
+        let vehicles: Vec<_> =
+            pilots.iter().map(|&peer| lab.client(peer).spawn(KIND, circle(0.0), &[]).unwrap()).collect();
+        let fly = |lab: &mut Lab, until_s| {
             lab.run_until(until_s, |lab, peer| {
                 let motion = circle(lab.now_s());
-                pilots.iter().position(|&pilot| pilot == peer).inspect(|&n| lab.client(peer).publish(vehicles[n], motion).unwrap());
+                pilots
+                    .iter()
+                    .position(|&pilot| pilot == peer)
+                    .inspect(|&n| lab.client(peer).publish(vehicles[n], motion).unwrap());
             });
             lab.client(viewer).stats().traffic
         };
         let (before, after) = (fly(&mut lab, 5.0), fly(&mut lab, 10.0));
         let per_second = |count: u64| count as f64 / 5.0;
-        (per_second(after.datagrams_received - before.datagrams_received), per_second(after.states_received - before.states_received))
+        (
+            per_second(after.datagrams_received - before.datagrams_received),
+            per_second(after.states_received - before.states_received),
+        )
     };
     let ((few_packets, few_states), (many_packets, many_states)) = (run(1), run(30));
-    assert!((few_packets - 50.0).abs() < 1.0 && (few_states - 20.0).abs() < 1.0, "a packet for each tick and each state");
-    assert!(many_packets <= 91.0 && many_states > 595.0, "{many_packets} packets carried {many_states} states");
+    assert!(
+        (few_packets - 50.0).abs() < 1.0 && (few_states - 20.0).abs() < 1.0,
+        "a packet for each tick and each state"
+    );
+    assert!(
+        many_packets <= 91.0 && many_states > 595.0,
+        "{many_packets} packets carried {many_states} states"
+    );
 }
 
 #[test]
@@ -161,8 +200,12 @@ fn a_client_cannot_pass_its_quota_or_touch_what_is_not_its_own() {
         lab.client(peer).spawn(KIND, here, &[]).unwrap();
     }
     lab.idle(1.0);
-    let refusals = events(&mut lab, peer).into_iter().filter(|event| matches!(event, ClientEvent::SpawnRefused { .. }));
-    assert_eq!((refusals.count(), lab.server().entities().count(), lab.client(peer).entities().count()), (7, 65, 65));
+    let refusals =
+        events(&mut lab, peer).into_iter().filter(|event| matches!(event, ClientEvent::SpawnRefused { .. }));
+    assert_eq!(
+        (refusals.count(), lab.server().entities().count(), lab.client(peer).entities().count()),
+        (7, 65, 65)
+    );
     assert_eq!(lab.client(peer).publish(boss, here), Err(Error::NotAuthority(boss)));
     assert_eq!(lab.client(peer).despawn(boss), Err(Error::NotAuthority(boss)));
 }

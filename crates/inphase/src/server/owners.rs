@@ -139,7 +139,9 @@ impl Server {
             matches!(&record.source, Source::Owner { stream, .. }
                 if record.epoch.wrapping_sub(last.setting.epoch) <= record.epoch.wrapping_sub(stream.first_epoch))
         };
-        let Some(index) = self.owned_by(client, last.entity).filter(ends_this_ownership) else { return Ok(None) };
+        let Some(index) = self.owned_by(client, last.entity).filter(ends_this_ownership) else {
+            return Ok(None);
+        };
         self.receive_hidden_state(client, last.entity, hidden)?;
         if self.is_from_owner(client, index, last) && last.time() > self.world.logs[index].newest().time() {
             self.accept_owner_state(index, last, self.clock);
