@@ -8,6 +8,8 @@ mod motion;
 mod schema;
 mod server;
 mod session;
+#[doc(hidden)]
+pub mod tap;
 mod time;
 mod view;
 mod wire;

@@ -59,6 +59,7 @@ impl Client {
     }
 
     pub(super) fn emit(&mut self, event: ClientEvent) {
+        self.tap_event(&event);
         let heap_bytes = match &event {
             ClientEvent::Message(bytes) => bytes.len(),
             ClientEvent::SpawnRefused { reason, .. } | ClientEvent::AuthorityRefused { reason, .. } => {

@@ -27,5 +27,6 @@ impl Client {
         self.tend_tenures();
         self.show_entities();
         self.release_cues();
+        self.tap_frame();
     }
 }

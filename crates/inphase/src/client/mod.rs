@@ -14,6 +14,7 @@ mod receive;
 mod replica;
 mod send;
 mod stepping;
+mod tap;
 mod views;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -35,6 +36,7 @@ use crate::error::Error;
 use crate::ids::{ClientId, EntityId};
 use crate::schema::Schema;
 use crate::session::{Catalog, EventQueue, Link, Outgoing, Traffic, check_game_message};
+use crate::tap::{Observation, Tapped};
 use crate::time::{ClockStats, ClockSync, LocalTime, SharedTime};
 use crate::wire::{Hello, MAX_MESSAGE_BYTES, ToServer};
 
@@ -65,6 +67,7 @@ pub struct Client {
     confirmations: Confirmations,
     views: Views,
     models: Models,
+    tapped: Option<Box<Tapped>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,6 +113,7 @@ impl Client {
             next_serial: 0,
             confirmations: Confirmations::default(),
             views: Views::default(),
+            tapped: None,
         })
     }
 
@@ -176,6 +180,7 @@ impl Client {
     }
 
     fn end_session(&mut self, reason: &str) {
+        self.tap_link(self.frame_time, |client| Observation::Disconnected { client, reason });
         if std::mem::replace(&mut self.stage, Stage::Closed) != Stage::Closed {
             self.replicas.clear();
             self.tenures.clear();

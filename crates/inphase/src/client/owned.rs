@@ -227,6 +227,7 @@ impl Client {
 
     /// An owned entity has a track too, so that a handover is only a change of view.
     fn track_own(&mut self, id: EntityId) {
+        self.tap_published(id);
         let Some(Tenure { author, log, .. }) = self.tenures.get(&id) else { return };
         let snapshot = *author.latest();
         let arrival =

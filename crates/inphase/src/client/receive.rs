@@ -7,6 +7,7 @@ use super::{Client, ClientEvent, Stage};
 use crate::error::Error;
 use crate::ids::{ClientId, EntityId};
 use crate::session::{EarlyStates, MAX_ENTITIES, check_payload};
+use crate::tap::Observation;
 use crate::time::{LocalTime, SharedTime};
 use crate::wire::{Appearance, Downstream, Inbox, State, ToClient, decode};
 
@@ -18,7 +19,7 @@ pub(super) struct Receiver {
     /// Taken out while a datagram is read.
     decoder: Option<(Inbox, Downstream)>,
     early: EarlyStates,
-    signals: Vec<f64>,
+    pub signals: Vec<f64>,
 }
 
 impl Default for Receiver {
@@ -61,10 +62,12 @@ impl Client {
         if let Some(exchange) = self.link.acks.exchange(&header) {
             self.clock.record(exchange.sent, packet.sent - exchange.held, packet.sent, arrived);
         }
+        self.tap_datagram(&header, datagram.len(), packet.sent, arrived);
         let mut states = inbox.read(reader, header.number);
         while let Some(received) = states.next(&self.catalog.grids)? {
             self.link.traffic.states_received += 1;
             self.link.traffic.motion_bits_received += received.motion_bits as u64;
+            self.tap(arrived, Observation::StateBits { entity: received.state.entity, bits: received.bits });
             self.receive_state(received.state, Some(packet.sent), arrived);
         }
         if states.was_whole() {
@@ -100,6 +103,7 @@ impl Client {
         if !self.tenures.contains_key(&state.entity) {
             let arrival = Arrival { snapshot, base, signals, arrived: arrived_shared };
             replica::push(&mut self.replicas, state.entity, format, arrival);
+            self.tap_received(state, &snapshot, arrived_shared);
         }
     }
 

@@ -6,8 +6,9 @@ use super::controls::ControlRelay;
 use super::{Client, Stage};
 use crate::ids::EntityId;
 use crate::session::{Outgoing, Transmit};
+use crate::tap::Observation;
 use crate::time::LocalTime;
-use crate::wire::{BitWriter, Detail, ToServer, Upstream};
+use crate::wire::{BitWriter, Detail, Fate, ToServer, Upstream};
 
 /// Just over a 30 Hz interval, so an owner's states carry its acknowledgements and need no packets beside them.
 const ACKNOWLEDGE_WITHIN: Duration = Duration::from_millis(35);
@@ -73,6 +74,8 @@ impl Client {
     pub(super) fn settle_packets(&mut self, now: LocalTime) {
         while let Some(settled) = self.link.poll_settled(now) {
             self.settle_model_section(settled.number, settled.fate);
+            let (number, lost) = (settled.number, settled.fate == Fate::Lost);
+            self.tap_link(now, |client| Observation::DatagramSettled { client, number, lost });
         }
     }
 
@@ -106,11 +109,18 @@ impl Client {
         with_news.sort_unstable();
         for (slot, id) in with_news {
             let Some(tenure) = self.tenures.get_mut(id) else { continue };
+            let bits_before = packet.bit_len();
             if !outbox.write(packet, *slot, &mut tenure.log, Detail::Fine, &self.catalog.grids) {
                 break;
             }
+            if let Some(tapped) = &mut self.tapped {
+                let bits = Observation::StateBits { entity: *id, bits: packet.bit_len() - bits_before };
+                tapped.tap.observe(self.clock.shared_time(now).unwrap_or_default(), bits);
+            }
         }
         self.link.seal(number, packet, datagram, now);
+        let bytes = datagram.len();
+        self.tap_link(now, |client| Observation::DatagramSent { client, number, bytes });
         (self.sender.last_sent, self.sender.unacknowledged) = (Some(now), 0);
         Transmit::Datagram(&self.sender.datagram)
     }

@@ -14,6 +14,7 @@ use super::limits::{MAX_CUE_BYTES, MAX_STATE_BYTES};
 use super::step::{Effects, Surroundings};
 use super::world::Worlds;
 use super::{CuePolicy, Model, Step, Tick};
+use crate::tap::{Field, list_fields};
 use crate::{EntityId, Motion};
 
 /// An input, and what came of it.
@@ -93,6 +94,11 @@ pub(crate) trait AnyFrames: Any + Send + Sync {
     fn compare(&self, index: usize, truth: &EncodedFrame) -> Option<Difference>;
     /// `None`, with nothing changed, if `truth` is malformed.
     fn load(&mut self, index: usize, truth: &EncodedFrame) -> Option<()>;
+
+    /// Every value in a frame, by name.
+    fn fields(&self, index: usize) -> Vec<Field>;
+    /// Every value in an encoded debug note, by name.
+    fn note_fields(&self, note: &[u8]) -> Vec<Field>;
 }
 
 pub(crate) struct Frames<M: Model> {
@@ -252,5 +258,19 @@ impl<M: Model> AnyFrames for Frames<M> {
             aux: Arc::new(codec::decode(truth.aux.as_ref()?)?),
         };
         Some(())
+    }
+
+    fn fields(&self, index: usize) -> Vec<Field> {
+        let (frame, mut fields) = (&self.frames[index], Vec::new());
+        list_fields("state", &frame.state, &mut fields);
+        list_fields("aux", &*frame.aux, &mut fields);
+        list_fields("input", &frame.input, &mut fields);
+        fields
+    }
+
+    fn note_fields(&self, note: &[u8]) -> Vec<Field> {
+        let mut fields = Vec::new();
+        list_fields("", &codec::decode::<M::Debug>(note), &mut fields);
+        fields
     }
 }

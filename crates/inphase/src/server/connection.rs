@@ -5,6 +5,7 @@ use super::{Server, ServerEvent, local, shared};
 use crate::error::Error;
 use crate::ids::ClientId;
 use crate::session::Catalog;
+use crate::tap::Observation;
 use crate::time::LocalTime;
 use crate::wire::Hello;
 
@@ -39,6 +40,7 @@ impl Server {
             self.world.entry(sighting.index as usize).0.watchers.retain(|(watcher, _)| *watcher != client);
         }
         self.forget_model_client(client);
+        self.tap(Observation::Disconnected { client, reason });
         let (bytes, reason) = (reason.len(), reason.to_owned());
         let event = if had_joined {
             ServerEvent::Left { client, reason }

@@ -8,6 +8,7 @@ use super::{Server, shared};
 use crate::ids::ClientId;
 use crate::motion::Vec3;
 use crate::session::{Allowance, Catalog};
+use crate::tap::Observation;
 use crate::time::LocalTime;
 use crate::wire::{BitWriter, Detail, Downstream, Fate};
 
@@ -94,6 +95,8 @@ impl Server {
                 peer.budget.note_delivered(settled.bytes);
             }
             self.settle_model_section(client, settled.number, settled.fate);
+            let (number, lost) = (settled.number, settled.fate == Fate::Lost);
+            self.tap(Observation::DatagramSettled { client, number, lost });
         }
     }
 
@@ -150,6 +153,7 @@ impl Server {
         for &slot in &batch.slots[first..] {
             if let Some(sighting) = &mut peer.sightings[slot as usize] {
                 let log = &mut self.world.logs[sighting.index as usize];
+                let start = batch.packet.bit_len();
                 if !peer.link.outbox.write(
                     &mut batch.packet,
                     slot,
@@ -161,6 +165,10 @@ impl Server {
                     break;
                 }
                 sighting.priority = 0.0;
+                if let Some(tapped) = &mut self.tapped {
+                    let (entity, bits) = (log.newest().entity, batch.packet.bit_len() - start);
+                    tapped.tap.observe(self.clock, Observation::StateBits { entity, bits });
+                }
             }
             batch.sent += 1;
         }
@@ -173,7 +181,9 @@ impl Server {
             batch.packet.set_bit(complete_flag);
         }
         peer.link.seal(number, &batch.packet, &mut batch.datagram, now);
-        peer.budget.note_sent(batch.datagram.len());
+        let bytes = batch.datagram.len();
+        peer.budget.note_sent(bytes);
+        self.tap(Observation::DatagramSent { client, number, bytes });
         true
     }
 }

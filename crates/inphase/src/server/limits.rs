@@ -10,6 +10,7 @@ use super::{Server, ServerEvent};
 use crate::ids::{ClientId, EntityId};
 use crate::motion::{Body, Vec3};
 use crate::schema::{Kind, OwnerLimits};
+use crate::tap::Observation;
 use crate::time::SharedTime;
 use crate::wire::State;
 
@@ -136,6 +137,7 @@ impl Server {
             (snapshot.body.velocity, snapshot.acceleration) = (Vec3::ZERO, None);
         }
         self.overrule(index, snapshot, base);
+        self.tap(Observation::OwnerCorrected { entity, owner, reason });
         self.events.push(ServerEvent::OwnerCorrected { entity, owner, reason });
     }
 

@@ -20,6 +20,7 @@ mod receive;
 mod rewind;
 mod spatial;
 mod stepping;
+mod tap;
 mod tick;
 mod transmit;
 mod world;
@@ -44,6 +45,7 @@ use crate::error::Error;
 use crate::ids::ClientId;
 use crate::schema::Schema;
 use crate::session::{Catalog, EventQueue, check_game_message};
+use crate::tap::Tapped;
 use crate::time::{LocalTime, SharedTime};
 use crate::wire::ToClient;
 
@@ -73,6 +75,7 @@ pub struct Server {
     events: EventQueue<ServerEvent>,
     local_player: Option<Box<LocalPlayer>>,
     models: Models,
+    tapped: Option<Box<Tapped>>,
 }
 
 impl Server {
@@ -104,6 +107,7 @@ impl Server {
             post: Post::default(),
             events: EventQueue::default(),
             local_player: None,
+            tapped: None,
         })
     }
 

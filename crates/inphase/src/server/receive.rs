@@ -5,6 +5,7 @@ use crate::error::Error;
 use crate::ids::{ClientId, EntityId};
 use crate::motion::Motion;
 use crate::session::check_game_message;
+use crate::tap::Observation;
 use crate::time::LocalTime;
 use crate::wire::{Inbox, ToServer, Upstream, Viewing, decode};
 
@@ -71,9 +72,11 @@ impl Server {
             return Ok(());
         };
         packet.read(&mut reader)?;
+        self.tap_datagram(client, &header, datagram.len(), arrived);
         let (mut states, mut count, mut motion_bits) = (inbox.read(reader, header.number), 0, 0);
         while let Some(received) = states.next(&self.catalog.grids)? {
             (count, motion_bits) = (count + 1, motion_bits + received.motion_bits as u64);
+            self.tap(Observation::StateBits { entity: received.state.entity, bits: received.bits });
             self.receive_owner_state(client, received.state, header.number, arrived);
         }
         for control in &packet.controls {

@@ -25,6 +25,7 @@ impl Server {
         self.step_models(worlds);
         self.tend_entities();
         self.review_interest();
+        self.tap_tick();
         if next_multiple(previous, self.config.send_rate_hz)
             != next_multiple(self.frame_time, self.config.send_rate_hz)
         {

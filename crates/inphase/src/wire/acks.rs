@@ -45,6 +45,7 @@ struct Report {
 /// One of our packets and the peer's answer to it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Exchange {
+    pub number: u64,
     pub sent: LocalTime,
     /// How long the peer had our packet before it sent its own.
     pub held: Duration,
@@ -154,7 +155,7 @@ impl Acks {
     pub fn exchange(&self, header: &Header) -> Option<Exchange> {
         let report = header.report?;
         let index = self.send_times.len().checked_sub((self.next_number - report.newest) as usize)?;
-        Some(Exchange { sent: self.send_times[index], held: report.held })
+        Some(Exchange { number: report.newest, sent: self.send_times[index], held: report.held })
     }
 
     /// The oldest packet, if its fate is known. Packets settle in the order sent.

@@ -22,6 +22,8 @@ struct Held {
 pub(crate) struct Received<'a> {
     pub state: &'a State,
     pub motion_bits: usize,
+    /// With its signals.
+    pub bits: usize,
 }
 
 #[derive(Debug)]
@@ -93,7 +95,7 @@ impl States<'_> {
         delta::signals(reader, state, baseline.unwrap_or(&blank), grid)?;
         grid.check(state)?;
         keep(ring, place as usize, self.number, state);
-        Ok(Some(Received { state, motion_bits }))
+        Ok(Some(Received { state, motion_bits, bits: bits_before - reader.remaining_bits() }))
     }
 }
 

@@ -82,6 +82,7 @@ impl Predictor {
 
     /// Returns whether an entity that this client controls was corrected.
     fn take_truth(&mut self, entity: EntityId, truth: &Truth) -> bool {
+        let predicted = self.fields_at(entity, truth.mark.end);
         let Some(actor) = self.stage.get_mut(entity) else {
             let code = self.following[&entity].code.clone();
             if let Some(history) = code.resume(truth, false) {
@@ -97,6 +98,9 @@ impl Predictor {
             Verdict::Corrected { error_m } => {
                 let tick = truth.mark.end.tick();
                 self.events.extend(is_controlled.then_some(ModelEvent::Corrected { entity, tick, error_m }));
+                if let Some(predicted) = predicted.filter(|_| is_controlled) {
+                    self.explain(entity, truth.mark.end, error_m, predicted);
+                }
                 if was_overrun {
                     self.snap(entity, SnapCause::OlderThanHistory);
                 }

@@ -3,6 +3,7 @@
 //! It knows nothing of sessions. Bytes go in and out through `link`, and `frame` has the order of an update.
 
 mod display;
+mod explain;
 mod frame;
 mod ledger;
 mod link;
@@ -24,6 +25,7 @@ use super::publication::Publisher;
 use super::stage::Stage;
 use super::tick::{Moment, TICK, TickClock};
 use super::{CuePolicy, ModelEvent, PredictionStats};
+use crate::tap::Correction;
 use crate::{ClockStats, EntityId, SharedTime};
 
 /// A replay or a late input shifts a cue by less than this. Like cues further apart are different cues.
@@ -67,6 +69,8 @@ pub(crate) struct Predictor {
     pub pace: Pace,
     pub stats: PredictionStats,
     pub events: Vec<ModelEvent>,
+    /// Those of this update, while a tap wants them explained.
+    pub corrections: Option<Vec<Correction>>,
     /// Reliable items for the server.
     pub outgoing: Vec<Up>,
     /// Each entity's latest debug notes, oldest first.
@@ -99,6 +103,7 @@ impl Predictor {
             pace: Pace::new(1.0 / tick_rate_hz),
             stats: PredictionStats::default(),
             events: Vec::new(),
+            corrections: None,
             outgoing: Vec::new(),
             notes: BTreeMap::new(),
             following: BTreeMap::new(),

@@ -1,6 +1,7 @@
 //! One entity's states in, its pose for each frame out.
 
 mod receive;
+mod replay;
 mod show;
 
 use std::time::Duration;
