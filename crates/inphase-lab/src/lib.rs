@@ -27,6 +27,7 @@
 //! ```
 //!
 //! [`Replay`] and [`Formation`] fly a [`MotionTrace`] through a lab and [`Score`] what was seen.
+//! [`sync_check`] finds what would make a predicted model's replays diverge.
 
 mod clock;
 mod course;
@@ -36,6 +37,7 @@ mod harness;
 mod link;
 mod reference;
 mod score;
+mod sync_check;
 mod trace;
 
 pub use clock::Clock;
@@ -46,4 +48,5 @@ pub use harness::{Frames, Lab, LinkTraffic, Peer, PeerId};
 pub use link::{Channel, Link, OneWay};
 pub use reference::Reference;
 pub use score::{Score, percentile};
+pub use sync_check::{Desync, sync_check};
 pub use trace::{LinkTrace, MotionRow, MotionTrace, ShownFrame, ShownTrace};

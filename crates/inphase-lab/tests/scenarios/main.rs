@@ -6,6 +6,7 @@ mod corrections;
 mod crew;
 mod harness;
 mod interest;
+mod prediction_sync_check;
 mod riding;
 mod scene;
 mod sessions;
