@@ -2,6 +2,7 @@
 
 mod flight_args;
 mod formation;
+mod handover;
 mod replay;
 
 pub use replay::score_table;
@@ -12,6 +13,8 @@ pub enum Experiment {
     Replay(replay::Args),
     /// Fly two pilots 0.1 s apart on one path, and report whether they see the same gap
     Formation(formation::Args),
+    /// Pass a turning aircraft among the server and two pilots, and report whether anyone saw it jump
+    Handover(handover::Args),
 }
 
 impl Experiment {
@@ -19,6 +22,7 @@ impl Experiment {
         match self {
             Self::Replay(args) => replay::run(&args),
             Self::Formation(args) => formation::run(&args),
+            Self::Handover(args) => handover::run(&args),
         }
     }
 }

@@ -105,6 +105,15 @@ fn formation_reports_both_views() {
 }
 
 #[test]
+fn handover_shows_no_jump_on_a_bad_link() {
+    let report = report(".".as_ref(), "handover --handovers 12 --rtt-ms 150 --jitter-ms 20 --loss-percent 5");
+    let counts =
+        ["/handovers", "/backward_steps", "/ticks_with_two_authorities"].map(|key| figure(&report, key));
+    assert_eq!(counts, [12.0, 0.0, 0.0]);
+    assert!(figure(&report, "/jolt_max_cm") < 5.0 && figure(&report, "/drift_m") < 0.5, "{report}");
+}
+
+#[test]
 fn bad_input_is_refused_with_its_cause_and_no_output_file() {
     let folder = folder_with_motion(0.0);
     let header = "t_s,x_m,y_m,z_m,qx,qy,qz,qw\n1,0,0,0,0,0,0,1\n";

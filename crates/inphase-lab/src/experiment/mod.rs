@@ -1,10 +1,12 @@
 //! Ready-made runs that fly a recording through a [`Lab`] and score what was seen.
 
 mod formation;
+mod handovers;
 mod pilot;
 mod replay;
 
 pub use formation::{Formation, FormationScore};
+pub use handovers::{HandoverScore, Handovers};
 use inphase::{EntityId, Kind, Schema, Signal, View};
 pub use replay::{Replay, Replayed};
 
