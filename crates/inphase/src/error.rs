@@ -36,6 +36,9 @@ pub enum Error {
     /// Only the peer that moves an entity may do this.
     #[error("this peer is not the authority for entity {0}")]
     NotAuthority(EntityId),
+    /// In a [`Federation`](crate::Federation), only an entity's home server may change it.
+    #[error("the home of entity {0} is another server")]
+    HomeElsewhere(EntityId),
     /// Only an entity that a client owns can be pushed. The server moves its own by publishing.
     #[error("no client owns entity {0}")]
     NotOwned(EntityId),

@@ -1,5 +1,7 @@
 //! Reading the entities that a client sees.
 
+use std::time::Duration;
+
 use super::Client;
 use super::replica::{self, Replica};
 use crate::ids::EntityId;
@@ -52,6 +54,16 @@ impl<'a> Entity<'a> {
     /// Who moves it, as this client last heard.
     pub fn authority(&self) -> Authority {
         self.replica.authority
+    }
+
+    /// The name of its home server, in a world of [several](crate::Federation).
+    pub fn home(&self) -> Option<&'a str> {
+        self.replica.home.as_deref()
+    }
+
+    /// How long its newest state took to come from its author, through every server on the way.
+    pub fn path_delay(&self) -> Duration {
+        if self.authority().client() == self.client.id() { Duration::ZERO } else { self.replica.path_delay }
     }
 
     /// Whether this client is its authority, and may publish for it.

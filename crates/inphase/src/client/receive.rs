@@ -6,7 +6,7 @@ use super::replica::{self, Arrival, Replica};
 use super::{Client, ClientEvent, Stage};
 use crate::error::Error;
 use crate::ids::{ClientId, EntityId};
-use crate::session::{EarlyStates, MAX_ENTITIES, check_payload};
+use crate::session::{EarlyStates, MAX_ENTITIES, MAX_SERVER_NAME_BYTES, check_payload};
 use crate::tap::Observation;
 use crate::time::{LocalTime, SharedTime};
 use crate::wire::{Appearance, Downstream, Inbox, State, ToClient, decode};
@@ -96,6 +96,8 @@ impl Client {
 
         if replica.is_superseded_by(snapshot.time, arrived_shared) {
             replica.silence.note_state(state, sent);
+            replica.path_delay =
+                sent.map_or(replica.path_delay, |_| arrived_shared.duration_since(snapshot.time));
         }
         if let Some(echo) = &mut replica.echo {
             echo.push(format, Arrival { snapshot, base, signals, arrived: arrived_shared });
@@ -130,6 +132,12 @@ impl Client {
             }
             (_, ToClient::AuthorityChanged { entity, authority }) => {
                 self.receive_authority(entity, authority)
+            }
+            (_, ToClient::Home { entity, name }) => {
+                Error::unless_within(name.len(), MAX_SERVER_NAME_BYTES, "bytes in a server's name")?;
+                if let Some(replica) = self.replicas.get_mut(&entity) {
+                    replica.home = Some(name.into());
+                }
             }
             (_, ToClient::Grant(grant)) => self.receive_grant(grant, arrived)?,
             (_, ToClient::Revoke { entity }) => self.release(entity, None),

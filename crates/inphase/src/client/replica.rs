@@ -19,6 +19,8 @@ pub(super) struct Replica {
     /// Set once the server has said when it ends, which a delayed view has yet to reach.
     pub died: Option<SharedTime>,
     pub authority: Authority,
+    pub home: Option<Box<str>>,
+    pub path_delay: Duration,
     /// A tenure that the game has not yet read of, and when it came.
     pub unread_grant: Option<Box<(Grant, SharedTime)>>,
     /// The view that the game asked for. While this client owns the entity, the track's own is Present.
@@ -62,6 +64,8 @@ impl Replica {
             born,
             died: None,
             authority,
+            home: None,
+            path_delay: lag,
             unread_grant: None,
             view: format.kind.view,
             track: new_track(format, format.kind.view),

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::coast::Coast;
 use super::limits::Credit;
 use super::world::{Index, Record, Source};
-use super::{AuthorityPolicy, Server, ServerEvent, local};
+use super::{AuthorityPolicy, Server, ServerEvent};
 use crate::error::Error;
 use crate::ids::{ClientId, EntityId};
 use crate::motion::Snapshot;
@@ -33,8 +33,8 @@ impl Server {
     /// An owner is first asked to stop, which takes a round trip, or 3 s if it does not answer.
     /// [`ServerEvent::AuthorityChanged`] marks the end. A later call replaces one that is still waiting.
     pub fn set_authority(&mut self, id: EntityId, to: Authority) -> Result<(), Error> {
-        let index = self.world.find(id)?;
-        if let Some(client) = to.client() {
+        let index = self.find_at_home(id)?;
+        if let Some(client) = to.client().filter(|&client| self.federation.server_of(client).is_none()) {
             self.joined_peer(client)?;
             if self.world.record(index).authority.client() != Some(client) && id.spawner != client.0 {
                 self.check_quota(client)?;
@@ -51,14 +51,6 @@ impl Server {
             }
             _ => self.pass(index, to, false),
         }
-        Ok(())
-    }
-
-    /// Answers [`ServerEvent::AuthorityRequested`] with no.
-    pub fn refuse_authority(&mut self, id: EntityId, client: ClientId, reason: &str) -> Result<(), Error> {
-        crate::session::check_game_message(reason.as_bytes())?;
-        self.joined_peer(client)?;
-        self.post.send(client, &ToClient::RequestRefused { entity: id, reason: reason.to_owned() });
         Ok(())
     }
 
@@ -80,12 +72,6 @@ impl Server {
         Ok(())
     }
 
-    pub(super) fn receive_request(&mut self, client: ClientId, entity: EntityId) {
-        if let Err(reason) = self.consider_request(client, entity) {
-            self.post.send(client, &ToClient::RequestRefused { entity, reason });
-        }
-    }
-
     /// The owner has stopped.
     pub(super) fn receive_release(&mut self, index: Index, successor: Option<ClientId>) {
         if self.finish_transfer(index) {
@@ -93,8 +79,8 @@ impl Server {
         }
         let record = self.world.record(index);
         let (entity, kind) = (record.id, self.catalog.format(record.kind).kind);
-        let comes_to_rest = kind.when_owner_leaves != WhenOwnerLeaves::ServerCarriesOn;
-        let successor = successor.filter(|&client| self.peers.get(&client).is_some_and(|peer| peer.joined));
+        let comes_to_rest = self.comes_to_rest_unmanned(index);
+        let successor = successor.filter(|&client| self.is_in_world(client));
         match (successor, self.config.authority_policy) {
             (Some(client), AuthorityPolicy::FirstCome)
                 if kind.claimable && self.has_room_for(client, entity) =>
@@ -156,32 +142,21 @@ impl Server {
             stream.credit = Credit::new(snapshot.time, &format.kind.owner_limits);
         }
         self.grant(index, GrantCause::Correction);
-        self.relay(index, local(self.clock));
+        self.federation.note_change(index);
+        self.relay(index, self.timebase.local(self.clock));
     }
 
-    fn consider_request(&mut self, client: ClientId, entity: EntityId) -> Result<(), String> {
-        // An entity out of the client's sight must look just like one that does not exist.
-        let seen =
-            self.world.find(entity).ok().filter(|&index| self.world.record(index).slot_at(client).is_some());
-        let record = self.world.record(seen.ok_or_else(|| Error::UnknownEntity(entity).to_string())?);
-        if self.config.authority_policy == AuthorityPolicy::Game {
-            self.events.push(ServerEvent::AuthorityRequested { entity, client });
-            return Ok(());
-        }
-        let kind = self.catalog.format(record.kind).kind;
-        match record.authority.client() {
-            _ if !kind.claimable => Err(format!("kind {:?} is not claimable", kind.name)),
-            None => self.set_authority(entity, kind.claim_by(client)).map_err(|error| error.to_string()),
-            Some(holder) => {
-                if holder != client {
-                    self.post.send(holder, &ToClient::Requested { entity, by: client });
-                }
-                Err(format!("client {holder} controls it"))
-            }
-        }
+    /// Whether the client has joined this server, or is of another in the world.
+    pub(super) fn is_in_world(&self, client: ClientId) -> bool {
+        self.peers.get(&client).is_some_and(|peer| peer.joined) || self.federation.server_of(client).is_some()
     }
 
-    fn has_room_for(&self, client: ClientId, entity: EntityId) -> bool {
+    pub(super) fn comes_to_rest_unmanned(&self, index: Index) -> bool {
+        self.catalog.format(self.world.record(index).kind).kind.when_owner_leaves
+            != WhenOwnerLeaves::ServerCarriesOn
+    }
+
+    pub(super) fn has_room_for(&self, client: ClientId, entity: EntityId) -> bool {
         entity.spawner == client.0 || self.check_quota(client).is_ok()
     }
 
@@ -191,13 +166,13 @@ impl Server {
         else {
             return false;
         };
-        let still_here = to.client().is_none_or(|client| self.joined_peer(client).is_ok());
+        let still_here = to.client().is_none_or(|client| self.is_in_world(client));
         self.pass(index, if still_here { to } else { Authority::Server }, !still_here);
         true
     }
 
     /// Starts the next tenure, once the last has ended. `comes_to_rest` is for an entity that nobody will move.
-    fn pass(&mut self, index: Index, to: Authority, comes_to_rest: bool) {
+    pub(super) fn pass(&mut self, index: Index, to: Authority, comes_to_rest: bool) {
         self.announce_newcomers();
         let model_state = self.stop_model(index);
         let (record, log) = self.world.entry(index);
@@ -208,7 +183,9 @@ impl Server {
         if let Some(model_state) = model_state {
             record.hidden_state = model_state;
         }
-        let (entity, from) = (record.id, std::mem::replace(&mut record.authority, to));
+        if let Some(server) = to.client().and_then(|client| self.federation.server_of(client)) {
+            return self.offer(index, server, to);
+        }
         record.epoch = record.epoch.wrapping_add(1);
         record.source = match to {
             Authority::Owner(_) => Source::owner(log.newest(), record.epoch, format),
@@ -218,16 +195,28 @@ impl Server {
                 Source::Server { author: Box::new(author), coast: Some(Box::new(coast)) }
             }
         };
-        self.change_controller(index, from.client(), to.client());
+        self.announce_authority(index, to);
         if matches!(to, Authority::Predicted(_)) || to == Authority::Server && !comes_to_rest {
             self.start_model(index);
         }
+        self.grant(index, GrantCause::Handover);
+    }
+
+    /// Records the new authority, and tells the game and every viewer but the heir.
+    pub(super) fn announce_authority(&mut self, index: Index, to: Authority) {
+        let record = self.world.entry(index).0;
+        let (entity, from) = (record.id, std::mem::replace(&mut record.authority, to));
+        self.change_controller(
+            index,
+            from.client(),
+            to.client().filter(|client| self.peers.contains_key(client)),
+        );
         for &(watcher, _) in
             self.world.record(index).watchers.iter().filter(|(watcher, _)| Some(*watcher) != to.client())
         {
             self.post.send(watcher, &ToClient::AuthorityChanged { entity, authority: to });
         }
-        self.grant(index, GrantCause::Handover);
+        self.federation.note_change(index);
         self.events.push(ServerEvent::AuthorityChanged { entity, from, to });
     }
 

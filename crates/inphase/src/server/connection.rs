@@ -1,9 +1,11 @@
 //! Joining and leaving.
 
 use super::peer::Peer;
-use super::{Server, ServerEvent, local, shared};
+use super::{Server, ServerEvent};
 use crate::error::Error;
 use crate::ids::ClientId;
+use crate::model::Referee;
+use crate::schema::Schema;
 use crate::session::Catalog;
 use crate::tap::Observation;
 use crate::time::LocalTime;
@@ -16,14 +18,9 @@ impl Server {
     /// The transport has a new connection. It joins when its greeting arrives, and is closed after 10 s without one.
     pub fn accept(&mut self, now: LocalTime) -> Result<ClientId, Error> {
         Error::unless_within(self.peers.len() + 1, self.config.max_clients, "clients")?;
-        Error::unless_within(
-            self.next_client as usize,
-            u32::MAX as usize - 1,
-            "connections in a server's life",
-        )?;
-        let client = ClientId(self.next_client);
-        self.next_client += 1;
-        self.clock = shared(now);
+        let client =
+            self.take_client_id().ok_or(Error::Limit { what: "ids left for connections", limit: 0 })?;
+        self.clock = self.timebase.shared(now);
         self.peers.insert(client, Peer::new(&self.config, now));
         Ok(client)
     }
@@ -72,19 +69,38 @@ impl Server {
         }
     }
 
+    pub(super) fn may_adopt_schema(&self) -> bool {
+        self.adopts_schema && self.world.len() == 0 && self.clients().next().is_none()
+    }
+
+    pub(super) fn adopt_schema(&mut self, schema: Schema) -> Result<(), Error> {
+        self.catalog = Catalog::new(schema)?;
+        self.models.referee = Referee::new(self.catalog.schema.tick_rate_hz());
+        self.note_new_schema();
+        Ok(())
+    }
+
+    fn take_client_id(&mut self) -> Option<ClientId> {
+        if self.federation.is_active() {
+            return self.federation.take_client_id();
+        }
+        let next = self.next_client.checked_add(1)?;
+        Some(ClientId(std::mem::replace(&mut self.next_client, next)))
+    }
+
     fn check_greeting(&mut self, message: &[u8]) -> Result<(), String> {
         let schema = Hello::decode(message)?;
-        if self.adopts_schema && self.world.len() == 0 && self.clients().next().is_none() {
-            self.catalog = Catalog::new(schema).map_err(|error| error.to_string())?;
-            return Ok(());
+        if self.may_adopt_schema() {
+            let adopted = self.federation.world_schema().unwrap_or(&schema).clone();
+            self.adopt_schema(adopted).map_err(|error| error.to_string())?;
         }
         self.catalog.schema.mismatch(&schema).map_or(Ok(()), Err)
     }
 
     fn welcome(&mut self, client: ClientId, arrived: LocalTime) {
         let Some(peer) = self.peers.get_mut(&client) else { return };
-        (peer.joined, peer.next_review) = (true, local(self.frame_time));
-        self.post.welcome(client, shared(arrived));
+        (peer.joined, peer.next_review) = (true, self.timebase.local(self.frame_time));
+        self.post.welcome(client, self.timebase.shared(arrived));
         self.events.push(ServerEvent::Joined(client));
         self.welcome_model_client(client);
     }

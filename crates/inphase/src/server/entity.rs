@@ -52,6 +52,11 @@ impl<'a> ServerEntity<'a> {
         self.record().authority
     }
 
+    /// Whether its home is another server of a [`Federation`](super::Federation), so that this one only shows it.
+    pub fn is_mirror(&self) -> bool {
+        matches!(self.record().source, Source::Mirror(_))
+    }
+
     /// The entity that it is riding on.
     pub fn base(&self) -> Option<EntityId> {
         self.world.logs[self.index].newest().setting.base
@@ -61,7 +66,7 @@ impl<'a> ServerEntity<'a> {
     pub fn last_known(&self) -> SharedTime {
         match &self.record().source {
             Source::Server { author, .. } => author.latest().time,
-            Source::Owner { .. } => self.world.logs[self.index].newest().time(),
+            Source::Owner { .. } | Source::Mirror(_) => self.world.logs[self.index].newest().time(),
         }
     }
 
@@ -74,7 +79,7 @@ impl<'a> ServerEntity<'a> {
     pub fn signal(&self, name: &str) -> Option<f64> {
         let (record, kind) = (self.record(), self.catalog.format(self.record().kind).kind);
         let index = kind.signal_index(name)?;
-        let kept_by_owner = kind.signals[index].local && matches!(record.source, Source::Owner { .. });
+        let kept_by_owner = kind.signals[index].local && !matches!(record.source, Source::Server { .. });
         (!kept_by_owner).then(|| record.signals()[index])
     }
 

@@ -2,9 +2,9 @@
 //!
 //! A batch holds everything that the client lacks. Only when that would not fit its budget is anything ranked.
 
+use super::Server;
 use super::peer::Peer;
 use super::world::{Index, World};
-use super::{Server, shared};
 use crate::ids::ClientId;
 use crate::motion::Vec3;
 use crate::session::{Allowance, Catalog};
@@ -146,7 +146,7 @@ impl Server {
         (batch.body, batch.client) = (body, None);
         let Some(peer) = self.peers.get_mut(&client) else { return false };
         let number = peer.link.acks.write_header(&mut batch.packet, now);
-        batch.body.sent = shared(now);
+        batch.body.sent = self.timebase.shared(now);
         let complete_flag = batch.body.write(&mut batch.packet);
 
         let (first, bits_before) = (batch.sent, batch.packet.bit_len());

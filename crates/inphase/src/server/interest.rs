@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::peer::{Peer, Sighting};
 use super::spatial::SpatialIndex;
 use super::world::{Index, Source};
-use super::{Server, ServerEntity, local};
+use super::{Server, ServerEntity};
 use crate::error::Error;
 use crate::ids::ClientId;
 use crate::motion::{Motion, Vec3};
@@ -70,6 +70,7 @@ impl Server {
         if let Some(peer) = self.peers.get_mut(&client) {
             peer.controlled.push(index);
         }
+        self.tell_home(client, index);
         self.interest.note_spawn(index);
     }
 
@@ -97,7 +98,7 @@ impl Server {
     }
 
     pub(super) fn review_interest(&mut self) {
-        let now = local(self.frame_time);
+        let now = self.timebase.local(self.frame_time);
         let is_due = |peer: &Peer| {
             peer.joined && !(now < peer.next_review && peer.next_review <= now + REVIEW_INTERVAL)
         };
@@ -121,6 +122,7 @@ impl Server {
             lag_us: u32::try_from(record.lag().as_micros()).unwrap_or(u32::MAX),
         };
         self.post.send(client, &ToClient::Appear(appearance));
+        self.tell_home(client, index);
     }
 
     pub(super) fn hide(&mut self, client: ClientId, index: Index, time: SharedTime) {
@@ -166,7 +168,7 @@ impl Server {
         }
     }
 
-    fn anchor(&self, mut index: Index) -> Vec3 {
+    pub(super) fn anchor(&self, mut index: Index) -> Vec3 {
         for _ in 0..MAX_BASE_DEPTH {
             let base = self.world.logs[index].newest().setting.base;
             let Some(base) = base.and_then(|base| self.world.find(base).ok()) else { break };

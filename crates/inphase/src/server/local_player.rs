@@ -1,6 +1,6 @@
 //! A listen server's own player: an ordinary client, joined through memory instead of a transport.
 
-use super::{Server, local};
+use super::Server;
 use crate::client::Client;
 use crate::error::Error;
 use crate::ids::ClientId;
@@ -20,7 +20,7 @@ impl Server {
     /// traffic without showing it to the transport, so keep polling even with nobody connected.
     pub fn attach_local_player(&mut self, client: Client) -> Result<ClientId, Error> {
         Error::unless_within(usize::from(self.local_player.is_some()) + 1, 1, "local players")?;
-        let now = local(self.clock);
+        let now = self.timebase.local(self.clock);
         let id = self.accept(now)?;
         self.local_player = Some(Box::new(LocalPlayer { id, client }));
         self.collect_from_local_player(now);

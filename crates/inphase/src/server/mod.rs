@@ -8,6 +8,7 @@ mod connection;
 mod entity;
 mod event;
 mod fan_out;
+mod federation;
 mod interest;
 mod limits;
 mod local_player;
@@ -17,11 +18,13 @@ mod owners;
 mod peer;
 mod prediction;
 mod receive;
+mod requests;
 mod rewind;
 mod spatial;
 mod stepping;
 mod tap;
 mod tick;
+mod timebase;
 mod transmit;
 mod world;
 
@@ -30,15 +33,18 @@ use std::collections::BTreeMap;
 pub use config::{AuthorityPolicy, ServerConfig};
 pub use entity::ServerEntity;
 pub use event::ServerEvent;
+pub use federation::{Federation, FederationStatus, Neighbour, Topic};
 pub use limits::OwnerReport;
 pub use peer::PeerStats;
 pub use rewind::{RewindLimits, Rewound};
 
+use self::federation::Membership;
 use self::interest::Interest;
 use self::limits::OwnerCheck;
 use self::local_player::LocalPlayer;
 use self::models::Models;
 use self::peer::Peer;
+use self::timebase::Timebase;
 use self::transmit::Post;
 use self::world::World;
 use crate::error::Error;
@@ -46,7 +52,7 @@ use crate::ids::ClientId;
 use crate::schema::Schema;
 use crate::session::{Catalog, EventQueue, check_game_message};
 use crate::tap::Tapped;
-use crate::time::{LocalTime, SharedTime};
+use crate::time::SharedTime;
 use crate::wire::ToClient;
 
 /// The host of a world. It does no I/O and reads no clock; the times passed to it define shared time.
@@ -65,6 +71,7 @@ pub struct Server {
     frame_time: SharedTime,
     /// The time of the last call that gave one.
     clock: SharedTime,
+    timebase: Timebase,
     world: World,
     peers: BTreeMap<ClientId, Peer>,
     next_client: u32,
@@ -75,6 +82,7 @@ pub struct Server {
     events: EventQueue<ServerEvent>,
     local_player: Option<Box<LocalPlayer>>,
     models: Models,
+    federation: Membership,
     tapped: Option<Box<Tapped>>,
 }
 
@@ -98,6 +106,7 @@ impl Server {
             config,
             frame_time: SharedTime::ZERO,
             clock: SharedTime::ZERO,
+            timebase: Timebase::default(),
             world: World::default(),
             peers: BTreeMap::new(),
             next_client: 1,
@@ -107,6 +116,7 @@ impl Server {
             post: Post::default(),
             events: EventQueue::default(),
             local_player: None,
+            federation: Membership::default(),
             tapped: None,
         })
     }
@@ -169,13 +179,4 @@ impl std::fmt::Debug for Server {
             .field("entities", &self.world.len())
             .finish_non_exhaustive()
     }
-}
-
-/// The server's clock defines shared time.
-fn shared(time: LocalTime) -> SharedTime {
-    SharedTime::from_nanos(time.as_nanos())
-}
-
-fn local(time: SharedTime) -> LocalTime {
-    LocalTime::from_nanos(time.as_nanos())
 }

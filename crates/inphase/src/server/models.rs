@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::world::{Index, Source};
-use super::{Server, ServerEvent, shared};
+use super::{Server, ServerEvent};
 use crate::error::Error;
 use crate::ids::{ClientId, EntityId};
 use crate::model::{
@@ -58,7 +58,11 @@ impl Server {
         section: &[u8],
         arrived: LocalTime,
     ) -> Result<(), Error> {
-        let cues = self.models.referee.read_section(client, section, shared(arrived)).ok_or(UNREADABLE)?;
+        let cues = self
+            .models
+            .referee
+            .read_section(client, section, self.timebase.shared(arrived))
+            .ok_or(UNREADABLE)?;
         cues.into_iter().try_for_each(|(cue, policy)| self.receive_cue(client, cue, policy))
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::coast::Coast;
 use super::world::{Index, Record, Source};
-use super::{Server, ServerEvent, shared};
+use super::{Server, ServerEvent};
 use crate::error::Error;
 use crate::ids::EntityId;
 use crate::motion::{Motion, RateEstimator, Vec3};
@@ -18,7 +18,7 @@ impl Server {
         let format = self.catalog.format_named(kind)?;
         motion.validate()?;
         check_payload(payload)?;
-        let mut id = EntityId { spawner: 0, serial: self.next_serial };
+        let mut id = EntityId { spawner: self.federation.own_spawner(), serial: self.next_serial };
         // After four billion spawns the serial wraps, past any entity that still lives.
         while self.world.find(id).is_ok() {
             id.serial = id.serial.wrapping_add(1);
@@ -33,7 +33,7 @@ impl Server {
 
     /// Despawns any entity. Each viewer sees it go when its view reaches this instant.
     pub fn despawn(&mut self, id: EntityId) -> Result<(), Error> {
-        self.remove(self.world.find(id)?, self.frame_time);
+        self.remove(self.find_at_home(id)?, self.frame_time);
         Ok(())
     }
 
@@ -46,7 +46,7 @@ impl Server {
 
     /// As [`publish`](Self::publish), for physics that does not run in step with updates.
     pub fn publish_at(&mut self, id: EntityId, time: LocalTime, motion: Motion) -> Result<(), Error> {
-        self.place(id, shared(time), Placement { motion, base: None })
+        self.place(id, self.timebase.shared(time), Placement { motion, base: None })
     }
 
     /// As [`publish`](Self::publish), for a motion relative to `base`. Viewers show the two at one instant.
@@ -58,7 +58,7 @@ impl Server {
     /// are dropped.
     pub fn teleport(&mut self, id: EntityId, motion: Motion) -> Result<(), Error> {
         motion.validate()?;
-        let index = self.world.find(id)?;
+        let index = self.find_at_home(id)?;
         let (record, log) = self.world.entry(index);
         if let Source::Server { author, coast } = &mut record.source {
             *coast = None;
@@ -128,6 +128,7 @@ impl Server {
     pub(super) fn remove(&mut self, index: Index, time: SharedTime) {
         self.announce_newcomers();
         self.stop_model(index);
+        self.export_despawn(index, time);
         while let Some(&(client, _)) = self.world.record(index).watchers.last() {
             self.hide(client, index, time);
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::limits::Credit;
 use super::world::{Index, Source};
-use super::{Server, ServerEvent, local, shared};
+use super::{Server, ServerEvent};
 use crate::error::Error;
 use crate::ids::{ClientId, EntityId};
 use crate::session::{
@@ -74,7 +74,7 @@ impl Server {
                 self.events.push(ServerEvent::Spawned { entity, by: client });
                 if let Some((state, _)) = early.filter(|(state, _)| self.is_from_owner(client, index, state))
                 {
-                    self.accept_owner_state(index, &state, shared(arrived));
+                    self.accept_owner_state(index, &state, self.timebase.shared(arrived));
                 }
             }
             Err(reason) => self.post.send(client, &ToClient::SpawnRefused { entity, reason }),
@@ -110,7 +110,7 @@ impl Server {
             && stream.rate.try_spend(1.0, arrived)
         {
             stream.state_packet = Some(packet);
-            self.accept_owner_state(index, state, shared(arrived));
+            self.accept_owner_state(index, state, self.timebase.shared(arrived));
         }
     }
 
@@ -227,6 +227,7 @@ impl Server {
             self.catalog.format(record.kind).grid.read_signals(state, &mut stream.signals);
         }
         log.push(state);
-        self.relay(index, local(now));
+        self.federation.note_change(index);
+        self.relay(index, self.timebase.local(now));
     }
 }

@@ -1,6 +1,6 @@
 //! What a server does with its clients' datagrams and messages.
 
-use super::{Server, ServerEvent, shared};
+use super::{Server, ServerEvent};
 use crate::error::Error;
 use crate::ids::{ClientId, EntityId};
 use crate::motion::Motion;
@@ -18,7 +18,7 @@ impl Server {
         datagram: &[u8],
         arrived: LocalTime,
     ) -> Result<(), Error> {
-        self.clock = shared(arrived);
+        self.clock = self.timebase.shared(arrived);
         let limit = self.config.max_client_datagrams_per_s as usize;
         let peer = self.joined_peer(client)?;
         if !peer.datagram_rate.try_spend(1.0, arrived) {
@@ -38,7 +38,7 @@ impl Server {
         message: &[u8],
         arrived: LocalTime,
     ) -> Result<(), Error> {
-        self.clock = shared(arrived);
+        self.clock = self.timebase.shared(arrived);
         let peer = self.peers.get_mut(&client).ok_or(Error::UnknownClient(client))?;
         peer.link.traffic.message_bytes_received += message.len() as u64;
         let outcome = if !peer.joined {

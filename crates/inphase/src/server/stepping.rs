@@ -99,6 +99,7 @@ impl Server {
     /// Gives a cue to the game and to each client that sees its entity, as `policy` says.
     pub(super) fn deal_cue(&mut self, cue: WireCue, policy: CuePolicy) {
         self.announce_newcomers();
+        self.export_cue(&cue, policy);
         let Ok(record) = self.world.find(cue.entity).map(|index| self.world.record(index)) else { return };
         for &(client, _) in &record.watchers {
             let is_wanted =

@@ -1,7 +1,7 @@
 //! What a server tells its tap.
 
+use super::Server;
 use super::world::{Index, Source};
-use super::{Server, shared};
 use crate::ids::ClientId;
 use crate::tap::{EntityState, Observation, StateSource, Tap, Tapped};
 use crate::time::LocalTime;
@@ -33,10 +33,10 @@ impl Server {
         let exchange = peer.link.acks.exchange(header);
         let round_trip = exchange.map(|exchange| arrived.duration_since(exchange.sent + exchange.held));
         let one_way = round_trip.unwrap_or(peer.budget.round_trip()) / 2;
-        let sent = shared(arrived) - one_way;
+        let sent = self.timebase.shared(arrived) - one_way;
         self.tap(Observation::DatagramReceived { client, number: header.number, bytes, sent });
         if let Some(exchange) = exchange {
-            let (number, arrived) = (exchange.number, shared(exchange.sent) + one_way);
+            let (number, arrived) = (exchange.number, self.timebase.shared(exchange.sent) + one_way);
             self.tap(Observation::DatagramAnswered { client, number, arrived });
         }
     }
@@ -77,8 +77,8 @@ impl Server {
             report.body = self.world.estimate(index, report.time, &self.catalog);
             return tap.observe(now, Observation::State(report));
         }
-        let is_owned = matches!(record.source, Source::Owner { .. });
-        report.source = if is_owned { StateSource::Received } else { StateSource::Published };
+        let is_own = matches!(record.source, Source::Server { .. });
+        report.source = if is_own { StateSource::Published } else { StateSource::Received };
         for state in log.states().skip(log.states().count() - fresh).filter(|s| s.setting.base.is_none()) {
             record.signals().clone_into(signals);
             format.grid.read_signals(state, signals);

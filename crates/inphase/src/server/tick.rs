@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use super::{Server, local, shared};
+use super::Server;
 use crate::session::next_multiple;
 use crate::time::LocalTime;
 
@@ -17,7 +17,7 @@ impl Server {
 
     /// As [`update`](Self::update), lending each [`Model::World`](crate::model::Model::World) that steps need.
     pub fn update_in(&mut self, now: LocalTime, worlds: &[&dyn Any]) {
-        let previous = std::mem::replace(&mut self.frame_time, shared(now));
+        let previous = std::mem::replace(&mut self.frame_time, self.timebase.shared(now));
         self.clock = self.frame_time;
         self.collect_from_local_player(now);
         self.close_silent_connections(now);
@@ -39,6 +39,8 @@ impl Server {
     /// When [`update`](Self::update) is next needed.
     pub fn poll_timeout(&self) -> LocalTime {
         let next_send = next_multiple(self.frame_time, self.config.send_rate_hz);
-        local(self.models.referee.next_tick_time().map_or(next_send, |next_tick| next_tick.min(next_send)))
+        self.timebase.local(
+            self.models.referee.next_tick_time().map_or(next_send, |next_tick| next_tick.min(next_send)),
+        )
     }
 }

@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 
+use super::Server;
 use super::fan_out::{Batch, Occasion};
 use super::peer::Peer;
-use super::{Server, shared};
 use crate::ids::ClientId;
 use crate::session::{Outgoing, Transmit};
 use crate::time::{LocalTime, SharedTime};
@@ -18,6 +18,8 @@ pub(super) struct Post {
     lent: Option<Outgoing>,
     /// Every client is to be offered a batch.
     round: Option<Occasion>,
+    /// As `round`, for the other servers of a world.
+    has_made_states: bool,
     waiting: VecDeque<ClientId>,
     pub batch: Batch,
 }
@@ -64,6 +66,11 @@ impl Post {
     /// The server itself has made a state.
     pub fn note_news(&mut self) {
         self.round = self.round.max(Some(Occasion::News));
+        self.has_made_states = true;
+    }
+
+    pub fn take_has_made_states(&mut self) -> bool {
+        std::mem::take(&mut self.has_made_states)
     }
 
     pub fn note_tick(&mut self) {
@@ -87,7 +94,7 @@ impl Server {
     /// The next thing to send, and to whom. Call it until it returns `None`, with the time at which the bytes
     /// will leave.
     pub fn poll_transmit(&mut self, now: LocalTime) -> Option<(ClientId, Transmit<'_>)> {
-        self.clock = shared(now);
+        self.clock = self.timebase.shared(now);
         let client = loop {
             self.collect_from_local_player(now);
             let client = self.prepare_transmit(now)?;
@@ -102,7 +109,7 @@ impl Server {
         self.announce_newcomers();
         self.post.lent = None;
         if let Some((client, letter)) = self.post.letters.pop_front() {
-            let outgoing = letter.seal(client, shared(now));
+            let outgoing = letter.seal(client, self.timebase.shared(now));
             if let Some(peer) = self.peers.get_mut(&client) {
                 peer.link.traffic.count_sent(&outgoing);
             }

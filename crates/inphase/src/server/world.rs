@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::authority::Transfer;
 use super::coast::Coast;
+use super::federation::Mirror;
 use super::owners::OwnerStream;
 use crate::error::Error;
 use crate::ids::{ClientId, EntityId};
@@ -45,6 +46,8 @@ pub(super) enum Source {
         stream: Box<OwnerStream>,
         transfer: Option<Transfer>,
     },
+    /// Another server of the world.
+    Mirror(Box<Mirror>),
 }
 
 impl Source {
@@ -63,6 +66,7 @@ impl Record {
         match &self.source {
             Source::Server { author, .. } => &author.signals,
             Source::Owner { stream, .. } => &stream.signals,
+            Source::Mirror(mirror) => &mirror.signals,
         }
     }
 
@@ -71,6 +75,7 @@ impl Record {
         match &self.source {
             Source::Server { .. } => Duration::ZERO,
             Source::Owner { stream, .. } => stream.lag,
+            Source::Mirror(mirror) => mirror.lag,
         }
     }
 
@@ -196,7 +201,7 @@ impl World {
         let grid = catalog.format(record.kind).grid;
         let mut later = match &record.source {
             Source::Server { author, .. } => Some((*author.latest(), author.base())),
-            Source::Owner { .. } => None,
+            Source::Owner { .. } | Source::Mirror(_) => None,
         };
         if let Some((latest, base)) = later.filter(|(latest, _)| latest.time <= time) {
             return (carried(&latest, time), base);

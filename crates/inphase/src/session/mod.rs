@@ -31,6 +31,7 @@ pub const MAX_GAME_MESSAGE_BYTES: usize = 64_000;
 pub const MAX_PAYLOAD_BYTES: usize = 4096;
 /// The longest hidden state that a handover carries.
 pub const MAX_HIDDEN_STATE_BYTES: usize = 32_768;
+pub(crate) const MAX_SERVER_NAME_BYTES: usize = 64;
 /// The longest chain of bases: a pilot in a jeep on a lift on a ship has three.
 pub(crate) const MAX_BASE_DEPTH: usize = 4;
 

@@ -111,6 +111,11 @@ pub(crate) enum ToClient {
         entity: EntityId,
         by: ClientId,
     },
+    /// In a world of several servers, follows each appearance and each move to another home.
+    Home {
+        entity: EntityId,
+        name: String,
+    },
 }
 
 /// What a client wants of an entity's states.
