@@ -1,6 +1,7 @@
 //! The one error type of sessions.
 
 use crate::ids::{ClientId, EntityId};
+use crate::model::ModelFault;
 use crate::motion::InvalidMotion;
 
 /// Why a call was refused. A refused call changes nothing.
@@ -52,6 +53,9 @@ pub enum Error {
     /// The kind has no model, or this server took its schema from a client and so lacks the model's code.
     #[error("kind {0:?} has no model on this peer")]
     NoModel(String),
+    /// The model cannot be stepped as it is set up.
+    #[error(transparent)]
+    Model(#[from] ModelFault),
     /// The entity has another model, or this peer only views it.
     #[error("this peer is not stepping entity {entity} with the model {model}")]
     #[allow(missing_docs)]

@@ -16,7 +16,8 @@ use crate::wire::{Grant, GrantCause, State, StateLog, ToServer};
 const BACKUP_INTERVAL: Duration = Duration::from_secs(1);
 
 impl Client {
-    /// Asks to own an entity. [`ClientEvent::AuthorityGained`] or [`ClientEvent::AuthorityRefused`] answers.
+    /// Asks to own an entity. [`ClientEvent::AuthorityGained`] or [`ClientEvent::AuthorityRefused`] answers, or for
+    /// a [predicted](crate::Kind::predicted_only) kind, [`ControlGained`](crate::model::ModelEvent::ControlGained).
     pub fn request_authority(&mut self, id: EntityId) -> Result<(), Error> {
         self.joined_id()?;
         self.replicas.get(&id).ok_or(Error::UnknownEntity(id))?;
@@ -24,17 +25,23 @@ impl Client {
         Ok(())
     }
 
-    /// Gives an owned entity to the server, as of its last published motion.
+    /// Gives an entity to the server: an owned one as of its last published motion, and a predicted one when the
+    /// server hears of it.
     pub fn release_authority(&mut self, id: EntityId) -> Result<(), Error> {
-        self.tenure(id)?;
-        self.release(id, None);
-        Ok(())
+        self.give_up(id, None)
     }
 
-    /// Gives an owned entity to another client. If the server's policy forbids that, the server keeps it.
+    /// Gives an owned or predicted entity to another client. If the server's policy forbids that, the server
+    /// keeps it.
     pub fn hand_over(&mut self, id: EntityId, to: ClientId) -> Result<(), Error> {
-        self.tenure(id)?;
-        self.release(id, Some(to));
+        self.give_up(id, Some(to))
+    }
+
+    fn give_up(&mut self, id: EntityId, successor: Option<ClientId>) -> Result<(), Error> {
+        if !self.release_prediction(id, successor) {
+            self.tenure(id)?;
+            self.release(id, successor);
+        }
         Ok(())
     }
 
@@ -129,6 +136,7 @@ impl Client {
     pub(super) fn receive_authority(&mut self, id: EntityId, authority: Authority) {
         let Some(replica) = self.replicas.get_mut(&id) else { return };
         (replica.authority, replica.unread_grant) = (authority, None);
+        self.note_control(id, false);
         self.stop_model(id);
         if self.end_tenure(id).is_some() {
             self.emit(ClientEvent::AuthorityLost(id));

@@ -6,8 +6,8 @@ use std::time::Duration;
 use super::replica;
 use super::{Client, ClientEvent};
 use crate::error::Error;
-use crate::ids::EntityId;
-use crate::model::{KeptWorlds, LastKnown, ModelEvent, Predictor, Role, hidden_state, put};
+use crate::ids::{ClientId, EntityId};
+use crate::model::{KeptWorlds, LastKnown, ModelEvent, Predictor, Role, Up, hidden_state, put};
 use crate::motion::{Motion, Snapshot};
 use crate::schema::Schema;
 use crate::session::{Authority, carried, motion_of};
@@ -102,6 +102,7 @@ impl Client {
             .tenures
             .get(&id)
             .is_some_and(|tenure| tenure.author.latest().teleports != snapshot.teleports);
+        self.note_control(id, role == Role::Controller);
         if let Some(event) = self.start_granted_tenure(id) {
             self.emit(event);
         }
@@ -115,6 +116,26 @@ impl Client {
             self.models.predictor.jump_to_state(id);
         }
         self.flush_models();
+    }
+
+    /// Tells the game if a change of authority starts or ends this client's prediction of the entity.
+    pub(super) fn note_control(&mut self, entity: EntityId, is_gained: bool) {
+        if is_gained != (self.models.predictor.role(entity) == Some(Role::Controller)) {
+            let event = if is_gained {
+                ModelEvent::ControlGained { entity }
+            } else {
+                ModelEvent::ControlLost { entity }
+            };
+            self.emit(ClientEvent::Model(event));
+        }
+    }
+
+    /// Asks the server to take an entity, if this client predicts it. Prediction goes on until it has.
+    pub(super) fn release_prediction(&mut self, id: EntityId, successor: Option<ClientId>) -> bool {
+        let is_predicted = self.models.predictor.role(id) == Some(Role::Controller);
+        self.models.predictor.outgoing.extend(is_predicted.then_some(Up::Release(id, successor)));
+        self.flush_models();
+        is_predicted
     }
 
     /// Starts the kind's model, if it has one, for an entity that this client has just spawned to own.

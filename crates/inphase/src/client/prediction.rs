@@ -41,8 +41,7 @@ impl Client {
 
     /// The entities that this client predicts or owns, in the order of their ids.
     pub fn controlled(&self) -> impl Iterator<Item = EntityId> {
-        let me = self.id();
-        self.replicas.iter().filter(move |(_, replica)| replica.authority.client() == me).map(|(&id, _)| id)
+        self.replicas.keys().copied().filter(|&id| self.controls(id))
     }
 
     /// Gives the input of an entity that this client controls. Call it each frame, before
@@ -68,6 +67,7 @@ impl Client {
     }
 
     /// Changes `State` or `Aux` of an entity that this client controls, now and in every replay of this tick.
+    /// With variable steps, the change is made as the tick ends.
     ///
     /// For a predicted entity it is a prediction: pass the tick returned to the server's
     /// [`edit_at`](crate::Server::edit_at), or the server's next word undoes it.
@@ -77,10 +77,7 @@ impl Client {
         change: impl Fn(&mut M::State, &mut M::Aux) + Send + Sync + 'static,
     ) -> Result<Tick, Error> {
         self.check_control(id)?;
-        let stage = &mut self.models.predictor.stage;
-        let moment = stage.edit::<M>(id, &change)?;
-        stage.edit_at::<M>(id, moment, change);
-        Ok(moment.tick())
+        self.models.predictor.stage.edit_at_tick::<M>(id, change)
     }
 
     /// The server's latest [notes](crate::model::Step::debug) on an entity that this client predicts, oldest first.
@@ -124,10 +121,13 @@ impl Client {
         self.models.worlds.get_mut()
     }
 
+    fn controls(&self, id: EntityId) -> bool {
+        self.tenures.contains_key(&id) || self.models.predictor.role(id) == Some(Role::Controller)
+    }
+
     fn check_control(&self, id: EntityId) -> Result<(), Error> {
-        let replica = self.replicas.get(&id).ok_or(Error::UnknownEntity(id))?;
-        let is_viewer = self.models.predictor.role(id) == Some(Role::Viewer);
-        (replica.authority.client() == self.id() && !is_viewer).then_some(()).ok_or(Error::NotAuthority(id))
+        self.replicas.get(&id).ok_or(Error::UnknownEntity(id))?;
+        self.controls(id).then_some(()).ok_or(Error::NotAuthority(id))
     }
 
     pub(super) fn check_simulated(&self, id: EntityId, view: View) -> Result<(), Error> {

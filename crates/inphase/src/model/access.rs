@@ -7,7 +7,7 @@ use super::history::History;
 use super::limits::MAX_INPUT_BYTES;
 use super::stage::{Edit, Stage};
 use super::tick::Moment;
-use super::{Model, Tick};
+use super::{Model, ModelFault, Tick};
 use crate::{EntityId, Error};
 
 fn not_stepped<M>(entity: EntityId) -> Error {
@@ -25,6 +25,9 @@ impl<T> Stage<T> {
     }
 
     pub fn set_input<M: Model>(&mut self, entity: EntityId, input: M::Input) -> Result<(), Error> {
+        if let Some(actor) = self.get(entity).filter(|actor| actor.lacks_world) {
+            return Err(ModelFault::MissingWorld(actor.code.world_name).into());
+        }
         let fits = self.typed_mut::<M>(entity)?.set_own_input(input);
         fits.then_some(()).ok_or(Error::Limit { what: "bytes in an input", limit: MAX_INPUT_BYTES })
     }
@@ -41,16 +44,29 @@ impl<T> Stage<T> {
         Ok(typed.model.interpolate(&typed.frames[from].state, &typed.frames[to].state, fraction))
     }
 
-    /// Changes the current frame, and returns when that ends.
+    /// Changes the current frame.
     pub fn edit<M: Model>(
         &mut self,
         entity: EntityId,
         change: impl FnOnce(&mut M::State, &mut M::Aux),
-    ) -> Result<Moment, Error> {
-        let history = self.typed::<M>(entity)?.1;
-        let (cursor, moment) = (history.cursor(), history.current());
+    ) -> Result<(), Error> {
+        let cursor = self.typed::<M>(entity)?.1.cursor();
         self.typed_mut::<M>(entity)?.edit(cursor, change);
-        Ok(moment)
+        Ok(())
+    }
+
+    /// Makes `change` at the end of the current tick, where another peer can make it too, and in each replay.
+    pub fn edit_at_tick<M: Model>(
+        &mut self,
+        entity: EntityId,
+        change: impl Fn(&mut M::State, &mut M::Aux) + Send + Sync + 'static,
+    ) -> Result<Tick, Error> {
+        let tick = self.typed::<M>(entity)?.1.current().tick();
+        if !self.is_before::<M>(entity, tick)? {
+            self.edit::<M>(entity, &change)?;
+        }
+        self.edit_at::<M>(entity, tick.into(), change);
+        Ok(tick)
     }
 
     /// Has `change` made each time that the step which reaches `moment` is run.

@@ -9,7 +9,7 @@ use super::history::Truth;
 use super::limits::MAX_CUE_BYTES;
 use super::stage::Raised;
 use super::tick::{Anchor, Moment, TickClock};
-use crate::{EntityId, Error, Motion, SharedTime};
+use crate::{ClientId, EntityId, Error, Motion, SharedTime};
 
 /// The room that sessions leave for a section in a client's datagram, and in the server's.
 pub(crate) const MAX_UP_SECTION_BYTES: usize = 500;
@@ -28,6 +28,8 @@ pub(crate) enum Up {
     AskCues(EntityId),
     Cue(WireCue, CuePolicy),
     Spawn(Box<Spawn>),
+    /// Gives up a predicted entity, to the server or to another client.
+    Release(EntityId, Option<ClientId>),
 }
 
 /// An entity that the client has begun to predict. Both sides start its model from this exact motion.

@@ -17,6 +17,10 @@ pub enum ModelEvent {
     CueConfirmed(Cue),
     /// A cue that this client played never happened: stop its sound, remove its mark.
     CueCancelled(Cue),
+    /// The server has given this client an entity to predict: set its input from now on.
+    ControlGained { entity: EntityId },
+    /// This client no longer predicts the entity, which has gone to another authority.
+    ControlLost { entity: EntityId },
     /// The server's state at `tick` was `error_m` from this client's prediction, which has been replayed.
     Corrected { entity: EntityId, tick: Tick, error_m: f64 },
     /// The entity jumped instead of being blended to its new place.
@@ -32,7 +36,7 @@ pub enum ModelFault {
     /// The entity stands still until the session has a world of this type.
     #[error("the model needs a world of type {0}: pass one to set_world or update_in")]
     MissingWorld(&'static str),
-    /// The server undid the step. Limit the input in `step`: a client can send NaN.
+    /// The step was undone. Limit the input in `step`: a client can send NaN.
     #[error("a step left the motion out of range or not finite")]
     InvalidMotion,
     /// The signal kept its last value.

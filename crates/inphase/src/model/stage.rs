@@ -24,8 +24,11 @@ pub(crate) struct Actor<T> {
     pub code: Arc<Code>,
     pub history: History,
     pub side: T,
+    /// The last update had no world for its model.
+    pub lacks_world: bool,
     engine: Option<usize>,
-    touches_others: bool,
+    /// It has looked at another entity, or shares an engine.
+    pub touches_others: bool,
     /// Whether the engine is yet to step its current frame.
     awaits_engine: bool,
     reported: Vec<ModelFault>,
@@ -60,7 +63,7 @@ pub(crate) struct Context<'a> {
     pub clock: &'a TickClock,
     pub worlds: Worlds<'a>,
     pub outside: &'a dyn Outside,
-    /// How far back a client may rewind. The server never does, and instead guards against invalid states.
+    /// How far back a client may rewind. The server never does.
     pub oldest: Option<Moment>,
 }
 
@@ -134,8 +137,18 @@ impl<T> Stage<T> {
                 self.engines.len() - 1
             })
         });
-        let (touches_others, awaits_engine, reported) = (engine.is_some(), false, Vec::new());
-        let actor = Actor { entity, code, history, side, engine, touches_others, awaits_engine, reported };
+        let (touches_others, (lacks_world, awaits_engine, reported)) = (engine.is_some(), Default::default());
+        let actor = Actor {
+            entity,
+            code,
+            history,
+            side,
+            lacks_world,
+            engine,
+            touches_others,
+            awaits_engine,
+            reported,
+        };
         self.actors.insert(self.actors.partition_point(|other| other.entity < entity), actor);
     }
 
@@ -159,8 +172,11 @@ impl<T> Stage<T> {
 
     /// Runs every planned move that ends by `until`.
     pub fn run(&mut self, until: Moment, context: Context<'_>) {
-        for actor in self.actors.iter_mut().filter(|actor| !context.worlds.contains(actor.code.world)) {
-            actor.report(ModelFault::MissingWorld(actor.code.world_name), &mut self.output);
+        for actor in &mut self.actors {
+            actor.lacks_world = !context.worlds.contains(actor.code.world);
+            if actor.lacks_world {
+                actor.report(ModelFault::MissingWorld(actor.code.world_name), &mut self.output);
+            }
         }
         let reached = self.reached;
         while let Some(first) = self.actors.iter().filter_map(|actor| actor.history.next()).min()
@@ -204,7 +220,7 @@ impl<T> Stage<T> {
     }
 
     fn step_actor(&mut self, index: usize, start: Moment, mark: Mark, context: Context<'_>) {
-        let Context { clock, worlds, outside, oldest } = context;
+        let Context { clock, worlds, outside, .. } = context;
         let (before, [actor, after @ ..]) = self.actors.split_at_mut(index) else { return };
         let scene =
             Scene { actors: [before, after], outside, clock, moment: start, was_consulted: Cell::new(false) };
@@ -230,9 +246,7 @@ impl<T> Stage<T> {
             actor.take_outcome(*outcome, &mut self.output);
         }
         actor.touches_others |= scene.was_consulted.get();
-        if oldest.is_none() {
-            actor.undo_if_invalid(&mut self.output);
-        }
+        actor.undo_if_invalid(&mut self.output);
     }
 
     fn step_engine(&mut self, index: usize, end: Moment, context: Context<'_>) {

@@ -46,6 +46,7 @@ impl fmt::Display for Tick {
 pub(crate) struct Moment(i64);
 
 impl Moment {
+    pub const MIN: Self = Self(-MAX_MOMENT);
     pub const MAX: Self = Self(MAX_MOMENT);
 
     /// The last multiple of `unit` at or before this moment.

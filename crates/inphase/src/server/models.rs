@@ -78,6 +78,7 @@ impl Server {
                 Up::AskCues(entity) => self.models.referee.answer_cue_query(client, entity),
                 Up::Cue(cue, policy) => self.receive_cue(client, cue, policy)?,
                 Up::Spawn(spawn) => self.receive_predicted_spawn(client, *spawn)?,
+                Up::Release(entity, successor) => self.receive_predicted_release(client, entity, successor),
             }
         }
         self.flush_models();
@@ -91,6 +92,14 @@ impl Server {
             self.deal_cue(WireCue { time, moment: None, ..cue }, policy.without_predictor());
         }
         Ok(())
+    }
+
+    fn receive_predicted_release(&mut self, client: ClientId, entity: EntityId, successor: Option<ClientId>) {
+        if let Ok(index) = self.world.find(entity)
+            && self.world.record(index).authority == Authority::Predicted(client)
+        {
+            self.receive_release(index, successor);
+        }
     }
 
     fn receive_predicted_spawn(&mut self, client: ClientId, spawn: Spawn) -> Result<(), Error> {
@@ -128,13 +137,16 @@ impl Server {
             .clock
             .time_of(history.current())
             .clamp(self.clock - MAX_START_GAP, self.clock + MAX_START_GAP);
+        // The model may know more than the spawn said, such as a projectile's speed.
+        let (started, base) = history.frames.motion(0);
+        let motion = if base.is_none() && started.validate().is_ok() { started } else { motion };
         let (author, log) = Author::spawn(entity, format, time, Placement { motion, base: None });
         let interval = format.kind.send_interval();
         self.check_quota(client).map_err(|error| error.to_string())?;
         self.judge_spawn(client, log.newest())?;
         let inserted = self.world.insert(log, payload, Authority::Predicted(client), Source::server(author));
         let index = inserted.map_err(|error| error.to_string())?;
-        self.models.referee.start(entity, code, history, Some(client), interval);
+        self.models.referee.start(entity, code, history, Some(client), true, interval);
         Ok(index)
     }
 
@@ -172,7 +184,7 @@ impl Server {
         };
         let history = code.take_over(&record.hidden_state, &last, &self.models.referee.clock, true);
         let (controller, hidden) = (record.authority.client(), hidden_state(&history, history.current()));
-        self.models.referee.start(entity, code.clone(), history, controller, kind.send_interval());
+        self.models.referee.start(entity, code.clone(), history, controller, false, kind.send_interval());
         let record = self.world.entry(index).0;
         if let Source::Server { coast, .. } = &mut record.source {
             *coast = None;

@@ -69,7 +69,12 @@ impl Display {
         {
             self.is_changing_view |= change.is_some();
             let (path, settings) = (shown.body().after(-frame.seconds), slowed(frame.settings, self.rate()));
-            self.smoother.carry_on_from(&drawn.relative_to(carrier), &path, &settings);
+            let mut drawn = drawn.relative_to(carrier);
+            if !has_new_base {
+                // What was drawn has the entity's own rates, to which an offset still decaying adds.
+                Body { velocity: drawn.velocity, spin: drawn.spin, .. } = self.smoother.moving(&drawn);
+            }
+            self.smoother.carry_on_from(&drawn, &path, &settings);
         }
         if !self.smoother.offset_m().is_finite() || !self.smoother.offset_deg().is_finite() {
             self.smoother.clear();

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Part, Predictor, Role};
+use super::{Outbox, Part, Predictor, Role};
 use crate::model::history::{Truth, Verdict};
 use crate::model::limits::{MAX_LATENESS, MAX_MOVE, MIN_MOVE};
 use crate::model::moves::Move;
@@ -22,6 +22,8 @@ const MAX_HISTORY_S: f64 = 10.0;
 /// The server sends a truth each second. After this long, it has lost sight of the request.
 const FOLLOW_AGAIN_S: f64 = 3.0;
 const CUE_QUERY_INTERVAL_S: f64 = 0.1;
+/// Easing the lead and the input delay never runs the simulation this fast.
+const MAX_EASED_SPEED: f64 = 1.2;
 
 /// The moments that one update works between.
 #[derive(Clone, Copy)]
@@ -39,6 +41,7 @@ impl Predictor {
     pub fn update(&mut self, now: SharedTime, link: &ClockStats, worlds: Worlds<'_>, outside: &dyn Outside) {
         self.frame_s = self.now.replace(now).map_or(0.0, |last| now.secs_since(last).max(0.0));
         let horizon = self.set_pace(now, link);
+        self.restart_strays(horizon);
         self.reconcile();
         for index in 0..self.stage.actors.len() {
             self.plan(index, horizon);
@@ -56,7 +59,7 @@ impl Predictor {
     }
 
     fn set_pace(&mut self, now: SharedTime, link: &ClockStats) -> Horizon {
-        self.has_jumped |= self.pace.advance(now, self.frame_s, link, self.is_controlling());
+        self.pace.advance(now, self.frame_s, link, self.is_controlling());
         let (lead_s, delay_s) = (self.pace.lead_s(), self.pace.delay_s());
         let at = |ahead_s| self.clock.moment_at(now.plus_secs(ahead_s));
         let history_s =
@@ -64,6 +67,7 @@ impl Predictor {
         let history = self.clock.span(Duration::from_secs_f64(history_s)).max(2 * TICK);
         let target = at(lead_s - delay_s);
         let (reachable, input) = (at(self.pace.transit_s()), at(lead_s));
+        self.has_jumped = self.clock.seconds(target - self.reached) > MAX_EASED_SPEED * self.frame_s;
         // When the world slows or pauses, this client waits for it, unless that would take too long.
         self.reached = if self.reached - target > history { target } else { self.reached.max(target) };
         self.stats.tick = self.reached.floor(TICK).tick();
@@ -72,17 +76,38 @@ impl Predictor {
         Horizon { oldest: self.reached - history, reachable, input, max_move: self.clock.span(MAX_MOVE) }
     }
 
+    /// Gives up on each history that is too far from the present to be caught up on, or waited for.
+    fn restart_strays(&mut self, horizon: Horizon) {
+        for index in 0..self.stage.actors.len() {
+            let Actor { entity, history, side, .. } = &mut self.stage.actors[index];
+            if history.planned() < horizon.oldest
+                || history.planned() - horizon.input > self.reached - horizon.oldest
+            {
+                // Starting in the past leaves room for the server's next truth to land in.
+                history.restart(horizon.oldest.next_tick());
+                (side.publisher, side.outbox) = (Publisher::new(history), Outbox::default());
+                let entity = *entity;
+                self.snap(entity, SnapCause::OutOfStep);
+            }
+        }
+    }
+
+    /// Every truth is compared with what was predicted before any entity is rewound for another's sake.
     fn reconcile(&mut self) {
         let has_news = self.following.iter_mut();
         let truths: Vec<_> =
             has_news.filter_map(|(&entity, each)| Some((entity, each.truth.take()?))).collect();
-        let corrected = truths.iter().filter(|(entity, truth)| self.take_truth(*entity, truth)).count();
-        self.stats.corrections += u64::from(corrected > 0);
+        let events_before = self.events.len();
+        let changed = truths.iter().filter(|(entity, truth)| self.take_truth(*entity, truth));
+        if let Some(earliest) = changed.map(|(_, truth)| truth.mark.end).min() {
+            self.stage.rewind_touching(earliest);
+        }
+        let is_correction = |event: &ModelEvent| matches!(event, ModelEvent::Corrected { .. });
+        self.stats.corrections += u64::from(self.events[events_before..].iter().any(is_correction));
     }
 
-    /// Returns whether an entity that this client controls was corrected.
+    /// Returns whether the entity's past has changed.
     fn take_truth(&mut self, entity: EntityId, truth: &Truth) -> bool {
-        let predicted = self.fields_at(entity, truth.mark.end);
         let Some(actor) = self.stage.get_mut(entity) else {
             let code = self.following[&entity].code.clone();
             if let Some(history) = code.resume(truth, false) {
@@ -92,34 +117,17 @@ impl Predictor {
         };
         let (verdict, is_controlled) = (actor.history.reconcile(truth), actor.side.role == Role::Controller);
         let was_overrun = std::mem::replace(&mut actor.side.was_overrun, verdict == Verdict::TooOld);
-        match verdict {
-            Verdict::Unchanged | Verdict::TooOld => return false,
-            Verdict::NewInput | Verdict::Overtook => {}
-            Verdict::Corrected { error_m } => {
-                let tick = truth.mark.end.tick();
-                self.events.extend(is_controlled.then_some(ModelEvent::Corrected { entity, tick, error_m }));
-                if let Some(predicted) = predicted.filter(|_| is_controlled) {
-                    self.explain(entity, truth.mark.end, error_m, predicted);
-                }
-                if was_overrun {
-                    self.snap(entity, SnapCause::OlderThanHistory);
-                }
+        if let Verdict::Corrected { error_m } = verdict {
+            let tick = truth.mark.end.tick();
+            self.events.extend(is_controlled.then_some(ModelEvent::Corrected { entity, tick, error_m }));
+            if was_overrun {
+                self.snap(entity, SnapCause::OlderThanHistory);
             }
         }
-        self.stage.rewind_touching(truth.mark.end);
-        is_controlled && matches!(verdict, Verdict::Corrected { .. })
+        !matches!(verdict, Verdict::Unchanged | Verdict::TooOld)
     }
 
     fn plan(&mut self, index: usize, horizon: Horizon) {
-        let Actor { entity, history, .. } = &mut self.stage.actors[index];
-        let history_span = self.reached - horizon.oldest;
-        if history.planned() < horizon.oldest || history.planned() - horizon.input > history_span {
-            // Starting in the past leaves room for the server's next truth to land in.
-            history.restart(horizon.oldest.next_tick());
-            let entity = *entity;
-            self.stage.actors[index].side.publisher = Publisher::new(&self.stage.actors[index].history);
-            self.snap(entity, SnapCause::OutOfStep);
-        }
         let actor = &mut self.stage.actors[index];
         if actor.side.role == Role::Viewer || !actor.code.takes_input {
             plan_guesses(actor, self.reached);

@@ -1,6 +1,8 @@
 //! The bytes that a client's predictor sends and receives.
 
-use super::{Predictor, Role};
+use std::collections::BTreeMap;
+
+use super::{Following, Predictor, Role};
 use crate::model::history::Truth;
 use crate::model::limits::MAX_CUE_BYTES;
 use crate::model::moves::{Claim, Run, put, take};
@@ -20,6 +22,11 @@ const MAX_WAITING_CUES: usize = 4096;
 const MAX_UNRELIABLE_CUES: usize = 64;
 /// Four seconds at 60 Hz.
 const MAX_NOTES: usize = 256;
+
+/// Until its first truth, the server may not yet know the entity, and so drops its moves.
+fn is_known(following: &BTreeMap<EntityId, Following>, entity: EntityId) -> bool {
+    following.get(&entity).is_some_and(|following| following.aux.is_some())
+}
 
 impl Predictor {
     pub fn wants_to_send(&self) -> bool {
@@ -56,7 +63,8 @@ impl Predictor {
             let Actor { entity, code, history, side, .. } = &mut self.stage.actors[index];
             let claim = || Claim::of(history, history.cursor());
             let mut claim = (is_claim_due && side.role == Role::Controller && code.takes_input).then(claim);
-            for moves in side.outbox.runs(self.pace.copies()) {
+            let copies = if is_known(&self.following, *entity) { self.pace.copies() } else { u32::MAX };
+            for moves in side.outbox.runs(copies) {
                 let end = moves[moves.len() - 1].end;
                 let claim = claim.take().filter(|claim| claim.moment <= end);
                 let mut run = Run { entity: *entity, is_fixed: code.is_fixed(), moves, claim };
@@ -78,9 +86,8 @@ impl Predictor {
     pub fn settle(&mut self, packet: u64, was_lost: bool) {
         self.pace.record_packet(was_lost);
         for Actor { entity, side, .. } in &mut self.stage.actors {
-            // Until its first truth, the server may not yet know the entity, and so drops its moves.
-            let is_known = self.following.get(entity).is_some_and(|following| following.aux.is_some());
-            if was_lost || !is_known { side.outbox.lose(packet) } else { side.outbox.acknowledge(packet) }
+            let was_taken = !was_lost && is_known(&self.following, *entity);
+            if was_taken { side.outbox.acknowledge(packet) } else { side.outbox.lose(packet) }
         }
     }
 
@@ -89,7 +96,7 @@ impl Predictor {
         &mut self,
         mut bytes: &[u8],
         arrived: SharedTime,
-        is_known: impl Fn(EntityId) -> bool,
+        is_replicated: impl Fn(EntityId) -> bool,
     ) -> Option<()> {
         while !bytes.is_empty() {
             match take(&mut bytes)? {
@@ -101,7 +108,7 @@ impl Predictor {
                 Down::Truth(entity, truth) => self.receive_truth(entity, truth, arrived),
                 Down::Report(report) => self.receive_report(&report, arrived),
                 Down::Cue(cue) if cue.bytes.len() > MAX_CUE_BYTES => return None,
-                Down::Cue(cue) if is_known(cue.entity) => self.receive_cue(cue),
+                Down::Cue(cue) if is_replicated(cue.entity) => self.receive_cue(cue),
                 Down::Cue(_) => {}
                 Down::CuesThrough(entity, moment) => {
                     let ledger = self.stage.get_mut(entity).map(|actor| &mut actor.side.ledger);
@@ -116,14 +123,19 @@ impl Predictor {
     fn receive_truth(&mut self, entity: EntityId, mut truth: Truth, arrived: SharedTime) {
         let Some(following) = self.following.get_mut(&entity) else { return };
         let moment = truth.mark.end;
-        let is_overtaken = following.aux.as_ref().is_some_and(|(newest, _)| moment < *newest);
-        if is_overtaken || moment != moment.floor(following.code.grain()) {
+        if moment != moment.floor(following.code.grain()) {
             return;
         }
-        let Some(aux) = truth.frame.aux.take().or_else(|| Some(following.aux.take()?.1)) else { return };
-        truth.frame.aux = Some(aux.clone());
-        (following.aux, following.truth, following.last_contact) =
-            (Some((moment, aux)), Some(truth), arrived);
+        // A large `Aux` comes only once, in a message that later truths can overtake.
+        if let Some(aux) = truth.frame.aux.take()
+            && following.aux.as_ref().is_none_or(|(known, _)| *known <= moment)
+        {
+            following.aux = Some((moment, aux));
+        }
+        if let Some((_, aux)) = following.aux.as_ref().filter(|_| moment >= following.newest) {
+            truth.frame.aux = Some(aux.clone());
+            (following.truth, following.newest, following.last_contact) = (Some(truth), moment, arrived);
+        }
     }
 
     fn receive_report(&mut self, report: &Report, arrived: SharedTime) {

@@ -57,7 +57,8 @@ struct Following {
     code: Arc<Code>,
     /// The newest truth, until an update uses it.
     truth: Option<Truth>,
-    /// The newest `Aux` received, and its moment.
+    newest: Moment,
+    /// The newest `Aux` received, and the moment of the truth that carried it.
     aux: Option<(Moment, Vec<u8>)>,
     /// When it was last asked for or heard of.
     last_contact: SharedTime,
@@ -86,7 +87,7 @@ pub(crate) struct Predictor {
     frame_s: f64,
     /// Moves have been run up to here, and are shown a tick earlier.
     reached: Moment,
-    /// The lead jumped in this frame, and with it the instant shown.
+    /// The instant shown jumped in this frame, because the lead did or the world sped up.
     has_jumped: bool,
     has_moves_to_send: bool,
     /// The ticks at which moves and a claim were last sent, and when the server was last asked about cues.
@@ -128,7 +129,7 @@ impl Predictor {
 
     /// The tick at which an entity that this client spawns and predicts now begins.
     pub fn spawn_moment(&mut self, now: SharedTime, link: &ClockStats) -> Moment {
-        self.has_jumped |= self.pace.take_lead(link);
+        self.pace.take_lead(link);
         self.clock.moment_at(now.plus_secs(self.pace.lead_s() - self.pace.delay_s())).floor(TICK)
     }
 
@@ -152,7 +153,7 @@ impl Predictor {
         let last_contact = self.now.unwrap_or_default();
         self.following.entry(entity).or_insert_with(|| {
             self.outgoing.push(Up::Follow(entity));
-            Following { code, truth: None, aux: None, last_contact }
+            Following { code, truth: None, newest: Moment::MIN, aux: None, last_contact }
         });
     }
 

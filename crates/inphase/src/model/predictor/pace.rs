@@ -18,6 +18,8 @@ const ACCEPTED_MISS_RATE: f64 = 1e-5;
 const MAX_REPEATS: f64 = 5.0;
 /// Loss is averaged over this many packets: few at first, to learn quickly, then about ten seconds' worth.
 const LOSS_PACKETS: (f64, f64) = (60.0, 600.0);
+/// Until the average covers this many, the loss is not known well enough to save on repeats.
+const LEARNED_PACKETS: f64 = 300.0;
 /// A longer frame is a hitch, and the lead does not try to cover it.
 const MAX_FRAME_S: f64 = 0.1;
 /// Bounds the history, and the moves that the server holds.
@@ -78,6 +80,7 @@ pub(crate) struct Pace {
     frame: Peak,
     loss: f64,
     packets: f64,
+    lost_in_a_row: f64,
     /// The newest move of each recent packet, and the server's moment when it left.
     sent: VecDeque<(Moment, Moment)>,
 }
@@ -95,6 +98,7 @@ impl Pace {
             frame: Peak::default(),
             loss: 0.0,
             packets: LOSS_PACKETS.0,
+            lost_in_a_row: 0.0,
             sent: VecDeque::new(),
         }
     }
@@ -115,7 +119,8 @@ impl Pace {
 
     /// How many packets in flight should carry each move.
     pub fn copies(&self) -> u32 {
-        1 + self.repeats().ceil().max(1.0) as u32
+        let repeats = if self.packets < LEARNED_PACKETS { MAX_REPEATS } else { self.repeats() };
+        1 + repeats.ceil().max(1.0) as u32
     }
 
     fn repeats(&self) -> f64 {
@@ -128,34 +133,28 @@ impl Pace {
         needed.clamp(self.tick_s, MAX_LEAD_S)
     }
 
-    /// Takes the whole lead at once if control is only now beginning. Returns whether it did.
-    pub fn take_lead(&mut self, link: &ClockStats) -> bool {
+    /// Takes the whole lead at once if control is only now beginning.
+    pub fn take_lead(&mut self, link: &ClockStats) {
         self.guessed_transit_s = link.round_trip.as_secs_f64() / 2.0 + 2.0 * link.jitter.as_secs_f64();
-        let jumps = !std::mem::replace(&mut self.is_leading, true) && self.lead_s < self.needed_lead_s();
-        self.lead_s = if jumps { self.needed_lead_s() } else { self.lead_s };
-        jumps
+        if !std::mem::replace(&mut self.is_leading, true) {
+            self.lead_s = self.lead_s.max(self.needed_lead_s());
+        }
     }
 
-    /// With nothing to send, the lead eases to one tick, which shows the present. Returns whether it jumped.
-    pub fn advance(
-        &mut self,
-        now: SharedTime,
-        frame_s: f64,
-        link: &ClockStats,
-        is_controlling: bool,
-    ) -> bool {
+    /// With nothing to send, the lead eases to one tick, which shows the present.
+    pub fn advance(&mut self, now: SharedTime, frame_s: f64, link: &ClockStats, is_controlling: bool) {
         if frame_s > 0.0 {
             self.frame.record(now, frame_s.min(MAX_FRAME_S));
         }
-        let began = is_controlling && self.take_lead(link);
+        if is_controlling {
+            self.take_lead(link);
+        }
         self.is_leading = is_controlling;
         let target = if is_controlling { self.needed_lead_s() } else { self.tick_s };
         let ease = |from: f64, to: f64| from + (to - from).clamp(-EASING.1 * frame_s, EASING.0 * frame_s);
-        let jumps = target > self.lead_s + JUMP_S;
-        self.lead_s = if jumps { target } else { ease(self.lead_s, target) };
+        self.lead_s = if target > self.lead_s + JUMP_S { target } else { ease(self.lead_s, target) };
         // Any more delay would put the simulation behind the server's own.
         self.delay_s = ease(self.delay_s, self.wanted_delay_s.min(self.lead_s - self.tick_s));
-        began || jumps
     }
 
     pub fn record_sent(&mut self, move_end: Moment, sent: Moment) {
@@ -173,8 +172,15 @@ impl Pace {
     }
 
     pub fn record_packet(&mut self, was_lost: bool) {
-        self.packets = LOSS_PACKETS.1.min(self.packets + 1.0);
-        self.loss += (f64::from(u8::from(was_lost)) - self.loss) / self.packets;
+        if was_lost {
+            self.lost_in_a_row += 1.0;
+            return;
+        }
+        // No affordable lead outlasts an outage, so one counts as a single loss.
+        let lost = std::mem::take(&mut self.lost_in_a_row);
+        let lost = if lost > MAX_REPEATS { 1.0 } else { lost };
+        self.packets = LOSS_PACKETS.1.min(self.packets + lost + 1.0);
+        self.loss += (lost - (lost + 1.0) * self.loss) / self.packets;
     }
 
     /// Moments noted under one mapping say nothing about transit under another.
@@ -205,6 +211,8 @@ mod tests {
     #[test]
     fn loss_buys_repeats_and_a_clean_link_costs_none() {
         let mut pace = Pace::new(1.0 / 60.0);
+        assert_eq!((pace.repeats(), pace.copies()), (0.0, 6));
+        (0..240).for_each(|_| pace.record_packet(false));
         assert_eq!((pace.repeats(), pace.copies()), (0.0, 2));
         (0..2000).for_each(|packet| pace.record_packet(packet % 20 == 0));
         assert_eq!(pace.copies(), 4);

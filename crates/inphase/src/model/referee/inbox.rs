@@ -13,6 +13,10 @@ use crate::model::tick::{Moment, TICK, TickClock};
 
 /// Variable moves run on arrival while they are within this of the server's clock, either way.
 const TIME_BUDGET: Duration = Duration::from_millis(250);
+/// A client takes about this long to learn its link's jitter and loss, and to lead by enough for them.
+const LEARNING: Duration = Duration::from_secs(4);
+/// Until then a missing move is awaited for this long, which covers the repeats that are on their way.
+const PATIENCE: Duration = Duration::from_millis(150);
 /// Holds the whole window of moves at 200 a second.
 const MAX_MOVES: usize = 1024;
 /// A client claims 20 times a second.
@@ -21,6 +25,10 @@ const MAX_CLAIMS: usize = 128;
 pub(crate) struct Inbox {
     /// When this client's control began.
     since: Moment,
+    /// When the server learned of it, unless it is never to wait for a move.
+    opened: Option<Moment>,
+    /// The next move has been sent: the last step's input was real, or the client spawned the entity.
+    expects_move: bool,
     /// In time order, and yet to be used.
     waiting: VecDeque<Move>,
     /// The ends of recent moves, in order, so that no copy of one is used twice.
@@ -34,9 +42,9 @@ pub(crate) struct Inbox {
 }
 
 impl Inbox {
-    pub fn new(since: Moment) -> Self {
-        let (waiting, seen, claims) = Default::default();
-        Self { since, waiting, seen, late: None, late_is_newest: false, newest_used: since, claims }
+    pub fn new(since: Moment, opened: Option<Moment>, expects_move: bool) -> Self {
+        let (waiting, seen, claims, late, late_is_newest) = Default::default();
+        Self { since, opened, expects_move, waiting, seen, late, late_is_newest, newest_used: since, claims }
     }
 
     /// Keeps what is new and within the window around `now`, and ignores the rest.
@@ -49,11 +57,15 @@ impl Inbox {
             .iter()
             .filter(|each| window.contains(&each.start) && spans.contains(&(each.end - each.start)))
         {
-            if let Err(place) = self.seen.binary_search(&each.end)
+            let place = self.waiting.partition_point(|other| other.end < each.end);
+            if let Some(waiting) = self.waiting.get_mut(place).filter(|waiting| waiting.end == each.end) {
+                // A client that had to start afresh gives the same ticks new inputs.
+                *waiting = *each;
+            } else if let Err(seen_place) = self.seen.binary_search(&each.end)
                 && self.seen.len().max(self.waiting.len()) < MAX_MOVES
             {
-                self.seen.insert(place, each.end);
-                self.waiting.insert(self.waiting.partition_point(|other| other.end < each.end), *each);
+                self.seen.insert(seen_place, each.end);
+                self.waiting.insert(place, *each);
             }
         }
         let is_new = |claim: &Claim| self.claims.back().is_none_or(|newest| newest.moment < claim.moment);
@@ -80,16 +92,28 @@ impl Inbox {
                     self.newest_used = due.end;
                     (due.end, self.with_late(due.input, history))
                 }
-                None if planned.next_tick() > now - budget => return late_inputs,
+                None if planned.next_tick() > now - budget
+                    || self.awaits(planned.next_tick(), now, clock) =>
+                {
+                    return late_inputs;
+                }
                 // A client whose every input is late still steers, until its lead has grown.
                 None => (planned.next_tick(), self.late.take_if(|_| self.late_is_newest)),
             };
-            self.late_is_newest = false;
+            (self.late_is_newest, self.expects_move) = (false, input.is_some());
             match input {
                 Some(input) => history.plan_input(end, &input),
                 None => _ = history.plan_guess(end),
             }
         }
+    }
+
+    fn awaits(&self, tick: Moment, now: Moment, clock: &TickClock) -> bool {
+        self.opened.is_some_and(|opened| {
+            self.expects_move
+                && now < opened + clock.span(LEARNING)
+                && now < tick.max(opened) + clock.span(PATIENCE)
+        })
     }
 
     fn with_late(&mut self, input: InputBytes, history: &History) -> Option<InputBytes> {

@@ -7,7 +7,7 @@ use super::{Agreement, Referee, Seat};
 use crate::model::codec::digest;
 use crate::model::moves::{Run, put, take};
 use crate::model::protocol::{Down, MAX_DOWN_SECTION_BYTES, NOT_A_RUN, Report, Up, WireCue, try_append};
-use crate::model::stage::Actor;
+use crate::model::stage::{Actor, Stage};
 use crate::model::tick::{Moment, TICK};
 use crate::model::{CuePolicy, ModelFault};
 use crate::{ClientId, EntityId, SharedTime};
@@ -59,6 +59,20 @@ impl Peer {
             self.queued.pop_front();
         }
         self.queued.push_back(item);
+    }
+
+    /// Entities that touch are replayed from one tick, so their truths must be of one tick too.
+    fn join_truths(&mut self, stage: &Stage<Seat>) {
+        let moves_others = |actor: &Actor<Seat>| actor.side.is_edited || actor.code.engine.is_some();
+        if self
+            .follows
+            .iter()
+            .any(|(&entity, follow)| follow.is_due && stage.get(entity).is_some_and(moves_others))
+        {
+            for (&entity, follow) in self.follows.iter_mut().filter(|(_, follow)| !follow.is_large) {
+                follow.is_due |= stage.get(entity).is_some_and(|actor| actor.touches_others);
+            }
+        }
     }
 }
 
@@ -147,21 +161,19 @@ impl Referee {
 
     /// Marks the truths that are due, and drops each follower that `may_follow` no longer allows.
     pub fn schedule(&mut self, now: SharedTime, may_follow: impl Fn(ClientId, EntityId) -> bool) {
+        // Half a tick of slack keeps an interval of whole ticks from slipping by one.
+        let slack_s = self.clock.seconds(TICK) / 2.0;
         for (&client, peer) in &mut self.peers {
             peer.follows.retain(|&entity, follow| {
                 let Some(actor) = self.stage.get(entity) else { return false };
-                let interval = truth_interval(actor, client).max(if follow.is_large {
-                    SLOW_INTERVAL
-                } else {
-                    Duration::ZERO
-                });
-                // Half a tick of slack keeps an interval of whole ticks from slipping by one.
-                let slack = self.clock.seconds(TICK) / 2.0;
-                follow.is_due |= follow
-                    .last_sent
-                    .is_none_or(|sent| now.secs_since(sent) + slack >= interval.as_secs_f64());
-                !follow.is_due || may_follow(client, entity)
+                let shortest = if follow.is_large { SLOW_INTERVAL } else { Duration::ZERO };
+                let interval_s = truth_interval(actor, client).max(shortest).as_secs_f64();
+                follow.is_due |=
+                    follow.last_sent.is_none_or(|sent| now.secs_since(sent) + slack_s >= interval_s);
+                true
             });
+            peer.join_truths(&self.stage);
+            peer.follows.retain(|&entity, follow| !follow.is_due || may_follow(client, entity));
             if now >= peer.next_report
                 && let Some((move_end, arrived)) = peer.least_early.take()
             {
@@ -219,6 +231,7 @@ impl Referee {
             follow.is_large = !try_append(&mut Vec::new(), MAX_DOWN_SECTION_BYTES, |out| put(out, &item));
             if follow.is_large {
                 self.outgoing.push((client, item));
+                follow.aux = AuxDelivery::Delivered;
             } else if !try_append(section, MAX_DOWN_SECTION_BYTES, |out| put(out, &item)) {
                 break;
             } else if follow.aux == AuxDelivery::Unsent {

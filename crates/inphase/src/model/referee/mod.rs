@@ -83,12 +83,16 @@ impl Referee {
         code: Arc<Code>,
         history: History,
         controller: Option<ClientId>,
+        is_predicted_spawn: bool,
         truth_interval: Duration,
     ) {
+        // An engine steps all its members at once, so it cannot wait for one.
+        let opened = code.engine.is_none().then_some(self.reached);
+        let inbox = || Inbox::new(history.current(), opened, is_predicted_spawn);
         let seat = Seat {
             publisher: Publisher::new(&history),
             is_edited: false,
-            controller: controller.map(|client| (client, Inbox::new(history.current()))),
+            controller: controller.map(|client| (client, inbox())),
             agreement: Agreement::Exact,
             truth_interval,
         };
