@@ -43,7 +43,9 @@ mod trace;
 pub use clock::Clock;
 pub use course::{Course, ErraticPlayer};
 pub use error::Error;
-pub use experiment::{Conditions, Formation, FormationScore, HandoverScore, Handovers, Replay, Replayed};
+pub use experiment::{
+    Conditions, Formation, FormationScore, HandoverScore, Handovers, Predict, PredictScore, Replay, Replayed,
+};
 pub use harness::{Frames, Lab, LinkTraffic, Peer, PeerId};
 pub use link::{Channel, Link, OneWay};
 pub use reference::Reference;

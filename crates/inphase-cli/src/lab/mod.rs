@@ -3,6 +3,7 @@
 mod flight_args;
 mod formation;
 mod handover;
+mod predict;
 mod replay;
 
 pub use replay::score_table;
@@ -15,6 +16,8 @@ pub enum Experiment {
     Formation(formation::Args),
     /// Pass a turning aircraft among the server and two pilots, and report whether anyone saw it jump
     Handover(handover::Args),
+    /// Predict an erratic player round an obstacle course, and count the corrections
+    Predict(predict::Args),
 }
 
 impl Experiment {
@@ -23,6 +26,7 @@ impl Experiment {
             Self::Replay(args) => replay::run(&args),
             Self::Formation(args) => formation::run(&args),
             Self::Handover(args) => handover::run(&args),
+            Self::Predict(args) => predict::run(&args),
         }
     }
 }

@@ -3,11 +3,13 @@
 mod formation;
 mod handovers;
 mod pilot;
+mod predict;
 mod replay;
 
 pub use formation::{Formation, FormationScore};
 pub use handovers::{HandoverScore, Handovers};
 use inphase::{EntityId, Kind, Schema, Signal, View};
+pub use predict::{Predict, PredictScore};
 pub use replay::{Replay, Replayed};
 
 use crate::{Clock, Error, Frames, Lab, Link, MotionTrace, Peer, PeerId, ShownFrame};
