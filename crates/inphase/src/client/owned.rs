@@ -49,7 +49,8 @@ impl Client {
             Replica::new(format, payload.to_vec(), now, Authority::Owner(client), Duration::ZERO),
         );
         self.begin_tenure(id, author, log, Vec::new()).unannounced = Some(payload.to_vec());
-        self.show_own(id);
+        self.track_own(id);
+        self.show_published(id);
         self.start_owned_model(id);
         Ok(id)
     }
@@ -118,6 +119,7 @@ impl Client {
     ) -> Result<(), Error> {
         self.place(id, time, placement, teleport)?;
         self.yield_model(id, teleport);
+        self.show_published(id);
         Ok(())
     }
 
@@ -145,7 +147,7 @@ impl Client {
                 author.publish(time, placement, format, log);
             }
         }
-        self.show_own(id);
+        self.track_own(id);
         Ok(())
     }
 
@@ -218,11 +220,6 @@ impl Client {
             let spawn = ToServer::Spawn { state: tenure.log.newest().clone(), payload };
             self.outgoing.push_back(spawn.into());
         }
-    }
-
-    fn show_own(&mut self, id: EntityId) {
-        self.track_own(id);
-        self.show_published(id);
     }
 
     /// An owned entity has a track too, so that a handover is only a change of view.

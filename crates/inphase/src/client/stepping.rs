@@ -113,7 +113,7 @@ impl Client {
             let place = samples.binary_search_by_key(&id, |&(id, ..)| id);
             let sample = place.ok().map(|place| samples.remove(place)).map(|(_, base, shown)| (base, shown));
             let settings = &self.catalog.format(replica.kind).kind.view_settings;
-            let drawn = |id| Some(self.replicas.get(&id)?.shown?.body());
+            let drawn = |id| self.replicas.get(&id)?.shown;
             let has_died = replica.died.is_some();
             match self.models.predictor.show(id, sample, settings, &drawn) {
                 Some((base, shown)) => samples.insert(place.unwrap_or_else(|place| place), (id, base, shown)),

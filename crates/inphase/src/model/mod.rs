@@ -23,6 +23,8 @@ mod sandbox;
 mod scene;
 mod stage;
 mod step;
+#[cfg(test)]
+mod tests;
 mod tick;
 mod world;
 

@@ -7,7 +7,7 @@ use crate::model::history::{History, Pose};
 use crate::model::tick::{Moment, TICK, TickClock};
 use crate::model::{ModelEvent, SnapCause};
 use crate::view::Smoother;
-use crate::{Body, EntityId, Shown, ViewSettings};
+use crate::{Body, EntityId, SharedTime, Shown, ViewSettings};
 
 /// A correction is a round trip's worth of error, so it is blended more gently than a track's small revisions.
 const CORRECTION_RATE: f64 = 20.0;
@@ -15,6 +15,8 @@ const CORRECTION_RATE: f64 = 20.0;
 const CHANGE_OF_VIEW_RATE: f64 = 5.0;
 /// What is left of a change of view is then too small to see at the faster rate.
 const SETTLED_M: f64 = 0.02;
+/// A track's instant that seems to move faster or slower than this has jumped rather than eased.
+const PACES: (f64, f64) = (0.5, 1.5);
 
 /// A pose to draw, in the frame of its base.
 type Sample = (Option<EntityId>, Shown);
@@ -27,6 +29,9 @@ pub(super) struct Display {
     base: Option<EntityId>,
     pending: Option<Change>,
     is_changing_view: bool,
+    was_stepped: bool,
+    /// The instant that the track showed in the last frame, whether or not that was drawn.
+    track_time: Option<SharedTime>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -57,24 +62,28 @@ impl Display {
         self.smoother.snapped == snapped
     }
 
-    /// `drawn` gives what the last frame drew for an entity, in the world.
-    fn blend(&mut self, entity: EntityId, (base, shown): Sample, frame: &Frame<'_>) -> Sample {
+    /// How fast the track's instant has just moved, in seconds for each second.
+    fn track_pace(&mut self, time: Option<SharedTime>, drawn: Option<Shown>, frame_s: f64) -> f64 {
+        let before = std::mem::replace(&mut self.track_time, time).or(drawn.map(|drawn| drawn.time));
+        let pace = time.zip(before).map(|(time, before)| time.secs_since(before) / frame_s);
+        pace.filter(|pace| (PACES.0..PACES.1).contains(pace)).unwrap_or(1.0)
+    }
+
+    fn blend(&mut self, (base, shown): Sample, frame: &Frame<'_>) -> Sample {
         let change = self.pending.take();
         let has_new_base = std::mem::replace(&mut self.base, base) != base;
-        let carrier = base.map_or(Some(Body::default()), frame.drawn);
+        let was_stepped = std::mem::replace(&mut self.was_stepped, frame.is_stepped);
         if change == Some(Change::Snap) {
             self.smoother.clear();
-        } else if let Some((drawn, carrier)) =
-            (frame.drawn)(entity).zip(carrier).filter(|_| change.is_some() || has_new_base)
-        {
+        } else if let Some(drawn) = frame.drawn.filter(|_| change.is_some() || has_new_base) {
             self.is_changing_view |= change.is_some();
-            let (path, settings) = (shown.body().after(-frame.seconds), slowed(frame.settings, self.rate()));
-            let mut drawn = drawn.relative_to(carrier);
+            let mut drawn = frame.as_seen(drawn, was_stepped);
             if !has_new_base {
                 // What was drawn has the entity's own rates, to which an offset still decaying adds.
                 Body { velocity: drawn.velocity, spin: drawn.spin, .. } = self.smoother.moving(&drawn);
             }
-            self.smoother.carry_on_from(&drawn, &path, &settings);
+            let path = frame.as_seen(shown.body(), frame.is_stepped).after(-frame.seconds);
+            self.smoother.carry_on_from(&drawn, &path, &slowed(frame.settings, self.rate()));
         }
         if !self.smoother.offset_m().is_finite() || !self.smoother.offset_deg().is_finite() {
             self.smoother.clear();
@@ -96,7 +105,19 @@ fn slowed(settings: &ViewSettings, rate: f64) -> ViewSettings {
 struct Frame<'a> {
     seconds: f64,
     settings: &'a ViewSettings,
-    drawn: &'a dyn Fn(EntityId) -> Option<Body>,
+    /// What the last frame drew, in the frame of the present base.
+    drawn: Option<Body>,
+    is_stepped: bool,
+    stepped_pace: f64,
+    track_pace: f64,
+}
+
+impl Frame<'_> {
+    /// With the rates that the eye sees, which differ from the entity's own while the instant shown is easing.
+    fn as_seen(&self, body: Body, is_stepped: bool) -> Body {
+        let pace = if is_stepped { self.stepped_pace } else { self.track_pace };
+        Body { velocity: body.velocity * pace, spin: body.spin * pace, ..body }
+    }
 }
 
 impl Predictor {
@@ -124,18 +145,29 @@ impl Predictor {
         self.displays.remove(&entity);
     }
 
-    /// What to draw in place of the track's `sample`. `None` once a stepped entity has finished.
+    /// What to draw in place of the `track`'s sample. `None` once a stepped entity has finished.
+    ///
+    /// `drawn` gives what the last frame drew for an entity, in the world.
     pub fn show(
         &mut self,
         entity: EntityId,
-        sample: Option<Sample>,
+        track: Option<Sample>,
         settings: &ViewSettings,
-        drawn: &dyn Fn(EntityId) -> Option<Body>,
+        drawn: &dyn Fn(EntityId) -> Option<Shown>,
     ) -> Option<Sample> {
-        let sample =
-            if self.stage.get(entity).is_some() { self.sample_history(entity, settings) } else { sample };
-        let frame = Frame { seconds: self.frame_s, settings, drawn };
-        Some(self.displays.get_mut(&entity)?.blend(entity, sample?, &frame))
+        let (seconds, is_stepped) = (self.frame_s, self.stage.get(entity).is_some());
+        let (base, shown) = if is_stepped { self.sample_history(entity, settings) } else { track }?;
+        let carrier = base.map_or(Some(Body::default()), |base| Some(drawn(base)?.body()));
+        let (display, drawn) = (self.displays.get_mut(&entity)?, drawn(entity));
+        let frame = Frame {
+            seconds,
+            settings,
+            drawn: drawn.zip(carrier).map(|(drawn, carrier)| drawn.body().relative_to(carrier)),
+            is_stepped,
+            stepped_pace: self.pace.speed(),
+            track_pace: display.track_pace(track.map(|(_, shown)| shown.time), drawn, seconds),
+        };
+        Some(display.blend((base, shown), &frame))
     }
 
     fn sample_history(&mut self, entity: EntityId, settings: &ViewSettings) -> Option<Sample> {

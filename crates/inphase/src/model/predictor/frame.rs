@@ -72,7 +72,7 @@ impl Predictor {
         self.reached = if self.reached - target > history { target } else { self.reached.max(target) };
         self.stats.tick = self.reached.floor(TICK).tick();
         self.stats.lead = Duration::from_secs_f64(lead_s);
-        self.stats.input_delay = Duration::from_secs_f64(delay_s);
+        self.stats.input_delay = Duration::from_secs_f64(delay_s.max(0.0));
         Horizon { oldest: self.reached - history, reachable, input, max_move: self.clock.span(MAX_MOVE) }
     }
 
@@ -108,6 +108,7 @@ impl Predictor {
 
     /// Returns whether the entity's past has changed.
     fn take_truth(&mut self, entity: EntityId, truth: &Truth) -> bool {
+        let predicted = self.fields_at(entity, truth.mark.end);
         let Some(actor) = self.stage.get_mut(entity) else {
             let code = self.following[&entity].code.clone();
             if let Some(history) = code.resume(truth, false) {
@@ -120,6 +121,9 @@ impl Predictor {
         if let Verdict::Corrected { error_m } = verdict {
             let tick = truth.mark.end.tick();
             self.events.extend(is_controlled.then_some(ModelEvent::Corrected { entity, tick, error_m }));
+            if let Some(predicted) = predicted.filter(|_| is_controlled) {
+                self.explain(entity, truth.mark.end, error_m, predicted);
+            }
             if was_overrun {
                 self.snap(entity, SnapCause::OlderThanHistory);
             }

@@ -3,6 +3,7 @@
 //! It knows nothing of sessions. Bytes go in and out through `link`, and `frame` has the order of an update.
 
 mod display;
+mod eased;
 mod explain;
 mod frame;
 mod ledger;

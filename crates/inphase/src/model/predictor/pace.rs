@@ -6,6 +6,7 @@
 
 use std::collections::VecDeque;
 
+use super::eased::Eased;
 use crate::model::protocol::Report;
 use crate::model::tick::{Moment, TickClock};
 use crate::{ClockStats, SharedTime};
@@ -24,8 +25,6 @@ const LEARNED_PACKETS: f64 = 300.0;
 const MAX_FRAME_S: f64 = 0.1;
 /// Bounds the history, and the moves that the server holds.
 const MAX_LEAD_S: f64 = 4.0;
-/// The most that the simulation runs fast, and slow, to change its lead. Too little lead costs corrections.
-const EASING: (f64, f64) = (0.1, 0.05);
 /// A lead that is short by more than this would take seconds to ease, with every input late meanwhile.
 const JUMP_S: f64 = 0.1;
 /// Eight seconds of packets at 60 Hz, which is the longest round trip that [`MAX_LEAD_S`] serves.
@@ -71,8 +70,8 @@ impl Peak {
 pub(crate) struct Pace {
     tick_s: f64,
     is_leading: bool,
-    lead_s: f64,
-    delay_s: f64,
+    lead: Eased,
+    delay: Eased,
     pub wanted_delay_s: f64,
     transit: Peak,
     /// Stands in for the transit until the server reports.
@@ -90,8 +89,8 @@ impl Pace {
         Self {
             tick_s,
             is_leading: false,
-            lead_s: tick_s,
-            delay_s: 0.0,
+            lead: Eased::at(tick_s),
+            delay: Eased::at(0.0),
             wanted_delay_s: 0.0,
             transit: Peak::default(),
             guessed_transit_s: 0.0,
@@ -105,16 +104,21 @@ impl Pace {
 
     /// How long before the server runs a tick its input is taken.
     pub fn lead_s(&self) -> f64 {
-        self.lead_s
+        self.lead.seconds
     }
 
     /// How long after that it is run here.
     pub fn delay_s(&self) -> f64 {
-        self.delay_s
+        self.delay.seconds
+    }
+
+    /// How fast the simulation runs while those two ease, in seconds for each second.
+    pub fn speed(&self) -> f64 {
+        1.0 + self.lead.rate - self.delay.rate
     }
 
     pub fn transit_s(&self) -> f64 {
-        self.transit.get().unwrap_or(self.guessed_transit_s)
+        self.transit.get().unwrap_or(self.guessed_transit_s).min(MAX_LEAD_S)
     }
 
     /// How many packets in flight should carry each move.
@@ -137,7 +141,7 @@ impl Pace {
     pub fn take_lead(&mut self, link: &ClockStats) {
         self.guessed_transit_s = link.round_trip.as_secs_f64() / 2.0 + 2.0 * link.jitter.as_secs_f64();
         if !std::mem::replace(&mut self.is_leading, true) {
-            self.lead_s = self.lead_s.max(self.needed_lead_s());
+            self.lead.seconds = self.lead.seconds.max(self.needed_lead_s());
         }
     }
 
@@ -151,10 +155,12 @@ impl Pace {
         }
         self.is_leading = is_controlling;
         let target = if is_controlling { self.needed_lead_s() } else { self.tick_s };
-        let ease = |from: f64, to: f64| from + (to - from).clamp(-EASING.1 * frame_s, EASING.0 * frame_s);
-        self.lead_s = if target > self.lead_s + JUMP_S { target } else { ease(self.lead_s, target) };
+        if target > self.lead_s() + JUMP_S {
+            self.lead = Eased::at(target);
+        }
+        self.lead.approach(target, frame_s);
         // Any more delay would put the simulation behind the server's own.
-        self.delay_s = ease(self.delay_s, self.wanted_delay_s.min(self.lead_s - self.tick_s));
+        self.delay.approach(self.wanted_delay_s.min(self.lead_s() - self.tick_s), frame_s);
     }
 
     pub fn record_sent(&mut self, move_end: Moment, sent: Moment) {
