@@ -1,4 +1,4 @@
-//! `inphase lab replay` and `inphase lab formation`.
+//! The experiments of `inphase lab`.
 
 use std::fmt::Write;
 use std::path::Path;
@@ -135,4 +135,17 @@ fn bad_input_is_refused_with_its_cause_and_no_output_file() {
         assert!(!output.status.success() && message.contains(cause), "{flags}: {message}");
         assert!(!folder.path().join("out.csv").exists());
     }
+}
+
+#[test]
+fn predict_corrects_once_for_each_shove() {
+    let report = report(Path::new("."), "predict --seconds 10 --shove-every-s 2.5 --rtt-ms 200");
+    for (pointer, expected) in
+        [("/shoves", 4.0), ("/corrections", 4.0), ("/late_inputs", 0.0), ("/final_error_m", 0.0)]
+    {
+        assert_eq!(figure(&report, pointer), expected, "{report}");
+    }
+    assert!((599.0..=601.0).contains(&figure(&report, "/ticks")), "{report}");
+    assert!((100.0..133.0).contains(&figure(&report, "/lead_ms")), "{report}");
+    assert!((500.0..2500.0).contains(&figure(&report, "/up_bytes_per_s")), "{report}");
 }
