@@ -1,0 +1,193 @@
+//! Showing a recording at any instant.
+//!
+//! Each entity has a Spectator [`Track`], as it would on a client, and is given its states just ahead of need.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use inphase::{Authority, EntityId, SharedTime, Shown, Track, View, ViewSettings};
+
+use crate::format::{STEADY_FOR_S, SignalInfo, State, Table, Topic};
+use crate::recording::{LOOK_AHEAD_S, Sighting};
+use crate::{Error, Recording};
+
+/// Going further forward than this, it is quicker to start afresh than to read all that lies between.
+const MAX_STEP_S: f64 = 10.0;
+
+/// Plays a [`Recording`] through the Spectator view: the server's account of each entity, or else a client's.
+///
+/// Call [`seek`](Self::seek) every frame with the time to show, and draw [`entities`](Self::entities).
+#[derive(Debug)]
+pub struct Playback {
+    recording: Recording,
+    /// `None` before the first seek.
+    now: Option<SharedTime>,
+    next_chunk: usize,
+    actors: BTreeMap<u64, Actor>,
+}
+
+#[derive(Debug)]
+struct Actor {
+    track: Track,
+    /// The states that the track has not been given, with their signals, in order of time.
+    upcoming: VecDeque<(State, Vec<f64>)>,
+    /// The time of the last state that it has been given.
+    newest: Option<SharedTime>,
+    shown: Option<Shown>,
+}
+
+/// An entity at the instant that a [`Playback`] is showing.
+#[derive(Clone, Copy, Debug)]
+pub struct PlayedEntity<'a> {
+    id: EntityId,
+    sighting: &'a Sighting,
+    track: &'a Track,
+    shown: Shown,
+    authority: Authority,
+}
+
+impl Playback {
+    /// A playback that shows nothing until its first [`seek`](Self::seek).
+    pub fn new(recording: Recording) -> Self {
+        Self { recording, now: None, next_chunk: 0, actors: BTreeMap::new() }
+    }
+
+    /// What is being played.
+    pub fn recording(&self) -> &Recording {
+        &self.recording
+    }
+
+    /// The instant shown, in seconds from the recording's start.
+    pub fn time_s(&self) -> f64 {
+        self.now.map_or(0.0, |now| self.recording.seconds(now))
+    }
+
+    /// Shows the instant `time_s` from the start, or the nearer end of the recording.
+    ///
+    /// A small step forward reads only what is new. Any other move reads about twelve seconds of the file.
+    pub fn seek(&mut self, time_s: f64) -> Result<(), Error> {
+        let now = self.recording.start().plus_secs(time_s.max(0.0).min(self.recording.duration_s()));
+        if !self.now.replace(now).is_some_and(|last| (0.0..MAX_STEP_S).contains(&now.secs_since(last))) {
+            self.actors.clear();
+            self.next_chunk = self.recording.first_chunk_for(now);
+        }
+        self.read_ahead(now)?;
+        let roster = self.recording.roster();
+        self.actors.retain(|&id, actor| {
+            actor.show(now);
+            !actor.upcoming.is_empty()
+                || roster.witness(id).is_some_and(|sighting| !sighting.has_gone_at(now))
+        });
+        Ok(())
+    }
+
+    /// The entities that exist at the instant shown, in the order of their ids.
+    pub fn entities(&self) -> impl Iterator<Item = PlayedEntity<'_>> {
+        self.actors.keys().filter_map(|&id| self.entity(EntityId::from_bits(id)))
+    }
+
+    /// One entity, if it exists at the instant shown.
+    pub fn entity(&self, id: EntityId) -> Option<PlayedEntity<'_>> {
+        let (actor, sighting) =
+            (self.actors.get(&id.to_bits())?, self.recording.roster().witness(id.to_bits())?);
+        let authority = sighting.authority_at(self.now?)?;
+        Some(PlayedEntity { id, sighting, track: &actor.track, shown: actor.shown?, authority })
+    }
+
+    fn read_ahead(&mut self, now: SharedTime) -> Result<(), Error> {
+        let (recording, horizon) = (&self.recording, now.plus_secs(LOOK_AHEAD_S));
+        while let Some(chunk) =
+            recording.index.chunks.get(self.next_chunk).filter(|chunk| chunk.from <= horizon)
+        {
+            self.next_chunk += 1;
+            recording.read(chunk, |topic, message| {
+                if topic == Topic::States {
+                    let table = Table::<State>::decode(message)?;
+                    let witness = recording.roster().witness(table.id);
+                    if let Some(sighting) = witness.filter(|sighting| sighting.peer == table.peer) {
+                        let actor = self.actors.entry(table.id).or_insert_with(|| Actor::new(sighting));
+                        actor.queue(&table, chunk.to.plus_secs(LOOK_AHEAD_S));
+                    }
+                }
+                Some(())
+            })?;
+        }
+        Ok(())
+    }
+}
+
+impl Actor {
+    fn new(sighting: &Sighting) -> Self {
+        let signals: Vec<_> = sighting.kind.signals.iter().map(SignalInfo::signal).collect();
+        let track = Track::with_settings(View::Spectator, &ViewSettings::default(), &signals);
+        let track = track.expect("the default settings are valid");
+        Self { track, upcoming: VecDeque::new(), newest: None, shown: None }
+    }
+
+    /// A state after `latest` was stamped by a clock that had stepped, and would hold up all that follow it.
+    fn queue(&mut self, table: &Table<State>, latest: SharedTime) {
+        for (row, state) in table.rows.iter().enumerate() {
+            if Some(state.time) > self.newest
+                && state.time <= latest
+                && let Err(place) = self.upcoming.binary_search_by_key(&state.time, |(queued, _)| queued.time)
+            {
+                self.upcoming.insert(place, (*state, table.signals_of(row).collect()));
+            }
+        }
+    }
+
+    fn show(&mut self, now: SharedTime) {
+        while self.newest.is_none_or(|newest| newest <= now)
+            && let Some((state, signals)) = self.upcoming.pop_front()
+        {
+            let is_superseded = self.upcoming.front().is_some_and(|(next, _)| next.time <= now);
+            // A track refuses what no session could have sent, and the entity carries on from its last good state.
+            if !is_superseded
+                && self.track.push_with(state.time, state.body.into(), &signals, state.teleports, now).is_ok()
+            {
+                self.newest = Some(state.time);
+                if state.steady {
+                    self.track.confirm(state.time.plus_secs(STEADY_FOR_S));
+                }
+            }
+        }
+        self.shown = self.track.sample_at(now);
+    }
+}
+
+impl<'a> PlayedEntity<'a> {
+    /// The id that it had in the session.
+    pub fn id(&self) -> EntityId {
+        self.id
+    }
+
+    /// The name of its kind.
+    pub fn kind(&self) -> &'a str {
+        &self.sighting.kind.name
+    }
+
+    /// What it was spawned with.
+    pub fn payload(&self) -> &'a [u8] {
+        &self.sighting.payload
+    }
+
+    /// Who is moving it.
+    pub fn authority(&self) -> Authority {
+        self.authority
+    }
+
+    /// Its pose and rates in the world.
+    pub fn shown(&self) -> Shown {
+        self.shown
+    }
+
+    /// The value of a signal, or `None` if its kind has none of that name.
+    pub fn signal(&self, name: &str) -> Option<f64> {
+        self.track.signal(name)
+    }
+
+    /// Every signal's name and value, in the order declared.
+    pub fn signals(&self) -> impl Iterator<Item = (&'a str, f64)> + use<'a> {
+        let names = self.sighting.kind.signals.iter().map(|signal| signal.name.as_str());
+        names.zip(self.track.signals().iter().copied())
+    }
+}

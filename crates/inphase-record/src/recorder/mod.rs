@@ -1,0 +1,151 @@
+//! Writing a recording.
+//!
+//! A tap in each session copies what it is told into a batch, and hands that over once an update. One thread
+//! gathers the batches into blocks and does all the encoding and writing.
+
+mod batch;
+mod block;
+mod link;
+mod tap;
+mod writer;
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::thread::JoinHandle;
+
+use inphase::{Client, Server};
+
+use self::batch::Batch;
+use self::tap::SessionTap;
+use crate::Error;
+
+/// Seventeen seconds of one peer at 60 Hz, and at most about 150 MB.
+const MAX_QUEUED_BATCHES: usize = 1024;
+
+/// Records a server, its clients or both to one file.
+///
+/// A tick never waits for the disk. If the disk falls many seconds behind, rows are left out and the file says so;
+/// if it fails, the recording ends there, [`error`](Self::error) tells why, and play goes on.
+///
+/// Clones share the file, which is [finished](Self::finish) when the last of them is dropped.
+#[derive(Clone, Debug)]
+pub struct Recorder {
+    shared: Arc<Shared>,
+    waits: bool,
+}
+
+#[derive(Debug)]
+struct Shared {
+    queue: SyncSender<Order>,
+    status: Arc<Status>,
+    peers: AtomicU32,
+    thread: Mutex<Option<JoinHandle<()>>>,
+}
+
+/// What the writing thread tells the others.
+#[derive(Debug, Default)]
+struct Status {
+    has_ended: AtomicBool,
+    error: OnceLock<Error>,
+}
+
+enum Order {
+    Write(Batch),
+    Finish,
+}
+
+impl Recorder {
+    /// Starts a recording in `file`. It replaces an earlier recording, but no other file that has anything in it.
+    pub fn create(file: impl AsRef<Path>) -> Result<Self, Error> {
+        let file = file.as_ref();
+        if holds_something_else(file) {
+            return Err(Error::format(file, "this exists and is not a recording, so it was left alone"));
+        }
+        Self::new(File::create(file).map_err(|cause| Error::file(file, cause))?)
+    }
+
+    /// Starts a recording in any stream, such as a pipe.
+    pub fn new(out: impl Write + Send + 'static) -> Result<Self, Error> {
+        let (queue, orders) = sync_channel(MAX_QUEUED_BATCHES);
+        let status = Arc::<Status>::default();
+        let told = Arc::clone(&status);
+        let write = move || {
+            if let Err(cause) = writer::run(Box::new(out), &orders) {
+                tracing::error!("the recording has stopped: {cause}");
+                told.error.get_or_init(|| Error::write(cause));
+            }
+            told.has_ended.store(true, Ordering::Relaxed);
+        };
+        let thread =
+            std::thread::Builder::new().name("inphase-record".into()).spawn(write).map_err(Error::write)?;
+        let shared = Shared { queue, status, peers: AtomicU32::new(0), thread: Mutex::new(Some(thread)) };
+        Ok(Self { shared: Arc::new(shared), waits: false })
+    }
+
+    /// A handle on the same file whose sessions wait for the disk instead of leaving rows out: for virtual time,
+    /// which outruns any disk.
+    #[must_use]
+    pub fn waiting_for_disk(&self) -> Self {
+        Self { waits: true, ..self.clone() }
+    }
+
+    /// Records every entity and connection of a server from now on, as the peer `server`.
+    pub fn record_server(&self, server: &mut Server) {
+        server.set_tap(self.tap("server", true));
+    }
+
+    /// Records what a client receives, draws and publishes from now on, as the peer `name`.
+    ///
+    /// A file has one timeline, so all its peers must belong to one run of one server.
+    pub fn record_client(&self, client: &mut Client, name: &str) {
+        client.set_tap(self.tap(name, false));
+    }
+
+    /// Why the recording has stopped, if it has failed. The failure is also logged through `tracing`.
+    pub fn error(&self) -> Option<Error> {
+        self.shared.status.error.get().cloned()
+    }
+
+    /// Ends the recording at each peer's last update, and waits until it is written.
+    pub fn finish(&self) -> Result<(), Error> {
+        self.shared.finish();
+        self.error().map_or(Ok(()), Err)
+    }
+
+    fn tap(&self, name: &str, is_server: bool) -> Box<SessionTap> {
+        let peer = self.shared.peers.fetch_add(1, Ordering::Relaxed);
+        Box::new(SessionTap::new(self, Batch::new(peer, is_server), name))
+    }
+}
+
+impl Shared {
+    fn finish(&self) {
+        let mut thread = self.thread.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(thread) = thread.take() {
+            // A writer that has failed takes no more orders, and has already said why.
+            let _ = self.queue.send(Order::Finish);
+            if thread.join().is_err() {
+                self.status.error.get_or_init(|| Error::write(std::io::Error::other("the writer panicked")));
+            }
+        }
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        self.finish();
+    }
+}
+
+fn holds_something_else(file: &Path) -> bool {
+    let mut start = Vec::new();
+    file.is_file()
+        && File::open(file)
+            .and_then(|file| file.take(mcap::MAGIC.len() as u64).read_to_end(&mut start))
+            .is_ok()
+        && !mcap::MAGIC.starts_with(&start)
+}

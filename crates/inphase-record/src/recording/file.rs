@@ -1,0 +1,77 @@
+//! An MCAP file as records at offsets, which needs neither the summary nor the footer that a crash leaves out.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+
+use mcap::records::Record;
+use mcap::sans_io::{LinearReadEvent, LinearReader, LinearReaderOptions};
+use mcap::{McapError, McapResult};
+
+use crate::Error;
+use crate::format::MAX_RECORD_BYTES;
+
+/// An opcode, and a length of 64 bits.
+const PREFIX_BYTES: usize = 9;
+
+#[derive(Debug)]
+pub(super) struct McapFile(Mutex<File>);
+
+impl McapFile {
+    pub const FIRST_OFFSET: u64 = mcap::MAGIC.len() as u64;
+
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        let file = Self(Mutex::new(File::open(path).map_err(|cause| Error::file(path, cause))?));
+        if file.bytes_at(0, mcap::MAGIC.len()).map_err(|cause| Error::file(path, cause))? != mcap::MAGIC {
+            return Err(Error::format(
+                path,
+                "this is not a recording: it does not start as an MCAP file does",
+            ));
+        }
+        Ok(file)
+    }
+
+    /// A whole record with its prefix, or `None` at a cut. A crash can also leave zeros, which are no opcode.
+    pub fn record_at(&self, offset: u64) -> io::Result<Option<Vec<u8>>> {
+        let Ok([1..=255, length @ ..]) = <[u8; PREFIX_BYTES]>::try_from(self.bytes_at(offset, PREFIX_BYTES)?)
+        else {
+            return Ok(None);
+        };
+        let Ok(length @ ..=MAX_RECORD_BYTES) = usize::try_from(u64::from_le_bytes(length)) else {
+            return Ok(None);
+        };
+        let record = self.bytes_at(offset, PREFIX_BYTES + length)?;
+        Ok((record.len() == PREFIX_BYTES + length).then_some(record))
+    }
+
+    /// Fewer than `count` at the end of the file.
+    fn bytes_at(&self, offset: u64, count: usize) -> io::Result<Vec<u8>> {
+        let mut file = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        file.seek(SeekFrom::Start(offset))?;
+        let mut bytes = Vec::with_capacity(count);
+        (&*file).take(count as u64).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+}
+
+/// Gives `visit` a record, or if that is a chunk whose checksum is right, each record in it.
+pub(super) fn visit_contents(mut record: &[u8], mut visit: impl FnMut(Record<'_>)) -> McapResult<()> {
+    let options = LinearReaderOptions::default()
+        .with_skip_start_magic(true)
+        .with_skip_end_magic(true)
+        .with_prevalidate_chunk_crcs(true)
+        .with_record_length_limit(MAX_RECORD_BYTES);
+    let mut reader = LinearReader::new_with_options(options);
+    while let Some(event) = reader.next_event() {
+        match event? {
+            LinearReadEvent::ReadRequest(_) => {
+                let count = record.len();
+                record.read_exact(reader.insert(count)).map_err(McapError::Io)?;
+                reader.notify_read(count);
+            }
+            LinearReadEvent::Record { opcode, data } => visit(mcap::parse_record(opcode, data)?),
+        }
+    }
+    Ok(())
+}

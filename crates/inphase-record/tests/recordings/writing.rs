@@ -1,0 +1,113 @@
+//! Disks that are slow or full, and files that are in the way.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Write};
+use std::sync::mpsc::{Receiver, channel};
+use std::time::Duration;
+
+use inphase::{Motion, Vec3};
+use inphase_record::{Error, Playback, Recorder, Recording};
+
+use crate::scene::{PLANE, Scene, Scratch, circling};
+
+struct Disk {
+    file: File,
+    room_bytes: usize,
+    /// Nothing is written while this has a sender.
+    gate: Receiver<()>,
+}
+
+impl Write for Disk {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.gate.recv().unwrap_err();
+        if self.room_bytes == 0 {
+            return Err(ErrorKind::StorageFull.into());
+        }
+        let count = self.file.write(&bytes[..bytes.len().min(self.room_bytes)])?;
+        self.room_bytes -= count;
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn recorder(scratch: &Scratch, room_bytes: usize, gate: Receiver<()>) -> Recorder {
+    Recorder::new(Disk { file: File::create(&scratch.file).unwrap(), room_bytes, gate }).unwrap()
+}
+
+#[test]
+fn a_full_disk_is_reported_while_play_goes_on() {
+    let (mut scene, scratch) = (Scene::new(), Scratch::new());
+    let recorder = recorder(&scratch, 20_000, channel().1).waiting_for_disk();
+    recorder.record_client(scene.lab.client(scene.viewer), "viewer");
+    scene.run_until(60.0);
+
+    let shown = scene.lab.shown(scene.viewer, scene.plane).unwrap();
+    assert!(shown.position.distance(circling(60.0).position) < 0.1);
+    assert!(matches!(recorder.error(), Some(Error::Write(cause)) if cause.kind() == ErrorKind::StorageFull));
+    assert!(recorder.finish().is_err());
+    assert!((1.0..20.0).contains(&scratch.open().duration_s()));
+}
+
+#[test]
+fn a_stuck_disk_holds_up_no_tick_and_loses_no_entity() {
+    let (mut scene, scratch, (stuck, gate)) = (Scene::new(), Scratch::new(), channel());
+    let recorder = recorder(&scratch, usize::MAX, gate);
+    recorder.record_server(scene.lab.server());
+    scene.run_until(30.0);
+    let late = scene.lab.server().spawn(PLANE, Motion::at(Vec3::X), &[]).unwrap();
+    scene.run_until(31.0);
+    drop(stuck);
+    let has_caught_up = |_: &u32| {
+        std::thread::sleep(Duration::from_millis(20));
+        Recording::open(&scratch.file).is_ok_and(|so_far| so_far.duration_s() > 10.0)
+    };
+    (0..6000).find(has_caught_up).expect("the writer carries on once the disk does");
+    scene.run_until(36.0);
+    recorder.finish().unwrap();
+
+    let mut playback = Playback::new(scratch.open());
+    assert!(playback.recording().warnings()[0].contains("The disk fell behind"));
+    playback.seek(33.5).unwrap();
+    assert!(playback.entity(late).is_some());
+}
+
+#[test]
+fn recording_changes_nothing_in_the_session() {
+    let play = |scene: &mut Scene| {
+        scene.kick_puck();
+        scene.cut_off_viewer(3.0, 3.5);
+        scene.run_until(4.0);
+    };
+    let (mut plain, mut recorded) = (Scene::new(), Scene::new());
+    play(&mut plain);
+    recorded.record(play);
+    let outcome = |Scene { lab, viewer, plane, puck, .. }: Scene| {
+        (lab.shown(viewer, plane), lab.shown(viewer, puck), lab.traffic_down(viewer).datagram_bytes)
+    };
+    assert_eq!(outcome(plain), outcome(recorded));
+}
+
+#[test]
+fn a_client_whose_clock_steps_does_not_stretch_the_recording() {
+    let mut scene = Scene::new();
+    let scratch = scene.record_viewer(|scene| {
+        scene.run_until(4.0);
+        scene.lab.step_clock(scene.viewer, 3600.0);
+        scene.run_until(12.0);
+    });
+    assert!((scratch.open().duration_s() - 10.0).abs() < 0.2);
+}
+
+#[test]
+fn only_a_recording_is_replaced() {
+    let notes = Scratch::holding(b"t_s,x_m\n");
+    assert!(Recorder::create(&notes.file).unwrap_err().to_string().contains("is not a recording"));
+    assert_eq!(std::fs::read(&notes.file).unwrap(), b"t_s,x_m\n");
+
+    let earlier = Scene::new().record(|scene| scene.run_until(3.0));
+    Recorder::create(&earlier.file).unwrap().finish().unwrap();
+    assert!(std::fs::metadata(&earlier.file).unwrap().len() < 2000);
+}
