@@ -1,0 +1,193 @@
+//! From the session to the world: one Bevy entity for each of the session's, with this frame's pose and signals.
+//!
+//! A host shows what its own player sees, as any client would, and the server's estimate of the rest.
+
+use bevy_ecs::prelude::*;
+use bevy_time::prelude::*;
+use bevy_transform::prelude::*;
+use inphase::{Authority, Body, Client, ClientEvent, EntityId, Handover, Schema, ServerEntity, ServerEvent};
+
+use crate::publish::body_of;
+use crate::{
+    ClientNews, Controlled, FloatingOrigin, Networked, NetworkedEntities, Pose, Publish, Refused, ServerNews,
+    Session, Signals, ToBevy, ViewAs,
+};
+
+/// One entity, on whichever side shows it.
+#[derive(Clone, Copy)]
+enum Sighting<'a> {
+    Client(inphase::Entity<'a>, &'a Client),
+    Server(ServerEntity<'a>, &'a inphase::Server),
+}
+
+impl<'a> Sighting<'a> {
+    fn of(session: &'a Session, id: EntityId) -> Option<Self> {
+        let viewed = session.client().and_then(|client| Some(Self::Client(client.entity(id)?, client)));
+        viewed.or_else(|| session.server().and_then(|server| Some(Self::Server(server.entity(id)?, server))))
+    }
+
+    fn description(self) -> (&'a str, &'a [u8], Authority) {
+        match self {
+            Self::Client(entity, _) => (entity.kind(), entity.payload(), entity.authority()),
+            Self::Server(entity, _) => (entity.kind(), entity.payload(), entity.authority()),
+        }
+    }
+
+    fn body(self) -> Body {
+        match self {
+            Self::Client(entity, _) => entity.shown().body(),
+            Self::Server(entity, server) => entity.estimate(server.now()),
+        }
+    }
+
+    fn schema(self) -> &'a Schema {
+        match self {
+            Self::Client(_, client) => client.schema(),
+            Self::Server(_, server) => server.schema(),
+        }
+    }
+
+    fn show_signals(self, signals: &mut Signals) {
+        let (kind_name, ..) = self.description();
+        let kind = self.schema().kinds().iter().find(|kind| kind.name() == kind_name);
+        for name in kind.into_iter().flat_map(|kind| kind.signals()).map(|signal| signal.name()) {
+            signals.show(
+                name,
+                match self {
+                    Self::Client(entity, _) => entity.signal(name),
+                    Self::Server(entity, _) => entity.signal(name),
+                },
+            );
+        }
+    }
+}
+
+pub(crate) fn despawn_gone(
+    mut commands: Commands,
+    session: Option<Res<Session>>,
+    mut entities: ResMut<NetworkedEntities>,
+) {
+    let previous = std::mem::replace(&mut entities.session, session.as_ref().map(|session| session.serial));
+    let session = session.filter(|session| Some(session.serial) == previous);
+    // What a client has just spawned to predict is not shown until its first tick.
+    let is_unborn = |client: &Client, id| client.controlled().any(|own| own == id);
+    let exists = |session: &Session, id| {
+        Sighting::of(session, id).is_some() || session.client().is_some_and(|client| is_unborn(client, id))
+    };
+    let is_gone =
+        |&id: &EntityId, _: &mut Entity| !session.as_ref().is_some_and(|session| exists(session, id));
+    for (_, entity) in entities.by_id.extract_if(.., is_gone) {
+        commands.entity(entity).try_despawn();
+    }
+}
+
+pub(crate) fn spawn_new(
+    mut commands: Commands,
+    session: If<Res<Session>>,
+    origin: Res<FloatingOrigin>,
+    mut entities: ResMut<NetworkedEntities>,
+) {
+    // A host goes by its server, or an entity that it despawns would come back until its player's view caught up.
+    let client = session.client().filter(|_| session.server().is_none());
+    let viewed = client.into_iter().flat_map(|client| client.entities()).map(|entity| entity.id());
+    let served = session.server().into_iter().flat_map(|server| server.entities()).map(|entity| entity.id());
+    for id in viewed.chain(served) {
+        if entities.get(id).is_none()
+            && let Some(sighting) = Sighting::of(&session, id)
+        {
+            let ((kind, payload, authority), pose) = (sighting.description(), sighting.body().to_bevy());
+            let networked = Networked::new(id, kind, payload, authority);
+            let transform = origin.place(&pose, &Transform::IDENTITY);
+            entities.by_id.insert(id, commands.spawn((networked, pose, transform)).id());
+        }
+    }
+}
+
+type Shown<'a> = (Entity, &'a mut Networked, &'a mut Pose, &'a mut Signals, Has<Controlled>);
+
+pub(crate) fn show(mut commands: Commands, session: If<Res<Session>>, mut entities: Query<Shown>) {
+    let player = session.client().and_then(Client::id);
+    for (entity, mut networked, mut pose, mut signals, was_controlled) in &mut entities {
+        let Some(sighting) = Sighting::of(&session, networked.id) else { continue };
+        pose.set_if_neq(sighting.body().to_bevy());
+        sighting.show_signals(&mut signals);
+
+        let (.., authority) = sighting.description();
+        networked.reborrow().map_unchanged(|networked| &mut networked.authority).set_if_neq(authority);
+        let is_controlled = match (authority, sighting) {
+            // An owner stops as soon as it lets go, before the server names the next authority.
+            (Authority::Owner(_), Sighting::Client(entity, _)) => entity.is_owned(),
+            (Authority::Server, _) => session.server().is_some_and(|server| {
+                server.entity(networked.id).is_some_and(|entity| entity.authority() == Authority::Server)
+            }),
+            _ => authority.client() == player,
+        };
+        match (was_controlled, is_controlled) {
+            (false, true) => drop(commands.entity(entity).insert(Controlled)),
+            (true, false) => drop(commands.entity(entity).remove::<Controlled>()),
+            _ => {}
+        }
+    }
+}
+
+/// Puts a published entity where its new tenure starts: at the last frame's instant, since the game has yet to
+/// move it by this frame's delta.
+pub(crate) fn resume_from_handovers(
+    session: If<Res<Session>>,
+    (mut client_news, mut server_news): (MessageReader<ClientNews>, MessageReader<ServerNews>),
+    (time, origin, entities): (Res<Time>, Res<FloatingOrigin>, Res<NetworkedEntities>),
+    mut published: Query<(&mut Transform, &mut Publish)>,
+) {
+    let mut resume = |id, handover: &Handover| {
+        let Some(Ok((mut transform, mut publish))) = entities.get(id).map(|entity| published.get_mut(entity))
+        else {
+            return;
+        };
+        let body = body_of(handover.motion_before(time.delta_secs_f64()));
+        let base = handover.base.and_then(|base| Sighting::of(&session, base));
+        let pose = base.map_or(body, |base| body.carried_by(base.body())).to_bevy();
+        *transform = origin.place(&pose, &transform);
+        publish.velocity = publish.velocity.and(Some(pose.velocity.as_vec3()));
+        publish.spin = publish.spin.and(Some(pose.spin.as_vec3()));
+    };
+    for ClientNews(event) in client_news.read() {
+        if let ClientEvent::AuthorityGained { entity, handover }
+        | ClientEvent::Corrected { entity, handover } = event
+        {
+            resume(*entity, handover);
+        }
+    }
+    for ServerNews(event) in server_news.read() {
+        if let ServerEvent::AuthorityChanged { entity, to: Authority::Server, .. } = *event
+            && let Some(Ok(handover)) = session.server().map(|server| server.handover(entity))
+        {
+            resume(entity, &handover);
+        }
+    }
+}
+
+pub(crate) fn set_views(
+    mut commands: Commands,
+    mut session: ResMut<Session>,
+    entities: Query<(Entity, &mut Networked, Option<&ViewAs>)>,
+    mut refusals: MessageWriter<Refused>,
+) {
+    let Some(client) = session.client_mut() else { return };
+    for (entity, mut networked, chosen) in entities {
+        let Some(current) = client.entity(networked.id).map(|shown| shown.view()) else { continue };
+        let usual = &mut networked.bypass_change_detection().usual_view;
+        let wanted = match chosen {
+            Some(&ViewAs(view)) => {
+                usual.get_or_insert(current);
+                view
+            }
+            None => usual.take().unwrap_or(current),
+        };
+        if wanted != current
+            && let Err(error) = client.set_view(networked.id, wanted)
+        {
+            commands.entity(entity).remove::<ViewAs>();
+            refusals.write(Refused { entity, error });
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Sending the poses and signals of the entities that the game moves itself.
+
+use std::time::Duration;
+
+use bevy_ecs::prelude::*;
+use bevy_math::Vec3;
+use bevy_time::prelude::*;
+use bevy_transform::prelude::*;
+use inphase::{Body, Motion};
+
+use crate::messages::report_unless_overtaken;
+use crate::session::on_side;
+use crate::{Controlled, FloatingOrigin, Networked, Pose, Refused, Session, Signals, ToInphase};
+
+/// While this entity is [`Controlled`], the game writes its `Transform` and the plugin sends that. At other times
+/// the plugin writes it, and on gaining control puts it where the last authority left off. It must have no parent.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
+#[require(Transform)]
+#[non_exhaustive]
+pub struct Publish {
+    /// Keep this up to date if your physics knows it. With `None` it is worked out from successive poses.
+    pub velocity: Option<Vec3>,
+    /// The angular velocity in the world's axes, likewise.
+    pub spin: Option<Vec3>,
+    /// A [`Networked`] entity that this one rides on, so that viewers show the two at one instant. The `Transform`
+    /// and the rates stay in the world's axes.
+    pub base: Option<Entity>,
+    in_fixed_steps: bool,
+}
+
+impl Publish {
+    /// For a `Transform` that is written in `FixedUpdate` and not interpolated: it is stamped with its step's time.
+    pub fn from_fixed_update() -> Self {
+        Self { in_fixed_steps: true, ..Self::default() }
+    }
+
+    pub(crate) fn motion(self, transform: &Transform, origin: FloatingOrigin) -> Motion {
+        let position = origin.to_world(transform.translation);
+        let mut motion = Motion::new(position.to_inphase(), transform.rotation.as_dquat().to_inphase());
+        motion.velocity = self.velocity.map(|velocity| velocity.as_dvec3().to_inphase());
+        motion.spin = self.spin.map(|spin| spin.as_dvec3().to_inphase());
+        motion
+    }
+}
+
+/// Insert this in the frame in which a published entity jumps, so that nobody is shown a pose in between.
+#[derive(Component, Clone, Copy, Debug, Default)]
+pub struct Teleport;
+
+/// A motion's body, with zero for the rates that it lacks.
+pub(crate) fn body_of(motion: Motion) -> Body {
+    let (velocity, spin) = (motion.velocity.unwrap_or_default(), motion.spin.unwrap_or_default());
+    Body { position: motion.position, rotation: motion.rotation, velocity, spin }
+}
+
+fn relative_to(mut motion: Motion, base: Body) -> Motion {
+    let body = body_of(motion).relative_to(base);
+    (motion.position, motion.rotation) = (body.position, body.rotation);
+    (motion.velocity, motion.spin) =
+        (motion.velocity.and(Some(body.velocity)), motion.spin.and(Some(body.spin)));
+    motion
+}
+
+type Published<'a> = (Entity, &'a Networked, &'a Transform, &'a Publish, &'a mut Signals, Has<Teleport>);
+
+pub(crate) fn publish(
+    mut commands: Commands,
+    (mut session, origin): (ResMut<Session>, Res<FloatingOrigin>),
+    (game_time, fixed_time): (Res<Time<Virtual>>, Res<Time<Fixed>>),
+    mut fixed_time_published: Local<Duration>,
+    entities: Query<Published, With<Controlled>>,
+    bases: Query<(&Networked, &Transform, &Pose)>,
+    mut refusals: MessageWriter<Refused>,
+) {
+    let (now, time_scale) = (session.frame_time(), game_time.effective_speed_f64());
+    let has_stepped =
+        std::mem::replace(&mut *fixed_time_published, fixed_time.elapsed()) != fixed_time.elapsed();
+    for (entity, &Networked { id, .. }, transform, publish, mut signals, teleports) in entities {
+        for (name, value) in std::mem::take(&mut signals.unsent) {
+            let outcome = on_side!(session.side_for(id), peer => peer.set_signal(id, &name, value));
+            report_unless_overtaken(&mut refusals, entity, outcome);
+        }
+        let time = match publish.in_fixed_steps && time_scale > 0.0 {
+            true if has_stepped || teleports => {
+                now.plus_secs(-fixed_time.overstep().as_secs_f64() / time_scale)
+            }
+            true => continue,
+            false => now,
+        };
+        let motion = publish.motion(transform, *origin).with_time_scale(time_scale);
+        let outcome = if teleports {
+            commands.entity(entity).remove::<Teleport>();
+            on_side!(session.side_for(id), peer => peer.teleport(id, motion))
+        } else if let Some(Ok((base, drawn, pose))) = publish.base.map(|base| bases.get(base)) {
+            // The game has placed the rider against the base as it is drawn, which may be newer than its pose.
+            let (position, rotation) = (origin.to_world(drawn.translation), drawn.rotation.as_dquat());
+            let motion = relative_to(motion, Pose { position, rotation, ..*pose }.to_inphase());
+            on_side!(session.side_for(id), peer => peer.publish_on(id, base.id, motion))
+        } else {
+            on_side!(session.side_for(id), peer => peer.publish_at(id, time, motion))
+        };
+        report_unless_overtaken(&mut refusals, entity, outcome);
+    }
+}

@@ -1,0 +1,6 @@
+//! Headless apps that play together in virtual time.
+
+mod hosting;
+mod models;
+mod owning;
+mod party;
