@@ -52,3 +52,7 @@ pub use reference::Reference;
 pub use score::{Score, percentile};
 pub use sync_check::{Desync, sync_check};
 pub use trace::{LinkTrace, MotionRow, MotionTrace, ShownFrame, ShownTrace};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/models.md")]
+struct ModelsPage;
