@@ -148,6 +148,43 @@ fn the_server_can_pause_and_slow_the_world() {
 }
 
 #[test]
+fn a_client_can_join_spawn_and_be_corrected_in_a_paused_world() {
+    let mut lab = lab_of([Walker::PLAIN.kind()]);
+    lab.idle(1.0);
+    lab.server().set_time_scale(0.0).unwrap();
+    lab.idle(3.0);
+    let mut game = Game::start(lab, Link::from_rtt_ms(100.0), |lab, player| {
+        lab.client(player).spawn_predicted(WALKER, Motion::at(Vec3::ZERO), &[]).unwrap()
+    });
+    game.play(2.0, ahead);
+    game.shove([0.0, 1.0, 0.0]);
+    game.play(2.0, ahead);
+    for peer in [game.player, game.viewer] {
+        assert!(game.lab.shown(peer, game.entity).unwrap().position.distance(Vec3::Y) < 0.01, "{peer:?}");
+    }
+    game.lab.server().set_time_scale(1.0).unwrap();
+    game.play(1.0, ahead);
+    game.play(2.0, still);
+    assert!(game.truth().position.x > 9.0 && game.error_m() < 1e-3, "{:?}", game.truth());
+}
+
+#[test]
+fn an_owner_can_teleport_its_model_or_take_over_from_it() {
+    let mut game = Game::start(lab_of([Walker::PLAIN.kind()]), Link::from_rtt_ms(100.0), |lab, owner| {
+        lab.client(owner).spawn(WALKER, Motion::at(Vec3::ZERO), &[]).unwrap()
+    });
+    let Game { player, viewer, entity, .. } = game;
+    game.play(1.0, ahead);
+    game.lab.client(player).teleport(entity, Motion::at([0.0, 50.0, 0.0])).unwrap();
+    game.play(1.0, ahead);
+    game.play(1.0, still);
+    assert!(game.lab.shown(viewer, entity).unwrap().position.distance([10.0, 50.0, 0.0].into()) < 0.4);
+    game.run(2.0, |lab, _| lab.client(player).publish(entity, Motion::at([10.0, 50.0, 1.0])).unwrap());
+    assert!(game.lab.client(player).state::<Walker>(entity).is_err());
+    assert!((game.lab.shown(viewer, entity).unwrap().position.z - 1.0).abs() < 0.01);
+}
+
+#[test]
 fn a_server_that_freezes_sheds_the_time_and_play_goes_on() {
     let mut game = Game::walking(Link::from_rtt_ms(100.0));
     game.play(2.0, restless);

@@ -6,7 +6,7 @@ use inphase_lab::{Link, PeerId};
 
 use crate::game::{Game, lab_of};
 use crate::scene::straight;
-use crate::walker::{GATE_X_M, Keys, Sound, Walker, ahead, still};
+use crate::walker::{GATE_X_M, Keys, Sound, WALKER, Walker, ahead, still};
 
 /// What became of cues at one peer, in order.
 fn story(game: &Game, peer: PeerId) -> Vec<&'static str> {
@@ -161,5 +161,46 @@ fn only_an_authority_raises_cues_and_only_small_ones() {
     game.lab.server().raise_cue(door, b"slam", all).unwrap();
     game.run(2.0, |_, _| {});
     assert_eq!(story(&game, game.viewer), ["played"]);
+    assert_in_step_with_the_view(&game, |_| false);
+}
+
+#[test]
+fn a_flood_of_unreliable_cues_is_thinned_and_costs_no_session() {
+    let mut game = Game::start(lab_of([Kind::new("gun")]), Link::from_rtt_ms(60.0), |lab, owner| {
+        lab.client(owner).spawn("gun", Motion::at(Vec3::ZERO), &[]).unwrap()
+    });
+    let Game { player, entity, .. } = game;
+    game.run(4.0, |lab, _| {
+        (0..20).for_each(|_| {
+            lab.client(player).raise_cue(entity, b"", CuePolicy::EVERYONE.unreliable()).unwrap()
+        });
+        lab.client(player).send_message(b"still here").unwrap();
+    });
+    assert!((2500..3300).contains(&played(&game, PeerId::SERVER).len()));
+    assert!(game.lab.client(player).is_joined());
+}
+
+#[test]
+fn a_simulated_viewer_predicts_cues_and_plays_each_once() {
+    let kind = Walker::PLAIN.kind().simulated_by_viewers().with_view(View::Simulated);
+    let mut game = Game::new([kind], Link::from_rtt_ms(150.0));
+    game.play(4.0, ahead);
+    assert_eq!(story(&game, game.viewer), ["predicted", "confirmed"]);
+    // No guess foresees a tap.
+    game.forget();
+    game.play(1.0 / 60.0, |_| Keys { taps: 1, ..Keys::default() });
+    game.play(2.0, still);
+    assert_eq!(story(&game, game.viewer), ["played"]);
+}
+
+#[test]
+fn an_owner_that_runs_the_model_itself_raises_its_cues_for_everyone() {
+    let mut game = Game::start(lab_of([Walker::PLAIN.kind()]), Link::from_rtt_ms(150.0), |lab, owner| {
+        lab.client(owner).spawn(WALKER, Motion::at(Vec3::ZERO), &[]).unwrap()
+    });
+    game.play(5.0, ahead);
+    for peer in [game.player, game.viewer, PeerId::SERVER] {
+        assert_eq!(story(&game, peer), ["played"], "{peer:?}");
+    }
     assert_in_step_with_the_view(&game, |_| false);
 }

@@ -46,6 +46,19 @@ fn on_a_bad_link_corrections_are_rare_and_inputs_are_cheap() {
 }
 
 #[test]
+fn a_lost_spawn_and_early_losses_cost_no_correction() {
+    let mut game = Game::walking(Link::from_rtt_ms(150.0));
+    for _ in 0..3 {
+        game.lab.link(game.player).up.blocked = true;
+        game.play(0.05, restless);
+        game.lab.link(game.player).up.blocked = false;
+        game.play(0.5, restless);
+    }
+    game.play(1.0, restless);
+    assert_eq!((game.stats().corrections, game.stats().late_inputs), (0, 0));
+}
+
+#[test]
 fn a_key_moves_the_player_in_the_frame_that_it_is_pressed() {
     let mut game = Game::walking(Link::from_rtt_ms(400.0));
     game.play(2.0, still);

@@ -14,8 +14,6 @@ use crate::session::{Authority, carried, motion_of};
 use crate::time::LocalTime;
 use crate::wire::{Fate, GrantCause, ToServer};
 
-/// Well under the limit of a message, even if the last item is a spawn with the longest payload.
-const MESSAGE_BYTES: usize = 32_768;
 /// A model is started no further back than this and half a round trip, which its history always covers.
 const MAX_START_AGE: Duration = Duration::from_millis(400);
 
@@ -69,12 +67,9 @@ impl Client {
         for event in std::mem::take(&mut predictor.events) {
             self.emit(ClientEvent::Model(event));
         }
-        let mut items = std::mem::take(&mut self.models.predictor.outgoing).into_iter().peekable();
-        while items.peek().is_some() {
+        for item in std::mem::take(&mut self.models.predictor.outgoing) {
             let mut message = Vec::new();
-            while let Some(item) = items.next_if(|_| message.len() < MESSAGE_BYTES) {
-                put(&mut message, &item);
-            }
+            put(&mut message, &item);
             self.post(ToServer::Model(message));
         }
     }

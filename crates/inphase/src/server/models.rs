@@ -63,23 +63,30 @@ impl Server {
             .referee
             .read_section(client, section, self.timebase.shared(arrived))
             .ok_or(UNREADABLE)?;
-        cues.into_iter().try_for_each(|(cue, policy)| self.receive_cue(client, cue, policy))
+        for (cue, policy) in cues {
+            // They count as messages, but never take the half that keeps real ones from ending the session.
+            let rate = &mut self.joined_peer(client)?.message_rate;
+            if rate.balance(arrived) > rate.burst / 2.0 {
+                rate.spend(1.0);
+                self.receive_cue(client, cue, policy.unreliable())?;
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn settle_model_section(&mut self, client: ClientId, number: u64, fate: Fate) {
         self.models.referee.settle(client, number, fate == Fate::Lost);
     }
 
+    /// A message holds one item, so that the limit on a client's messages bounds what they cause.
     pub(super) fn read_model_message(&mut self, client: ClientId, mut bytes: &[u8]) -> Result<(), Error> {
-        while !bytes.is_empty() {
-            match take(&mut bytes).ok_or(UNREADABLE)? {
-                Up::Follow(entity) => self.models.referee.follow(client, entity),
-                Up::Unfollow(entity) => self.models.referee.unfollow(client, entity),
-                Up::AskCues(entity) => self.models.referee.answer_cue_query(client, entity),
-                Up::Cue(cue, policy) => self.receive_cue(client, cue, policy)?,
-                Up::Spawn(spawn) => self.receive_predicted_spawn(client, *spawn)?,
-                Up::Release(entity, successor) => self.receive_predicted_release(client, entity, successor),
-            }
+        match take(&mut bytes).filter(|_| bytes.is_empty()).ok_or(UNREADABLE)? {
+            Up::Follow(entity) => self.models.referee.follow(client, entity),
+            Up::Unfollow(entity) => self.models.referee.unfollow(client, entity),
+            Up::AskCues(entity) => self.models.referee.answer_cue_query(client, entity),
+            Up::Cue(cue, policy) => self.receive_cue(client, cue, policy)?,
+            Up::Spawn(spawn) => self.receive_predicted_spawn(client, *spawn)?,
+            Up::Release(entity, successor) => self.receive_predicted_release(client, entity, successor),
         }
         self.flush_models();
         Ok(())

@@ -245,6 +245,8 @@ impl Referee {
         let follows = self.peers.get_mut(&client).into_iter().flat_map(|peer| peer.follows.values_mut());
         for follow in follows.filter(|follow| follow.aux == AuxDelivery::InPacket(packet)) {
             follow.aux = if was_lost { AuxDelivery::Unsent } else { AuxDelivery::Delivered };
+            // No truth is of use without it, and the next may be a heartbeat away.
+            follow.is_due |= was_lost;
         }
     }
 }
