@@ -20,7 +20,7 @@ fn a_simulated_view_shows_the_viewers_own_tick_and_is_rolled_back_by_the_truth()
     let Game { player, viewer, entity, .. } = game;
     let own =
         game.lab.client(viewer).spawn_predicted(crate::walker::WALKER, Motion::at(Vec3::Z), &[]).unwrap();
-    let sideways = |_| Keys { stick: [10, 3], taps: 0 };
+    let sideways = |_| Keys { stick: [10, 3], ..Keys::default() };
     game.play(3.0, ahead);
     game.forget();
     game.play(2.0, sideways);

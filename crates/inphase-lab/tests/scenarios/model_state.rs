@@ -9,7 +9,7 @@ use inphase_movement::{Character, CharacterInput, Dodge};
 
 use crate::game::{Game, jolt_m, lab_of, velocities};
 use crate::scene::largest;
-use crate::walker::{Gear, TOP_SPEED_MPS, WALKER, Walk, Walker, ahead, restless, still};
+use crate::walker::{Gear, Keys, TOP_SPEED_MPS, WALKER, Walk, Walker, ahead, restless, still};
 
 fn buff(_: &mut Walk, gear: &mut Gear) {
     gear.tailwind_mps += 5.0;
@@ -93,19 +93,19 @@ fn an_edit_that_the_server_does_not_make_is_undone() {
 }
 
 #[test]
-fn a_teleport_of_a_predicted_entity_shows_no_pose_in_between() {
+fn a_teleport_by_the_server_or_in_a_step_shows_no_pose_in_between() {
     let mut game = Game::walking(Link::from_rtt_ms(100.0));
     game.play(1.0, ahead);
-    game.lab.server().teleport(game.entity, Motion::at([0.0, 2.0, 0.0])).unwrap();
+    game.lab.server().teleport(game.entity, Motion::at(Vec3::Z * 2.0)).unwrap();
+    game.play(1.0, ahead);
+    game.play(1.0 / 60.0, |t_s| Keys { blinks: true, ..ahead(t_s) });
     game.play(1.0, ahead);
     for peer in [game.player, game.viewer] {
-        let mut sides: Vec<_> = game
-            .drawn(peer, game.entity)
-            .iter()
-            .map(|frame| (frame.shown.position.y * 100.0).round())
-            .collect();
-        sides.dedup();
-        assert_eq!(sides, [0.0, 200.0]);
+        let drawn = game.drawn(peer, game.entity);
+        let mut places_cm: Vec<_> =
+            drawn.iter().map(|frame| (frame.shown.position.z * 100.0).round()).collect();
+        places_cm.dedup();
+        assert_eq!(places_cm, [0.0, 200.0, 400.0]);
     }
 }
 
@@ -236,15 +236,16 @@ fn a_mistake_in_setting_up_a_model_is_an_error() {
     let client = game.lab.client(game.player);
     let refusal = client.set_input::<Player>(player, CharacterInput::default()).unwrap_err();
     assert!(refusal.to_string().contains("Level: pass one to set_world"), "{refusal}");
-    client.set_world(level);
-    game.play(0.1, still);
+    game.lab.next_frame(f64::MAX);
+    let now = game.lab.local_time(game.player);
+    game.lab.client(game.player).update_in(now, &[&level]);
     assert_eq!(game.lab.client(game.player).set_input::<Player>(player, CharacterInput::default()), Ok(()));
 
     game.forget();
     game.lab
         .server()
         .edit::<Walker>(walker, |_, gear| {
-            *gear = Gear { tailwind_mps: 11.0, luggage: vec![0; MAX_STATE_BYTES] }
+            (gear.tailwind_mps, gear.luggage) = (11.0, vec![0; MAX_STATE_BYTES])
         })
         .unwrap();
     game.play(1.0, still);

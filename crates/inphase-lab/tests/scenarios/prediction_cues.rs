@@ -62,7 +62,9 @@ fn replays_that_keep_add_remove_and_shift_a_cue_play_each_once() {
         for peer in [PeerId::SERVER, game.viewer] {
             assert_eq!(story(&game, peer), vec!["played"; times_it_happened], "{shove:?}");
         }
-        assert_eq!(played(&game, game.player)[0].1.of_model::<Walker>(), Some(Sound::Gate));
+        assert_eq!(played(&game, game.player)[0].1.of_model::<Walker>(), Some(Sound::Gate { y_m: 0.0 }));
+        let gear = game.lab.client(game.player).aux::<Walker>(game.entity).unwrap();
+        assert_eq!(gear.gates_passed as usize, times_it_happened, "Aux changed in a step is replayed too");
     }
 }
 

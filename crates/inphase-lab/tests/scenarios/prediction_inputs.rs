@@ -194,7 +194,10 @@ fn variable_steps_answer_in_every_frame_and_are_split_alike_on_both_sides() {
         for stick in [4, -4, 4, -4] {
             while game.lab.next_frame(f64::MAX) != Some(player) {}
             let before = game.lab.shown(player, entity).unwrap().position;
-            game.lab.client(player).set_input::<Walker>(entity, Keys { stick: [stick, 0], taps: 0 }).unwrap();
+            game.lab
+                .client(player)
+                .set_input::<Walker>(entity, Keys { stick: [stick, 0], ..Keys::default() })
+                .unwrap();
             game.lab.update(player);
             assert!((game.lab.shown(player, entity).unwrap().position - before).x * f64::from(stick) > 0.0);
         }

@@ -1,5 +1,6 @@
 //! Predicting, being corrected, and keeping ahead of the server.
 
+use inphase::ClientEvent;
 use inphase::model::{ModelEvent, SnapCause};
 use inphase_lab::{Frames, Link, Peer, PeerId, Predict};
 
@@ -102,6 +103,18 @@ fn one_shove_is_one_replay_and_its_offset_decays_without_oscillating() {
 }
 
 #[test]
+fn a_correction_too_large_to_blend_is_a_snap_that_says_so() {
+    let mut game = Game::walking(Link::from_rtt_ms(100.0));
+    game.play(1.0, still);
+    game.shove([0.0, 100.0, 0.0]);
+    game.play(1.0, still);
+    let snapped = ModelEvent::Snapped { entity: game.entity, cause: SnapCause::TooFar };
+    assert_eq!(game.count(game.player, &ClientEvent::Model(snapped)), 1);
+    let drawn = game.drawn(game.player, game.entity);
+    assert!(drawn.iter().all(|frame| [0.0, 100.0].contains(&frame.shown.position.y)));
+}
+
+#[test]
 fn a_difference_that_the_model_tolerates_is_not_replayed() {
     let kind = Walker { tolerance_m: Some(0.1), ..Walker::PLAIN }.kind();
     let mut game = Game::new([kind], Link::from_rtt_ms(100.0));
@@ -149,7 +162,7 @@ fn after_a_freeze_inputs_count_again_within_a_second_and_at_most_one_snap() {
             game.lab.freeze(game.player, seconds)
         }
         game.play(seconds, ahead);
-        game.play(0.5, |_| Keys { stick: [0, 7], taps: 0 });
+        game.play(0.5, |_| Keys { stick: [0, 7], ..Keys::default() });
         assert_eq!(game.truth().velocity.y, 7.0, "{seconds} s");
         game.play(0.5, restless);
         let settled = game.stats();

@@ -23,6 +23,8 @@ pub struct Keys {
     /// The velocity asked for along x and y, in metres a second.
     pub stick: [i8; 2],
     pub taps: u8,
+    /// Teleports two metres along z.
+    pub blinks: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,13 +41,14 @@ pub struct Walk {
 pub struct Gear {
     /// Added to the velocity along x.
     pub tailwind_mps: f64,
+    pub gates_passed: u32,
     pub luggage: Vec<u8>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Sound {
     Tap,
-    Gate,
+    Gate { y_m: f64 },
 }
 
 impl Walker {
@@ -75,7 +78,12 @@ impl Model for Walker {
             Vec3::new(x, y, 0.0).clamp_length_max(TOP_SPEED_MPS) + Vec3::X * step.aux().tailwind_mps;
         walk.position += walk.velocity * step.seconds();
         if before.x < GATE_X_M && walk.position.x >= GATE_X_M && walk.position.y.abs() < 1.0 {
-            step.raise(Sound::Gate);
+            step.raise(Sound::Gate { y_m: walk.position.y });
+            step.aux_mut().gates_passed += 1;
+        }
+        if keys.blinks {
+            walk.position.z += 2.0;
+            step.mark_teleport();
         }
         (0..keys.taps).for_each(|_| step.raise(Sound::Tap));
         walk.taps += u32::from(keys.taps);
@@ -110,15 +118,23 @@ impl Model for Walker {
     }
 
     fn merge_inputs(&self, earlier: &Keys, later: &Keys) -> Keys {
-        Keys { taps: earlier.taps.saturating_add(later.taps), ..*later }
+        Keys {
+            taps: earlier.taps.saturating_add(later.taps),
+            blinks: earlier.blinks || later.blinks,
+            ..*later
+        }
     }
 
     fn held_input(&self, keys: &Keys) -> Keys {
-        Keys { taps: 0, ..*keys }
+        Keys { stick: keys.stick, ..Keys::default() }
     }
 
     fn cue_policy(&self, sound: &Sound) -> CuePolicy {
         if *sound == Sound::Tap { self.tap_policy } else { CuePolicy::EVERYONE }
+    }
+
+    fn is_same_cue(&self, played: &Sound, raised: &Sound) -> bool {
+        std::mem::discriminant(played) == std::mem::discriminant(raised)
     }
 }
 
@@ -128,10 +144,10 @@ pub fn still(_: f64) -> Keys {
 
 /// Along x at top speed.
 pub fn ahead(_: f64) -> Keys {
-    Keys { stick: [TOP_SPEED_MPS as i8, 0], taps: 0 }
+    Keys { stick: [TOP_SPEED_MPS as i8, 0], ..Keys::default() }
 }
 
 /// A stick that moves in every frame, so that no guess is right.
 pub fn restless(t_s: f64) -> Keys {
-    Keys { stick: [3.0, 47.0].map(|rate| (7.0 * (rate * t_s).sin()) as i8), taps: 0 }
+    Keys { stick: [3.0, 47.0].map(|rate| (7.0 * (rate * t_s).sin()) as i8), ..Keys::default() }
 }
