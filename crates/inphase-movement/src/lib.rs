@@ -18,3 +18,7 @@ pub use collision::*;
 pub use error::InvalidSetting;
 pub use maths::FORWARD;
 pub use rope::{Rope, Tether};
+
+#[cfg(all(doctest, feature = "parry"))]
+#[doc = include_str!("../../../docs/movement.md")]
+struct Manual;

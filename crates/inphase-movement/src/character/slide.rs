@@ -15,8 +15,10 @@ pub(super) const SKIN_M: f64 = 1e-3;
 pub(super) const NEGLIGIBLE_M: f64 = 1e-7;
 /// Enough for a floor, two walls and a ceiling, with one to spare.
 const MAX_SURFACES: usize = 5;
-/// Each push frees the capsule from one surface; an acute corner takes several.
+/// Each push frees the capsule from one surface; a corner takes several.
 const MAX_PUSHES: usize = 12;
+/// Between surfaces closer to parallel than 10 degrees, a millimetre of overlap would need a long way out.
+const MIN_CORNER_SINE_SQUARED: f64 = 0.03;
 /// A velocity enters a surface only if it closes faster than this.
 const TOLERANCE_MPS: f64 = 1e-9;
 
@@ -110,15 +112,21 @@ impl Mover<'_> {
     }
 
     fn push_out(&self, mut position: Vec3, overlap: impl Fn(Capsule) -> Option<Overlap>) -> (Vec3, bool) {
+        let (mut last_normal, mut shallowest) = (Vec3::ZERO, (position, f64::INFINITY));
         for _ in 0..MAX_PUSHES {
-            match overlap(Capsule { radius_m: self.radius_m, ..self.core(position) }) {
-                Some(overlap) if overlap.depth_m > NEGLIGIBLE_M => {
-                    position += overlap.normal * overlap.depth_m
-                }
-                _ => return (position, true),
+            let found = overlap(Capsule { radius_m: self.radius_m, ..self.core(position) });
+            let Some(Overlap { normal, depth_m }) = found.filter(|found| found.depth_m > NEGLIGIBLE_M) else {
+                return (position, true);
+            };
+            if depth_m < shallowest.1 {
+                shallowest = (position, depth_m);
             }
+            // In an acute corner, go along the last surface rather than back into it.
+            let way = normal - last_normal * normal.dot(last_normal).min(0.0);
+            position += way * (depth_m / way.length_squared().max(MIN_CORNER_SINE_SQUARED));
+            last_normal = normal;
         }
-        (position, false)
+        (shallowest.0, false)
     }
 
     /// How far the capsule can rise as the step starts, up to `limit_m`.
