@@ -5,7 +5,7 @@ use std::time::Duration;
 use inphase::model::{CuePolicy, Model, Step};
 use inphase::{EntityId, Motion, Quat, Signal, Vec3};
 
-use super::root_motion::Playback;
+use super::root_motion::CLIP_SIGNALS;
 use super::{Character, CharacterAux, CharacterCue, CharacterInput, CharacterState, CustomMove};
 use crate::collision::{Level, Surroundings};
 use crate::maths::{FORWARD, levelled};
@@ -54,28 +54,21 @@ impl<M: CustomMove> Model for Character<M> {
     }
 
     fn signals(&self) -> Vec<Signal> {
-        let [clip, time_a, time_b] = Playback::SIGNALS;
+        let [clip, clip_time] = CLIP_SIGNALS;
         vec![
             Signal::boolean("grounded"),
             Signal::boolean("crouched"),
             Signal::unit("stamina").local(),
             Signal::integer(clip),
-            Signal::float(time_a),
-            Signal::float(time_b),
+            Signal::timer(clip_time),
         ]
     }
 
     fn signal_values(&self, state: &Self::State, _: &CharacterAux, values: &mut [f64]) {
-        let [clip, time_a, time_b] = state.playback.to_signals();
+        let (clip, time_s) =
+            state.playback.map_or((0.0, 0.0), |(id, time_s)| (f64::from(id.0) + 1.0, time_s));
         let stamina = state.stamina.clamp(0.0, 1.0);
-        values.copy_from_slice(&[
-            state.grounded.into(),
-            state.crouched.into(),
-            stamina,
-            clip,
-            time_a,
-            time_b,
-        ]);
+        values.copy_from_slice(&[state.grounded.into(), state.crouched.into(), stamina, clip, time_s]);
     }
 
     fn version(&self) -> u64 {

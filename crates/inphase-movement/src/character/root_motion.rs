@@ -111,48 +111,14 @@ fn neighbours<T: Copy>(samples: &[T], progress: f64) -> (T, T, f64) {
     (samples[index], samples[index + 1], place - index as f64)
 }
 
-/// Which clip plays, and how far it has got.
-///
-/// Viewers blend a time between snapshots but step the clip. With one time, a clip that follows another would show
-/// the first one running backwards, so successive clips use two times in turn.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Playback {
-    clip: Option<ClipId>,
-    times_s: [f64; 2],
-    second_in_use: bool,
-}
+/// The number of the clip plus one, or zero for none; and the seconds into it.
+pub(super) const CLIP_SIGNALS: [&str; 2] = ["clip", "clip_time_s"];
 
-impl Playback {
-    pub const SIGNALS: [&str; 3] = ["clip", "clip_time_a", "clip_time_b"];
-
-    pub fn playing(&self) -> Option<(ClipId, f64)> {
-        Some((self.clip?, self.times_s[usize::from(self.second_in_use)]))
-    }
-
-    pub fn start(&mut self, clip: ClipId) {
-        (self.clip, self.second_in_use) = (Some(clip), !self.second_in_use);
-        self.set_time(0.0);
-    }
-
-    pub fn stop(&mut self) {
-        self.clip = None;
-    }
-
-    pub fn set_time(&mut self, time_s: f64) {
-        self.times_s[usize::from(self.second_in_use)] = time_s;
-    }
-
-    pub fn to_signals(self) -> [f64; 3] {
-        let code = self.clip.map_or(0, |clip| 2 * (u16::from(clip.0) + 1) + u16::from(self.second_in_use));
-        [f64::from(code), self.times_s[0], self.times_s[1]]
-    }
-}
-
-/// The clip that a viewer should show and the seconds into it, at the instant of the pose.
+/// The clip that a viewer should show and the seconds into it, at the instant of the pose. Until the state that
+/// ends the clip is reached, the time may run a little past its end.
 ///
 /// Pass `|name| entity.signal(name)`.
 pub fn shown_clip(signal: impl Fn(&str) -> Option<f64>) -> Option<(ClipId, f64)> {
-    let code = signal(Playback::SIGNALS[0])? as usize;
-    let clip = u8::try_from((code / 2).checked_sub(1)?).ok()?;
-    Some((ClipId(clip), signal(Playback::SIGNALS[1 + code % 2])?))
+    let [number, time_s] = CLIP_SIGNALS.map(signal);
+    Some((ClipId(u8::try_from(number? as i64 - 1).ok()?), time_s?))
 }

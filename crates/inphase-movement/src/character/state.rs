@@ -3,7 +3,6 @@
 use inphase::{Body, EntityId, Quat, Vec3};
 use serde::{Deserialize, Serialize};
 
-use super::root_motion::Playback;
 use super::{Buttons, ClipId};
 
 /// A character at one tick. `C` is the state of its [custom move](crate::CustomMove).
@@ -38,7 +37,8 @@ pub struct CharacterState<C = ()> {
     pub(super) jump_wanted_s: f64,
     /// The last buttons, to tell a press from a hold.
     pub(super) held: Buttons,
-    pub(super) playback: Playback,
+    /// The clip that is playing, and the seconds into it.
+    pub(super) playback: Option<(ClipId, f64)>,
 }
 
 /// Where the base was, to put its rider back in the world if it despawns. Peers place a base a little
@@ -71,7 +71,7 @@ impl<C: Default> CharacterState<C> {
             jump_allowed_s: 0.0,
             jump_wanted_s: 0.0,
             held: Buttons::NONE,
-            playback: Playback::default(),
+            playback: None,
         }
     }
 }
@@ -117,17 +117,17 @@ impl<C> CharacterState<C> {
 
     /// The clip that moves the character, and the seconds into it.
     pub fn clip(&self) -> Option<(ClipId, f64)> {
-        self.playback.playing()
+        self.playback
     }
 
     /// Starts a clip whatever the character is doing: a stagger, a scripted climb.
     pub fn play_clip(&mut self, clip: ClipId) {
-        self.playback.start(clip);
+        self.playback = Some((clip, 0.0));
     }
 
     /// Interrupts the clip whether or not the player could.
     pub fn stop_clip(&mut self) {
-        self.playback.stop();
+        self.playback = None;
     }
 
     pub(super) fn leave_floor(&mut self) {

@@ -217,7 +217,7 @@ impl<M: CustomMove> Step<'_, M> {
         let (displacement, turn_rad) = clip.change(time_s, time_s + dt_s);
         let velocity = self.state.facing(self.state.heading_rad) * displacement / dt_s;
         self.state.frame = (self.state.frame * Quat::from_scaled_axis(Vec3::Y * turn_rad)).normalize();
-        self.state.playback.set_time(time_s + dt_s);
+        self.state.playback = Some((id, time_s + dt_s));
         Some(if clip.flies { Steering::Flying(velocity) } else { Steering::Horizontal(velocity) })
     }
 

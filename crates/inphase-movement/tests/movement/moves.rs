@@ -138,16 +138,12 @@ fn a_player_cannot_start_a_scripted_unknown_or_unaffordable_clip() {
 }
 
 #[test]
-fn a_clip_does_not_run_backwards_for_a_viewer_when_another_follows_it() {
+fn the_signals_name_the_clip_and_restart_its_time_when_another_follows() {
     let mut rig = standing(with_clips([roll().interruptible_after(0.0), roll()]), [0.0; 3], floor_with(&[]));
     assert_eq!(shown_clip(|name| rig.signal(name)), None);
     rig.tick(still().with_clip(ClipId(0)));
     rig.run(0.5, still());
-    let (_, first_time_s) = shown_clip(|name| rig.signal(name)).unwrap();
-    let first_code = rig.signal("clip");
+    assert_eq!(shown_clip(|name| rig.signal(name)), rig.state().clip());
     rig.tick(still().with_clip(ClipId(1)));
     assert_eq!(shown_clip(|name| rig.signal(name)), Some((ClipId(1), 1.0 / TICK_RATE_HZ)));
-    // Between two snapshots a viewer has the earlier integer, and floats that are on their way to the later ones.
-    let between = shown_clip(|name| if name == "clip" { first_code } else { rig.signal(name) });
-    assert_eq!(between, Some((ClipId(0), first_time_s)));
 }

@@ -27,6 +27,7 @@ pub(crate) enum SignalRange {
     Angle { full_turn: f64 },
     Integer,
     Boolean,
+    Timer,
 }
 
 impl Signal {
@@ -69,6 +70,12 @@ impl Signal {
         Self::new(name, SignalRange::Boolean)
     }
 
+    /// Seconds that run on with the instant shown, even while the pose is predicted, and may be set back at any
+    /// time: how far into an animation the entity is. It is sent as an `f32`.
+    pub fn timer(name: impl Into<String>) -> Self {
+        Self::new(name, SignalRange::Timer)
+    }
+
     /// Keeps the value on the peer that writes it, at no cost on the wire: a cockpit-only gauge.
     #[must_use]
     pub fn local(self) -> Self {
@@ -97,7 +104,7 @@ impl Signal {
 impl SignalRange {
     pub fn contains(self, value: f64) -> bool {
         match self {
-            Self::Float => (value as f32).is_finite(),
+            Self::Float | Self::Timer => (value as f32).is_finite(),
             Self::Bounded { min, max } => (min..=max).contains(&value),
             Self::Angle { .. } => value.is_finite(),
             Self::Integer => f64::from(value as i32) == value,
@@ -121,7 +128,8 @@ impl SignalRange {
         match self {
             _ if fraction >= 1.0 => to,
             Self::Integer | Self::Boolean => from,
-            Self::Float | Self::Bounded { .. } => from + (to - from) * fraction,
+            Self::Timer if to < from => from,
+            Self::Float | Self::Timer | Self::Bounded { .. } => from + (to - from) * fraction,
             Self::Angle { full_turn } => {
                 let shorter_way = (to - from + full_turn / 2.0).rem_euclid(full_turn) - full_turn / 2.0;
                 (from + shorter_way * fraction).rem_euclid(full_turn)
@@ -133,7 +141,7 @@ impl SignalRange {
 impl std::fmt::Display for SignalRange {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::Float => write!(formatter, "a finite number that fits an f32"),
+            Self::Float | Self::Timer => write!(formatter, "a finite number that fits an f32"),
             Self::Bounded { min, max } => write!(formatter, "a number from {min} to {max}"),
             Self::Angle { .. } => write!(formatter, "a finite angle"),
             Self::Integer => write!(formatter, "a whole number that fits an i32"),

@@ -30,6 +30,9 @@ fn kind(kind: &Kind) -> Result<(), String> {
         let span = match signal.range {
             SignalRange::Bounded { min, max } => max - min,
             SignalRange::Angle { full_turn } => full_turn,
+            SignalRange::Timer if signal.smoothing.is_some() => {
+                return Err(format!("signal {:?} cannot be both a timer and a control", signal.name));
+            }
             _ => 1.0,
         };
         if !(span.is_normal() && span > 0.0) {

@@ -183,7 +183,7 @@ fn within_reach(steps: i64) -> i64 {
 
 pub(super) fn signal_steps(range: SignalRange, value: f64) -> i32 {
     match range {
-        SignalRange::Float => (value as f32).to_bits() as i32,
+        SignalRange::Float | SignalRange::Timer => (value as f32).to_bits() as i32,
         SignalRange::Bounded { min, max } => {
             nearest((value - min) / (max - min) * f64::from(BOUNDED_STEPS)) as i32
         }
@@ -196,7 +196,7 @@ pub(super) fn signal_steps(range: SignalRange, value: f64) -> i32 {
 
 pub(super) fn signal_value(range: SignalRange, steps: i32) -> f64 {
     match range {
-        SignalRange::Float => f32::from_bits(steps as u32).into(),
+        SignalRange::Float | SignalRange::Timer => f32::from_bits(steps as u32).into(),
         SignalRange::Bounded { min, max } => {
             (min + (max - min) * (f64::from(steps) / f64::from(BOUNDED_STEPS))).min(max)
         }

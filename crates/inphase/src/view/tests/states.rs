@@ -58,6 +58,19 @@ fn thirty_seconds_of_states_in_one_call_leave_the_newest_showing() {
 }
 
 #[test]
+fn a_timer_runs_on_to_the_instant_shown_and_never_blends_back() {
+    let mut track =
+        Track::with_settings(View::Present, &Default::default(), &[Signal::timer("clip")]).unwrap();
+    for (time_s, value) in [(1.0, 0.5), (2.0, 0.0)] {
+        track.push_with(at(time_s), Motion::at(Vec3::ZERO), &[value], 0, at(time_s)).unwrap();
+    }
+    for (now_s, expected) in [(1.75, 1.25), (2.25, 0.25)] {
+        track.sample(at(now_s));
+        assert_eq!(track.signals(), [expected]);
+    }
+}
+
+#[test]
 fn signals_are_shown_at_the_instant_of_the_pose() {
     let signals = [Signal::unit("flaps"), Signal::angle_deg("needle"), Signal::boolean("gear")];
     let mut track = Track::with_settings(View::Present, &Default::default(), &signals).unwrap();

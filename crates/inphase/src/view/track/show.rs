@@ -1,6 +1,7 @@
 //! Reading poses, signals and statistics from a track.
 
 use super::Track;
+use crate::motion::SignalRange;
 use crate::time::SharedTime;
 use crate::view::path::Point;
 use crate::view::timing::Known;
@@ -116,9 +117,13 @@ impl Track {
             (Some(only), None) | (None, Some(only)) => (only, only, 0.0),
             (None, None) => return,
         };
+        let run_on_s = time.secs_since(from.snapshot.time).max(0.0) * from.snapshot.time_scale;
         let ends = from.signals.iter().zip(&to.signals);
         for ((shown, signal), (from, to)) in self.shown_signals.iter_mut().zip(&self.signals).zip(ends) {
-            *shown = signal.range.blend(*from, *to, fraction);
+            *shown = match signal.range {
+                SignalRange::Timer => from + run_on_s,
+                range => range.blend(*from, *to, fraction),
+            };
         }
     }
 }
