@@ -5,6 +5,7 @@ mod formation;
 mod handover;
 mod predict;
 mod replay;
+mod tow;
 
 pub use replay::score_table;
 
@@ -18,6 +19,8 @@ pub enum Experiment {
     Handover(handover::Args),
     /// Predict an erratic player round an obstacle course, and count the corrections
     Predict(predict::Args),
+    /// Tow a glider behind another client's aircraft, and report the strain on the rope
+    Tow(tow::Args),
 }
 
 impl Experiment {
@@ -27,6 +30,7 @@ impl Experiment {
             Self::Formation(args) => formation::run(&args),
             Self::Handover(args) => handover::run(&args),
             Self::Predict(args) => predict::run(&args),
+            Self::Tow(args) => tow::run(&args),
         }
     }
 }

@@ -114,6 +114,13 @@ fn handover_shows_no_jump_on_a_bad_link() {
 }
 
 #[test]
+fn tow_reports_both_views() {
+    let report = report(Path::new("."), "tow --rtt-ms 100");
+    assert!(figure(&report, "/present/peak_tension_ratio") < 1.25, "{report}");
+    assert!(figure(&report, "/buffered/peak_tension_ratio") > 3.0, "{report}");
+}
+
+#[test]
 fn bad_input_is_refused_with_its_cause_and_no_output_file() {
     let folder = folder_with_motion(0.0);
     let header = "t_s,x_m,y_m,z_m,qx,qy,qz,qw\n1,0,0,0,0,0,0,1\n";

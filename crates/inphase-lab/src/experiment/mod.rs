@@ -5,12 +5,14 @@ mod handovers;
 mod pilot;
 mod predict;
 mod replay;
+mod tow;
 
 pub use formation::{Formation, FormationScore};
 pub use handovers::{HandoverScore, Handovers};
 use inphase::{EntityId, Kind, Schema, Signal, View};
 pub use predict::{Predict, PredictScore};
 pub use replay::{Replay, Replayed};
+pub use tow::{Tow, TowScore};
 
 use crate::{Clock, Error, Frames, Lab, Link, MotionTrace, Peer, PeerId, ShownFrame};
 

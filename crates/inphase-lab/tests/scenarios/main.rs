@@ -1,6 +1,8 @@
 //! Faults that users of networked games and simulators report, each kept as a seeded test of the public API.
 
+mod aircraft;
 mod authority;
+mod character;
 mod clocks;
 mod corrections;
 mod crew;
