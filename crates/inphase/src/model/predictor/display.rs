@@ -85,7 +85,11 @@ impl Display {
             let path = frame.as_seen(shown.body(), frame.is_stepped).after(-frame.seconds);
             self.smoother.carry_on_from(&drawn, &path, &slowed(frame.settings, self.rate()));
         }
-        if !self.smoother.offset_m().is_finite() || !self.smoother.offset_deg().is_finite() {
+        // A correction that also changes the base is not seen by `absorb_replay`, so its size is judged here.
+        let is_too_far = has_new_base
+            && !self.is_changing_view
+            && self.smoother.offset_m() > frame.settings.snap_distance_m;
+        if is_too_far || !self.smoother.offset_m().is_finite() || !self.smoother.offset_deg().is_finite() {
             self.smoother.clear();
         }
         self.smoother.decay(frame.seconds);
