@@ -1,5 +1,6 @@
 //! The flags that describe each client's link, and range checks for numeric flags.
 
+use std::fmt;
 use std::path::PathBuf;
 
 use inphase_lab::{Link, LinkTrace};
@@ -32,16 +33,33 @@ pub struct LinkArgs {
     viewer_link_offset_s: f64,
 }
 
+/// A link that is the same in both directions and at all times.
+#[derive(Clone, Copy)]
+pub struct PlainLink {
+    pub rtt_ms: f64,
+    pub jitter_ms: f64,
+    pub loss_percent: f64,
+}
+
+impl From<PlainLink> for Link {
+    fn from(PlainLink { rtt_ms, jitter_ms, loss_percent }: PlainLink) -> Self {
+        Self::from_rtt_ms(rtt_ms).with_jitter_ms(jitter_ms).with_loss_percent(loss_percent)
+    }
+}
+
+impl fmt::Display for PlainLink {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { rtt_ms, jitter_ms, loss_percent } = self;
+        write!(formatter, "a {rtt_ms} ms round trip, {jitter_ms} ms of jitter and {loss_percent}% loss")
+    }
+}
+
 impl LinkArgs {
     /// The owner's link and the viewer's. `default` is used only if no flag describes a link.
     pub fn links_or(&self, default: Link) -> anyhow::Result<(Link, Link)> {
-        let link = match (&self.link, [self.rtt_ms, self.jitter_ms, self.loss_percent]) {
-            (Some(file), _) => Link::recorded(LinkTrace::read(file)?),
-            (None, [None, None, None]) => default,
-            (None, given) => {
-                let [rtt_ms, jitter_ms, loss_percent] = given.map(Option::unwrap_or_default);
-                Link::from_rtt_ms(rtt_ms).with_jitter_ms(jitter_ms).with_loss_percent(loss_percent)
-            }
+        let link = match &self.link {
+            Some(file) => Link::recorded(LinkTrace::read(file)?),
+            None => self.plain().map_or(default, Link::from),
         };
         let owner = link.with_extra_ms(self.extra_ms);
         Ok((owner.clone(), owner.skipping_s(self.viewer_link_offset_s)))
@@ -50,6 +68,21 @@ impl LinkArgs {
     /// The owner's link and the viewer's, which are perfect unless a flag says otherwise.
     pub fn links(&self) -> anyhow::Result<(Link, Link)> {
         self.links_or(Link::default())
+    }
+
+    /// The link in words, for a report's title.
+    pub fn describe_or(&self, default: PlainLink) -> String {
+        let link = match &self.link {
+            Some(file) => format!("as recorded in {}", file.display()),
+            None => self.plain().unwrap_or(default).to_string(),
+        };
+        if self.extra_ms > 0.0 { format!("{link}, and {} ms more each way", self.extra_ms) } else { link }
+    }
+
+    fn plain(&self) -> Option<PlainLink> {
+        let given = [self.rtt_ms, self.jitter_ms, self.loss_percent];
+        let [rtt_ms, jitter_ms, loss_percent] = given.map(Option::unwrap_or_default);
+        given.iter().any(Option::is_some).then_some(PlainLink { rtt_ms, jitter_ms, loss_percent })
     }
 }
 

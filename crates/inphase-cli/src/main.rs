@@ -1,8 +1,12 @@
 //! The `inphase` command: arguments, wiring and output. The work is done in the library crates.
 
+mod bots;
+mod demo;
 mod lab;
 mod link_args;
 mod output;
+mod serve;
+mod token;
 
 use std::process::ExitCode;
 
@@ -12,6 +16,14 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "inphase", version)]
 enum Command {
+    /// Fly a formation through a real server and a bad link, and report what each view achieved
+    Demo(demo::Args),
+    /// Run the dedicated server
+    Serve(Box<serve::Args>),
+    /// Make a key, or sign an admission token with one
+    Token(token::Args),
+    /// Load a server with real clients, and report its cost
+    Bots(bots::Args),
     /// Experiments on the real client and server, in virtual time
     #[command(subcommand)]
     Lab(lab::Experiment),
@@ -20,6 +32,10 @@ enum Command {
 impl Command {
     fn run(self) -> anyhow::Result<()> {
         match self {
+            Self::Demo(args) => demo::run(&args),
+            Self::Serve(args) => serve::run(*args),
+            Self::Token(args) => token::run(&args),
+            Self::Bots(args) => bots::run(&args),
             Self::Lab(experiment) => experiment.run(),
         }
     }

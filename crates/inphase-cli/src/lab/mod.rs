@@ -7,8 +7,6 @@ mod predict;
 mod replay;
 mod tow;
 
-pub use replay::score_table;
-
 #[derive(clap::Subcommand, Debug)]
 pub enum Experiment {
     /// Fly a recording from an owner through a server to a viewer, and score what the viewer showed

@@ -93,7 +93,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
 }
 
 /// Named scores side by side.
-pub fn score_table(title: impl Into<String>, scores: &[(&str, Score)]) -> Table {
+fn score_table(title: impl Into<String>, scores: &[(&str, Score)]) -> Table {
     let each = |figure: fn(&Score) -> f64| scores.iter().map(move |(_, score)| figure(score));
     Table::new(title)
         .row("", scores.iter().map(|(name, _)| name))

@@ -1,3 +1,5 @@
 //! The `inphase` binary, run as a user runs it.
 
 mod lab;
+mod live;
+mod serve;

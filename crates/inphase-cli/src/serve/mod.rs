@@ -1,0 +1,121 @@
+//! `inphase serve`: the dedicated server. It relays any game whose clients move their own entities, on one thread.
+
+mod http;
+mod monitor;
+mod settings;
+mod stop;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use cpu_time::ThreadTime;
+use inphase::{AuthorityPolicy, Server, ServerEvent};
+use inphase_quic::QuicServer;
+use serde_json::json;
+use tracing::{Level, info};
+
+use self::monitor::{Monitor, Reading};
+use self::settings::{LogFormat, SessionFlags, Settings};
+use self::stop::Stop;
+use crate::output::OutputArgs;
+
+/// How often the loop looks at events and signals. Relaying does not wait for it.
+const HOUSEKEEPING_INTERVAL: Duration = Duration::from_millis(100);
+const SHUTTING_DOWN: &str = "the server is shutting down";
+
+#[derive(clap::Args, Debug)]
+pub struct Args {
+    /// A TOML file of settings: `format = 1`, then any flag below, with underscores for hyphens
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    output: OutputArgs,
+    #[command(flatten)]
+    settings: Settings,
+    #[command(flatten)]
+    session: SessionFlags,
+}
+
+pub fn run(Args { config, output, settings, session }: Args) -> anyhow::Result<()> {
+    let settings = settings.or(config.as_deref().map(Settings::read).transpose()?.unwrap_or_default());
+    start_logging(&settings);
+    anyhow::ensure!(
+        settings.session.authority_policy != AuthorityPolicy::Game,
+        "authority_policy = \"game\" needs a server with game code, and this one has none"
+    );
+    let core = Server::adopting_schema(session.over(settings.session.clone()))?;
+    let mut server = QuicServer::bind_with(settings.listen(), core, settings.transport_options()?)?;
+    let monitor = settings.http.map(Monitor::start).transpose()?;
+    let stop = Stop::on_signals(settings.drain())?;
+    announce(&server, monitor.as_ref(), &output)?;
+    serve(&mut server, monitor.as_ref(), stop)?;
+    server.shut_down(SHUTTING_DOWN);
+    info!("stopped");
+    Ok(())
+}
+
+fn serve(server: &mut QuicServer, monitor: Option<&Monitor>, mut stop: Stop) -> anyhow::Result<()> {
+    let mut joins = 0;
+    while !stop.is_due(server.clients().count()) {
+        server.run_for(HOUSEKEEPING_INTERVAL)?;
+        joins += log_events(server);
+        if stop.begin_draining() {
+            info!(clients = server.clients().count(), "draining");
+            server.refuse_newcomers(SHUTTING_DOWN);
+        }
+        if let Some(monitor) = monitor {
+            monitor.record(Reading {
+                draining: stop.is_draining(),
+                clients: server.clients().count(),
+                entities: server.entities().count(),
+                joins,
+                cpu: ThreadTime::now().as_duration(),
+                transport: server.transport_stats(),
+            });
+        }
+    }
+    Ok(())
+}
+
+/// Returns how many clients joined. Peers' words are logged as quoted fields, so they cannot forge a line.
+fn log_events(server: &mut QuicServer) -> u64 {
+    let mut joins = 0;
+    while let Some(event) = server.poll_event() {
+        match event {
+            ServerEvent::Joined(client) => {
+                let (address, subject) =
+                    server.peer(client).map(|peer| (peer.address.to_string(), peer.subject)).unzip();
+                info!(client = client.to_bits(), address, subject = subject.flatten(), "client joined");
+                joins += 1;
+            }
+            ServerEvent::Left { client, reason } => info!(client = client.to_bits(), reason, "client left"),
+            ServerEvent::Refused { client, reason } => {
+                info!(client = client.to_bits(), reason, "client refused")
+            }
+            _ => {}
+        }
+    }
+    joins
+}
+
+fn start_logging(settings: &Settings) {
+    let level = if settings.verbose { Level::DEBUG } else { Level::INFO };
+    let logger =
+        tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).with_target(false);
+    match settings.log_format.unwrap_or_default() {
+        LogFormat::Text => logger.init(),
+        LogFormat::Json => logger.json().flatten_event(true).init(),
+    }
+}
+
+fn announce(server: &QuicServer, monitor: Option<&Monitor>, output: &OutputArgs) -> anyhow::Result<()> {
+    let (listen, fingerprint) = (server.local_address().to_string(), server.fingerprint().to_string());
+    let (address, http) = (server.address().to_string(), monitor.map(|monitor| monitor.address.to_string()));
+    info!(listen, fingerprint, http, "started");
+    let readable =
+        format!("Listening on {listen} (UDP). Clients connect to FINGERPRINT@HOST:PORT:\n\n{address}");
+    output.print(
+        &json!({ "address": address, "listen": listen, "fingerprint": fingerprint, "http": http }),
+        readable,
+    )
+}

@@ -1,0 +1,110 @@
+//! `/healthz` and `/metrics`, answered from the newest reading that the server's loop has left.
+
+use std::fmt;
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use inphase_quic::TransportStats;
+use prometheus_client::metrics::counter::ConstCounter;
+use prometheus_client::metrics::gauge::ConstGauge;
+use prometheus_client::registry::Registry;
+
+use super::http::{self, Response};
+
+/// The loop leaves a reading ten times a second, so one this old means that it is stuck.
+const STALLED_AFTER: Duration = Duration::from_secs(5);
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+#[derive(Clone, Copy, Default)]
+pub struct Reading {
+    pub draining: bool,
+    pub clients: usize,
+    pub entities: usize,
+    pub joins: u64,
+    pub cpu: Duration,
+    pub transport: TransportStats,
+}
+
+pub struct Monitor {
+    pub address: SocketAddr,
+    newest: Arc<Mutex<(Instant, Reading)>>,
+}
+
+impl Monitor {
+    pub fn start(address: SocketAddr) -> anyhow::Result<Self> {
+        let newest = Arc::new(Mutex::new((Instant::now(), Reading::default())));
+        let theirs = newest.clone();
+        let address = http::spawn(address, move |path| {
+            let (taken, reading) = *theirs.lock().unwrap_or_else(PoisonError::into_inner);
+            respond(path, &reading, taken.elapsed())
+        })
+        .with_context(|| format!("cannot serve HTTP on {address}"))?;
+        Ok(Self { address, newest })
+    }
+
+    pub fn record(&self, reading: Reading) {
+        *self.newest.lock().unwrap_or_else(PoisonError::into_inner) = (Instant::now(), reading);
+    }
+}
+
+fn respond(path: &str, reading: &Reading, age: Duration) -> Response {
+    match path {
+        "/healthz" if reading.draining => Response::text("503 Service Unavailable", "draining"),
+        "/healthz" if age > STALLED_AFTER => Response::text("503 Service Unavailable", "stalled"),
+        "/healthz" => Response::text("200 OK", "ok"),
+        "/metrics" => Response { status: "200 OK", content_type: OPEN_METRICS, body: reading.to_string() },
+        _ => Response::text("404 Not Found", "there are /healthz and /metrics"),
+    }
+}
+
+/// In Prometheus's text format.
+impl fmt::Display for Reading {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (mut registry, transport) = (Registry::with_prefix("inphase"), &self.transport);
+        let resident_bytes = memory_stats::memory_stats().map_or(0, |memory| memory.physical_mem);
+        for (name, help, value) in [
+            ("clients", "Joined clients", self.clients),
+            ("entities", "Entities in the world", self.entities),
+            ("draining", "One once the server has been told to stop", self.draining.into()),
+            ("resident_memory_bytes", "The process's memory in RAM", resident_bytes),
+        ] {
+            registry.register(name, help, ConstGauge::new(value as i64));
+        }
+        for (name, help, value) in [
+            ("joins", "Clients that have joined", self.joins),
+            (
+                "admissions_failed",
+                "Connections that ended without being admitted",
+                transport.admissions_failed,
+            ),
+            ("handshakes_retried", "Handshakes asked to prove their address", transport.handshakes_retried),
+            ("handshakes_ignored", "Handshake packets ignored under load", transport.handshakes_ignored),
+            ("over_limit_packets", "Packets dropped by a client's rate limit", transport.packets_over_limit),
+            ("received_packets", "UDP packets received", transport.packets_received),
+            ("received_bytes", "UDP payload received", transport.bytes_received),
+            ("sent_packets", "UDP packets sent", transport.packets_sent),
+            ("sent_bytes", "UDP payload sent", transport.bytes_sent),
+        ] {
+            registry.register(name, help, ConstCounter::new(value));
+        }
+        registry.register(
+            "cpu_seconds",
+            "CPU time of the server's thread",
+            ConstCounter::new(self.cpu.as_secs_f64()),
+        );
+        prometheus_client::encoding::text::encode(formatter, &registry)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stuck_loop_is_unhealthy() {
+        let health = |age_s| respond("/healthz", &Reading::default(), Duration::from_secs(age_s)).body;
+        assert_eq!([health(1), health(6)], ["ok\n", "stalled\n"]);
+    }
+}

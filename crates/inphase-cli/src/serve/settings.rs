@@ -1,0 +1,247 @@
+//! The server's settings. Each is a flag and, with underscores, a key of the TOML file; the flag wins.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, bail, ensure};
+use inphase::ServerConfig;
+use inphase_quic::{Admission, Identity, ServerOptions};
+use serde::Deserialize;
+
+use crate::token::read_key;
+
+/// The version of the file's format that this program reads.
+const FORMAT: i64 = 1;
+const DEFAULT_PORT: u16 = 4433;
+/// Within the 30 s that Kubernetes waits before it kills a process.
+const DEFAULT_DRAIN_S: u32 = 25;
+
+#[derive(clap::Args, Deserialize, Debug, Default, PartialEq)]
+#[serde(deny_unknown_fields, default)]
+pub struct Settings {
+    #[arg(skip)]
+    format: i64,
+    /// The UDP address. Any but loopback needs --token-key or --open [default: 127.0.0.1:4433]
+    #[arg(long, value_name = "IP:PORT")]
+    listen: Option<SocketAddr>,
+
+    /// Keep a generated certificate and key in this file, so that the fingerprint survives restarts
+    #[arg(long, value_name = "FILE", help_heading = "Identity")]
+    identity: Option<PathBuf>,
+    /// A PEM certificate chain
+    #[arg(long, value_name = "FILE", help_heading = "Identity")]
+    certificate: Option<PathBuf>,
+    /// The certificate's PEM private key
+    #[arg(long, value_name = "FILE", help_heading = "Identity")]
+    private_key: Option<PathBuf>,
+
+    /// Admit only the bearers of tokens signed with this secret; see `inphase token`
+    #[arg(long, value_name = "FILE", help_heading = "Admission")]
+    token_key: Option<PathBuf>,
+    /// Admit only tokens whose `aud` claim names this
+    #[arg(long, value_name = "NAME", help_heading = "Admission")]
+    audience: Option<String>,
+    /// Admit anyone who can reach the address
+    #[arg(long, help_heading = "Admission")]
+    open: bool,
+
+    /// Drop a client that has been silent for this long, from 2 to 300 [default: 30]
+    #[arg(long, value_name = "SECONDS", help_heading = "Operation")]
+    idle_timeout_s: Option<u32>,
+
+    /// Serve /healthz and /metrics on this TCP address, without authentication
+    #[arg(long, value_name = "IP:PORT", help_heading = "Operation")]
+    pub http: Option<SocketAddr>,
+    /// After SIGTERM, wait this long for clients to leave [default: 25]
+    #[arg(long, value_name = "SECONDS", help_heading = "Operation")]
+    drain_s: Option<u32>,
+    /// How the log on standard error is written [default: text]
+    #[arg(long, value_name = "FORMAT", help_heading = "Operation")]
+    pub log_format: Option<LogFormat>,
+    /// Also log refused connections and bad packets
+    #[arg(long, help_heading = "Operation")]
+    pub verbose: bool,
+
+    #[arg(skip)]
+    pub session: ServerConfig,
+}
+
+/// The commonest settings of the file's `[session]` table, as flags.
+#[derive(clap::Args, Debug)]
+#[command(next_help_heading = "Session (in the file, under [session])")]
+pub struct SessionFlags {
+    /// Clients see only entities this near [default: no limit]
+    #[arg(long, value_name = "METRES")]
+    interest_range_m: Option<f64>,
+    /// How often each client gets a packet [default: 30]
+    #[arg(long, value_name = "HZ")]
+    send_rate_hz: Option<f64>,
+    /// The most that each client is sent [default: 256000]
+    #[arg(long, value_name = "BYTES")]
+    max_bytes_per_s: Option<f64>,
+    /// The most clients at once [default: 512]
+    #[arg(long, value_name = "COUNT")]
+    max_clients: Option<usize>,
+    /// The most entities that one client may have [default: 64]
+    #[arg(long, value_name = "COUNT")]
+    max_entities_per_client: Option<usize>,
+}
+
+impl SessionFlags {
+    pub fn over(&self, mut config: ServerConfig) -> ServerConfig {
+        config.interest_range_m = self.interest_range_m.or(config.interest_range_m);
+        config.send_rate_hz = self.send_rate_hz.unwrap_or(config.send_rate_hz);
+        config.max_bytes_per_s = self.max_bytes_per_s.unwrap_or(config.max_bytes_per_s);
+        config.max_clients = self.max_clients.unwrap_or(config.max_clients);
+        config.max_entities_per_client =
+            self.max_entities_per_client.unwrap_or(config.max_entities_per_client);
+        config
+    }
+}
+
+#[derive(clap::ValueEnum, Deserialize, Clone, Copy, Debug, Default, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum LogFormat {
+    #[default]
+    Text,
+    Json,
+}
+
+impl Settings {
+    /// Paths in the file are relative to its folder.
+    pub fn read(file: &Path) -> anyhow::Result<Self> {
+        let read = || Self::parse(&std::fs::read_to_string(file)?);
+        let mut settings = read().with_context(|| file.display().to_string())?;
+        let Self { identity, certificate, private_key, token_key, .. } = &mut settings;
+        for path in [identity, certificate, private_key, token_key].into_iter().flatten() {
+            *path = file.with_file_name("").join(&path);
+        }
+        Ok(settings)
+    }
+
+    fn parse(text: &str) -> anyhow::Result<Self> {
+        // The version is checked first, so that a newer file is not reported as full of unknown keys.
+        match text.parse::<toml::Table>()?.get("format") {
+            Some(toml::Value::Integer(FORMAT)) => Ok(toml::from_str(text)?),
+            Some(other) => {
+                bail!("the file's format is {other}, and this version of inphase reads format {FORMAT}")
+            }
+            None => bail!("the file must start with the line `format = {FORMAT}`"),
+        }
+    }
+
+    /// Fills in what is not set from `file`.
+    pub fn or(self, file: Self) -> Self {
+        Self {
+            format: file.format,
+            listen: self.listen.or(file.listen),
+            identity: self.identity.or(file.identity),
+            certificate: self.certificate.or(file.certificate),
+            private_key: self.private_key.or(file.private_key),
+            token_key: self.token_key.or(file.token_key),
+            audience: self.audience.or(file.audience),
+            open: self.open || file.open,
+            session: file.session,
+            idle_timeout_s: self.idle_timeout_s.or(file.idle_timeout_s),
+            http: self.http.or(file.http),
+            drain_s: self.drain_s.or(file.drain_s),
+            log_format: self.log_format.or(file.log_format),
+            verbose: self.verbose || file.verbose,
+        }
+    }
+
+    pub fn listen(&self) -> SocketAddr {
+        self.listen.unwrap_or((Ipv4Addr::LOCALHOST, DEFAULT_PORT).into())
+    }
+
+    pub fn drain(&self) -> Duration {
+        Duration::from_secs(self.drain_s.unwrap_or(DEFAULT_DRAIN_S).into())
+    }
+
+    /// Opens no socket, and creates the identity's file only if all else is in order.
+    pub fn transport_options(&self) -> anyhow::Result<ServerOptions> {
+        let mut options =
+            ServerOptions::default().with_admission(self.admission()?).with_reader_thread(false);
+        if let Some(seconds) = self.idle_timeout_s {
+            options.idle_timeout = Duration::from_secs(seconds.into());
+        }
+        if let Err(inphase_quic::Error::Unguarded(address)) = options.check(self.listen()) {
+            bail!(
+                "other machines can reach {address}: give --token-key FILE to admit by token, or --open to admit anyone"
+            );
+        }
+        options.identity = self.identity()?;
+        Ok(options)
+    }
+
+    fn admission(&self) -> anyhow::Result<Admission> {
+        ensure!(self.audience.is_none() || self.token_key.is_some(), "--audience needs --token-key");
+        Ok(match (&self.token_key, self.open) {
+            (Some(_), true) => bail!("--open and --token-key contradict each other"),
+            (Some(file), false) => Admission::Token(read_key(file, self.audience.as_deref())?),
+            (None, true) => Admission::Open,
+            (None, false) => Admission::LoopbackOnly,
+        })
+    }
+
+    fn identity(&self) -> anyhow::Result<Option<Identity>> {
+        Ok(match (&self.identity, &self.certificate, &self.private_key) {
+            (None, None, None) => None,
+            (Some(file), None, None) => Some(Identity::load_or_create(file)?),
+            (None, Some(chain), Some(key)) => Some(Identity::from_pem_files(chain, key)?),
+            _ => bail!("give either --identity, or both --certificate and --private-key"),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(lines: &str) -> Settings {
+        Settings::parse(&format!("format = 1\n{lines}")).unwrap()
+    }
+
+    #[test]
+    fn an_address_that_others_can_reach_needs_a_key_or_open() {
+        assert!(parse("").listen().ip().is_loopback());
+        let error = parse("listen = '0.0.0.0:4433'").transport_options().unwrap_err();
+        assert!(error.to_string().contains("--token-key FILE to admit by token, or --open"), "{error}");
+        assert!(parse("listen = '0.0.0.0:4433'\nopen = true").transport_options().is_ok());
+    }
+
+    #[test]
+    fn settings_that_would_do_nothing_are_refused() {
+        for (lines, message) in [
+            ("open = true\ntoken_key = 'key'", "contradict"),
+            ("audience = 'europe'", "needs --token-key"),
+            ("certificate = 'chain.pem'", "both --certificate and --private-key"),
+        ] {
+            assert!(parse(lines).transport_options().unwrap_err().to_string().contains(message), "{lines}");
+        }
+    }
+
+    #[test]
+    fn a_bad_file_is_reported_by_its_cause() {
+        for (text, message) in [
+            ("open = true", "`format = 1`"),
+            ("format = 2\nnew_key = 1", "format is 2"),
+            ("format = 1\nlisen = ''", "unknown field `lisen`"),
+            ("format = 1\n\nlisten = '127.0.0.1'", "line 3"),
+        ] {
+            let error = Settings::parse(text).unwrap_err().to_string();
+            assert!(error.contains(message), "{error}");
+        }
+    }
+
+    #[test]
+    fn flags_win_over_a_file_saved_on_windows_whose_paths_start_from_its_folder() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("server.toml");
+        std::fs::write(&file, "\u{feff}format = 1\r\ndrain_s = 5\r\nidentity = 'id.pem'\r\n").unwrap();
+        let settings =
+            Settings { drain_s: Some(9), ..Settings::default() }.or(Settings::read(&file).unwrap());
+        assert_eq!((settings.drain_s, settings.identity), (Some(9), Some(folder.path().join("id.pem"))));
+    }
+}
