@@ -11,6 +11,7 @@ mod harness;
 mod interest;
 mod model_groups;
 mod model_handover;
+mod model_mayhem;
 mod model_state;
 mod prediction_cues;
 mod prediction_inputs;

@@ -15,6 +15,10 @@ const CORRECTION_RATE: f64 = 20.0;
 const CHANGE_OF_VIEW_RATE: f64 = 5.0;
 /// What is left of a change of view is then too small to see at the faster rate.
 const SETTLED_M: f64 = 0.02;
+/// Allows for an entity that was not as slow between two instants as at one of them.
+const REACH_MARGIN: f64 = 2.0;
+/// A track and a model may disagree by this much about one instant with nothing amiss.
+const ORDINARY_ERROR_M: f64 = 1.0;
 /// A track's instant that seems to move faster or slower than this has jumped rather than eased.
 const PACES: (f64, f64) = (0.5, 1.5);
 
@@ -76,26 +80,36 @@ impl Display {
         if change == Some(Change::Snap) {
             self.smoother.clear();
         } else if let Some(drawn) = frame.drawn.filter(|_| change.is_some() || has_new_base) {
-            self.is_changing_view |= change.is_some();
-            let mut drawn = frame.as_seen(drawn, was_stepped);
+            let mut from = frame.as_seen(drawn.body(), was_stepped);
             if !has_new_base {
                 // What was drawn has the entity's own rates, to which an offset still decaying adds.
-                Body { velocity: drawn.velocity, spin: drawn.spin, .. } = self.smoother.moving(&drawn);
+                Body { velocity: from.velocity, spin: from.spin, .. } = self.smoother.moving(&from);
             }
             let path = frame.as_seen(shown.body(), frame.is_stepped).after(-frame.seconds);
-            self.smoother.carry_on_from(&drawn, &path, &slowed(frame.settings, self.rate()));
+            // A gap that no change of instant explains is a correction or a teleport, and must not linger.
+            let explained_m = reach_m(&drawn, &shown, frame.seconds)
+                + if self.is_changing_view { self.smoother.offset_m() } else { 0.0 };
+            let unexplained_m = from.position.distance(path.position) - explained_m;
+            self.is_changing_view =
+                (self.is_changing_view || change.is_some()) && unexplained_m < ORDINARY_ERROR_M;
+            self.smoother.carry_on_from(&from, &path, &slowed(frame.settings, self.rate()));
+            if unexplained_m > frame.settings.snap_distance_m {
+                self.smoother.clear();
+            }
         }
-        // A correction that also changes the base is not seen by `absorb_replay`, so its size is judged here.
-        let is_too_far = has_new_base
-            && !self.is_changing_view
-            && self.smoother.offset_m() > frame.settings.snap_distance_m;
-        if is_too_far || !self.smoother.offset_m().is_finite() || !self.smoother.offset_deg().is_finite() {
+        if !self.smoother.offset_m().is_finite() || !self.smoother.offset_deg().is_finite() {
             self.smoother.clear();
         }
         self.smoother.decay(frame.seconds);
         self.is_changing_view &= self.smoother.offset_m() > SETTLED_M;
         (base, shown.with_body(self.smoother.posed(&shown.body())))
     }
+}
+
+/// How far the entity could well have gone in the time by which the instant shown has jumped.
+fn reach_m(from: &Shown, to: &Shown, frame_s: f64) -> f64 {
+    let speed_mps = from.velocity.length().min(to.velocity.length());
+    REACH_MARGIN * speed_mps * (to.time.secs_since(from.time) - frame_s).abs()
 }
 
 fn slowed(settings: &ViewSettings, rate: f64) -> ViewSettings {
@@ -110,7 +124,7 @@ struct Frame<'a> {
     seconds: f64,
     settings: &'a ViewSettings,
     /// What the last frame drew, in the frame of the present base.
-    drawn: Option<Body>,
+    drawn: Option<Shown>,
     is_stepped: bool,
     stepped_pace: f64,
     track_pace: f64,
@@ -135,7 +149,7 @@ impl Predictor {
         if std::mem::take(&mut self.has_jumped) {
             self.displays
                 .values_mut()
-                .filter(|display| display.pending.is_none())
+                .filter(|display| display.was_stepped && display.pending.is_none())
                 .for_each(Display::change_source);
         }
         let is_over = |display: &Display| {
@@ -166,7 +180,9 @@ impl Predictor {
         let frame = Frame {
             seconds,
             settings,
-            drawn: drawn.zip(carrier).map(|(drawn, carrier)| drawn.body().relative_to(carrier)),
+            drawn: drawn
+                .zip(carrier)
+                .map(|(drawn, carrier)| drawn.with_body(drawn.body().relative_to(carrier))),
             is_stepped,
             stepped_pace: self.pace.speed(),
             track_pace: display.track_pace(track.map(|(_, shown)| shown.time), drawn, seconds),
