@@ -72,7 +72,8 @@ pub(crate) struct Acks {
     /// The last packets sent, ending with `next_number - 1`.
     unsettled: VecDeque<Unsettled>,
     send_times: VecDeque<LocalTime>,
-    latest_delivered_sent: Option<LocalTime>,
+    /// The number of the newest packet known to have arrived, and when it was sent.
+    newest_delivered: Option<(u64, LocalTime)>,
     /// The peer's newest packet and when it arrived.
     newest_received: Option<(u64, LocalTime)>,
     received: u128,
@@ -147,7 +148,7 @@ impl Acks {
         for (number, packet) in (oldest..=report.newest).zip(&mut self.unsettled) {
             if report.arrived.unbounded_shr((report.newest - number) as u32) & 1 == 1 && !packet.delivered {
                 packet.delivered = true;
-                self.latest_delivered_sent = Some(packet.sent);
+                self.newest_delivered = self.newest_delivered.max(Some((number, packet.sent)));
             }
         }
     }
@@ -162,7 +163,8 @@ impl Acks {
     pub fn poll_settled(&mut self, now: LocalTime) -> Option<Settled> {
         let number = self.next_number - self.unsettled.len() as u64;
         let crowded = self.unsettled.len() > MAX_UNSETTLED;
-        let overtaken_at = self.latest_delivered_sent;
+        // Numbers decide the order: after the clock steps back, every new packet would seem overtaken at once.
+        let overtaken_at = self.newest_delivered.filter(|(newest, _)| *newest > number).map(|(_, sent)| sent);
         let packet = self.unsettled.pop_front_if(|packet| {
             packet.delivered
                 || crowded
