@@ -96,6 +96,8 @@ impl Course {
 pub(super) struct Estimate {
     /// Seconds are counted from here, which keeps nanoseconds exact whatever the clocks read.
     origin: (LocalTime, SharedTime),
+    /// What was measured before the last step, which changed no crystal.
+    expected_drift: f64,
     period: Option<Run>,
     history: Vec<Bounds>,
     fit: Fit,
@@ -105,13 +107,14 @@ pub(super) struct Estimate {
 }
 
 impl Estimate {
-    pub fn starting_with(exchange: &Exchange) -> Self {
+    pub fn starting_with(exchange: &Exchange, drift: f64) -> Self {
         let first = Bounds { at_s: 0.0, floor_s: 0.0, ceiling_s: exchange.round_trip_s() };
         Self {
             origin: (exchange.arrived, exchange.sent_there),
-            period: Some(Run::extended(None, first, 0.0)),
+            expected_drift: drift,
+            period: Some(Run::extended(None, first, drift)),
             history: Vec::new(),
-            fit: Fit::of_one(first),
+            fit: Fit::of_one(first, drift),
             course: Course { offset_s: first.middle_s(), ..Course::default() },
             suspected_step: None,
             urgent_until_s: 0.0,
@@ -147,7 +150,7 @@ impl Estimate {
         }
         let period = Run::extended(self.period.take(), sample, self.fit.drift);
         if !self.is_locked() {
-            self.fit = Fit::of_one(period.bounds);
+            self.fit = Fit::of_one(period.bounds, self.expected_drift);
             self.course.offset_s = period.bounds.middle_s();
         }
         if period.length_s() < PERIOD_S {
@@ -206,7 +209,7 @@ impl Estimate {
         self.history.push(period);
         let count = self.history.len();
         let trusted = count.saturating_sub(HELD_PERIODS).max(count.min(HELD_PERIODS));
-        self.fit = Fit::of(&self.history[..trusted]).unwrap_or(self.fit);
+        self.fit = Fit::of(&self.history[..trusted], self.expected_drift).unwrap_or(self.fit);
     }
 
     /// Bends the course towards the fit, without a jump.

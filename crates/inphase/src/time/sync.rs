@@ -38,7 +38,7 @@ pub struct ClockSync {
 enum Source {
     #[default]
     Unknown,
-    Measured(Estimate),
+    Measured(Box<Estimate>),
     External(SharedTime),
 }
 
@@ -84,10 +84,12 @@ impl ClockSync {
             return;
         }
         match &mut self.source {
-            Source::Unknown => self.source = Source::Measured(Estimate::starting_with(&exchange)),
+            Source::Unknown => {
+                self.source = Source::Measured(Box::new(Estimate::starting_with(&exchange, 0.0)))
+            }
             Source::Measured(estimate) => {
                 if estimate.record(&exchange).is_err() {
-                    *estimate = Estimate::starting_with(&exchange);
+                    **estimate = Estimate::starting_with(&exchange, estimate.drift());
                     self.round_trips = RoundTrips::default();
                     self.resets = self.resets.saturating_add(1);
                 }
