@@ -5,7 +5,7 @@ use glam::DVec3;
 use super::{HORIZONS_S, KNOTS};
 use crate::motion::{Snapshot, Vec3};
 
-pub(super) const POSITION: usize = 11;
+pub(super) const POSITION: usize = 13;
 pub(super) const ATTITUDE: usize = 8;
 /// The least time between the states that are compared, newest first. Closer ones differ mostly by rounding.
 const GAPS_S: [f64; STEPS] = [0.03, 0.03, 0.03, 0.12];
@@ -16,6 +16,9 @@ const MAX_GAP_S: f64 = 3.0;
 const REPORTED_ACCELERATION_LASTS_S: f64 = 100.0;
 const DERIVED_ACCELERATION_LASTS_S: f64 = 0.03;
 const ANGULAR_ACCELERATION_LASTS_S: f64 = 0.08;
+/// What is beyond about 10 g is a shock, such as a collision or a step up a stair, and is a clue of its own. Left in,
+/// one shock would outweigh minutes of ordinary lessons.
+const MAX_SUSTAINED_MPS2: f64 = 100.0;
 /// Turns a velocity into something the size of an acceleration, so that one ridge floor suits every clue.
 const PER_STEP: f64 = 10.0;
 
@@ -42,6 +45,15 @@ impl Clues {
         let (velocity, spin) = (newest.body.velocity, newest.body.spin);
         let acceleration = newest.acceleration.unwrap_or(last.acceleration);
         let angular_acceleration = newest.angular_acceleration.unwrap_or(last.angular_acceleration);
+        let limit = MAX_SUSTAINED_MPS2 * newest.time_scale * newest.time_scale;
+        let sustained = |acceleration: Vec3| {
+            let size = acceleration.length();
+            if size > limit { acceleration * (limit / size) } else { acceleration }
+        };
+        let shocks = [acceleration, last.acceleration].map(|whole| whole - sustained(whole));
+        let acceleration = sustained(acceleration);
+        let [last, second, third, older] = [last, second, third, older]
+            .map(|step| Step { acceleration: sustained(step.acceleration), ..step });
         let position = [
             acceleration,
             spin.cross(acceleration),
@@ -54,6 +66,8 @@ impl Clues {
             last.velocity_mismatch * PER_STEP,
             (second.velocity_mismatch + third.velocity_mismatch + older.velocity_mismatch) * (PER_STEP / 3.0),
             velocity,
+            shocks[0],
+            shocks[1],
         ];
         let attitude = [
             angular_acceleration,

@@ -65,6 +65,13 @@ fn one_collision_does_not_spoil_later_predictions() {
 }
 
 #[test]
+fn a_standing_start_does_not_stop_a_turn_being_learnt_from_positions_alone() {
+    let sliding = |seconds: f64| Motion::at(turning(seconds).position);
+    let mut rig = Rig { transit_s: 0.2, ..Rig::new(View::Present) };
+    assert_below!(worst_error_m(&rig.run(10.0, sliding)[300..], sliding), 0.1);
+}
+
+#[test]
 fn a_custom_predictor_replaces_the_fitted_one_unless_it_gives_nonsense() {
     let estimate = |height_m: f64| {
         let lift = move |newest: &Motion, _: &[f64], seconds: f64| Body {
