@@ -26,6 +26,16 @@ impl LinkTrace {
     pub fn read(file: impl AsRef<Path>) -> Result<Self, Error> {
         let table = Table::read(file.as_ref())?;
         let [up, down] = table.columns(["up_ms", "down_ms"])?;
+        let is_blank = |&column: &usize| {
+            table.rows.iter().all(|row| matches!(table.optional_number(row, column), Ok(None)))
+        };
+        if let Some(column) = [up, down].into_iter().find(is_blank) {
+            return Err(table.error(
+                &table.rows[0],
+                column,
+                "the whole column is empty, which loses every packet",
+            ));
+        }
         let times_s = table.times_s()?;
         let (first_s, last_s) = (times_s[0], times_s[times_s.len() - 1]);
         let start_s = if (0.0..last_s - first_s).contains(&first_s) { 0.0 } else { first_s };

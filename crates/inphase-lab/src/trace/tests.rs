@@ -74,6 +74,8 @@ fn a_link_holds_each_row_loses_on_an_empty_cell_and_loops() {
     }
     assert_eq!(LinkTrace::read(file("t_s,up_ms,down_ms\n0,7,8")).unwrap().down_ms(3.0), Some(8.0));
     assert!(LinkTrace::read(file("t_s,up_ms,down_ms\n0,-1,8")).is_err());
+    let blank = LinkTrace::read(file("t_s,up_ms,down_ms\n0,7,\n1,8,")).unwrap_err().to_string();
+    assert!(blank.contains("down_ms") && blank.contains("whole column is empty"), "{blank}");
 }
 
 #[test]
