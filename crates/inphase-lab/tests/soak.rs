@@ -97,6 +97,8 @@ impl Soak {
         match fault {
             8 if seat > 0 => {
                 if random.bool() {
+                    // The lab has no time-out to end a session whose goodbye is blocked.
+                    self.lab.link(peer).up.blocked = false;
                     self.lab.client(peer).leave()
                 } else {
                     self.lab.disconnect(peer, "cable pulled")

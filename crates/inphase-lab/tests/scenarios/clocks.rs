@@ -57,7 +57,7 @@ fn one_long_frame_is_not_read_as_a_change_of_latency() {
 }
 
 #[test]
-#[ignore = "fails"]
+
 fn a_step_of_any_clock_resets_it_and_settles_within_five_seconds() {
     for (rtt_ms, step_s) in
         [30.0, 300.0].into_iter().flat_map(|ms| [0.2, -0.2, 3600.0, -3600.0].map(|s| (ms, s)))

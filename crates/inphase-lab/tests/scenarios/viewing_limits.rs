@@ -51,7 +51,7 @@ fn sixty_days_of_uptime_give_the_same_output_as_none() {
 }
 
 #[test]
-#[ignore = "fails"]
+
 fn nothing_changes_when_packet_and_state_numbers_wrap() {
     let owner = exact(20.0).with_frames(Frames::PerSecond(240.0));
     let mut scene =

@@ -92,7 +92,7 @@ fn the_host_of_a_listen_server_sees_as_smoothly_as_a_client() {
 }
 
 #[test]
-#[ignore = "fails"]
+
 fn the_delay_returns_to_normal_without_overshoot_after_a_stall() {
     type Stall = fn(&mut Scene);
     let stalls: [(&str, Stall); 3] = [

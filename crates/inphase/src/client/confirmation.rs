@@ -26,6 +26,7 @@ pub(super) struct Silence {
     /// Set while the newest state is steady.
     valid_at_most_until: Option<SharedTime>,
     at_rest: bool,
+    send_rate_hz: f64,
 }
 
 impl Confirmations {
@@ -37,8 +38,9 @@ impl Confirmations {
     }
 
     /// The last instant at which the author would have sent a state, had the newest stopped describing the entity.
-    pub fn valid_through(&self, silence: &Silence, send_rate_hz: f64) -> Option<SharedTime> {
-        let limit = silence.valid_at_most_until?;
+    #[inline]
+    pub fn valid_through(&self, silence: &Silence) -> Option<SharedTime> {
+        let (limit, send_rate_hz) = (silence.valid_at_most_until?, silence.send_rate_hz);
         // A server short of bytes may be sitting on news of a moving entity. Any news of a resting one is urgent.
         let heard = if silence.at_rest { self.any } else { self.complete }?;
         let last_due = ((heard - silence.lag).as_secs_f64() * send_rate_hz + 0.01).floor() / send_rate_hz;
@@ -47,8 +49,8 @@ impl Confirmations {
 }
 
 impl Silence {
-    pub fn new(lag: Duration) -> Self {
-        Self { lag, valid_at_most_until: None, at_rest: false }
+    pub fn new(lag: Duration, send_rate_hz: f64) -> Self {
+        Self { lag, valid_at_most_until: None, at_rest: false, send_rate_hz }
     }
 
     /// `sent` is when the server sent this newest state in a datagram.

@@ -110,7 +110,10 @@ impl<'a> Entity<'a> {
 
     /// How other clients see it, after [`Client::set_echo`].
     pub fn echo(&self) -> Option<Shown> {
-        self.replica.echo.as_ref()?.shown
+        let echo = self.replica.echo.as_ref()?;
+        let (shown, frame) =
+            (echo.shown?, replica::drawn_frame(&self.client.replicas, self.replica, echo.base)?);
+        Some(shown.with_body(shown.body().carried_by(frame)))
     }
 
     fn definition(&self) -> &'a Kind {

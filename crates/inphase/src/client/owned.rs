@@ -9,7 +9,6 @@ use crate::ids::EntityId;
 use crate::motion::Motion;
 use crate::session::{Author, Authority, Placement, check_base, check_payload};
 use crate::time::{LocalTime, SharedTime};
-use crate::view::View;
 use crate::wire::{StateLog, ToServer};
 
 /// A game gets this long to read of a correction before its publishes, which are void meanwhile, become errors.
@@ -169,7 +168,7 @@ impl Client {
         hidden_state: Vec<u8>,
     ) -> &mut Tenure {
         if let Some(replica) = self.replicas.get_mut(&id) {
-            replica.track.set_view(View::Present);
+            replica.track.set_authored(true);
         }
         let slot = self.link.outbox.open(&log);
         let held_controls = author.signals.clone();
@@ -182,7 +181,7 @@ impl Client {
         let tenure = self.tenures.remove(&id)?;
         self.link.outbox.close(tenure.slot);
         if let Some(replica) = self.replicas.get_mut(&id) {
-            replica.track.set_view(replica.view);
+            replica.track.set_authored(false);
         }
         Some(tenure)
     }
@@ -225,10 +224,10 @@ impl Client {
     /// An owned entity has a track too, so that a handover is only a change of view.
     fn track_own(&mut self, id: EntityId) {
         self.tap_published(id);
-        let Some(Tenure { author, log, .. }) = self.tenures.get(&id) else { return };
+        let Some(Tenure { author, .. }) = self.tenures.get(&id) else { return };
         let snapshot = *author.latest();
         let arrival =
             Arrival { snapshot, base: author.base(), signals: &author.signals, arrived: snapshot.time };
-        replica::push(&mut self.replicas, id, self.catalog.format(log.newest().kind), arrival);
+        replica::push(&mut self.replicas, id, arrival);
     }
 }

@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::confirmation::Silence;
+use super::views::Ties;
 use crate::ids::EntityId;
 use crate::motion::{Body, Snapshot};
 use crate::session::{Authority, Format, MAX_BASE_DEPTH, MAX_CLOCK_ERROR};
 use crate::time::SharedTime;
 use crate::view::{Shown, Track, View};
 use crate::wire::{Grant, Viewing};
+
+pub(super) type Replicas = BTreeMap<EntityId, Replica>;
 
 #[derive(Debug)]
 pub(super) struct Replica {
@@ -23,11 +26,14 @@ pub(super) struct Replica {
     pub path_delay: Duration,
     /// A tenure that the game has not yet read of, and when it came.
     pub unread_grant: Option<Box<(Grant, SharedTime)>>,
-    /// The view that the game asked for. While this client owns the entity, the track's own is Present.
+    /// The view that the game asked for.
     pub view: View,
     /// It holds states in the frame of `base`.
     pub track: Track,
     pub base: Option<EntityId>,
+    /// It has a new base, and has yet to ease to that base's instant.
+    pub is_boarding: bool,
+    pub ties: Ties,
     /// The time of the newest state in the track.
     pub newest: SharedTime,
     pub silence: Silence,
@@ -43,10 +49,11 @@ pub(super) struct Replica {
 pub(super) struct Echo {
     pub track: Track,
     pub base: Option<EntityId>,
+    /// Relative to `base`.
     pub shown: Option<Shown>,
 }
 
-pub(super) fn new_track(format: Format, view: View) -> Track {
+fn new_track(format: Format, view: View) -> Track {
     Track::for_kind(view, &format.kind.view_settings, &format.kind.signals, format.kind.send_interval())
 }
 
@@ -70,8 +77,10 @@ impl Replica {
             view: format.kind.view,
             track: new_track(format, format.kind.view),
             base: None,
+            is_boarding: false,
+            ties: Ties::default(),
             newest: SharedTime::from_nanos(i64::MIN),
-            silence: Silence::new(lag),
+            silence: Silence::new(lag, format.kind.send_rate_hz),
             echo: None,
             viewing: Viewing::default(),
             shown: None,
@@ -82,13 +91,30 @@ impl Replica {
     pub fn is_superseded_by(&self, time: SharedTime, arrived: SharedTime) -> bool {
         time >= self.newest || self.newest > arrived + MAX_CLOCK_ERROR
     }
+
+    /// The server's silence says that its newest state holds until this time.
+    #[inline]
+    pub fn confirm(&mut self, valid_through: SharedTime) {
+        if let Some(echo) = &mut self.echo {
+            echo.track.confirm(valid_through);
+        }
+        if !self.track.is_authored() {
+            self.track.confirm(valid_through);
+        }
+    }
 }
 
 impl Echo {
+    pub fn new(format: Format, view: View) -> Self {
+        let mut track = new_track(format, view);
+        track.set_range(0.0);
+        Self { track, base: None, shown: None }
+    }
+
     /// An echo is a diagnostic, so it simply starts afresh on a new base.
     pub fn push(&mut self, format: Format, arrival: Arrival) {
-        if std::mem::replace(&mut self.base, arrival.base) != arrival.base {
-            self.track = new_track(format, self.track.view());
+        if self.base != arrival.base {
+            *self = Self { base: arrival.base, ..Self::new(format, self.track.view()) };
         }
         self.track.push_snapshot(arrival.snapshot, arrival.signals, arrival.arrived);
     }
@@ -103,39 +129,47 @@ pub(super) struct Arrival<'a> {
 }
 
 /// Adds a state to an entity's track. If it has a new base, the whole track moves into that base's frame.
-pub(super) fn push(
-    replicas: &mut BTreeMap<EntityId, Replica>,
-    id: EntityId,
-    format: Format,
-    arrival: Arrival,
-) {
+pub(super) fn push(replicas: &mut Replicas, id: EntityId, mut arrival: Arrival) {
     let Some(replica) = replicas.get_mut(&id) else { return };
     let is_newest = replica.is_superseded_by(arrival.snapshot.time, arrival.arrived);
     if arrival.base == replica.base {
         replica.newest = if is_newest { arrival.snapshot.time } else { replica.newest };
         replica.track.push_snapshot(arrival.snapshot, arrival.signals, arrival.arrived);
     } else if is_newest && let Some(mut replica) = replicas.remove(&id) {
-        let frames_at = |time| frame(replicas, replica.base, time).zip(frame(replicas, arrival.base, time));
-        if frames_at(arrival.snapshot.time).is_some() {
-            let convert = |time, body: Body| {
-                frames_at(time).map_or(body, |(old, new)| body.carried_by(old).relative_to(new))
-            };
-            replica.track.reframe(convert);
-        } else {
-            replica.track = new_track(format, replica.track.view());
-        }
-        replica.base = arrival.base;
+        change_base(replicas, &mut replica, &mut arrival);
         replicas.insert(id, replica);
-        push(replicas, id, format, arrival);
+        push(replicas, id, arrival);
     }
 }
 
+fn change_base(replicas: &Replicas, rider: &mut Replica, Arrival { snapshot, base, .. }: &mut Arrival) {
+    let old_base = std::mem::replace(&mut rider.base, *base);
+    let old_drawn = drawn_frame(replicas, rider, old_base);
+    rider.is_boarding = base.is_some() && !rider.track.is_authored();
+    let drawn = old_drawn.zip(drawn_frame(replicas, rider, *base));
+    let frames_at = |time| frame(replicas, old_base, time).zip(frame(replicas, *base, time));
+    rider.track.reframe(snapshot, frames_at, drawn);
+}
+
+/// The frame that `rider` is drawn in when it is on `base`: the base as drawn. While it is boarding, that is moved
+/// along the base's path to the rider's own instant, so the rider's path in the world has no jump.
+pub(super) fn drawn_frame(replicas: &Replicas, rider: &Replica, base: Option<EntityId>) -> Option<Body> {
+    let Some(id) = base else { return Some(Body::default()) };
+    let carrier = replicas.get(&id)?;
+    let shown = carrier.shown?;
+    let moved = || {
+        let lag_s = rider.track.playhead()?.behind_s(carrier.track.playhead()?);
+        Some(
+            frame(replicas, base, shown.time.plus_secs(-lag_s))?
+                .relative_to(frame(replicas, base, shown.time)?),
+        )
+    };
+    let moved = rider.is_boarding.then(moved).flatten();
+    Some(moved.map_or(shown.body(), |moved| moved.carried_by(shown.body())))
+}
+
 /// The unsmoothed motion of an entity in the world, through its chain of bases.
-pub(super) fn estimate(
-    replicas: &BTreeMap<EntityId, Replica>,
-    id: EntityId,
-    time: SharedTime,
-) -> Option<Shown> {
+pub(super) fn estimate(replicas: &Replicas, id: EntityId, time: SharedTime) -> Option<Shown> {
     let replica = replicas.get(&id)?;
     let own = replica.track.estimate(time)?;
     match replica.base {
@@ -145,11 +179,7 @@ pub(super) fn estimate(
 }
 
 /// The world motion of the frame that `base` defines; `None` if a base is unknown or the chain is too long.
-pub(super) fn frame(
-    replicas: &BTreeMap<EntityId, Replica>,
-    mut base: Option<EntityId>,
-    time: SharedTime,
-) -> Option<Body> {
+pub(super) fn frame(replicas: &Replicas, mut base: Option<EntityId>, time: SharedTime) -> Option<Body> {
     let mut body = Body::default();
     for _ in 0..=MAX_BASE_DEPTH {
         let Some(id) = base else { return Some(body) };

@@ -96,7 +96,6 @@ impl Client {
             replica::push(
                 &mut self.replicas,
                 id,
-                format,
                 Arrival { snapshot, base, signals: &signals, arrived: time },
             );
         }
@@ -104,8 +103,12 @@ impl Client {
 
     /// Replaces the tracks' samples of the entities that are stepped here, or are blending back to their track.
     /// `samples` is in the order of ids, and each is relative to its base.
-    pub(super) fn show_models(&mut self, samples: &mut Vec<(EntityId, Option<EntityId>, Shown)>) {
-        for id in self.models.predictor.begin_showing() {
+    pub(super) fn show_models(
+        &mut self,
+        ids: &[EntityId],
+        samples: &mut Vec<(EntityId, Option<EntityId>, Shown)>,
+    ) {
+        for &id in ids {
             let Some(replica) = self.replicas.get(&id) else {
                 self.models.predictor.forget_display(id);
                 continue;

@@ -19,10 +19,12 @@ const MAX_PERIODS: usize = 128;
 const RECENT_S: f64 = 2.0;
 /// One or two periods can be an outage and its backlog.
 const MIN_RECENT_PERIODS: usize = 3;
+const MAX_RECENT_PERIODS: usize = (RECENT_S / PERIOD_S) as usize + 1;
 /// A period whose best was this much worse than the worst of late belongs to another route or another clock.
 const BYGONE_S: f64 = 0.25;
 /// A bad period is about one in twelve. Waiting out rarer ones costs more delay than they cost in error.
 const BAD_QUANTILE: f64 = 0.92;
+const MAX_BAD_PERIODS: usize = (MAX_PERIODS as f64 * (1.0 - BAD_QUANTILE)) as usize + 2;
 /// The gain of RFC 3550's jitter estimate.
 const JITTER_GAIN: f64 = 1.0 / 16.0;
 
@@ -63,6 +65,8 @@ pub(super) struct Ages {
 #[derive(Clone, Debug)]
 pub(super) struct Arrivals {
     periods: VecDeque<Period>,
+    /// The length of them all.
+    remembered_s: f64,
     current: Period,
     arrived_since_frame: bool,
     last_transit_s: Option<f64>,
@@ -73,6 +77,7 @@ impl Default for Arrivals {
     fn default() -> Self {
         Self {
             periods: VecDeque::new(),
+            remembered_s: 0.0,
             current: Period::EMPTY,
             arrived_since_frame: false,
             last_transit_s: None,
@@ -115,62 +120,72 @@ impl Arrivals {
 
     /// Arrivals a second, counting any silence up to now.
     pub fn rate_hz(&self) -> f64 {
-        let periods = self.periods.iter().take(self.recent_periods()).chain([&self.current]);
-        let (count, length_s) = periods
+        let (count, length_s) = self
+            .recent()
+            .chain([&self.current])
             .fold((0.0, 0.0), |sum, period| (sum.0 + f64::from(period.arrivals), sum.1 + period.length_s));
         if length_s > 0.0 { count / length_s } else { 0.0 }
     }
 
     fn end_period(&mut self) -> Ages {
-        self.periods.truncate(MAX_PERIODS - 1);
-        self.periods.push_front(std::mem::replace(&mut self.current, Period::EMPTY));
-        self.periods.truncate(self.periods_covering(MEMORY_S).max(MIN_RECENT_PERIODS));
-        let recent = self.recent_periods();
-        let recent_worst_s =
-            self.periods.iter().take(recent).map(|period| period.worst_age_s).fold(f64::MIN, f64::max);
-        self.periods.retain(|period| period.least_age_s <= recent_worst_s + BYGONE_S);
-        self.summarise(recent.min(self.periods.len()))
-    }
-
-    fn periods_covering(&self, span_s: f64) -> usize {
-        let mut covered_s = 0.0;
-        let needed = |period: &&Period| {
-            let short = covered_s < span_s;
-            covered_s += period.length_s;
-            short
-        };
-        self.periods.iter().take_while(needed).count()
-    }
-
-    fn recent_periods(&self) -> usize {
-        self.periods_covering(RECENT_S).max(MIN_RECENT_PERIODS)
-    }
-
-    fn summarise(&self, recent: usize) -> Ages {
-        let mut worst_ages = [0.0; MAX_PERIODS];
-        let worst_ages = &mut worst_ages[..self.periods.len()];
-        for (worst_s, period) in worst_ages.iter_mut().zip(&self.periods) {
-            *worst_s = period.worst_age_s;
+        let ended = std::mem::replace(&mut self.current, Period::EMPTY);
+        self.remembered_s += ended.length_s;
+        while let Some(oldest) = self.periods.back()
+            && (self.periods.len() >= MAX_PERIODS
+                || self.periods.len() >= MIN_RECENT_PERIODS
+                    && self.remembered_s - oldest.length_s >= MEMORY_S)
+        {
+            self.remembered_s -= oldest.length_s;
+            self.periods.pop_back();
         }
-        let usual_s = quantile(&mut worst_ages[..recent], 0.5);
+        self.periods.push_front(ended);
+
+        let (mut recent, mut count) = ([0.0; MAX_RECENT_PERIODS], 0);
+        let (mut least_s, mut recent_worst_s) = (f64::MAX, f64::MIN);
+        for (worst_s, period) in recent.iter_mut().zip(self.recent()) {
+            (*worst_s, count) = (period.worst_age_s, count + 1);
+            (least_s, recent_worst_s) = (least_s.min(period.least_age_s), recent_worst_s.max(*worst_s));
+        }
+        let usual_s = *recent[..count].select_nth_unstable_by((count - 1) / 2, f64::total_cmp).1;
+
+        let mut high = self.bad_and_worst_s();
+        if high.1 > recent_worst_s + BYGONE_S {
+            self.periods.retain(|period| period.least_age_s <= recent_worst_s + BYGONE_S);
+            self.remembered_s = self.periods.iter().map(|period| period.length_s).sum();
+            high = self.bad_and_worst_s();
+        }
         Ages {
-            least_s: self
-                .periods
-                .iter()
-                .take(recent)
-                .map(|period| period.least_age_s)
-                .fold(f64::MAX, f64::min),
+            least_s,
             usual_s,
-            bad_s: quantile(worst_ages, BAD_QUANTILE).max(usual_s),
-            worst_s: worst_ages.iter().copied().fold(f64::MIN, f64::max),
+            bad_s: high.0.max(usual_s),
+            worst_s: high.1,
             interval_s: 1.0 / self.rate_hz(),
         }
     }
-}
 
-fn quantile(values: &mut [f64], fraction: f64) -> f64 {
-    let rank = ((values.len() - 1) as f64 * fraction) as usize;
-    *values.select_nth_unstable_by(rank, f64::total_cmp).1
+    fn recent(&self) -> impl Iterator<Item = &Period> {
+        let (mut count, mut covered_s) = (0, 0.0);
+        self.periods.iter().take_while(move |period| {
+            let is_needed = count < MIN_RECENT_PERIODS || covered_s < RECENT_S;
+            (count, covered_s) = (count + 1, covered_s + period.length_s);
+            is_needed
+        })
+    }
+
+    /// Keeps only the few highest ages, which is far cheaper than ranking them all.
+    fn bad_and_worst_s(&self) -> (f64, f64) {
+        let last = self.periods.len() - 1;
+        let bad = last - (last as f64 * BAD_QUANTILE) as usize;
+        let mut highest = [f64::MIN; MAX_BAD_PERIODS];
+        for mut age_s in self.periods.iter().map(|period| period.worst_age_s) {
+            if age_s > highest[bad] {
+                for place in highest[..=bad].iter_mut() {
+                    (*place, age_s) = if age_s > *place { (age_s, *place) } else { (*place, age_s) };
+                }
+            }
+        }
+        (highest[bad], highest[0])
+    }
 }
 
 impl Ages {

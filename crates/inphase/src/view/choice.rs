@@ -3,10 +3,13 @@
 use super::arrivals::Ages;
 use super::{View, ViewSettings};
 
-/// Auto leaves the present this much beyond where it enters it.
-const HYSTERESIS: f64 = 1.25;
+/// Auto leaves the present this much beyond where it enters it, and neighbours part this much beyond where they meet.
+pub(crate) const HYSTERESIS: f64 = 1.25;
 /// Auto keeps a choice this long, which is about what easing to it takes.
 const DWELL_S: f64 = 2.0;
+/// Where frames keep step with arrivals, the age peaks at the same value every time. This keeps rounding and a
+/// slewing clock from putting each such frame just past the newest state.
+const BUFFERED_MARGIN_S: f64 = 0.0005;
 /// A spectator waits this much longer than the worst age seen, for the next one that is a little worse.
 const SPECTATOR_MARGIN_S: f64 = 0.1;
 
@@ -15,18 +18,27 @@ pub(super) struct Choice {
     pub asked: View,
     /// From the viewer to the entity; infinite if the viewer is nowhere.
     pub range_m: f64,
+    /// This peer makes the states, so there is nothing to wait for.
+    pub is_authored: bool,
     auto_is_present: bool,
     kept_for_s: f64,
 }
 
 impl Choice {
     pub fn new(asked: View) -> Self {
-        Self { asked, range_m: f64::INFINITY, auto_is_present: false, kept_for_s: DWELL_S }
+        Self {
+            asked,
+            range_m: f64::INFINITY,
+            is_authored: false,
+            auto_is_present: false,
+            kept_for_s: DWELL_S,
+        }
     }
 
     #[inline]
     pub fn in_effect(&self) -> View {
         match self.asked {
+            _ if self.is_authored => View::Present,
             View::Auto if self.auto_is_present => View::Present,
             View::Auto => View::Buffered,
             View::Simulated => View::Present,
@@ -58,7 +70,7 @@ pub(super) fn wanted_delay_s(view: View, ages: &Ages, bridgeable_s: f64, setting
         View::Spectator => (ages.worst_s.min(longest_s) + SPECTATOR_MARGIN_S)
             .max(ages.least_s + settings.spectator_delay.as_secs_f64()),
         _ => {
-            let accurate_s = ages.usual_s.max(ages.bad_s - bridgeable_s);
+            let accurate_s = ages.usual_s.max(ages.bad_s - bridgeable_s) + BUFFERED_MARGIN_S;
             accurate_s.min(longest_s).max(ages.least_s + settings.min_delay.as_secs_f64())
         }
     }

@@ -70,7 +70,7 @@ impl History {
         let mut signals = self.spare_signals.pop().unwrap_or_default();
         signals.extend_from_slice(values);
         self.states.insert(index, Held { snapshot, valid_through: snapshot.time, signals });
-        if self.states.len() > MAX_STATES {
+        while self.states.len() > MAX_STATES {
             self.drop_oldest();
         }
     }
@@ -87,6 +87,28 @@ impl History {
         while self.states.get(1).is_some_and(|second| second.snapshot.time <= time) {
             self.drop_oldest();
         }
+    }
+
+    pub fn forget_after(&mut self, time: SharedTime) {
+        self.states.truncate(self.states.len() - self.count_after(time));
+    }
+
+    /// Drops what is before `from`, and replaces the confirmations from there to `until` by states.
+    pub fn spell_out(&mut self, from: SharedTime, until: SharedTime, interval_s: f64) {
+        let mut time = from.max(until.plus_secs(-interval_s * (MAX_STATES / 2) as f64));
+        let start = time;
+        while until.secs_since(time) > interval_s / 2.0 {
+            let index = self.states.len() - self.count_after(time);
+            if let Some(held) = self.states.get(index.wrapping_sub(1))
+                && (held.snapshot.time < time && time <= held.valid_through)
+            {
+                let snapshot = Snapshot { time, body: held.carried_on(time), ..held.snapshot };
+                self.states.insert(index, Held { snapshot, ..held.clone() });
+            }
+            time = time.plus_secs(interval_s);
+        }
+        self.forget_before(start);
+        self.states.iter_mut().for_each(|held| held.valid_through = held.snapshot.time);
     }
 
     pub fn clear(&mut self) {

@@ -17,8 +17,11 @@ mod tests;
 mod timing;
 mod track;
 
+pub(crate) use choice::HYSTERESIS;
 pub(crate) use playhead::Playhead;
 pub use report::{Shown, TrackStats};
+pub(crate) use settings::check_time_offset;
 pub use settings::{View, ViewSettings};
 pub(crate) use smoother::Smoother;
+pub(crate) use timing::Lead;
 pub use track::{Track, TrackError};

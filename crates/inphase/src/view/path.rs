@@ -20,13 +20,15 @@ pub(super) struct Point {
     pub teleports: u8,
     pub time_scale: f64,
     pub expected_error_m: f64,
+    /// How far fading has left it behind where its speed would have taken it.
+    pub lost_s: f64,
 }
 
 impl Point {
     #[inline]
     fn on(snapshot: &Snapshot, time: SharedTime, body: Body) -> Self {
         let Snapshot { centre_of_gravity, teleports, time_scale, .. } = *snapshot;
-        Self { time, body, centre_of_gravity, teleports, time_scale, expected_error_m: 0.0 }
+        Self { time, body, centre_of_gravity, teleports, time_scale, expected_error_m: 0.0, lost_s: 0.0 }
     }
 
     /// What to draw, if the centre of gravity moves as `body`.
@@ -79,6 +81,11 @@ impl Path {
         self.forecast = None;
     }
 
+    /// Call this when what has been learnt no longer describes the states.
+    pub fn forget_lessons(&mut self) {
+        (self.learner, self.forecast) = (None, None);
+    }
+
     /// Fits the predictor to one more state, unless the last was less than `spacing_s` before it.
     pub fn learn(&mut self, spacing_s: f64) {
         if let Some(newest) = self.history.newest() {
@@ -116,7 +123,7 @@ impl Path {
         };
         let body = Body { velocity: body.velocity * pace, spin: body.spin * pace, ..body };
         let expected_error_m = self.fit().map_or(0.0, |fit| fit.expected_error_m(ahead_s));
-        Point { expected_error_m, ..Point::on(&newest.snapshot, time, body) }
+        Point { expected_error_m, lost_s: ahead_s - carried_s, ..Point::on(&newest.snapshot, time, body) }
     }
 }
 

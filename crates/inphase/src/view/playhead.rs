@@ -16,6 +16,8 @@ const MAX_HURRY_ACCELERATION: f64 = 0.5;
 const HURRY_BEYOND_S: f64 = 0.1;
 /// Only a reset clock moves the target this far, and then there is nothing to be continuous with.
 const JUMP_BEYOND_S: f64 = 12.0;
+/// Delays this close are one delay, rounded differently.
+const TOGETHER_WITHIN_S: f64 = 1e-6;
 
 #[derive(Clone, Copy)]
 struct Pace {
@@ -28,25 +30,49 @@ pub(crate) struct Playhead {
     pub(super) delay_s: f64,
     /// Seconds of delay gained in a second.
     rate: f64,
+    /// The delay gained in the last frame, which differs from the rate's when it lands on its target.
+    step_s: f64,
+    /// Where it was last making for.
+    pub(super) target_s: f64,
     hurrying: bool,
 }
 
 impl Playhead {
-    pub(super) fn at(delay_s: f64) -> Self {
-        Self { delay_s, rate: 0.0, hurrying: false }
+    pub fn at(delay_s: f64) -> Self {
+        Self { delay_s, rate: 0.0, step_s: 0.0, target_s: delay_s, hurrying: false }
+    }
+
+    /// The same playhead, showing an instant this much later.
+    #[inline]
+    pub fn offset_by(self, later_s: f64) -> Self {
+        Self { delay_s: self.delay_s - later_s, target_s: self.target_s - later_s, ..self }
+    }
+
+    /// The seconds shown in each real second.
+    pub fn pace(self) -> f64 {
+        1.0 - self.rate
+    }
+
+    pub fn behind_s(self, other: Self) -> f64 {
+        self.delay_s - other.delay_s
+    }
+
+    pub fn is_with(self, other: Self) -> bool {
+        self.behind_s(other).abs() < TOGETHER_WITHIN_S
     }
 
     /// Makes for the target at full pace, however near it is.
-    pub(super) fn hurry(&mut self) {
+    pub fn hurry(&mut self) {
         self.hurrying = true;
     }
 
     /// Moves on by one frame towards a fixed delay.
     #[inline]
-    pub(super) fn ease_to(&mut self, target_s: f64, frame_s: f64, speed_mps: impl FnOnce() -> f64) {
+    pub fn ease_to(&mut self, target_s: f64, frame_s: f64, speed_mps: impl FnOnce() -> f64) {
         let gap_s = target_s - self.delay_s;
+        self.target_s = target_s;
         if gap_s == 0.0 && self.rate == 0.0 {
-            self.hurrying = false;
+            (self.step_s, self.hurrying) = (0.0, false);
             return;
         }
         self.hurrying |= gap_s.abs() > HURRY_BEYOND_S;
@@ -55,19 +81,28 @@ impl Playhead {
     }
 
     /// Moves on by one frame towards `leader`, which has already moved, and keeps exactly with it once there.
+    /// If it is between the leader and the leader's target, it goes on to that target rather than turn back.
     #[inline]
     pub(super) fn follow(&mut self, leader: Self, frame_s: f64, speed_mps: impl FnOnce() -> f64) {
-        let gap_s = leader.delay_s - self.delay_s - leader.rate * frame_s;
-        if gap_s.abs() < 1e-6 {
+        let gap_s = leader.delay_s - leader.step_s - self.delay_s;
+        if gap_s.abs() < TOGETHER_WITHIN_S {
             *self = leader;
-        } else {
-            self.hurrying = true;
-            self.close_on(leader, frame_s, Pace::hurry(speed_mps()));
+            return;
         }
+        let is_ahead = gap_s * (leader.target_s - leader.delay_s) < 0.0;
+        (self.hurrying, self.target_s) = (true, leader.target_s);
+        let target = if is_ahead { Self::at(leader.target_s) } else { leader };
+        self.close_on(target, frame_s, Pace::hurry(speed_mps()));
     }
 
     /// `target` is where it is at the end of the frame.
     fn close_on(&mut self, target: Self, frame_s: f64, pace: Pace) {
+        let before_s = self.delay_s;
+        self.steer_for(target, frame_s, pace);
+        self.step_s = self.delay_s - before_s;
+    }
+
+    fn steer_for(&mut self, target: Self, frame_s: f64, pace: Pace) {
         let gap_s = target.delay_s - target.rate * frame_s - self.delay_s;
         if gap_s.abs() > JUMP_BEYOND_S {
             *self = target;

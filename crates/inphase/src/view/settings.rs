@@ -56,6 +56,8 @@ pub struct ViewSettings {
     pub auto_horizon: Duration,
     /// Entities within this range of each other are shown at one instant. Zero turns that off.
     pub neighbour_range_m: f64,
+    /// The most that an entity is held back for a neighbour on a slower link. One slower still keeps its own instant.
+    pub neighbour_wait: Duration,
     /// Added to the instant shown: positive is later.
     pub time_offset_s: f64,
     /// Used in place of the predictor that is fitted to each entity.
@@ -74,10 +76,11 @@ impl Default for ViewSettings {
             position_correction_rate: 60.0,
             rotation_correction_rate: 60.0,
             snap_distance_m: 50.0,
-            snap_angle_deg: 170.0,
+            snap_angle_deg: 180.0,
             auto_range_m: 1000.0,
             auto_horizon: Duration::from_millis(500),
             neighbour_range_m: 100.0,
+            neighbour_wait: Duration::from_millis(250),
             time_offset_s: 0.0,
             predictor: None,
         }
@@ -91,12 +94,13 @@ impl ViewSettings {
             holds.then_some(()).ok_or_else(|| format!("the view setting {field} must be {requirement}"))
         };
         require(self.min_delay <= self.max_delay, "min_delay", "at most max_delay")?;
-        require(self.time_offset_s.abs() <= MAX_SPAN.as_secs_f64(), "time_offset_s", "within 10 s of zero")?;
+        check_time_offset(self.time_offset_s)?;
         for (field, span) in [
             ("max_delay", self.max_delay),
             ("spectator_delay", self.spectator_delay),
             ("bridging_limit", self.bridging_limit),
             ("auto_horizon", self.auto_horizon),
+            ("neighbour_wait", self.neighbour_wait),
         ] {
             require(span <= MAX_SPAN, field, "at most 10 s")?;
         }
@@ -117,4 +121,9 @@ impl ViewSettings {
         }
         Ok(())
     }
+}
+
+pub(crate) fn check_time_offset(offset_s: f64) -> Result<(), String> {
+    let is_valid = offset_s.abs() <= MAX_SPAN.as_secs_f64();
+    is_valid.then_some(()).ok_or_else(|| format!("time_offset_s must be within 10 s of zero, not {offset_s}"))
 }

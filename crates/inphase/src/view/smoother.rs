@@ -13,6 +13,12 @@ const LARGE_M: f64 = 1.0;
 const LARGE_RAD: f64 = 0.5;
 /// At the default rates, even the largest offset is gone in about half a second.
 const MAX_SLOWING: f64 = 6.0;
+/// An entity that has been fading to rest is far behind, and regains that gently: at this rate at first, which then
+/// grows by a factor of e each second until it is past any other.
+const FIRST_CATCH_UP_RATE: f64 = 1.5;
+const LAST_CATCH_UP_RATE: f64 = 60.0;
+/// Having lost more time than this, it would look like another vehicle racing past, so it may snap.
+const MAX_REGAINED_S: f64 = 2.0;
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Offset {
@@ -35,18 +41,15 @@ impl Offset {
     }
 
     #[inline]
-    fn decay(&mut self, frame_s: f64) {
+    fn decay(&mut self, frame_s: f64, at_most_per_second: f64) {
         if self.is_zero() {
             return;
         }
-        let per_second = self.per_second;
+        let per_second = self.per_second.min(at_most_per_second);
         let kept = libm::exp(-per_second * frame_s);
         let push = (self.rate + self.value * per_second) * frame_s;
-        *self = Self {
-            value: (self.value + push) * kept,
-            rate: (self.rate - push * per_second) * kept,
-            per_second,
-        };
+        *self =
+            Self { value: (self.value + push) * kept, rate: (self.rate - push * per_second) * kept, ..*self };
         if self.value.length_squared() + self.rate.length_squared() * frame_s * frame_s
             < NEGLIGIBLE * NEGLIGIBLE
         {
@@ -55,8 +58,16 @@ impl Offset {
     }
 }
 
+#[derive(Clone, Copy, Debug)]
+struct CatchUp {
+    per_second: f64,
+    /// The part of the offset that is the view's own doing, and does not count towards a snap.
+    lost_m: f64,
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Smoother {
+    catch_up: Option<CatchUp>,
     shift: Offset,
     turn: Offset,
     pub absorbed: u64,
@@ -70,12 +81,20 @@ impl Smoother {
             return;
         }
         self.carry_on_from(&self.moving(old), new, settings);
-        if self.offset_m() > settings.snap_distance_m || self.offset_deg() > settings.snap_angle_deg {
+        let lost_m = self.catch_up.map_or(0.0, |catch_up| catch_up.lost_m);
+        if self.offset_m() - lost_m > settings.snap_distance_m || self.offset_deg() > settings.snap_angle_deg
+        {
             self.clear();
             self.snapped += 1;
         } else {
             self.absorbed += 1;
         }
+    }
+
+    /// The next revision ends a fade, in which the entity fell `lost_s` behind its path.
+    pub fn catch_up(&mut self, lost_s: f64, speed_mps: f64) {
+        let lost_m = if lost_s <= MAX_REGAINED_S { self.offset_m() + lost_s * speed_mps } else { 0.0 };
+        self.catch_up = Some(CatchUp { per_second: FIRST_CATCH_UP_RATE, lost_m });
     }
 
     /// Sets the offset so that `path` is shown as `shown`.
@@ -87,13 +106,19 @@ impl Smoother {
     }
 
     pub fn clear(&mut self) {
-        (self.shift, self.turn) = Default::default();
+        (self.shift, self.turn, self.catch_up) = Default::default();
     }
 
     #[inline]
     pub fn decay(&mut self, frame_s: f64) {
-        self.shift.decay(frame_s);
-        self.turn.decay(frame_s);
+        let mut at_most_per_second = f64::INFINITY;
+        if let Some(catch_up) = &mut self.catch_up {
+            catch_up.per_second *= 1.0 + frame_s;
+            at_most_per_second = catch_up.per_second;
+            self.catch_up.take_if(|catch_up| catch_up.per_second > LAST_CATCH_UP_RATE);
+        }
+        self.shift.decay(frame_s, at_most_per_second);
+        self.turn.decay(frame_s, f64::INFINITY);
     }
 
     /// The pose to show for `body`. Its rates stay the entity's own, which is what sound and effects want.

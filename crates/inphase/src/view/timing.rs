@@ -10,8 +10,21 @@ use crate::time::SharedTime;
 const PRESENT_LESSON_SPACING_S: f64 = 0.03;
 const BRIDGING_LESSON_SPACING_S: f64 = 0.19;
 const CALM_LESSON_SPACING_S: f64 = 0.95;
+/// Ages that vary by less than this are only frames beating against arrivals, and there is nothing to learn for.
+const STEADY_WITHIN_S: f64 = 0.025;
 /// Any predictor will do for a dry spell this short.
 const HARMLESS_BRIDGE_S: f64 = 0.04;
+
+/// What decides the instant that a track shows in one frame.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Lead {
+    /// Its own link and view.
+    Own,
+    /// Another's playhead, which has already moved for this frame.
+    With(Playhead),
+    /// The caller, with no easing.
+    Instant(SharedTime),
+}
 
 #[derive(Clone, Debug)]
 pub(super) struct Timing {
@@ -34,6 +47,8 @@ pub(super) struct Running {
     pub offset_s: f64,
     /// Absent until the first frame's delay is settled, which may be a neighbour's.
     pub playhead: Option<Playhead>,
+    /// The instant shown is usually past the newest state, as when it follows a base that is shown in the present.
+    is_ahead_of_states: bool,
 }
 
 /// What timing needs to know about the path.
@@ -53,24 +68,34 @@ impl Timing {
         (self.arrivals, self.running) = (Arrivals::default(), None);
     }
 
+    #[inline]
+    pub fn lives_on_prediction(&self) -> bool {
+        self.choice.in_effect() == View::Present
+            || self.running.as_ref().is_some_and(|running| running.is_ahead_of_states)
+    }
+
     /// How far apart the predictor's lessons should be; `None` if this view has no use for it on this link.
     #[inline]
     pub fn lesson_spacing_s(&self) -> Option<f64> {
-        let runs_dry =
-            |running: &Running| running.ages.worst_s > running.target_delay_s() + HARMLESS_BRIDGE_S;
-        match self.choice.in_effect() {
-            View::Present => Some(PRESENT_LESSON_SPACING_S),
-            _ => Some(if self.running.as_ref().is_some_and(runs_dry) {
-                BRIDGING_LESSON_SPACING_S
-            } else {
-                CALM_LESSON_SPACING_S
-            }),
+        if self.lives_on_prediction() {
+            return Some(PRESENT_LESSON_SPACING_S);
         }
+        let running = self.running.as_ref()?;
+        if running.ages.worst_s > running.target_delay_s() + HARMLESS_BRIDGE_S {
+            return Some(BRIDGING_LESSON_SPACING_S);
+        }
+        (running.ages.worst_s > running.ages.usual_s + STEADY_WITHIN_S).then_some(CALM_LESSON_SPACING_S)
     }
 
     /// Starts a frame: takes in the newest state's age, and decides on the view and the delay that it wants.
     #[inline]
-    pub fn plan(&mut self, now: SharedTime, known: Known<impl FnOnce() -> f64>, settings: &ViewSettings) {
+    pub fn plan(
+        &mut self,
+        now: SharedTime,
+        known: Known<impl FnOnce() -> f64>,
+        offset_s: f64,
+        settings: &ViewSettings,
+    ) {
         let age_s = now.secs_since(known.valid_through);
         let running = self.running.get_or_insert_with(|| Running {
             now,
@@ -80,17 +105,22 @@ impl Timing {
             wanted_delay_s: 0.0,
             offset_s: 0.0,
             playhead: None,
+            is_ahead_of_states: false,
         });
         (running.frame_s, running.now) = (now.secs_since(running.now).max(0.0), now);
         let summary = self.arrivals.note_frame(age_s, running.frame_s);
         running.ages = summary.unwrap_or(running.ages);
         self.choice.reconsider(&running.ages, running.frame_s, settings);
 
-        let (view, offset_s) = (self.choice.in_effect(), self.offset_s + settings.time_offset_s);
+        let (view, offset_s) =
+            (self.choice.in_effect(), if self.choice.is_authored { 0.0 } else { offset_s });
         let changed = (view, offset_s) != (running.view, running.offset_s);
         if changed || summary.is_some() {
             (running.view, running.offset_s) = (view, offset_s);
             running.wanted_delay_s = wanted_delay_s(view, &running.ages, (known.bridgeable_s)(), settings);
+            let ahead_s = running.playhead.map_or(0.0, |playhead| running.ages.usual_s - playhead.delay_s);
+            running.is_ahead_of_states =
+                ahead_s > HARMLESS_BRIDGE_S * if running.is_ahead_of_states { 0.5 } else { 2.0 };
         }
         if changed && let Some(playhead) = &mut running.playhead {
             playhead.hurry();
@@ -104,15 +134,26 @@ impl Running {
         self.wanted_delay_s - self.offset_s
     }
 
-    /// Moves the playhead on, to its own target or with a leader, and returns the instant to show.
+    /// Moves the playhead on, and returns the instant to show.
     #[inline]
-    pub fn advance(&mut self, leader: Option<Playhead>, speed_mps: impl FnOnce() -> f64) -> SharedTime {
+    pub fn advance(&mut self, lead: Lead, speed_mps: impl FnOnce() -> f64) -> SharedTime {
         let target_s = self.target_delay_s();
-        let playhead = self.playhead.get_or_insert(leader.unwrap_or(Playhead::at(target_s)));
-        match leader {
-            Some(leader) => playhead.follow(leader, self.frame_s, speed_mps),
-            None => playhead.ease_to(target_s, self.frame_s, speed_mps),
-        }
+        let playhead = match (lead, &mut self.playhead) {
+            (Lead::Instant(instant), playhead) => {
+                playhead.insert(Playhead::at(self.now.secs_since(instant))).hurry();
+                return instant;
+            }
+            (Lead::Own, Some(playhead)) => {
+                playhead.ease_to(target_s, self.frame_s, speed_mps);
+                playhead
+            }
+            (Lead::With(leader), Some(playhead)) => {
+                playhead.follow(leader, self.frame_s, speed_mps);
+                playhead
+            }
+            (Lead::Own, absent) => absent.insert(Playhead::at(target_s)),
+            (Lead::With(leader), absent) => absent.insert(leader),
+        };
         self.now.plus_secs(-playhead.delay_s)
     }
 }

@@ -1,6 +1,7 @@
 //! How revisions of the path are shown.
 
 use super::*;
+use crate::motion::RateEstimator;
 
 fn displaced_by(metres: f64) -> impl Fn(f64) -> Motion + Copy {
     move |seconds| Motion {
@@ -64,7 +65,8 @@ fn a_change_of_frame_keeps_the_shown_pose_and_its_offset() {
     while last(&rig.run(0.001, displaced_by(2.0))).stats.offset_m < 0.5 {}
 
     let mut riding = rig.track.clone();
-    riding.reframe(|_, body| body.relative_to(deck));
+    let mut first = RateEstimator::default().observe(at(rig.now_s), &displaced_by(2.0)(rig.now_s), 0);
+    riding.reframe(&mut first, |_| Some((Body::default(), deck)), None);
     let next = at(rig.now_s + 0.016);
     let in_world = riding.sample(next).unwrap().body().carried_by(deck);
     assert_below!(in_world.position.distance(rig.track.sample(next).unwrap().position), 0.05);

@@ -1,6 +1,8 @@
 //! One entity's states in, its pose for each frame out.
 
+mod authored;
 mod receive;
+mod reframe;
 mod replay;
 mod show;
 
@@ -9,7 +11,7 @@ use std::time::Duration;
 use super::path::{Path, Point};
 use super::smoother::Smoother;
 use super::timing::Timing;
-use super::{View, ViewSettings};
+use super::{View, ViewSettings, check_time_offset};
 use crate::motion::{InvalidMotion, RateEstimator, Signal};
 use crate::time::SharedTime;
 
@@ -48,6 +50,8 @@ pub struct Track {
     last: Option<Point>,
     /// Something has arrived that may have changed the path at that instant.
     revised: bool,
+    /// This peer has begun to author the states, and its first may not lie on the path that was being shown.
+    is_taking_over: bool,
     settings: ViewSettings,
     signals: Vec<Signal>,
     shown_signals: Vec<f64>,
@@ -102,6 +106,7 @@ impl Track {
             smoother: Smoother::default(),
             last: None,
             revised: false,
+            is_taking_over: false,
             settings: settings.clone(),
             signals: signals.to_vec(),
             shown_signals: signals.iter().map(|signal| signal.range.initial_value()).collect(),
@@ -126,7 +131,33 @@ impl Track {
         self.timing.choice.range_m = range_m;
     }
 
+    /// Shows an instant this much later, on top of the settings' [offset](ViewSettings::time_offset_s). The limit is
+    /// 10 s either way, and the change eases in.
+    pub fn set_time_offset_s(&mut self, offset_s: f64) -> Result<(), TrackError> {
+        check_time_offset(offset_s).map_err(TrackError::Settings)?;
+        self.offset_by(offset_s);
+        Ok(())
+    }
+
+    /// `offset_s` must be valid.
+    pub(crate) fn offset_by(&mut self, offset_s: f64) {
+        self.timing.offset_s = offset_s;
+    }
+
+    /// The offset of this entity and its kind.
+    #[inline]
+    pub(crate) fn own_offset_s(&self) -> f64 {
+        self.timing.offset_s + self.settings.time_offset_s
+    }
+
+    /// Whether most frames are predicted, so that states should come with their accelerations.
+    #[inline]
+    pub(crate) fn lives_on_prediction(&self) -> bool {
+        self.timing.lives_on_prediction()
+    }
+
     /// The view in effect: what [`View::Auto`] has chosen, or else the view asked for.
+    #[inline]
     pub(crate) fn view_in_effect(&self) -> View {
         self.timing.choice.in_effect()
     }

@@ -1,7 +1,7 @@
 //! Taking states into a track.
 
 use super::{Track, TrackError};
-use crate::motion::{Body, InvalidMotion, Motion, RateEstimator, Snapshot};
+use crate::motion::{InvalidMotion, Motion, RateEstimator, Snapshot};
 use crate::time::SharedTime;
 
 /// If all that arrives for this long is older than the newest state, the sender's clock has been set back.
@@ -57,6 +57,9 @@ impl Track {
 
     /// `signals` has a value for each declared signal. A state with the time of a held one replaces it.
     pub(crate) fn push_snapshot(&mut self, snapshot: Snapshot, signals: &[f64], arrived: SharedTime) {
+        if self.is_authored() {
+            self.path.history.forget_after(snapshot.time);
+        }
         let newest_time = self.path.history.newest().map(|newest| newest.snapshot.time);
         if newest_time.is_none_or(|newest| snapshot.time > newest) {
             self.only_old_states_since = None;
@@ -77,21 +80,6 @@ impl Track {
         if let Some(spacing_s) = self.timing.lesson_spacing_s().filter(|_| self.settings.predictor.is_none())
         {
             self.path.learn(spacing_s);
-        }
-    }
-
-    /// Re-expresses everything held in another frame, so that nothing jumps. `convert` is given each body's time.
-    pub(crate) fn reframe(&mut self, mut convert: impl FnMut(SharedTime, Body) -> Body) {
-        for snapshot in self.path.history.snapshots_mut() {
-            snapshot.body = convert(snapshot.time, snapshot.body);
-            (snapshot.acceleration, snapshot.angular_acceleration) = (None, None);
-        }
-        self.path.forget_forecast();
-        if let Some(last) = &mut self.last {
-            let shown = convert(last.time, self.smoother.moving(&last.body));
-            last.body = convert(last.time, last.body);
-            self.smoother.carry_on_from(&shown, &last.body, &self.settings);
-            self.revised = true;
         }
     }
 

@@ -2,14 +2,14 @@
 
 use super::Track;
 use crate::time::SharedTime;
-use crate::view::{Playhead, Shown};
+use crate::view::{Lead, Shown};
 
 impl Track {
     /// In place of [`sample`](Self::sample), shows exactly `time`: for playing a recording, whose states can be
     /// pushed ahead of need. Use one or the other for a track's whole life, and start a new track to go back.
     #[doc(hidden)]
     pub fn sample_at(&mut self, time: SharedTime) -> Option<Shown> {
-        self.plan(time);
-        self.show(Some(Playhead::at(0.0)))
+        self.plan(time, 0.0);
+        self.show(Lead::Instant(time))
     }
 }

@@ -1,19 +1,19 @@
 //! Reading poses, signals and statistics from a track.
 
 use super::Track;
-use crate::motion::SignalRange;
+use crate::motion::{Body, SignalRange};
 use crate::time::SharedTime;
 use crate::view::path::Point;
 use crate::view::timing::Known;
-use crate::view::{Playhead, Shown, TrackStats};
+use crate::view::{Lead, Playhead, Shown, TrackStats};
 
 impl Track {
     /// The pose to draw in the frame at `now`. Call it once a frame, with the instant of the viewer's own state.
     ///
     /// It is `None` until the view reaches the time of the first state.
     pub fn sample(&mut self, now: SharedTime) -> Option<Shown> {
-        self.plan(now);
-        self.show(None)
+        self.plan(now, 0.0);
+        self.show(Lead::Own)
     }
 
     /// The best estimate for any instant, without smoothing: what a simulation, such as a rope, should read.
@@ -46,7 +46,8 @@ impl Track {
             ..TrackStats::default()
         };
         if let Some(running) = &self.timing.running {
-            stats.target_delay_s = running.target_delay_s();
+            stats.target_delay_s =
+                running.playhead.map_or(running.target_delay_s(), |playhead| playhead.target_s);
             stats.delay_s = running.playhead.map_or(stats.target_delay_s, |playhead| playhead.delay_s);
         }
         if let (Some(last), Some(newest)) = (&self.last, self.path.history.newest()) {
@@ -59,28 +60,35 @@ impl Track {
     }
 
     /// The first half of [`sample`](Self::sample): decides what delay this entity wants in the frame at `now`.
+    /// `common_offset_s` is the time offset that all of a viewer's entities have.
     #[inline]
-    pub(crate) fn plan(&mut self, now: SharedTime) {
+    pub(crate) fn plan(&mut self, now: SharedTime, common_offset_s: f64) {
+        let offset_s = common_offset_s + self.own_offset_s();
         let Some(newest) = self.path.history.newest() else { return };
         let known = Known {
             valid_through: newest.valid_through,
             send_interval_s: self.send_interval_s,
             bridgeable_s: || self.path.bridgeable_s(self.settings.bridging_error_m),
         };
-        self.timing.plan(now, known, &self.settings);
+        self.timing.plan(now, known, offset_s, &self.settings);
     }
 
-    /// The second half: shows the track's own instant, or eases to that of a `leader` already shown this frame.
-    pub(crate) fn show(&mut self, leader: Option<Playhead>) -> Option<Shown> {
-        let running = self.timing.running.as_mut()?;
-        let last = &self.last;
-        let time = running.advance(leader, || last.as_ref().map_or(0.0, |last| last.body.velocity.length()));
+    /// The second half: picks the instant and shows it. An author's own entity follows no lead.
+    #[inline]
+    pub(crate) fn show(&mut self, lead: Lead) -> Option<Shown> {
+        let lead = if self.is_authored() { Lead::Own } else { lead };
+        let (running, last) = (self.timing.running.as_mut()?, &self.last);
+        let time = running.advance(lead, || last.as_ref().map_or(0.0, |last| last.body.velocity.length()));
         let frame_s = running.frame_s;
+        self.show_instant(time, frame_s)
+    }
+
+    pub(super) fn show_instant(&mut self, time: SharedTime, frame_s: f64) -> Option<Shown> {
         if self.last.is_none() && time < self.path.history.oldest()?.snapshot.time {
             return None;
         }
         self.path.prepare_for(time);
-        if std::mem::take(&mut self.revised) {
+        if std::mem::take(&mut self.revised) && (self.is_taking_over || !self.is_authored()) {
             self.absorb_revision();
         }
         let point = self.path.at(time, &self.settings)?;
@@ -93,6 +101,11 @@ impl Track {
         Some(point.shown_as(self.smoother.posed(&point.body)))
     }
 
+    /// The delay that its own link and view ask for, before offsets.
+    pub(crate) fn wanted_delay_s(&self) -> f64 {
+        self.timing.running.as_ref().map_or(0.0, |running| running.wanted_delay_s)
+    }
+
     /// Where this frame's instant is, for others to follow.
     pub(crate) fn playhead(&self) -> Option<Playhead> {
         self.timing.running.as_ref()?.playhead
@@ -103,7 +116,13 @@ impl Track {
         let same_place = |new: &Point| new.teleports == old.teleports;
         if let Some(new) = self.path.at(old.time, &self.settings).filter(same_place) {
             let old_body = old.body.at_offset(new.centre_of_gravity - old.centre_of_gravity);
-            self.smoother.absorb(&old_body, &new.body, &self.settings);
+            if old.lost_s > new.lost_s {
+                self.smoother.catch_up(old.lost_s - new.lost_s, new.body.velocity.length());
+            }
+            // The offset decays in real time, while the path is played faster or slower as the delay eases.
+            let pace = self.playhead().map_or(1.0, Playhead::pace);
+            let seen = |body: Body| Body { velocity: body.velocity * pace, spin: body.spin * pace, ..body };
+            self.smoother.absorb(&seen(old_body), &seen(new.body), &self.settings);
         }
     }
 
