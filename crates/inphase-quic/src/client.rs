@@ -10,7 +10,7 @@ use crate::bridge::{self, ClientBridge};
 use crate::clock::next_beat;
 use crate::protocol::{ConnectionId, Endpoint, Event};
 use crate::socket::{Socket, Udp};
-use crate::{Error, ServerAddress, TransportStats, now};
+use crate::{ClientOptions, Error, ServerAddress, TransportStats, now};
 
 /// A [`Client`] connected to a server. It dereferences to that client, so `spawn`, `publish`, `entities` and the
 /// rest are called on it directly.
@@ -35,7 +35,12 @@ impl QuicClient {
     ///
     /// A refusal is [`Error::Disconnected`] with the server's reason.
     pub fn connect(server: &ServerAddress, core: Client) -> Result<Self, Error> {
-        let mut client = Self::start_connecting(server, core)?;
+        Self::connect_with(server, core, ClientOptions::default())
+    }
+
+    /// As [`connect`](Self::connect), with other settings.
+    pub fn connect_with(server: &ServerAddress, core: Client, options: ClientOptions) -> Result<Self, Error> {
+        let mut client = Self::start(server, core, options)?;
         while let Some(deadline) = client.join_deadline {
             client.flush();
             client.receive_by(deadline)?;
@@ -46,9 +51,13 @@ impl QuicClient {
     /// Returns without waiting for the server. Keep calling [`update`](Self::update): the core then reports that
     /// it has joined or been disconnected. A host name, unlike an IP address, blocks while it is looked up.
     pub fn start_connecting(server: &ServerAddress, core: Client) -> Result<Self, Error> {
+        Self::start(server, core, ClientOptions::default())
+    }
+
+    fn start(server: &ServerAddress, core: Client, options: ClientOptions) -> Result<Self, Error> {
         let remote = server.resolve()?;
         let (endpoint, connection) = Endpoint::client(now(), remote, server)?;
-        let socket = Socket::new(Udp::bind(local_address_for(remote))?, endpoint, true)?;
+        let socket = Socket::new(Udp::bind(local_address_for(remote))?, endpoint, options.reader_thread)?;
         let (bridge, join_deadline) = (ClientBridge::Connecting, Some(now() + server.connect_timeout));
         Ok(Self { core, socket, connection, bridge, events: Vec::new(), join_deadline })
     }

@@ -48,7 +48,7 @@ pub use client::QuicClient;
 pub use clock::{local_time, now};
 pub use error::Error;
 pub use identity::{Fingerprint, Identity};
-pub use options::{Admission, ServerOptions};
+pub use options::{Admission, ClientOptions, ServerOptions};
 #[cfg(feature = "proxy")]
 pub use proxy::LinkProxy;
 pub use server::QuicServer;

@@ -1,4 +1,4 @@
-//! A server's transport settings: who it is and whom it admits.
+//! The transport's settings: who a server is, whom it admits, and how each side reads its socket.
 
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -45,8 +45,9 @@ pub struct ServerOptions {
     pub admission: Admission,
     /// How long either side may be silent before it counts as gone: 2 to 300 s, by default 30 s.
     pub idle_timeout: Duration,
-    /// Whether a second thread reads the socket, as it does by default. That keeps arrival times exact and
-    /// connections alive however long a tick takes. Turn it off for a server that spends its time waiting.
+    /// Whether a second thread reads the socket, as it does by default. That keeps connections alive however
+    /// long a tick takes, and arrival times exact where the kernel does not stamp packets as Linux does. Turn it
+    /// off for a server that spends its time waiting.
     pub reader_thread: bool,
 }
 
@@ -94,6 +95,28 @@ impl ServerOptions {
             )));
         }
         Ok(())
+    }
+}
+
+/// The transport's settings for [`QuicClient::connect_with`](crate::QuicClient::connect_with).
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ClientOptions {
+    /// As [`ServerOptions::reader_thread`]. Turn it off to run hundreds of clients in one process.
+    pub reader_thread: bool,
+}
+
+impl Default for ClientOptions {
+    fn default() -> Self {
+        Self { reader_thread: true }
+    }
+}
+
+impl ClientOptions {
+    /// Sets [`reader_thread`](Self::reader_thread).
+    #[must_use]
+    pub fn with_reader_thread(self, reader_thread: bool) -> Self {
+        Self { reader_thread }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::bail;
 use inphase::{Client, ClientConfig, ClientEvent, Entity, EntityId};
-use inphase_quic::{QuicClient, ServerAddress};
+use inphase_quic::{ClientOptions, QuicClient, ServerAddress};
 
 use super::Mover;
 use super::world::{KIND, World};
@@ -25,7 +25,8 @@ impl Bot {
         core.set_viewpoint(Some(world.viewpoint(index)))?;
         let count = if mover == Mover::Bots { world.entities } else { 0 };
         let moved = (index..count).step_by(world.clients as usize).map(|entity| (entity, None)).collect();
-        Ok(Self { client: QuicClient::connect(server, core)?, index, moved })
+        let options = ClientOptions::default().with_reader_thread(false);
+        Ok(Self { client: QuicClient::connect_with(server, core, options)?, index, moved })
     }
 
     pub fn play(&mut self, world: &World, frame: u32) -> anyhow::Result<()> {

@@ -124,9 +124,10 @@ impl Settings {
         // The version is checked first, so that a newer file is not reported as full of unknown keys.
         match text.parse::<toml::Table>()?.get("format") {
             Some(toml::Value::Integer(FORMAT)) => Ok(toml::from_str(text)?),
-            Some(other) => {
+            Some(toml::Value::Integer(other)) => {
                 bail!("the file's format is {other}, and this version of inphase reads format {FORMAT}")
             }
+            Some(other) => bail!("`format` must be a whole number with no quotes, not {other}"),
             None => bail!("the file must start with the line `format = {FORMAT}`"),
         }
     }
@@ -227,6 +228,7 @@ mod tests {
         for (text, message) in [
             ("open = true", "`format = 1`"),
             ("format = 2\nnew_key = 1", "format is 2"),
+            ("format = '1'", "no quotes"),
             ("format = 1\nlisen = ''", "unknown field `lisen`"),
             ("format = 1\n\nlisten = '127.0.0.1'", "line 3"),
         ] {

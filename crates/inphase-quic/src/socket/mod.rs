@@ -3,6 +3,7 @@
 //! The game's thread sends for itself, so nothing waits for a hand-over. A [`Reader`] receives and runs QUIC's
 //! timers, either on a thread of its own or whenever the game's thread reads or waits.
 
+mod arrival;
 mod reader;
 mod udp;
 

@@ -1,4 +1,4 @@
-//! Waiting for packets, stamping each as it leaves the socket, and running QUIC's timers.
+//! Waiting for packets, reading them in batches, and running QUIC's timers.
 
 use std::io;
 use std::time::Duration;
@@ -7,6 +7,7 @@ use inphase::LocalTime;
 use mio::{Events, Poll, Token, Waker};
 
 use super::Shared;
+use super::arrival::{ArrivalClock, Clocks};
 use super::udp::{Batch, Udp};
 use crate::now;
 use crate::protocol::Endpoint;
@@ -15,6 +16,9 @@ use crate::protocol::Endpoint;
 const MAX_BATCHES_PER_TURN: usize = 16;
 /// The longest sleep when nothing is due. It only bounds the effect of a lost wake-up.
 const MAX_SLEEP: Duration = Duration::from_secs(1);
+/// A busy socket is read this often, not for each packet: waking costs more than a packet does. It is done only
+/// where the kernel stamps arrivals, so it delays a relayed state by this at most, and falsifies no time.
+const GATHERING_INTERVAL: Duration = Duration::from_millis(1);
 
 pub(super) struct Reader {
     poll: Poll,
@@ -22,6 +26,9 @@ pub(super) struct Reader {
     batch: Batch,
     /// The socket signals only when it stops being empty, so there must be no sleep until it has been emptied.
     emptied: bool,
+    arrivals: ArrivalClock,
+    /// The last two stamped arrivals. A socket is busy if they are closer than the gathering interval.
+    last_arrivals: [LocalTime; 2],
 }
 
 impl Reader {
@@ -29,7 +36,15 @@ impl Reader {
         let poll = Poll::new()?;
         udp.register(poll.registry(), Token(0))?;
         let waker = Waker::new(poll.registry(), Token(1))?;
-        Ok((Self { poll, readiness: Events::with_capacity(2), batch: Batch::new(), emptied: false }, waker))
+        let reader = Self {
+            poll,
+            readiness: Events::with_capacity(2),
+            batch: Batch::new(),
+            emptied: false,
+            arrivals: ArrivalClock::empty_at(Clocks::read()),
+            last_arrivals: [LocalTime::ZERO; 2],
+        };
+        Ok((reader, waker))
     }
 
     /// Takes at least one turn, so that what is in the socket is read even when the deadline has passed.
@@ -56,13 +71,18 @@ impl Reader {
         }
         for _ in 0..MAX_BATCHES_PER_TURN {
             self.emptied = !shared.udp.receive(&mut self.batch)?;
+            let clocks = Clocks::read();
             if self.emptied {
+                self.arrivals = ArrivalClock::empty_at(clocks);
                 break;
             }
-            let arrived = now();
             let mut state = shared.lock();
-            for (from, to, packet) in self.batch.packets() {
-                state.endpoint.handle_packet(arrived, from, to, packet);
+            for (meta, packet) in self.batch.packets() {
+                let arrived = self.arrivals.arrival(meta.timestamp, clocks);
+                if meta.timestamp.is_some() {
+                    self.last_arrivals = [self.last_arrivals[1], arrived];
+                }
+                state.endpoint.handle_packet(arrived, meta.addr, meta.dst_ip, packet);
             }
         }
         let mut state = shared.lock();
@@ -78,6 +98,13 @@ impl Reader {
             [deadline, state.endpoint.poll_timeout()].into_iter().flatten().fold(now() + MAX_SLEEP, Ord::min);
         state.reader_wakes_at = Some(wake_at);
         drop(state);
+        let [earlier, last] = self.last_arrivals;
+        if last < earlier + GATHERING_INTERVAL {
+            std::thread::sleep(wake_at.min(last + GATHERING_INTERVAL).duration_since(now()));
+        }
+        if wake_at <= now() {
+            return Ok(());
+        }
         match self.poll.poll(&mut self.readiness, Some(wake_at.duration_since(now()))) {
             Err(problem) if problem.kind() == io::ErrorKind::Interrupted => Ok(()),
             outcome => outcome,

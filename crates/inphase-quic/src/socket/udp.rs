@@ -1,7 +1,7 @@
 //! A non-blocking UDP socket that moves several packets in each system call where the platform can.
 
 use std::io::{self, ErrorKind, IoSliceMut};
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 
 use mio::net::UdpSocket;
 use mio::{Interest, Registry, Token};
@@ -96,11 +96,11 @@ impl Batch {
         Self { bytes: vec![0; BATCH_SLOTS * SLOT_BYTES], meta: [RecvMeta::default(); BATCH_SLOTS], filled: 0 }
     }
 
-    /// Each packet, after its sender and the local address that it came to.
-    pub fn packets(&self) -> impl Iterator<Item = (SocketAddr, Option<IpAddr>, &[u8])> {
+    /// Each packet, after what the kernel says of it.
+    pub fn packets(&self) -> impl Iterator<Item = (&RecvMeta, &[u8])> {
         self.meta[..self.filled].iter().zip(self.bytes.chunks(SLOT_BYTES)).flat_map(|(meta, slot)| {
             // An empty packet has a stride of zero.
-            slot[..meta.len].chunks(meta.stride.max(1)).map(|packet| (meta.addr, meta.dst_ip, packet))
+            slot[..meta.len].chunks(meta.stride.max(1)).map(move |packet| (meta, packet))
         })
     }
 }
