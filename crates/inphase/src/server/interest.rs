@@ -201,14 +201,23 @@ impl Server {
     fn drop_irrelevant(&mut self, client: ClientId) {
         self.interest.seen.clear();
         self.interest.seen.resize(self.world.records.len(), false);
-        for slot in 0..self.peers[&client].sightings.len() {
-            let Some(sighting) = self.peers[&client].sightings[slot] else { continue };
+        let mut candidates = std::mem::take(&mut self.interest.candidates);
+        candidates.clear();
+        let peer = &self.peers[&client];
+        for sighting in peer.sightings.iter().flatten() {
             let index = sighting.index as usize;
-            if !sighting.controlled && !self.is_relevant(client, index, HYSTERESIS) {
+            self.interest.seen[index] = true;
+            let surely_stays = self.interest.filter.is_none() && self.is_near(&peer.foci, index, HYSTERESIS);
+            if !(sighting.controlled || surely_stays) {
+                candidates.push(index);
+            }
+        }
+        for &index in &candidates {
+            if !self.is_relevant(client, index, HYSTERESIS) {
                 self.hide(client, index, self.frame_time);
             }
-            self.interest.seen[index] = true;
         }
+        self.interest.candidates = candidates;
     }
 
     /// Returns false if there are more to add than one review allows.
@@ -216,7 +225,9 @@ impl Server {
         let mut candidates = std::mem::take(&mut self.interest.candidates);
         candidates.clear();
         if self.config.interest_range_m.is_some() {
-            let nearby = self.peers[&client].foci.iter().flat_map(|&focus| self.interest.grid.near(focus));
+            let foci = &self.peers[&client].foci;
+            let nearby = foci.iter().flat_map(|&focus| self.interest.grid.near(focus));
+            let nearby = nearby.filter(|&index| self.is_near(foci, index, 1.0));
             candidates.extend(nearby.chain(self.interest.always_relevant.iter().copied()));
         } else {
             candidates.extend(self.world.indices());
@@ -234,13 +245,17 @@ impl Server {
         room > 0
     }
 
+    /// The cheap test, which settles most of a review's candidates.
+    fn is_near(&self, foci: &[Vec3], index: Index, range_scale: f64) -> bool {
+        self.config.interest_range_m.is_none_or(|range_m| {
+            let (position, reach_m) = (self.interest.positions[index], range_m * range_scale);
+            foci.iter().any(|&focus| (focus - position).length_squared() <= reach_m * reach_m)
+        })
+    }
+
     fn is_relevant(&mut self, client: ClientId, index: Index, range_scale: f64) -> bool {
-        let position = self.interest.positions[index];
-        let in_range = self.config.interest_range_m.is_none_or(|range_m| {
-            let reach_squared = range_m * range_m * range_scale * range_scale;
-            self.peers[&client].foci.iter().any(|&focus| (focus - position).length_squared() <= reach_squared)
-                || self.catalog.format(self.world.record(index).kind).kind.always_relevant
-        });
+        let in_range = self.is_near(&self.peers[&client].foci, index, range_scale)
+            || self.catalog.format(self.world.record(index).kind).kind.always_relevant;
         let entity = ServerEntity { world: &self.world, catalog: &self.catalog, index };
         in_range && self.interest.filter.as_mut().is_none_or(|filter| filter(client, entity))
     }
