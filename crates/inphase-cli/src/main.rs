@@ -2,6 +2,7 @@
 
 mod bots;
 mod demo;
+mod flightgear;
 mod lab;
 mod link_args;
 mod output;
@@ -24,6 +25,9 @@ enum Command {
     Token(token::Args),
     /// Load a server with real clients, and report its cost
     Bots(bots::Args),
+    /// Formation flight for FlightGear, with no patch and no setting
+    #[command(subcommand)]
+    Flightgear(flightgear::Command),
     /// Experiments on the real client and server, in virtual time
     #[command(subcommand)]
     Lab(lab::Experiment),
@@ -36,6 +40,7 @@ impl Command {
             Self::Serve(args) => serve::run(*args),
             Self::Token(args) => token::run(&args),
             Self::Bots(args) => bots::run(&args),
+            Self::Flightgear(command) => command.run(),
             Self::Lab(experiment) => experiment.run(),
         }
     }

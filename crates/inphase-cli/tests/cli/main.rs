@@ -1,5 +1,6 @@
 //! The `inphase` binary, run as a user runs it.
 
+mod flightgear;
 mod lab;
 mod live;
 mod serve;

@@ -78,7 +78,7 @@ fn join_with(address: &ServerAddress, schema: Schema) -> Result<QuicClient, Erro
     QuicClient::connect(address, Client::new(schema, ClientConfig::default()).unwrap())
 }
 
-fn until<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
+pub fn until<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
     let started = Instant::now();
     loop {
         if let Some(outcome) = attempt() {

@@ -58,6 +58,7 @@ impl Pilot {
             conversation: Conversation::default(),
             shown: BTreeMap::new(),
         };
+        pilot.credit.earn();
         pilot.take_report(pilot.simulator.report, now);
         pilot
     }
@@ -76,6 +77,7 @@ impl Pilot {
 
     /// Returns whether the position is news.
     pub fn hear(&mut self, position: Position, now: LocalTime) -> bool {
+        self.credit.earn();
         let is_news = self.simulator.hear(position, now);
         if is_news {
             self.take_report(self.simulator.report, now);
@@ -146,7 +148,6 @@ impl Pilot {
     }
 
     fn take_report(&mut self, report: Report, now: LocalTime) {
-        self.credit.earn();
         if report.abrupt {
             self.track = new_track();
         }

@@ -1,0 +1,126 @@
+//! `inphase flightgear bridge`.
+
+use std::net::SocketAddr;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use inphase::{Client, ClientConfig, LocalTime};
+use inphase_flightgear::{Bridge, BridgeConfig};
+use inphase_quic::{QuicClient, ServerAddress, now};
+use serde_json::json;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use tracing::{info, warn};
+
+use super::{Complaints, arrivals, bind, next_port, send};
+use crate::output::OutputArgs;
+
+const RECONNECT_AFTER: Duration = Duration::from_secs(3);
+/// Half a minute of FlightGear's datagrams. Past it they wait in the socket.
+const MAX_WAITING: usize = 300;
+
+#[derive(clap::Args, Debug)]
+pub struct Args {
+    /// The server, as FINGERPRINT@HOST:PORT
+    #[arg(long, value_name = "ADDRESS")]
+    server: ServerAddress,
+    /// Your admission token, if the server asks for one
+    #[arg(long)]
+    token: Option<String>,
+    /// Show others about 0.7 s late and never predicted, for watching and filming
+    #[arg(long)]
+    spectator: bool,
+    /// Where FlightGear sends to. Keep the port below 32767
+    #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:5010")]
+    listen: SocketAddr,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+pub fn run(Args { server, token, spectator, listen, output }: Args) -> anyhow::Result<()> {
+    ensure!(
+        listen.is_ipv4() && listen.ip().is_loopback(),
+        "the bridge must run on the same computer as FlightGear, so --listen takes an address such as 127.0.0.1:5010"
+    );
+    let socket = bind(listen)?;
+    let mut config = BridgeConfig::default();
+    config.spectator = spectator;
+    let mut bridge = Bridge::new(config);
+    let mut connection = Connection::open(server.with_token(&token.unwrap_or_default()), &bridge)?;
+
+    let stop = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, stop.clone())?;
+    }
+    // The reader only waits and stamps, so that arrival times are exact.
+    let (reader, (sender, waiting)) = (socket.try_clone()?, mpsc::sync_channel(MAX_WAITING));
+    std::thread::spawn(move || arrivals(&reader).try_for_each(|arrival| sender.send(arrival)));
+    announce(socket.local_addr()?, &output)?;
+
+    let mut complaints = Complaints::default();
+    while !stop.load(Ordering::Relaxed) {
+        if let Ok(arrival) = waiting.recv_timeout(bridge.next_update().duration_since(now()))
+            && let Err(error) = bridge.handle_datagram(arrival.from, &arrival.bytes, arrival.time)
+        {
+            complaints.note(&arrival, &error);
+        }
+        connection.receive(&bridge);
+        send(&socket, bridge.update(connection.client.core_mut(), now()));
+        connection.client.flush();
+    }
+    Ok(())
+}
+
+/// The connection to the server, which is made again whenever it is lost.
+struct Connection {
+    server: ServerAddress,
+    client: QuicClient,
+    retry_at: Option<LocalTime>,
+    was_joined: bool,
+}
+
+impl Connection {
+    fn open(server: ServerAddress, bridge: &Bridge) -> anyhow::Result<Self> {
+        let client = QuicClient::connect(&server, new_client(bridge)?).context("cannot join the server")?;
+        Ok(Self { server, client, retry_at: None, was_joined: true })
+    }
+
+    fn receive(&mut self, bridge: &Bridge) {
+        if self.retry_at.is_some_and(|retry_at| now() < retry_at) {
+            return;
+        }
+        if let Err(problem) = self.try_receive(bridge) {
+            warn!("No connection to the server, trying again: {:?}", problem.to_string());
+            self.retry_at = Some(now() + RECONNECT_AFTER);
+        }
+        if !std::mem::replace(&mut self.was_joined, self.client.is_joined()) && self.was_joined {
+            info!("Connected to the server again");
+        }
+    }
+
+    fn try_receive(&mut self, bridge: &Bridge) -> anyhow::Result<()> {
+        if self.retry_at.take().is_some() {
+            self.client = QuicClient::start_connecting(&self.server, new_client(bridge)?)?;
+        }
+        self.client.receive()?;
+        Ok(())
+    }
+}
+
+fn new_client(bridge: &Bridge) -> Result<Client, inphase::Error> {
+    Client::new(bridge.schema(), ClientConfig::default())
+}
+
+fn announce(listen: SocketAddr, output: &OutputArgs) -> anyhow::Result<()> {
+    let flags = [("out", listen), ("in", next_port(listen))].map(|(direction, address)| {
+        format!("--multiplay={direction},10,{},{}", address.ip(), address.port())
+    });
+    let readable = format!(
+        "Joined the server. Leave this window open, and start FlightGear with a callsign of up to 7 characters:\n\n\
+         fgfs {} --callsign=YOU\n\n\
+         In FlightGear's launcher, put the three options in Settings, under Additional Settings.",
+        flags.join(" ")
+    );
+    output.print(&json!({ "listen": listen, "fgfs_flags": flags }), readable)
+}
