@@ -1,37 +1,42 @@
-//! One real client: it decodes and acknowledges all that it is sent, and may move entities of its own.
+//! One real client: it acknowledges all that it is sent, and may move entities of its own.
+//!
+//! A client's work on each state costs more than the server's, and is no load on the server. So only a few bots, the
+//! checkers, decode and draw everything; they compare it with the truth.
 
 use anyhow::bail;
 use inphase::{Client, ClientConfig, ClientEvent, Entity, EntityId};
 use inphase_quic::{ClientOptions, QuicClient, ServerAddress};
 
-use super::Mover;
 use super::world::{KIND, World};
+use super::{Args, Mover};
 
-/// Sampling views is the dear part of a client and no load on the server, so a bot draws once in this many frames.
-const FRAMES_PER_DRAW: u32 = 30;
-/// This many bots draw every frame, and check what they show against the truth.
-const CHECKERS: u32 = 4;
+/// Other bots update once in this many frames, to let go of the entities that have left their range.
+const FRAMES_PER_UPDATE: u32 = 30;
 
 pub struct Bot {
     pub client: QuicClient,
+    pub is_checker: bool,
     index: u32,
     /// The entities that it moves, by their number in the world, with their ids once they are spawned.
     moved: Vec<(u32, Option<EntityId>)>,
 }
 
 impl Bot {
-    pub fn new(server: &ServerAddress, world: &World, mover: Mover, index: u32) -> anyhow::Result<Self> {
-        let mut core = Client::new(world.schema(), ClientConfig::default())?;
+    pub fn new(server: &ServerAddress, args: &Args, index: u32) -> anyhow::Result<Self> {
+        let (world, is_checker) = (&args.world, index < args.checkers);
+        let mut config = ClientConfig::default();
+        config.ignores_states = !is_checker;
+        let mut core = Client::new(world.schema(), config)?;
         core.set_viewpoint(Some(world.viewpoint(index)))?;
-        let count = if mover == Mover::Bots { world.entities } else { 0 };
+        let count = if args.moved_by == Mover::Bots { world.entities } else { 0 };
         let moved = (index..count).step_by(world.clients as usize).map(|entity| (entity, None)).collect();
         let options = ClientOptions::default().with_reader_thread(false);
-        Ok(Self { client: QuicClient::connect_with(server, core, options)?, index, moved })
+        Ok(Self { client: QuicClient::connect_with(server, core, options)?, is_checker, index, moved })
     }
 
     pub fn play(&mut self, world: &World, frame: u32) -> anyhow::Result<()> {
         let local = self.client.receive()?;
-        if self.is_checker() || (frame + self.index).is_multiple_of(FRAMES_PER_DRAW) {
+        if self.is_checker || (frame + self.index).is_multiple_of(FRAMES_PER_UPDATE) {
             self.client.core_mut().update(local);
         }
         while let Some(event) = self.client.poll_event() {
@@ -51,10 +56,6 @@ impl Bot {
         }
         self.client.flush();
         Ok(())
-    }
-
-    pub fn is_checker(&self) -> bool {
-        self.index < CHECKERS
     }
 
     pub fn others(&self) -> impl Iterator<Item = Entity<'_>> {

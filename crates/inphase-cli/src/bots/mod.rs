@@ -32,6 +32,9 @@ pub struct Args {
     /// How long to measure, after all have joined
     #[arg(long, default_value_t = 10.0, value_parser = between(1.0, 3600.0))]
     seconds: f64,
+    /// How many bots decode and draw what they get, and check it against the truth. The rest only acknowledge it
+    #[arg(long, value_name = "COUNT", default_value_t = 4, value_parser = clap::value_parser!(u32).range(1..))]
+    checkers: u32,
     /// Who moves the entities
     #[arg(
         long,
@@ -76,7 +79,7 @@ struct Report {
 struct Received {
     frames_per_s: f64,
     entities_seen_median: Option<f64>,
-    states_per_entity_hz: Option<f64>,
+    states_per_entity_hz: f64,
     down_kb_per_client_s: f64,
     error_p95_cm: Option<f64>,
 }
@@ -114,7 +117,7 @@ impl Crowd {
             let issue =
                 |key: &TokenKey| key.issue(&format!("bot-{}-{index}", std::process::id()), TOKEN_LIFETIME);
             let server = server.clone().with_token(&key.as_ref().map(issue).transpose()?.unwrap_or_default());
-            let bot = Bot::new(&server, &args.world, args.moved_by, index);
+            let bot = Bot::new(&server, args, index);
             bots.push(bot.with_context(|| format!("bot {index} could not join"))?);
             progress.set(f64::from(index) / f64::from(args.world.clients));
         }
@@ -124,6 +127,7 @@ impl Crowd {
     /// Bots take their turns evenly through each frame, as independent players would.
     fn play(&mut self, seconds: f64, progress: &Progress) -> anyhow::Result<Received> {
         let (start, bytes_before, world) = (inphase_quic::now(), self.bytes_received(), self.world);
+        let states_before = self.states_checked();
         let (mut frames, mut errors_m) = (0, Vec::new());
         while let elapsed_s = inphase_quic::now().secs_since(start)
             && elapsed_s < seconds
@@ -134,26 +138,34 @@ impl Crowd {
                 );
                 std::thread::sleep(turn.duration_since(inphase_quic::now()));
                 bot.play(&world, frames).with_context(|| format!("bot {index}"))?;
-                if bot.is_checker() && frames.is_multiple_of(FRAMES_PER_CHECK) {
+                if bot.is_checker && frames.is_multiple_of(FRAMES_PER_CHECK) {
                     errors_m.extend(bot.errors_m(&world));
                 }
             }
             frames += 1;
             progress.set(elapsed_s / seconds);
         }
+        let entities_checked: usize = self.checkers().map(|bot| bot.others().count()).sum();
+        let states_per_entity =
+            (self.states_checked() - states_before) as f64 / entities_checked.max(1) as f64;
         Ok(Received {
             frames_per_s: f64::from(frames) / seconds,
             entities_seen_median: percentile(self.bots.iter().map(|bot| bot.others().count() as f64), 50.0),
-            states_per_entity_hz: percentile(
-                self.bots.iter().flat_map(Bot::others).map(|seen| seen.stats().received_rate_hz),
-                50.0,
-            ),
+            states_per_entity_hz: states_per_entity / seconds,
             down_kb_per_client_s: (self.bytes_received() - bytes_before) as f64
                 / 1e3
                 / f64::from(world.clients)
                 / seconds,
             error_p95_cm: percentile(errors_m, 95.0).map(|error_m| error_m * 100.0),
         })
+    }
+
+    fn checkers(&self) -> impl Iterator<Item = &Bot> {
+        self.bots.iter().filter(|bot| bot.is_checker)
+    }
+
+    fn states_checked(&self) -> u64 {
+        self.checkers().map(|bot| bot.client.stats().traffic.states_received).sum()
     }
 
     fn bytes_received(&self) -> u64 {
@@ -178,8 +190,8 @@ impl Report {
         table
             .figures("Bots: frames a second", [bots.frames_per_s])
             .figures("Bots: entities seen, median", [bots.entities_seen_median])
-            .figures("Bots: states of each a second, median", [bots.states_per_entity_hz])
             .figures("Bots: received by each (kB/s)", [bots.down_kb_per_client_s])
-            .figures("Bots: error shown, p95 (cm)", [bots.error_p95_cm])
+            .figures("Checkers: states of each entity a second", [bots.states_per_entity_hz])
+            .figures("Checkers: error shown, p95 (cm)", [bots.error_p95_cm])
     }
 }

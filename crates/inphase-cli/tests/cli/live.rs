@@ -26,9 +26,11 @@ fn the_demos_pilots_agree_in_the_present_and_not_when_buffered() {
 
 #[test]
 fn bots_measure_their_own_server_and_see_the_truth() {
-    let figure = report(Path::new("."), "bots --clients 4 --entities 200 --seen 20 --seconds 1 --json");
+    let figure =
+        report(Path::new("."), "bots --clients 5 --checkers 1 --entities 200 --seen 20 --seconds 1 --json");
     assert!((15.0..35.0).contains(&figure("/bots/entities_seen_median")));
     assert!(figure("/bots/error_p95_cm") < 100.0);
+    assert!(figure("/bots/states_per_entity_hz") > 5.0);
     assert!(figure("/server/tick_cpu_p99_ms") > 0.0);
 }
 

@@ -12,6 +12,9 @@ pub struct ClientConfig {
     pub time_source: TimeSource,
     /// How often changing [controls](crate::Signal::control) are sent to the server. The default is 16 ms.
     pub control_interval: Duration,
+    /// Acknowledges the states in datagrams without reading them, so nothing moves. It is for load tests: the
+    /// server does the same work, and one core can run hundreds of such clients.
+    pub ignores_states: bool,
 }
 
 /// Where a client's shared time comes from.
@@ -30,6 +33,10 @@ pub enum TimeSource {
 
 impl Default for ClientConfig {
     fn default() -> Self {
-        Self { time_source: TimeSource::default(), control_interval: Duration::from_millis(16) }
+        Self {
+            time_source: TimeSource::default(),
+            control_interval: Duration::from_millis(16),
+            ignores_states: false,
+        }
     }
 }

@@ -64,7 +64,9 @@ impl Client {
         }
         self.tap_datagram(&header, datagram.len(), packet.sent, arrived);
         let mut states = inbox.read(reader, header.number);
-        while let Some(received) = states.next(&self.catalog.grids)? {
+        while !self.config.ignores_states
+            && let Some(received) = states.next(&self.catalog.grids)?
+        {
             self.link.traffic.states_received += 1;
             self.link.traffic.motion_bits_received += received.motion_bits as u64;
             self.tap(arrived, Observation::StateBits { entity: received.state.entity, bits: received.bits });
