@@ -1,0 +1,154 @@
+//! What a client sees.
+
+use std::ffi::{c_char, c_void};
+use std::mem::MaybeUninit;
+
+use inphase::{Client, Entity, EntityId, SharedTime};
+
+use super::{InphaseClient, with_core};
+use crate::args::{give, give_array, text};
+use crate::basics::{InphaseEntityId, InphaseSharedTime};
+use crate::entity::{InphaseEntity, unknown_signal};
+use crate::growable::{fill, fill_array};
+use crate::handle::apply;
+use crate::motion::{InphaseShown, InphaseVec3};
+use crate::status::{InphaseStatus, Outcome};
+use crate::view::{InphaseView, InphaseViewStats, read_view};
+
+/// Every entity to draw in this frame, this client's own too, in the order of their ids.
+///
+/// `count` is set to how many there are. If that is over `capacity`, the array is filled and the result is
+/// `INPHASE_ERROR_BUFFER_TOO_SMALL`. A NULL array with no capacity asks only for the count.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_client_entities(
+    client: *const InphaseClient,
+    entities: *mut InphaseEntity,
+    entity_size: usize,
+    capacity: usize,
+    count: *mut usize,
+) -> InphaseStatus {
+    let array = (entities, entity_size, capacity);
+    unsafe { with_core(client, |core| fill_array(core.entities().map(InphaseEntity::from), array, count)) }
+}
+
+/// One entity. It is `INPHASE_ERROR_NOT_FOUND` unless it is to be drawn in this frame.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_client_entity(
+    client: *const InphaseClient,
+    id: InphaseEntityId,
+    entity: *mut InphaseEntity,
+    entity_size: usize,
+) -> InphaseStatus {
+    unsafe { with_core(client, |core| fill(entity, entity_size, "entity", || Ok(find(core, id)?.into()))) }
+}
+
+/// A signal's value at the instant shown.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_client_signal(
+    client: *const InphaseClient,
+    id: InphaseEntityId,
+    name: *const c_char,
+    value: *mut f64,
+) -> InphaseStatus {
+    unsafe {
+        with_core(client, |core| {
+            let (entity, name) = (find(core, id)?, text(name, "name")?);
+            give(value, "value", || entity.signal(name).ok_or_else(|| unknown_signal(entity.kind(), name)))
+        })
+    }
+}
+
+/// Copies the bytes that an entity was spawned with.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_client_payload(
+    client: *const InphaseClient,
+    id: InphaseEntityId,
+    buffer: *mut c_void,
+    capacity: usize,
+    length: *mut usize,
+) -> InphaseStatus {
+    unsafe {
+        with_core(client, |core| give_array(find(core, id)?.payload(), buffer.cast(), capacity, length))
+    }
+}
+
+/// An entity's motion at any instant, without smoothing: for physics, such as a rope.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_client_estimate(
+    client: *const InphaseClient,
+    id: InphaseEntityId,
+    time: InphaseSharedTime,
+    shown: *mut InphaseShown,
+) -> InphaseStatus {
+    let time = SharedTime::from_nanos(time);
+    unsafe { with_core(client, |core| give(shown, "shown", || Ok(find(core, id)?.estimate(time).into()))) }
+}
+
+/// The state of an entity's view.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_client_view_stats(
+    client: *const InphaseClient,
+    id: InphaseEntityId,
+    stats: *mut InphaseViewStats,
+    stats_size: usize,
+) -> InphaseStatus {
+    unsafe {
+        with_core(client, |core| fill(stats, stats_size, "stats", || Ok(find(core, id)?.stats().into())))
+    }
+}
+
+/// Changes how an entity is shown. The instant shown eases to the new view's.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_client_set_view(
+    client: *mut InphaseClient,
+    id: InphaseEntityId,
+    view: MaybeUninit<InphaseView>,
+) -> InphaseStatus {
+    unsafe { with_core(client, |core| Ok(core.set_view(EntityId::from_bits(id), read_view(view)?)?)) }
+}
+
+/// Sets where the camera is, for the auto view and the server's range of interest. With NULL, the default, it is
+/// wherever the entities that this client controls are.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_client_set_viewpoint(
+    client: *mut InphaseClient,
+    viewpoint: *const InphaseVec3,
+) -> InphaseStatus {
+    unsafe { with_core(client, |core| Ok(core.set_viewpoint(viewpoint.as_ref().map(|&at| at.into()))?)) }
+}
+
+/// Shows all the entities of one group at one instant, however far apart they are. Zero is no group.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_client_set_group(
+    client: *mut InphaseClient,
+    id: InphaseEntityId,
+    group: u32,
+) -> InphaseStatus {
+    let (id, group) = (EntityId::from_bits(id), (group != 0).then_some(group));
+    unsafe { with_core(client, |core| Ok(core.set_group(id, group)?)) }
+}
+
+/// Shows every remote entity up to 10 s later than its view would, or earlier if negative: to make up for a
+/// display's own lag, say.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_client_set_time_offset(
+    client: *mut InphaseClient,
+    offset_s: f64,
+) -> InphaseStatus {
+    unsafe { with_core(client, |core| Ok(core.set_time_offset_s(offset_s)?)) }
+}
+
+/// Makes the next update show every remote entity at exactly this instant, so that the screens of a cockpit draw
+/// one picture. Call it before each update.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_client_show_next_at(
+    client: *mut InphaseClient,
+    instant: InphaseSharedTime,
+) -> InphaseStatus {
+    unsafe { apply(client, |client| client.session.core().show_next_at(SharedTime::from_nanos(instant))) }
+}
+
+fn find(core: &Client, id: InphaseEntityId) -> Outcome<Entity<'_>> {
+    let id = EntityId::from_bits(id);
+    Ok(core.entity(id).ok_or(inphase::Error::UnknownEntity(id))?)
+}

@@ -1,0 +1,253 @@
+//! One flat struct for every event of a client or a server. Its bytes wait in the handle until they are asked for.
+
+use std::ffi::{c_char, c_void};
+
+use inphase::model::{Cue, ModelEvent};
+use inphase::{ClientEvent, ClientId, EntityId, Handover, ServerEvent};
+
+use self::InphaseEventType::*;
+use crate::args::{give_array, inline_text};
+use crate::basics::{
+    INPHASE_NO_CLIENT, INPHASE_NO_ENTITY, InphaseAuthority, InphaseClientId, InphaseEntityId,
+    InphaseSharedTime, id_or_none, split_authority,
+};
+use crate::model::CallbackModel;
+use crate::motion::InphaseMotion;
+use crate::status::{Failure, Outcome};
+
+/// What happened. Each comment says who hears of it, and which fields it sets. Ignore a type that you do not know.
+/// cbindgen:rename-all=ScreamingSnakeCase
+#[repr(i32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum InphaseEventType {
+    /// Both: `client` has joined.
+    InphaseEventJoined = 1,
+    /// Client: the session is over, for the reason in `text`. Server: `client` has left, likewise.
+    InphaseEventDisconnected = 2,
+    /// Server: `client` was turned away, for the reason in `text`.
+    InphaseEventJoinRefused = 3,
+    /// Client: `entity` is now to be drawn. Server: `client` has spawned `entity`.
+    InphaseEventAppeared = 4,
+    /// Both: `entity` is despawned, or out of a client's range.
+    InphaseEventGone = 5,
+    /// Client: the server refused the spawn of `entity`, for the reason in `text`.
+    InphaseEventSpawnRefused = 6,
+    /// Both: a message, as the data. On a server it is from `client`.
+    InphaseEventMessage = 7,
+    /// Client: it now owns `entity`. Start from `motion`, `time`, `base`, and the hidden state as the data.
+    InphaseEventAuthorityGained = 8,
+    /// Client: it no longer owns `entity`.
+    InphaseEventAuthorityLost = 9,
+    /// Both: `client` asks for `entity`.
+    InphaseEventAuthorityRequested = 10,
+    /// Client: its request for `entity` was refused, for the reason in `text`.
+    InphaseEventAuthorityRefused = 11,
+    /// Server: `entity` now has `authority` and `client`. If the server has it, the fields of a gain are set too.
+    InphaseEventAuthorityChanged = 12,
+    /// Client: the server has overruled its motion of `entity`; restart as from a gain.
+    /// Server: `client` broke the limit in `text` with `entity`.
+    InphaseEventOwnerCorrected = 13,
+    /// Both: `entity` raised a cue at `time`, as the data. If it is `predicted`, one of the next two will follow.
+    InphaseEventCue = 14,
+    /// Client: the server agrees with the cue that had this `prediction`.
+    InphaseEventCueConfirmed = 15,
+    /// Client: the cue that had this `prediction` never happened.
+    InphaseEventCueCancelled = 16,
+    /// Client: its prediction of `entity` at `tick` was out by `error_m`, and has been replayed.
+    InphaseEventPredictionCorrected = 17,
+    /// Client: `entity` jumped instead of being blended to its new place.
+    InphaseEventSnapped = 18,
+    /// Both: the model of `entity` has the mistake in `text`.
+    InphaseEventModelFault = 19,
+}
+
+/// Something that happened. Fields that its type does not set are zero, empty or `INPHASE_NO_ENTITY`.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct InphaseEvent {
+    /// What happened.
+    pub r#type: InphaseEventType,
+    /// The client concerned.
+    pub client: InphaseClientId,
+    /// The entity concerned.
+    pub entity: InphaseEntityId,
+    /// The length of its data, which `inphase_client_event_data` or `inphase_server_event_data` copies.
+    pub data_length: usize,
+    /// The instant of `motion`, or of a cue.
+    pub time: InphaseSharedTime,
+    /// Where a new authority starts from. It is relative to `base` if there is one.
+    pub motion: InphaseMotion,
+    /// The entity that `entity` is riding on.
+    pub base: InphaseEntityId,
+    /// Who now moves `entity`.
+    pub authority: InphaseAuthority,
+    /// The server has yet to agree with this cue.
+    pub predicted: bool,
+    /// The number of a predicted cue.
+    pub prediction: u64,
+    /// The tick that was corrected.
+    pub tick: i64,
+    /// How far out the prediction was.
+    pub error_m: f64,
+    /// A reason for people to read, cut short if need be. It may come from a peer: print it with "%s".
+    pub text: [c_char; 512],
+}
+
+/// What the last event that was polled has beyond its struct.
+#[derive(Default)]
+pub(crate) struct LastEvent {
+    data: Vec<u8>,
+    handover: Option<Handover>,
+}
+
+impl LastEvent {
+    pub(crate) unsafe fn give_data(
+        &self,
+        buffer: *mut c_void,
+        capacity: usize,
+        length: *mut usize,
+    ) -> Outcome {
+        unsafe { give_array(&self.data, buffer.cast(), capacity, length) }
+    }
+
+    pub(crate) fn motion_before(&self, seconds: f64) -> Outcome<InphaseMotion> {
+        let handover =
+            self.handover.as_ref().ok_or_else(|| Failure::wrong_state("the last event has no motion"))?;
+        Ok(handover.motion_before(seconds).into())
+    }
+
+    /// `None` for an event that C has no type for.
+    pub(crate) fn of_client(&mut self, event: ClientEvent) -> Option<InphaseEvent> {
+        *self = Self::default();
+        Some(match event {
+            ClientEvent::Joined(client) => InphaseEventJoined.event().by(client),
+            ClientEvent::Disconnected { reason } => InphaseEventDisconnected.event().saying(&reason),
+            ClientEvent::Appeared(entity) => InphaseEventAppeared.of(entity),
+            ClientEvent::Gone(entity) => InphaseEventGone.of(entity),
+            ClientEvent::SpawnRefused { entity, reason } => {
+                InphaseEventSpawnRefused.of(entity).saying(&reason)
+            }
+            ClientEvent::Message(bytes) => self.keep(bytes, InphaseEventMessage.event()),
+            ClientEvent::AuthorityGained { entity, handover } => {
+                self.keep_handover(*handover, InphaseEventAuthorityGained.of(entity))
+            }
+            ClientEvent::AuthorityLost(entity) => InphaseEventAuthorityLost.of(entity),
+            ClientEvent::Corrected { entity, handover } => {
+                self.keep_handover(*handover, InphaseEventOwnerCorrected.of(entity))
+            }
+            ClientEvent::AuthorityRefused { entity, reason } => {
+                InphaseEventAuthorityRefused.of(entity).saying(&reason)
+            }
+            ClientEvent::AuthorityRequested { entity, by } => {
+                InphaseEventAuthorityRequested.of(entity).by(by)
+            }
+            ClientEvent::Model(event) => self.of_model(event)?,
+            _ => return None,
+        })
+    }
+
+    /// `handover` says where the server goes on from with an entity that it has taken.
+    pub(crate) fn of_server(
+        &mut self,
+        event: ServerEvent,
+        handover: impl FnOnce(EntityId) -> Option<Handover>,
+    ) -> Option<InphaseEvent> {
+        *self = Self::default();
+        Some(match event {
+            ServerEvent::Joined(client) => InphaseEventJoined.event().by(client),
+            ServerEvent::Left { client, reason } => {
+                InphaseEventDisconnected.event().by(client).saying(&reason)
+            }
+            ServerEvent::Refused { client, reason } => {
+                InphaseEventJoinRefused.event().by(client).saying(&reason)
+            }
+            ServerEvent::Spawned { entity, by } => InphaseEventAppeared.of(entity).by(by),
+            ServerEvent::Despawned(entity) => InphaseEventGone.of(entity),
+            ServerEvent::Message { from, bytes } => self.keep(bytes, InphaseEventMessage.event().by(from)),
+            ServerEvent::AuthorityRequested { entity, client } => {
+                InphaseEventAuthorityRequested.of(entity).by(client)
+            }
+            ServerEvent::AuthorityChanged { entity, to, .. } => {
+                let (authority, client) = split_authority(to);
+                let event = InphaseEvent { authority, client, ..InphaseEventAuthorityChanged.of(entity) };
+                let handover = handover(entity).filter(|_| authority == InphaseAuthority::Server);
+                handover.map_or(event, |handover| self.keep_handover(handover, event))
+            }
+            ServerEvent::OwnerCorrected { entity, owner, reason } => {
+                InphaseEventOwnerCorrected.of(entity).by(owner).saying(reason)
+            }
+            ServerEvent::Model(event) => self.of_model(event)?,
+            _ => return None,
+        })
+    }
+
+    fn of_model(&mut self, event: ModelEvent) -> Option<InphaseEvent> {
+        Some(match event {
+            ModelEvent::Cue(cue) => self.keep_cue(&cue, InphaseEventCue),
+            ModelEvent::CueConfirmed(cue) => self.keep_cue(&cue, InphaseEventCueConfirmed),
+            ModelEvent::CueCancelled(cue) => self.keep_cue(&cue, InphaseEventCueCancelled),
+            ModelEvent::Corrected { entity, tick, error_m } => {
+                InphaseEvent { tick: tick.number(), error_m, ..InphaseEventPredictionCorrected.of(entity) }
+            }
+            ModelEvent::Snapped { entity, .. } => InphaseEventSnapped.of(entity),
+            ModelEvent::Fault { entity, fault } => {
+                InphaseEventModelFault.of(entity).saying(&fault.to_string())
+            }
+            _ => return None,
+        })
+    }
+
+    fn keep(&mut self, data: Vec<u8>, event: InphaseEvent) -> InphaseEvent {
+        self.data = data;
+        InphaseEvent { data_length: self.data.len(), ..event }
+    }
+
+    fn keep_handover(&mut self, mut handover: Handover, event: InphaseEvent) -> InphaseEvent {
+        let (time, motion, base) =
+            (handover.time.as_nanos(), handover.motion.into(), id_or_none(handover.base));
+        let data = std::mem::take(&mut handover.hidden_state);
+        self.handover = Some(handover);
+        self.keep(data, InphaseEvent { time, motion, base, ..event })
+    }
+
+    fn keep_cue(&mut self, cue: &Cue, sort: InphaseEventType) -> InphaseEvent {
+        let data = cue.bytes().map(<[u8]>::to_vec).or_else(|| cue.of_model::<CallbackModel>());
+        let (predicted, prediction) = (cue.prediction.is_some(), cue.prediction.unwrap_or_default());
+        let event = InphaseEvent { time: cue.time.as_nanos(), predicted, prediction, ..sort.of(cue.entity) };
+        self.keep(data.unwrap_or_default(), event)
+    }
+}
+
+impl InphaseEventType {
+    fn event(self) -> InphaseEvent {
+        InphaseEvent {
+            r#type: self,
+            client: INPHASE_NO_CLIENT,
+            entity: INPHASE_NO_ENTITY,
+            data_length: 0,
+            time: 0,
+            motion: InphaseMotion::default(),
+            base: INPHASE_NO_ENTITY,
+            authority: InphaseAuthority::default(),
+            predicted: false,
+            prediction: 0,
+            tick: 0,
+            error_m: 0.0,
+            text: inline_text(""),
+        }
+    }
+
+    fn of(self, entity: EntityId) -> InphaseEvent {
+        InphaseEvent { entity: entity.to_bits(), ..self.event() }
+    }
+}
+
+impl InphaseEvent {
+    fn by(self, client: ClientId) -> Self {
+        Self { client: client.to_bits(), ..self }
+    }
+
+    fn saying(self, text: &str) -> Self {
+        Self { text: inline_text(text), ..self }
+    }
+}

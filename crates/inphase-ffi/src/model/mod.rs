@@ -1,0 +1,128 @@
+//! A predicted model, given as callbacks over plain structs.
+
+pub mod step;
+
+pub mod sessions;
+
+mod adapter;
+mod plain;
+
+use std::ffi::c_void;
+use std::ptr::{null, null_mut};
+
+pub(crate) use adapter::CallbackModel;
+
+use self::step::InphaseStep;
+use crate::basics::InphaseEntityId;
+use crate::growable::{self, Config};
+use crate::motion::InphaseMotion;
+use crate::signal::InphaseSignal;
+use crate::status::{InphaseStatus, guard};
+
+/// The largest input struct of a model.
+pub const INPHASE_MAX_INPUT_BYTES: usize = 120;
+/// The largest state struct of a model.
+pub const INPHASE_MAX_STATE_BYTES: usize = 4088;
+
+// Each is sent with a few bytes of lengths.
+const _: () = assert!(
+    INPHASE_MAX_INPUT_BYTES + 8 <= inphase::model::MAX_INPUT_BYTES
+        && INPHASE_MAX_STATE_BYTES + 8 <= inphase::model::MAX_STATE_BYTES
+);
+
+/// A simulation of one entity, which the server and the controlling client both run.
+///
+/// Its input and state are your own structs. They are copied, compared and sent as bytes, so they must hold no
+/// pointers and no padding. All zeros is the input of a player who is touching nothing.
+///
+/// `step` is run again whenever the past is corrected, so it must change nothing but `state`. Callbacks run on the
+/// thread that called inphase, must return normally (no exceptions, no `longjmp`), and get `user` first.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct InphaseModel {
+    /// Set by `inphase_model_init`.
+    pub size: usize,
+    /// The size of your input struct. It may be zero.
+    pub input_size: usize,
+    /// The size of your state struct.
+    pub state_size: usize,
+    /// Anything that the callbacks read, such as the level. It must outlive each client and server that has it.
+    pub user: *mut c_void,
+    /// Required. Fills in a state, which is all zeros, for an entity that starts with this motion.
+    pub start:
+        Option<unsafe extern "C" fn(user: *mut c_void, state: *mut c_void, motion: *const InphaseMotion)>,
+    /// Required. Advances the state by `step->seconds`. The input may be any bytes that a client sent: limit it.
+    pub step: Option<
+        unsafe extern "C" fn(
+            user: *mut c_void,
+            state: *mut c_void,
+            input: *const c_void,
+            step: *const InphaseStep,
+        ),
+    >,
+    /// Required. Fills in what viewers see of a state. `motion` starts as all zeros.
+    pub motion:
+        Option<unsafe extern "C" fn(user: *mut c_void, state: *const c_void, motion: *mut InphaseMotion)>,
+    /// The signals that the model publishes. They are added to its kind.
+    pub signals: *const InphaseSignal,
+    /// How many `signals` there are.
+    pub signal_count: usize,
+    /// Writes a value for each of `signals`. Required if there are any.
+    pub signal_values:
+        Option<unsafe extern "C" fn(user: *mut c_void, state: *const c_void, values: *mut f64)>,
+    /// The entity that the motion is relative to, or `INPHASE_NO_ENTITY`, as it is by default.
+    pub base: Option<unsafe extern "C" fn(user: *mut c_void, state: *const c_void) -> InphaseEntityId>,
+    /// Moves a state for a teleport. By default it starts afresh.
+    pub place:
+        Option<unsafe extern "C" fn(user: *mut c_void, state: *mut c_void, motion: *const InphaseMotion)>,
+    /// Whether the entity's life is over, so that the server despawns it. By default, never.
+    pub is_finished: Option<unsafe extern "C" fn(user: *mut c_void, state: *const c_void) -> bool>,
+    /// Whether a prediction that differs from the server's state is worth a replay. By default, always.
+    pub should_reconcile: Option<
+        unsafe extern "C" fn(user: *mut c_void, predicted: *const c_void, truth: *const c_void) -> bool,
+    >,
+    /// Two inputs were given for one step: copy any taps from the earlier into the later. By default they are lost.
+    pub merge_inputs:
+        Option<unsafe extern "C" fn(user: *mut c_void, earlier: *const c_void, later: *mut c_void)>,
+    /// A step has used this input, which will be repeated until there is a new one: clear its taps.
+    pub hold_input: Option<unsafe extern "C" fn(user: *mut c_void, input: *mut c_void)>,
+    /// Peers whose versions or sizes differ refuse each other. Raise it when `step` changes.
+    pub version: u32,
+    /// Zero, the default, steps once for each tick. Otherwise steps follow the controller's frames, up to this long.
+    pub max_step_s: f64,
+}
+
+/// Fills in the defaults. Pass `sizeof *model`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_model_init(model: *mut InphaseModel, size: usize) -> InphaseStatus {
+    guard(|| unsafe { growable::init(model, size) })
+}
+
+impl Config for InphaseModel {
+    const INIT: &str = "inphase_model_init";
+}
+
+impl Default for InphaseModel {
+    fn default() -> Self {
+        Self {
+            size: size_of::<Self>(),
+            input_size: 0,
+            state_size: 0,
+            user: null_mut(),
+            start: None,
+            step: None,
+            motion: None,
+            signals: null(),
+            signal_count: 0,
+            signal_values: None,
+            base: None,
+            place: None,
+            is_finished: None,
+            should_reconcile: None,
+            merge_inputs: None,
+            hold_input: None,
+            max_step_s: 0.0,
+            version: 0,
+        }
+    }
+}

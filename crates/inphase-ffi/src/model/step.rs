@@ -1,0 +1,99 @@
+//! What a model's `step` callback can reach beyond its state and input.
+
+use std::ffi::c_void;
+
+use inphase::model::Step;
+use inphase::{EntityId, Motion};
+
+use super::CallbackModel;
+use crate::args::{self, give, required};
+use crate::basics::{INPHASE_MAX_CUE_BYTES, InphaseEntityId};
+use crate::motion::InphaseMotion;
+use crate::status::{Failure, InphaseStatus, Outcome, guard};
+
+/// The core's limit on a cue includes its length.
+const MAX_STEP_CUE_BYTES: usize = INPHASE_MAX_CUE_BYTES - 2;
+
+/// One call of a model's `step`. It is valid only during that call.
+#[repr(C)]
+#[derive(Debug)]
+pub struct InphaseStep {
+    /// The size of this struct as the library knows it.
+    pub size: usize,
+    /// The length of this step.
+    pub seconds: f64,
+    /// The entity being stepped.
+    pub entity: InphaseEntityId,
+    /// The tick that this step ends at, or ends within.
+    pub tick: i64,
+    /// The player's own input is missing. The last one is repeated for half a second, and then it is all zeros.
+    pub input_is_guessed: bool,
+    /// If it is guessed, the time since the last real input.
+    pub input_age_s: f64,
+    /// Private to the library.
+    pub context: *mut c_void,
+}
+
+/// Raises a cue of up to 254 bytes, such as a footstep. It becomes one event, however often the step is replayed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_step_raise_cue(
+    step: *const InphaseStep,
+    bytes: *const c_void,
+    length: usize,
+) -> InphaseStatus {
+    unsafe {
+        with_step(step, |step| {
+            if length > MAX_STEP_CUE_BYTES {
+                return Err(
+                    inphase::Error::Limit { what: "bytes in a cue", limit: MAX_STEP_CUE_BYTES }.into()
+                );
+            }
+            step.raise(args::bytes(bytes, length, "bytes")?.to_vec());
+            Ok(())
+        })
+    }
+}
+
+/// Where another entity is in the world as this step begins, or `INPHASE_EMPTY` if this peer does not know of it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_step_motion_of(
+    step: *const InphaseStep,
+    id: InphaseEntityId,
+    motion: *mut InphaseMotion,
+) -> InphaseStatus {
+    let find = |step: &Step<'_, _>| step.body(EntityId::from_bits(id)).ok_or_else(Failure::empty);
+    unsafe { with_step(step, |step| give(motion, "motion", || Ok(Motion::from(find(step)?).into()))) }
+}
+
+/// Says that this step jumped, so that nobody is shown a pose in between.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_step_mark_teleport(step: *const InphaseStep) -> InphaseStatus {
+    unsafe {
+        with_step(step, |step| {
+            step.mark_teleport();
+            Ok(())
+        })
+    }
+}
+
+pub(super) fn lend(step: &mut Step<'_, CallbackModel>, callback: impl FnOnce(*const InphaseStep)) {
+    callback(&InphaseStep {
+        size: size_of::<InphaseStep>(),
+        seconds: step.seconds(),
+        entity: step.entity().to_bits(),
+        tick: step.tick().number(),
+        input_is_guessed: step.input_age().is_some(),
+        input_age_s: step.input_age().unwrap_or_default().as_secs_f64(),
+        context: std::ptr::from_mut(step).cast(),
+    });
+}
+
+unsafe fn with_step(
+    step: *const InphaseStep,
+    body: impl FnOnce(&mut Step<'_, CallbackModel>) -> Outcome,
+) -> InphaseStatus {
+    guard(|| {
+        let context = unsafe { required(step, "step")?.context.cast::<Step<'_, CallbackModel>>().as_mut() };
+        body(context.ok_or_else(|| Failure::null("the step's context"))?)
+    })
+}

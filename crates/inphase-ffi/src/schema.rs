@@ -1,0 +1,221 @@
+//! What the peers of one game agree on.
+
+use std::ffi::c_char;
+use std::mem::MaybeUninit;
+use std::ptr::null;
+use std::sync::Mutex;
+
+use inphase::{Kind, OwnerLimits, Schema, WhenOwnerLeaves};
+
+use crate::args::{choose, text, unless_infinite};
+use crate::growable::{self, Config};
+use crate::handle::{apply, borrow, create, destroy, handle, with};
+use crate::model::{CallbackModel, InphaseModel};
+use crate::motion::InphaseVec3;
+use crate::signal::{InphaseSignal, read_signals};
+use crate::status::{InphaseStatus, Outcome, guard};
+use crate::view::{InphaseView, InphaseViewSettings, read_view, read_view_settings};
+
+/// A game's name and its kinds of entity. A server refuses a client whose schema differs.
+///
+/// It is checked and copied when a client or a server is made, and can then be destroyed.
+pub struct InphaseSchema(Mutex<Schema>);
+handle!(InphaseSchema, Schema, "schema");
+
+/// What becomes of an entity when the client that controls it leaves.
+#[repr(i32)]
+#[derive(Clone, Copy, Debug)]
+pub enum InphaseOnLeave {
+    /// It is despawned. If it is only released, it coasts to rest.
+    Despawn = 0,
+    /// The server slows it to rest along its path.
+    CoastToRest = 1,
+    /// It goes to the client that controls the fewest entities.
+    PassToAnotherClient = 2,
+    /// The server runs its model, or keeps its speed and turn until the server's game publishes for it.
+    ServerCarriesOn = 3,
+}
+
+const ON_LEAVE: [(InphaseOnLeave, WhenOwnerLeaves); 4] = [
+    (InphaseOnLeave::Despawn, WhenOwnerLeaves::Despawn),
+    (InphaseOnLeave::CoastToRest, WhenOwnerLeaves::CoastToRest),
+    (InphaseOnLeave::PassToAnotherClient, WhenOwnerLeaves::PassToAnotherClient),
+    (InphaseOnLeave::ServerCarriesOn, WhenOwnerLeaves::ServerCarriesOn),
+];
+
+/// A sort of entity, such as a trainer aircraft or a player on foot.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct InphaseKindConfig {
+    /// Set by `inphase_kind_config_init`.
+    pub size: usize,
+    /// The values that travel with its pose, of at most 128.
+    pub signals: *const InphaseSignal,
+    /// How many `signals` there are.
+    pub signal_count: usize,
+    /// A model that moves it, or NULL if you publish its motion.
+    pub model: *const InphaseModel,
+    /// The limits and rates of its view, or NULL for the defaults.
+    pub view_settings: *const InphaseViewSettings,
+    /// How this peer first shows it. Default: auto.
+    pub view: MaybeUninit<InphaseView>,
+    /// Default: despawn.
+    pub when_owner_leaves: MaybeUninit<InphaseOnLeave>,
+    /// Any client may take an unmanned one, and its owner may hand it over.
+    pub claimable: bool,
+    /// Only the server may spawn one.
+    pub server_only: bool,
+    /// It is sent to every client, whatever the range.
+    pub always_relevant: bool,
+    /// A client may only predict one, never own it. This needs a model.
+    pub predicted_only: bool,
+    /// Any viewer may have its model's state and input, for the simulated view.
+    pub simulated_by_viewers: bool,
+    /// An owner must keep it between `bounds_min` and `bounds_max`.
+    pub has_bounds: bool,
+    /// Default 30.
+    pub send_rate_hz: f64,
+    /// Positions are rounded to this on the wire. Default 0.002.
+    pub precision_m: f64,
+    /// Attitudes are rounded to this on the wire. Default 0.05.
+    pub precision_deg: f64,
+    /// A state is withheld while the last one, carried on in a straight line, is this close. Default 0.
+    pub tolerance_m: f64,
+    /// The same for attitude. Default 0.
+    pub tolerance_deg: f64,
+    /// An owner that goes faster is corrected. Default `INFINITY`.
+    pub max_speed_mps: f64,
+    /// An owner that accelerates harder is corrected. Default `INFINITY`.
+    pub max_acceleration_mps2: f64,
+    /// The lowest corner of the bounds.
+    pub bounds_min: InphaseVec3,
+    /// The highest corner of the bounds.
+    pub bounds_max: InphaseVec3,
+}
+
+/// Makes a schema with no kinds. Put a version in the name to keep apart builds whose messages differ.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_schema_create(
+    name: *const c_char,
+    schema: *mut *mut InphaseSchema,
+) -> InphaseStatus {
+    unsafe { create(schema, || Ok(Schema::new(text(name, "name")?))) }
+}
+
+/// Frees a schema. NULL is ignored.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_schema_destroy(schema: *mut InphaseSchema) {
+    unsafe { destroy(schema) }
+}
+
+/// Fills in the defaults. Pass `sizeof *config`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_kind_config_init(
+    config: *mut InphaseKindConfig,
+    size: usize,
+) -> InphaseStatus {
+    guard(|| unsafe { growable::init(config, size) })
+}
+
+/// Adds a kind, of at most 256. Peers must add theirs in the same order. `config` may be NULL for the defaults.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_schema_add_kind(
+    schema: *mut InphaseSchema,
+    name: *const c_char,
+    config: *const InphaseKindConfig,
+) -> InphaseStatus {
+    unsafe {
+        with(schema, |schema| {
+            *schema = schema.clone().with_kind(growable::read(config)?.to_kind(text(name, "name")?)?);
+            Ok(())
+        })
+    }
+}
+
+/// Sets how many fixed steps all models take in a second, from 5 to 500. The default is 60.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_schema_set_tick_rate(
+    schema: *mut InphaseSchema,
+    rate_hz: f64,
+) -> InphaseStatus {
+    unsafe { apply(schema, |schema| *schema = schema.clone().with_tick_rate_hz(rate_hz)) }
+}
+
+pub(crate) unsafe fn read_schema(schema: *const InphaseSchema) -> Outcome<Schema> {
+    unsafe { borrow(schema, |schema| Ok(schema.clone())) }
+}
+
+impl Config for InphaseKindConfig {
+    const INIT: &str = "inphase_kind_config_init";
+}
+
+impl Default for InphaseKindConfig {
+    fn default() -> Self {
+        Self {
+            size: size_of::<Self>(),
+            signals: null(),
+            signal_count: 0,
+            model: null(),
+            view_settings: null(),
+            view: MaybeUninit::new(InphaseView::Auto),
+            when_owner_leaves: MaybeUninit::new(InphaseOnLeave::Despawn),
+            claimable: false,
+            server_only: false,
+            always_relevant: false,
+            predicted_only: false,
+            simulated_by_viewers: false,
+            has_bounds: false,
+            send_rate_hz: 30.0,
+            precision_m: 0.002,
+            precision_deg: 0.05,
+            tolerance_m: 0.0,
+            tolerance_deg: 0.0,
+            max_speed_mps: f64::INFINITY,
+            max_acceleration_mps2: f64::INFINITY,
+            bounds_min: InphaseVec3::default(),
+            bounds_max: InphaseVec3::default(),
+        }
+    }
+}
+
+impl InphaseKindConfig {
+    unsafe fn to_kind(self, name: &str) -> Outcome<Kind> {
+        let mut limits = OwnerLimits::default();
+        limits.max_speed_mps = unless_infinite(self.max_speed_mps);
+        limits.max_acceleration_mps2 = unless_infinite(self.max_acceleration_mps2);
+        limits.bounds = self.has_bounds.then(|| (self.bounds_min.into(), self.bounds_max.into()));
+        let mut kind = Kind::new(name)
+            .with_send_rate_hz(self.send_rate_hz)
+            .with_precision(self.precision_m, self.precision_deg)
+            .with_tolerance(self.tolerance_m, self.tolerance_deg)
+            .with_owner_limits(limits)
+            .with_view(unsafe { read_view(self.view) }?)
+            .with_view_settings(unsafe { read_view_settings(self.view_settings) }?)
+            .when_owner_leaves(unsafe { choose(self.when_owner_leaves, &ON_LEAVE, "when_owner_leaves") }?);
+        kind = unsafe { read_signals(self.signals, self.signal_count) }?
+            .into_iter()
+            .fold(kind, Kind::with_signal);
+        if !self.model.is_null() {
+            kind = kind.with_model(unsafe { CallbackModel::read(self.model) }?);
+        }
+        let switches = [
+            (self.claimable, Kind::claimable as fn(Kind) -> Kind),
+            (self.server_only, Kind::server_only),
+            (self.always_relevant, Kind::always_relevant),
+            (self.predicted_only, Kind::predicted_only),
+            (self.simulated_by_viewers, Kind::simulated_by_viewers),
+        ];
+        Ok(switches.into_iter().filter(|(is_on, _)| *is_on).fold(kind, |kind, (_, switch)| switch(kind)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_default_kind_is_the_cores_so_that_c_and_rust_peers_agree() {
+        let kind = unsafe { InphaseKindConfig::default().to_kind("plane") }.unwrap();
+        assert_eq!(format!("{kind:?}"), format!("{:?}", Kind::new("plane")));
+    }
+}

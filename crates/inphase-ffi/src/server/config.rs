@@ -1,0 +1,134 @@
+//! A server's settings, for the session and for the built-in transport.
+
+use std::ffi::c_char;
+use std::ptr::null;
+
+use inphase::{AuthorityPolicy, Server, ServerConfig};
+use inphase_quic::{Admission, Identity, ServerOptions, TokenKey};
+
+use crate::args::{duration, optional_text, text, unless_infinite};
+use crate::growable::{self, Config};
+use crate::schema::{InphaseSchema, read_schema};
+use crate::status::{Failure, InphaseStatus, Outcome, guard};
+
+/// A server's settings. It listens only on loopback until it has a `token_key_file` or is `open`.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct InphaseServerConfig {
+    /// Set by `inphase_server_config_init`.
+    pub size: usize,
+    /// Keeps a certificate, made on first use, so that the address survives restarts. With NULL each start has a
+    /// new one.
+    pub identity_file: *const c_char,
+    /// A PEM certificate chain to use in place of that, or NULL.
+    pub certificate_file: *const c_char,
+    /// The private key of `certificate_file`.
+    pub private_key_file: *const c_char,
+    /// Admits the bearers of tokens signed with the key in this file, or NULL.
+    pub token_key_file: *const c_char,
+    /// Admits anyone who can reach the socket.
+    pub open: bool,
+    /// Your game answers each request for authority. By default the first to ask gets a claimable entity.
+    pub game_decides_authority: bool,
+    /// How long a peer may be silent before it counts as gone. Default 30.
+    pub idle_timeout_s: f64,
+    /// How often each client gets a packet. Default 30.
+    pub send_rate_hz: f64,
+    /// How many more packets a second each client may get, to relay owners' states at once. Default 60.
+    pub relay_packets_per_s: f64,
+    /// The most that each client is sent in datagrams. Default 256,000.
+    pub max_bytes_per_s: f64,
+    /// Clients see entities within this range. Default `INFINITY`.
+    pub interest_range_m: f64,
+    /// Default 512.
+    pub max_clients: usize,
+    /// Default 64.
+    pub max_entities_per_client: usize,
+    /// A client's datagrams past this rate are dropped. Default 1,000.
+    pub max_client_datagrams_per_s: f64,
+    /// A client whose messages pass this rate is disconnected. Default 500.
+    pub max_client_messages_per_s: f64,
+    /// Likewise for their bytes. Default 256,000.
+    pub max_client_message_bytes_per_s: f64,
+}
+
+/// Fills in the defaults. Pass `sizeof *config`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_server_config_init(
+    config: *mut InphaseServerConfig,
+    size: usize,
+) -> InphaseStatus {
+    guard(|| unsafe { growable::init(config, size) })
+}
+
+impl Config for InphaseServerConfig {
+    const INIT: &str = "inphase_server_config_init";
+}
+
+impl Default for InphaseServerConfig {
+    fn default() -> Self {
+        let from = ServerConfig::default();
+        Self {
+            size: size_of::<Self>(),
+            identity_file: null(),
+            certificate_file: null(),
+            private_key_file: null(),
+            token_key_file: null(),
+            open: false,
+            game_decides_authority: false,
+            idle_timeout_s: ServerOptions::default().idle_timeout.as_secs_f64(),
+            send_rate_hz: from.send_rate_hz,
+            relay_packets_per_s: from.relay_packets_per_s,
+            max_bytes_per_s: from.max_bytes_per_s,
+            interest_range_m: f64::INFINITY,
+            max_clients: from.max_clients,
+            max_entities_per_client: from.max_entities_per_client,
+            max_client_datagrams_per_s: from.max_client_datagrams_per_s,
+            max_client_messages_per_s: from.max_client_messages_per_s,
+            max_client_message_bytes_per_s: from.max_client_message_bytes_per_s,
+        }
+    }
+}
+
+impl InphaseServerConfig {
+    pub(super) unsafe fn core(&self, schema: *const InphaseSchema) -> Outcome<Server> {
+        let mut to = ServerConfig::default();
+        if self.game_decides_authority {
+            to.authority_policy = AuthorityPolicy::Game;
+        }
+        to.send_rate_hz = self.send_rate_hz;
+        to.relay_packets_per_s = self.relay_packets_per_s;
+        to.max_bytes_per_s = self.max_bytes_per_s;
+        to.interest_range_m = unless_infinite(self.interest_range_m);
+        to.max_clients = self.max_clients;
+        to.max_entities_per_client = self.max_entities_per_client;
+        to.max_client_datagrams_per_s = self.max_client_datagrams_per_s;
+        to.max_client_messages_per_s = self.max_client_messages_per_s;
+        to.max_client_message_bytes_per_s = self.max_client_message_bytes_per_s;
+        Ok(Server::new(unsafe { read_schema(schema) }?, to)?)
+    }
+
+    pub(super) unsafe fn options(&self) -> Outcome<ServerOptions> {
+        let mut to = ServerOptions::default();
+        to.idle_timeout = duration(self.idle_timeout_s, "idle_timeout_s")?;
+        to.admission = match (unsafe { optional_text(self.token_key_file, "token_key_file") }?, self.open) {
+            (Some(_), true) => return Err(Failure::invalid("set token_key_file or open, not both")),
+            (Some(file), false) => Admission::Token(TokenKey::from_file(file)?),
+            (None, true) => Admission::Open,
+            (None, false) => Admission::LoopbackOnly,
+        };
+        let identity_file = unsafe { optional_text(self.identity_file, "identity_file") }?;
+        to.identity =
+            match (identity_file, unsafe { optional_text(self.certificate_file, "certificate_file") }?) {
+                (Some(_), Some(_)) => {
+                    return Err(Failure::invalid("set identity_file or certificate_file, not both"));
+                }
+                (Some(file), None) => Some(Identity::load_or_create(file)?),
+                (None, Some(chain)) => Some(Identity::from_pem_files(chain, unsafe {
+                    text(self.private_key_file, "private_key_file")
+                }?)?),
+                (None, None) => None,
+            };
+        Ok(to)
+    }
+}

@@ -1,0 +1,236 @@
+//! A server with the program's own game in it: making one, its tick, events, messages and clients.
+
+pub mod config;
+pub mod entities;
+pub mod moving;
+
+pub mod bytes;
+
+use std::ffi::{c_char, c_void};
+use std::sync::Mutex;
+
+use inphase::{ClientId, Server};
+use inphase_quic::QuicServer;
+
+use self::config::InphaseServerConfig;
+use crate::args::{self, give, give_array, give_text, text};
+use crate::basics::{InphaseClientId, InphaseLocalTime};
+use crate::event::{InphaseEvent, LastEvent};
+use crate::growable::{self, fill};
+use crate::handle::{create, destroy, handle, with};
+use crate::motion::InphaseMotion;
+use crate::schema::InphaseSchema;
+use crate::stats::InphasePeerStats;
+use crate::status::{Failure, InphaseStatus, Outcome};
+use crate::transport::Session;
+
+/// A world and its clients. It is needed only to run models or a game's rules: `inphase serve` hosts the rest.
+/// Each tick: update, poll every event, publish, and then flush or wait for the next tick.
+pub struct InphaseServer(Mutex<ServerSide>);
+handle!(InphaseServer, ServerSide, "server");
+
+pub(crate) struct ServerSide {
+    session: Session<QuicServer>,
+    last_event: LastEvent,
+}
+
+/// Listens on "HOST:PORT" with the built-in transport. Port 0 picks a free one. `config` may be NULL for the defaults.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_server_listen(
+    schema: *const InphaseSchema,
+    host_and_port: *const c_char,
+    config: *const InphaseServerConfig,
+    server: *mut *mut InphaseServer,
+) -> InphaseStatus {
+    unsafe {
+        create(server, || {
+            let (address, config) = (text(host_and_port, "host_and_port")?, growable::read(config)?);
+            let quic = QuicServer::bind_with(address, config.core(schema)?, config.options()?)?;
+            Ok(ServerSide::new(Session::BuiltIn(quic)))
+        })
+    }
+}
+
+/// Frees a server. With the built-in transport it first tells its clients, which blocks for at most a second.
+/// NULL is ignored.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_server_destroy(server: *mut InphaseServer) {
+    unsafe { destroy(server) }
+}
+
+/// Copies the text that clients connect to. 128 bytes hold it. For a server on all interfaces it names loopback,
+/// so replace the host for other machines.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_server_address(
+    server: *const InphaseServer,
+    buffer: *mut c_char,
+    capacity: usize,
+) -> InphaseStatus {
+    unsafe {
+        with(server, |server| give_text(&server.session.built_in()?.address().to_string(), buffer, capacity))
+    }
+}
+
+/// Starts a tick at `now`, which is also the shared time, and steps every model that is due. It never blocks.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_server_update(
+    server: *mut InphaseServer,
+    now: InphaseLocalTime,
+) -> InphaseStatus {
+    let update = |session: &mut Session<QuicServer>| {
+        let now = session.local_time(now)?;
+        match session {
+            Session::Bare(core) => core.update(now),
+            Session::BuiltIn(quic) => {
+                quic.receive()?;
+                quic.core_mut().update(now);
+                quic.flush();
+            }
+        }
+        Ok(())
+    };
+    unsafe { with(server, |server| update(&mut server.session)) }
+}
+
+/// Sends what has been published, over the built-in transport. It never blocks.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_server_flush(server: *mut InphaseServer) -> InphaseStatus {
+    unsafe { with(server, |server| server.session.built_in().map(QuicServer::flush)) }
+}
+
+/// Flushes, then blocks until the next tick of a loop at `rate_hz`, relaying owners' states as they arrive.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_server_wait_for_tick(
+    server: *mut InphaseServer,
+    rate_hz: f64,
+) -> InphaseStatus {
+    unsafe { with(server, |server| Ok(server.session.built_in()?.wait_for_tick(rate_hz)?)) }
+}
+
+/// The next event, or `INPHASE_EMPTY`. Poll them all after each update.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_server_poll_event(
+    server: *mut InphaseServer,
+    event: *mut InphaseEvent,
+    event_size: usize,
+) -> InphaseStatus {
+    let next = |ServerSide { session, last_event }: &mut ServerSide| loop {
+        let core = session.core();
+        let event = core.poll_event().ok_or_else(Failure::empty)?;
+        if let Some(event) = last_event.of_server(event, |entity| core.handover(entity).ok()) {
+            return Ok(event);
+        }
+    };
+    unsafe { with(server, |server| fill(event, event_size, "event", || next(server))) }
+}
+
+/// Copies the data of the last event polled: a message, hidden state or a cue.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_server_event_data(
+    server: *const InphaseServer,
+    buffer: *mut c_void,
+    capacity: usize,
+    length: *mut usize,
+) -> InphaseStatus {
+    unsafe { with(server, |server| server.last_event.give_data(buffer, capacity, length)) }
+}
+
+/// As `inphase_client_event_motion_before`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_server_event_motion_before(
+    server: *const InphaseServer,
+    seconds: f64,
+    motion: *mut InphaseMotion,
+) -> InphaseStatus {
+    unsafe { with(server, |server| give(motion, "motion", || server.last_event.motion_before(seconds))) }
+}
+
+/// Sends a reliable, ordered message to a client's game.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_server_send_message(
+    server: *mut InphaseServer,
+    client: InphaseClientId,
+    bytes: *const c_void,
+    length: usize,
+) -> InphaseStatus {
+    let client = ClientId::from_bits(client);
+    unsafe { with_core(server, |core| Ok(core.send_message(client, args::bytes(bytes, length, "bytes")?)?)) }
+}
+
+/// Sends a reliable, ordered message to every client that has joined.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_server_broadcast_message(
+    server: *mut InphaseServer,
+    bytes: *const c_void,
+    length: usize,
+) -> InphaseStatus {
+    unsafe { with_core(server, |core| Ok(core.broadcast_message(args::bytes(bytes, length, "bytes")?)?)) }
+}
+
+/// The clients that have joined. `count` is set to how many there are; a NULL array asks for that alone.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_server_clients(
+    server: *const InphaseServer,
+    clients: *mut InphaseClientId,
+    capacity: usize,
+    count: *mut usize,
+) -> InphaseStatus {
+    let ids = |core: &Server| Vec::from_iter(core.clients().map(ClientId::to_bits));
+    unsafe { with_core(server, |core| give_array(&ids(core), clients, capacity, count)) }
+}
+
+/// Copies the subject of the token that admitted a client, or gives `INPHASE_EMPTY` if there was none.
+/// 257 bytes hold it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_server_client_subject(
+    server: *const InphaseServer,
+    client: InphaseClientId,
+    buffer: *mut c_char,
+    capacity: usize,
+) -> InphaseStatus {
+    let client = ClientId::from_bits(client);
+    unsafe {
+        with(server, |server| {
+            let peer =
+                server.session.built_in()?.peer(client).ok_or(inphase::Error::UnknownClient(client))?;
+            give_text(&peer.subject.ok_or_else(Failure::empty)?, buffer, capacity)
+        })
+    }
+}
+
+/// The state of a client's connection.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_server_client_stats(
+    server: *const InphaseServer,
+    client: InphaseClientId,
+    stats: *mut InphasePeerStats,
+    stats_size: usize,
+) -> InphaseStatus {
+    let client = ClientId::from_bits(client);
+    let find = |core: &Server| core.client_stats(client).ok_or(inphase::Error::UnknownClient(client));
+    unsafe { with_core(server, |core| fill(stats, stats_size, "stats", || Ok(find(core)?.into()))) }
+}
+
+/// Ends a client's session, and tells it why.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_server_disconnect(
+    server: *mut InphaseServer,
+    client: InphaseClientId,
+    reason: *const c_char,
+) -> InphaseStatus {
+    let client = ClientId::from_bits(client);
+    unsafe { with_core(server, |core| text(reason, "reason").map(|reason| core.disconnect(client, reason))) }
+}
+
+pub(crate) unsafe fn with_core(
+    server: *const InphaseServer,
+    body: impl FnOnce(&mut Server) -> Outcome,
+) -> InphaseStatus {
+    unsafe { with(server, |server| body(server.session.core())) }
+}
+
+impl ServerSide {
+    fn new(session: Session<QuicServer>) -> Self {
+        Self { session, last_event: LastEvent::default() }
+    }
+}

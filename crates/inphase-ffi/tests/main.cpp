@@ -1,0 +1,12 @@
+// Tests of the C ABI through its header, which .ci/c compiles as one unit and runs.
+
+#include "boundary.hpp"
+#include "models.hpp"
+#include "sessions.hpp"
+
+int main() {
+    for (auto [name, test] : tests) {
+        std::printf("test %s\n", name);
+        test();
+    }
+}
