@@ -150,7 +150,7 @@ impl Crowd {
             (self.states_checked() - states_before) as f64 / entities_checked.max(1) as f64;
         Ok(Received {
             frames_per_s: f64::from(frames) / seconds,
-            entities_seen_median: percentile(self.bots.iter().map(|bot| bot.others().count() as f64), 50.0),
+            entities_seen_median: percentile(self.checkers().map(|bot| bot.others().count() as f64), 50.0),
             states_per_entity_hz: states_per_entity / seconds,
             down_kb_per_client_s: (self.bytes_received() - bytes_before) as f64
                 / 1e3
@@ -189,8 +189,8 @@ impl Report {
         }
         table
             .figures("Bots: frames a second", [bots.frames_per_s])
-            .figures("Bots: entities seen, median", [bots.entities_seen_median])
             .figures("Bots: received by each (kB/s)", [bots.down_kb_per_client_s])
+            .figures("Checkers: entities seen, median", [bots.entities_seen_median])
             .figures("Checkers: states of each entity a second", [bots.states_per_entity_hz])
             .figures("Checkers: error shown, p95 (cm)", [bots.error_p95_cm])
     }

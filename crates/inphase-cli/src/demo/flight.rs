@@ -17,7 +17,7 @@ const ROUNDING_S: f64 = 1e-6;
 
 pub struct Flight {
     recording: MotionTrace,
-    /// The part that is flown, with time counted from the first frame. Views are scored against it.
+    /// The part that is flown, with time counted from its start. Views are scored against it.
     pub truth: MotionTrace,
 }
 

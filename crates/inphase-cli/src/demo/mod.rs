@@ -22,8 +22,10 @@ use crate::output::{OutputArgs, Progress, Table};
 /// Another continent, over a poor wireless hop.
 const DEFAULT_LINK: PlainLink = PlainLink { rtt_ms: 150.0, jitter_ms: 20.0, loss_percent: 2.0 };
 const FOOTNOTE: &str =
-    "* At most this in 95% of frames; ** in 99%. The first seconds, spent joining, are left out.";
+    "* At most this in 95% of frames; ** in 99%. The first seconds, while views settle, are left out.";
 const FRAMES_PER_SECOND: f64 = 60.0;
+/// Before the flight starts, for clients to join and lock their clocks.
+const BOARDING_S: f64 = 2.0;
 /// Half of a short run is left for settling, and what remains must be enough to score.
 const MIN_SECONDS: f64 = 3.0;
 /// Every frame is kept for scoring.
@@ -61,9 +63,9 @@ struct Part {
 /// One instant, at which every client draws.
 #[derive(Clone, Copy)]
 struct Frame {
-    /// When the first frame was.
+    /// When the flight starts.
     start: LocalTime,
-    /// Since the first frame.
+    /// Since then; negative while boarding.
     t_s: f64,
 }
 
@@ -96,12 +98,13 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
 
 /// Frames keep their planned times even when the machine is late for one, so that they can be scored.
 fn play(scenes: &mut [Box<dyn Scene + '_>], seconds: f64) -> anyhow::Result<()> {
-    let (start, progress) = (inphase_quic::now(), Progress::new("Flying over real QUIC sockets"));
-    for index in 0..(seconds * FRAMES_PER_SECOND) as u32 {
+    let start = inphase_quic::now().plus_secs(BOARDING_S);
+    let progress = Progress::new("Flying over real QUIC sockets");
+    for index in (-BOARDING_S * FRAMES_PER_SECOND) as i32..(seconds * FRAMES_PER_SECOND) as i32 {
         let frame = Frame { start, t_s: f64::from(index) / FRAMES_PER_SECOND };
         std::thread::sleep(frame.now().duration_since(inphase_quic::now()));
         scenes.iter_mut().try_for_each(|scene| scene.play(frame))?;
-        progress.set(frame.t_s / seconds);
+        progress.set((BOARDING_S + frame.t_s) / (BOARDING_S + seconds));
     }
     Ok(())
 }

@@ -12,13 +12,13 @@ use inphase_quic::{QuicClient, QuicServer};
 use serde::Serialize;
 
 use super::stage::{self, Seat, Stage};
-use super::{Frame, Part, Scene};
+use super::{BOARDING_S, Frame, Part, Scene};
 use crate::output::Table;
 
 const KIND: &str = "player";
 const SEED: u64 = 1;
-/// Three shoves in the default run, each dealt with before it ends.
-const SHOVE_INTERVAL_S: f64 = 4.0;
+/// Three shoves in the default run, and one in the shortest, each dealt with before it ends.
+const SHOVE_INTERVAL_S: f64 = 4.4;
 const SHOVE_MPS: [f64; 3] = [-3.0, 3.0, 0.0];
 
 type Runner = Character<Dodge>;
@@ -78,8 +78,9 @@ fn shove_now_and_then(shoves: Arc<AtomicU32>) -> impl FnMut(&mut QuicServer) -> 
 
 impl Scene for Player {
     fn play(&mut self, frame: Frame) -> anyhow::Result<()> {
+        self.played_s = BOARDING_S + frame.t_s;
         if let Some(seen) = self.character.and_then(|character| self.client.entity(character)) {
-            let (character, input) = (seen.id(), self.hands.input(frame.t_s, seen.shown().position));
+            let (character, input) = (seen.id(), self.hands.input(self.played_s, seen.shown().position));
             self.client.set_input::<Runner>(character, input)?;
         }
         for event in stage::update(&mut self.client, frame)? {
@@ -94,7 +95,6 @@ impl Scene for Player {
                 _ => {}
             }
         }
-        self.played_s = frame.t_s;
         Ok(())
     }
 

@@ -61,10 +61,11 @@ impl Scene for Views<'_> {
         }
         let row = |figure: fn(&Score) -> f64| scores.iter().map(figure);
         let table = Table::new(
-            "VIEWS. Three players watch one pilot. Each chooses its own trade between delay and accuracy.",
+            "VIEWS. Three players watch one pilot. Each chooses its own trade between delay and accuracy.\n\
+             Errors of position include those of the players' clocks, which are set over the same link.",
         )
         .row("", VIEWS.map(|(name, _)| name))
-        .figures("How far in the past it is drawn (ms)", row(|score| score.delay_ms))
+        .row("How far in the past it is drawn (ms)", row(|score| score.delay_ms.round()))
         .figures("Off its true position at that instant by (cm) *", row(|score| score.error_p95_cm))
         .figures("Off its true attitude by (degrees) *", row(|score| score.angle_p95_deg))
         .figures("Jolt from one frame to the next (cm) **", row(|score| score.jolt_p99_cm));

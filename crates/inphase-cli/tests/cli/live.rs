@@ -15,7 +15,7 @@ fn report(folder: &Path, args: &str) -> impl Fn(&str) -> f64 + use<> {
 
 #[test]
 fn the_demos_pilots_agree_in_the_present_and_not_when_buffered() {
-    let figure = report(Path::new("."), "demo --seconds 6 --json");
+    let figure = report(Path::new("."), "demo --seconds 4 --json");
     assert!((figure("/formation/present/wingman_sees_m") - 12.0).abs() < 3.0);
     assert!(figure("/formation/present/disagreement_p95_cm") < 500.0);
     assert!(figure("/formation/buffered/disagreement_p95_cm") > 1500.0);
