@@ -14,7 +14,7 @@ use std::path::PathBuf;
 
 use bevy::prelude::*;
 use bevy::render::pipelined_rendering::PipelinedRenderingPlugin;
-use bevy_egui::{EguiPlugin, EguiPrimaryContextPass};
+use bevy_egui::{EguiGlobalSettings, EguiPlugin, EguiPrimaryContextPass};
 use clap::Parser;
 use inphase_bevy::{InphasePlugin, ModelPlugin};
 use inphase_bevy_overlay::OverlayPlugin;
@@ -68,6 +68,7 @@ fn build(arguments: Arguments) -> Result<App> {
         .add_plugins(bevy.disable::<PipelinedRenderingPlugin>())
         .add_plugins((EguiPlugin::default(), InphasePlugin::default(), scene::plugin))
         .add_plugins((ModelPlugin::<Person>::default(), ModelPlugin::<Aircraft>::default()))
+        .insert_resource(EguiGlobalSettings { enable_absorb_bevy_input_system: true, ..default() })
         .add_systems(EguiPrimaryContextPass, ui::set_style.run_if(run_once));
     match &arguments.play {
         Some(file) => playback::open(&mut app, file)?,

@@ -70,7 +70,7 @@ impl Signals {
         self.unsent.get(name).or(self.shown.get(name)).copied()
     }
 
-    /// Sets a signal of an entity that this peer [publishes](crate::Publish). It goes with this frame's pose.
+    /// Sets a signal of an entity that is [`Controlled`]. It goes with the next pose that is sent.
     pub fn set(&mut self, name: &str, value: f64) {
         self.unsent.insert(name.to_owned(), value);
     }

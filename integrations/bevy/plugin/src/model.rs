@@ -3,9 +3,11 @@
 use std::marker::PhantomData;
 
 use bevy_app::prelude::*;
+use bevy_ecs::lifecycle::HookContext;
 use bevy_ecs::prelude::*;
+use bevy_ecs::world::DeferredWorld;
 use inphase::model::{Model, ModelEvent};
-use inphase::{ClientEvent, ServerEvent};
+use inphase::{ClientEvent, Error, ServerEvent};
 
 use crate::messages::report_unless_overtaken;
 use crate::session::{self, on_side};
@@ -34,7 +36,15 @@ impl<M: Model> Plugin for ModelPlugin<M> {
 
 /// The input of an entity while it is [`Controlled`]. Write it in [`InphaseSystems::Input`].
 #[derive(Component)]
+#[component(on_add = require_plugin::<M>)]
 pub struct ModelInput<M: Model>(pub M::Input);
+
+fn require_plugin<M: Model>(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    if !world.contains_resource::<Messages<ModelCue<M>>>() {
+        let advice = format!("a ModelInput needs ModelPlugin::<{}>", std::any::type_name::<M>());
+        world.write_message(Refused { entity, error: Error::InvalidConfig(advice) });
+    }
+}
 
 impl<M: Model> Default for ModelInput<M> {
     fn default() -> Self {

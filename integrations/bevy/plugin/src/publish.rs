@@ -8,7 +8,7 @@ use bevy_time::prelude::*;
 use bevy_transform::prelude::*;
 use inphase::{Body, Motion};
 
-use crate::messages::report_unless_overtaken;
+use crate::messages::{report, report_unless_overtaken};
 use crate::session::on_side;
 use crate::{Controlled, FloatingOrigin, Networked, Pose, Refused, Session, Signals, ToInphase};
 
@@ -61,7 +61,24 @@ fn relative_to(mut motion: Motion, base: Body) -> Motion {
     motion
 }
 
-type Published<'a> = (Entity, &'a Networked, &'a Transform, &'a Publish, &'a mut Signals, Has<Teleport>);
+pub(crate) fn set_signals(
+    mut session: ResMut<Session>,
+    entities: Query<(Entity, &Networked, &mut Signals, Has<Controlled>)>,
+    mut refusals: MessageWriter<Refused>,
+) {
+    for (entity, &Networked { id, .. }, mut signals, is_controlled) in entities {
+        let report = if is_controlled { report_unless_overtaken } else { report };
+        for (name, value) in std::mem::take(&mut signals.unsent) {
+            report(
+                &mut refusals,
+                entity,
+                on_side!(session.side_for(id), peer => peer.set_signal(id, &name, value)),
+            );
+        }
+    }
+}
+
+type Published<'a> = (Entity, &'a Networked, &'a Transform, &'a Publish, Has<Teleport>);
 
 pub(crate) fn publish(
     mut commands: Commands,
@@ -75,11 +92,7 @@ pub(crate) fn publish(
     let (now, time_scale) = (session.frame_time(), game_time.effective_speed_f64());
     let has_stepped =
         std::mem::replace(&mut *fixed_time_published, fixed_time.elapsed()) != fixed_time.elapsed();
-    for (entity, &Networked { id, .. }, transform, publish, mut signals, teleports) in entities {
-        for (name, value) in std::mem::take(&mut signals.unsent) {
-            let outcome = on_side!(session.side_for(id), peer => peer.set_signal(id, &name, value));
-            report_unless_overtaken(&mut refusals, entity, outcome);
-        }
+    for (entity, &Networked { id, .. }, transform, publish, teleports) in entities {
         let time = match publish.in_fixed_steps && time_scale > 0.0 {
             true if has_stepped || teleports => {
                 now.plus_secs(-fixed_time.overstep().as_secs_f64() / time_scale)

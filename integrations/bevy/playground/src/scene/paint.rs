@@ -1,6 +1,6 @@
 //! The one material: a mesh's own colours, under sun, sky and haze.
 //!
-//! It costs a fraction of Bevy's standard material, so the playground can be played with no graphics card.
+//! It costs a fraction of Bevy's standard material, which matters most to a software renderer.
 
 use bevy::asset::{AssetPath, embedded_asset, embedded_path};
 use bevy::mesh::MeshVertexBufferLayoutRef;

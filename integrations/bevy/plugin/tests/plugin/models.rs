@@ -1,6 +1,7 @@
 //! Predicted models: input, state and cues.
 
 use bevy_app::App;
+use bevy_ecs::message::Messages;
 use inphase::Authority;
 use inphase_bevy::*;
 
@@ -87,4 +88,12 @@ fn the_servers_input_moves_a_bot_until_a_client_is_given_it() {
         party.clients[0].only().contains::<Controlled>() && !party.server.only().contains::<Controlled>()
     );
     assert!(x_of(&mut party.server) < -2.0 && party.server.heard::<Refused>().is_empty());
+}
+
+#[test]
+fn an_input_without_its_plugin_is_reported() {
+    let mut app = App::new();
+    app.add_plugins(InphasePlugin::default()).world_mut().spawn(ModelInput::<Walker>::default());
+    let refusal = app.world_mut().resource_mut::<Messages<Refused>>().drain().next().unwrap();
+    assert!(refusal.error.to_string().ends_with("Walker>"), "{}", refusal.error);
 }

@@ -189,3 +189,12 @@ fn mistakes_are_reported_once_each() {
         "{errors:?}"
     );
 }
+
+#[test]
+fn a_viewer_cannot_set_a_signal() {
+    let mut party = party_with_a_car(Publish::default());
+    party.clients[1].only().get_mut::<Signals>().unwrap().set("brake", 1.0);
+    party.run_s(FRAME_S);
+    assert!(matches!(party.clients[1].heard(), [Refused { error: Error::NotAuthority(_), .. }]));
+    assert_eq!(party.clients[1].only().get::<Signals>().unwrap().get("brake"), Some(0.0));
+}
