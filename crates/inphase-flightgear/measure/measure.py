@@ -98,7 +98,9 @@ def chrt(pid, policy, priority):
 def fly(way, arguments):
     """Returns each simulator's frames, and the time at which measuring began."""
     with Session(arguments) as session:
-        session.start(["Xvfb", DISPLAY, "-screen", "0", "320x240x24", "-nolisten", "tcp"], stderr=subprocess.DEVNULL)
+        # It prints its number when it is ready.
+        screen = f"Xvfb {DISPLAY} -displayfd 1 -screen 0 320x240x24 -nolisten tcp".split()
+        session.start(screen, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL).stdout.readline()
         server = session.inphase(f"{SERVERS[way].format(arguments.rtt_ms)} --listen 127.0.0.1:{SERVER_PORT}")
         flags = [session.join(way, server, number) for number in range(2)]
         simulators = [FlightGear(number, flags[number], arguments.work.resolve(), session.start) for number in range(2)]
