@@ -4,20 +4,30 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::libraries::Contender;
+use crate::contender::Contender;
 use crate::name;
 use crate::scenario::Scenario;
+use crate::session::Load;
 
 /// The instructions for each unit of the work that `scenario` is about: an update, or an entity in a frame.
-pub fn count(scenario: Scenario, contender: Contender) -> Result<f64> {
+pub fn count(scenario: Scenario, load: Load, contender: Contender) -> Result<f64> {
     // Callgrind is some fifty times slower, and its counts do not vary, so one second will do.
-    let run =
-        ["--warm-up=2", "--seconds=1", "--scenario", &name(&scenario), "--contender", &name(&contender)];
-    Ok(total(&run)? / scenario.units_per_second())
+    let (scenario, contender, entities) = (name(&scenario), name(&contender), load.entities.to_string());
+    let run = [
+        "--warm-up=2",
+        "--seconds=1",
+        "--scenario",
+        &scenario,
+        "--contender",
+        &contender,
+        "--entities",
+        &entities,
+    ];
+    Ok(total(&run)? / load.units_per_second())
 }
 
 /// Leaves the profile beside the program, for `callgrind_annotate`.
-fn total(arguments: &[&str]) -> Result<f64> {
+pub fn total(arguments: &[&str]) -> Result<f64> {
     let program = std::env::current_exe()?;
     let run = Command::new("valgrind")
         .args(["--tool=callgrind", "--toggle-collect=*counted_by_callgrind*"])

@@ -2,19 +2,20 @@
 //!
 //! `docs/performance.md` has the method and the figures.
 
+mod contender;
 mod instructions;
-mod libraries;
 mod meter;
-mod network;
+mod ours;
+mod predicting;
+mod replay;
 mod report;
 mod scenario;
 mod session;
-mod traffic;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 
-use crate::libraries::Contender;
+use crate::contender::Contender;
 use crate::report::Report;
 use crate::scenario::{Scenario, Schedule};
 
@@ -30,7 +31,10 @@ struct Options {
     /// Run only these libraries.
     #[arg(long, value_delimiter = ',')]
     contender: Vec<Contender>,
-    /// Also count instructions. This needs valgrind, and takes several minutes.
+    /// How many entities each client sees.
+    #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u16).range(1..=2000))]
+    entities: u16,
+    /// Also count instructions. This needs valgrind, and takes several minutes unless there are few entities.
     #[arg(long)]
     instructions: bool,
     /// Simulated seconds before metering starts, in which clients join and buffers reach their size.
@@ -39,23 +43,35 @@ struct Options {
     /// Simulated seconds that are metered.
     #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..))]
     seconds: u8,
+    /// Play one round of the replay scenario, for callgrind.
+    #[arg(long, hide = true, requires = "depth")]
+    replayer: Option<replay::Player>,
+    #[arg(long, hide = true)]
+    depth: Option<usize>,
 }
 
 fn main() -> Result<()> {
     let options = Options::parse();
+    if let Some((player, depth)) = options.replayer.zip(options.depth) {
+        return player.round(depth, true).map(drop);
+    }
     let schedule = Schedule { warm_up_s: options.warm_up.into(), metered_s: options.seconds.into() };
     let contenders = or_all(&options.contender);
     let mut report = Report::default();
     for &scenario in or_all(&options.scenario) {
         eprintln!("running {}", name(&scenario));
-        let mut costs = scenario.run(contenders, schedule)?;
+        let Some(load) = scenario.load(options.entities.into()) else {
+            report.add_replay(replay::run(options.instructions)?);
+            continue;
+        };
+        let mut costs = scenario::run(load, contenders, schedule)?;
         if options.instructions {
             for (contender, costs) in &mut costs {
                 eprintln!("counting the instructions of {}", name(contender));
-                costs.instructions = Some(instructions::count(scenario, *contender)?);
+                costs.instructions = Some(instructions::count(scenario, load, *contender)?);
             }
         }
-        report.add(scenario, costs);
+        report.add(scenario, load, costs);
     }
     match options.json {
         true => println!("{}", serde_json::to_string_pretty(&report)?),

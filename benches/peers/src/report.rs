@@ -5,8 +5,9 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::libraries::Contender;
+use crate::contender::Contender;
 use crate::name;
+use crate::replay::{Player, ReplayCosts};
 use crate::scenario::Scenario;
 use crate::session::{Costs, Load};
 
@@ -17,6 +18,8 @@ pub struct Report {
     ratios: BTreeMap<String, f64>,
     #[serde(flatten)]
     runs: BTreeMap<Scenario, Run>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    replay: BTreeMap<Player, ReplayCosts>,
 }
 
 #[derive(Serialize)]
@@ -28,22 +31,32 @@ struct Run {
 }
 
 impl Report {
-    pub fn add(&mut self, scenario: Scenario, costs: BTreeMap<Contender, Costs>) {
+    pub fn add(&mut self, scenario: Scenario, load: Load, costs: BTreeMap<Contender, Costs>) {
         let (figure, nanos): (_, fn(&Costs) -> f64) = match scenario {
-            Scenario::Crowd => ("server_cpu", |costs| costs.server_ns_per_update),
-            Scenario::Spread => ("spread_server_cpu", |costs| costs.server_ns_per_update),
             Scenario::Viewer => ("client_cpu", |costs| costs.client_ns_per_entity_frame),
+            Scenario::Spread => ("spread_server_cpu", |costs| costs.server_ns_per_update),
+            _ => ("server_cpu", |costs| costs.server_ns_per_update),
         };
         if let Some(ours) = costs.get(&Contender::Inphase) {
             for (peer, theirs) in costs.iter().filter(|(contender, _)| contender.is_peer()) {
                 self.ratios.insert(format!("{figure}_vs_{}", name(peer)), nanos(ours) / nanos(theirs));
             }
         }
-        self.runs.insert(scenario, Run { load: scenario.load(), costs });
+        self.runs.insert(scenario, Run { load, costs });
+    }
+
+    pub fn add_replay(&mut self, costs: BTreeMap<Player, ReplayCosts>) {
+        let ours = costs[&Player::Inphase].ns_per_replayed_tick;
+        for (peer, theirs) in costs.iter().filter(|(player, _)| **player != Player::Inphase) {
+            self.ratios.insert(format!("replay_cpu_vs_{}", name(peer)), ours / theirs.lowest_ns_per_tick());
+        }
+        self.replay = costs;
     }
 }
 
-const COLUMNS: [(&str, fn(&Costs) -> Option<f64>); 7] = [
+type Column = (&'static str, fn(&Costs) -> Option<f64>);
+
+const COLUMNS: [Column; 7] = [
     ("server ns/update", |costs| Some(costs.server_ns_per_update)),
     ("client ns/entity", |costs| Some(costs.client_ns_per_entity_frame)),
     ("instructions", |costs| costs.instructions),
@@ -65,6 +78,9 @@ impl fmt::Display for Report {
                 writeln!(out, "{:16}{}", name(contender), cells.join("  "))?;
             }
             writeln!(out)?;
+        }
+        for (player, costs) in &self.replay {
+            writeln!(out, "replay, {:8}{costs}", name(player))?;
         }
         self.ratios.iter().try_for_each(|(figure, ratio)| writeln!(out, "{figure:32}{ratio:.3}"))
     }

@@ -1,55 +1,34 @@
 //! Runs one library's server and clients through the traffic, meters them, and checks what the clients show.
 
 use anyhow::{Context, Result, ensure};
-use inphase::{Quat, Vec3};
 use serde::Serialize;
+use workload::{Library, Links, Outgoing, Pose, Quat, TICK_HZ, TICK_S, TICKS_PER_SEND, Traffic, Vec3};
 
 use crate::meter::Meter;
-use crate::network::{Links, Outgoing, Packet};
-use crate::traffic::{Pose, TICK_HZ, TICK_S, Traffic};
 
-/// States go out on every third tick: 20 Hz.
-pub const TICKS_PER_SEND: usize = 3;
 /// A client may show an entity this far in the past, which covers the longest link and a buffer.
 const MAX_AGE_TICKS: usize = 30;
 /// Bounds on the mean distance from the true path. Positions that were wrong or stale would be metres off.
 const MAX_MEAN_ERROR_M: f64 = 0.05;
 const MAX_MEAN_ERROR_DEG: f64 = 2.0;
 
-/// A library's server and its clients.
-pub trait Library {
-    /// The server's whole tick: read `arrivals`, take the game's `poses`, and build packets.
-    fn serve(
-        &mut self,
-        tick: usize,
-        poses: &[Pose],
-        arrivals: &[Packet],
-        outgoing: &mut Outgoing,
-    ) -> Result<()>;
-
-    /// One client's whole frame: read `arrivals`, work out a pose for every entity, and answer.
-    fn view(
-        &mut self,
-        tick: usize,
-        client: usize,
-        arrivals: &[Packet],
-        outgoing: &mut Outgoing,
-    ) -> Result<()>;
-
-    /// What a client shows for the entity with this index in the traffic.
-    fn shown(&self, client: usize, entity: usize) -> Option<(Vec3, Quat)>;
-
-    /// The clients' total, for a library that might withhold updates.
-    fn updates_received(&self) -> Option<u64> {
-        None
-    }
-}
-
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Load {
     pub clients: usize,
     pub entities: usize,
     pub round_trips_ms: (f64, f64),
+}
+
+impl Load {
+    pub fn is_about_the_client(self) -> bool {
+        self.clients == 1
+    }
+
+    /// Updates sent or, for a lone client, entities shown.
+    pub fn units_per_second(self) -> f64 {
+        let rate_hz = if self.is_about_the_client() { TICK_HZ } else { TICK_HZ / TICKS_PER_SEND };
+        (self.clients * self.entities * rate_hz) as f64
+    }
 }
 
 /// An update is one entity sent to one client once.

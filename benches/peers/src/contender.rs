@@ -1,19 +1,11 @@
 //! The libraries that are measured, each behind [`Library`].
 
-#[cfg(feature = "peers")]
-mod ecs;
-mod inphase;
-#[cfg(feature = "peers")]
-mod lightyear;
-#[cfg(feature = "peers")]
-mod replicon;
-
-use ::inphase::View;
 use anyhow::Result;
+use inphase::View;
 use serde::Serialize;
+use workload::{Library, Pose};
 
-use crate::session::Library;
-use crate::traffic::Pose;
+use crate::ours::Inphase;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -22,9 +14,9 @@ pub enum Contender {
     Inphase,
     /// inphase, with present views.
     InphasePresent,
-    #[cfg(feature = "peers")]
+    #[cfg(feature = "rivals")]
     Lightyear,
-    #[cfg(feature = "peers")]
+    #[cfg(feature = "rivals")]
     Replicon,
 }
 
@@ -36,12 +28,12 @@ impl Contender {
     /// A server with an entity at each of `poses`, and clients that have begun to connect.
     pub fn start(self, clients: usize, poses: &[Pose]) -> Result<Box<dyn Library>> {
         Ok(match self {
-            Self::Inphase => Box::new(inphase::Inphase::new(clients, poses, View::Buffered)?),
-            Self::InphasePresent => Box::new(inphase::Inphase::new(clients, poses, View::Present)?),
-            #[cfg(feature = "peers")]
-            Self::Lightyear => Box::new(lightyear::Lightyear::new(clients, poses)),
-            #[cfg(feature = "peers")]
-            Self::Replicon => Box::new(replicon::Replicon::new(clients, poses)),
+            Self::Inphase => Box::new(Inphase::new(clients, poses, View::Buffered)?),
+            Self::InphasePresent => Box::new(Inphase::new(clients, poses, View::Present)?),
+            #[cfg(feature = "rivals")]
+            Self::Lightyear => Box::new(rivals::Lightyear::new(clients, poses)),
+            #[cfg(feature = "rivals")]
+            Self::Replicon => Box::new(rivals::Replicon::new(clients, poses)),
         })
     }
 }

@@ -11,11 +11,9 @@ use lightyear::prelude::client::{ClientPlugins, RawClient};
 use lightyear::prelude::server::{RawServer, ServerPlugins};
 use lightyear::prelude::*;
 use mock_instant::global::MockClock;
+use workload::{Library, Outgoing, Packet, Pose, TICKS_PER_SEND};
 
-use super::ecs::{Bodies, Body, TICK, bare_app};
-use crate::network::{Outgoing, Packet};
-use crate::session::{Library, TICKS_PER_SEND};
-use crate::traffic::Pose;
+use crate::ecs::{Bodies, Body, TICK, bare_app};
 
 /// With its default delay lightyear runs out of states on the longer links, and then has nothing to interpolate.
 const INTERPOLATION_DELAY: Duration = Duration::from_millis(180);
@@ -113,7 +111,7 @@ impl Library for Lightyear {
         Ok(())
     }
 
-    fn shown(&self, client: usize, entity: usize) -> Option<(inphase::Vec3, inphase::Quat)> {
+    fn shown(&self, client: usize, entity: usize) -> Option<(workload::Vec3, workload::Quat)> {
         self.bodies.shown(&self.clients[client].0, entity)
     }
 }

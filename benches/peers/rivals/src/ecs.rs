@@ -7,8 +7,7 @@ use bevy::state::app::StatesPlugin;
 use bevy::time::{TimePlugin, TimeUpdateStrategy};
 use bevy_replicon::shared::server_entity_map::ServerEntityMap;
 use serde::{Deserialize, Serialize};
-
-use crate::traffic::{Pose, TICK_HZ};
+use workload::{Pose, TICK_HZ};
 
 /// Rounded up, so that three ticks fill a timer of 50 ms.
 pub const TICK: Duration = Duration::from_nanos(1_000_000_000u64.div_ceil(TICK_HZ as u64));
@@ -23,7 +22,7 @@ pub struct Body {
 
 impl Body {
     pub fn new(pose: &Pose) -> Self {
-        let narrow = |vector: inphase::Vec3| Vec3::from(vector.to_array().map(|axis| axis as f32));
+        let narrow = |vector: workload::Vec3| Vec3::from(vector.to_array().map(|axis| axis as f32));
         let rotation = Quat::from_array(pose.rotation.to_array().map(|part| part as f32));
         Self { position: narrow(pose.position), velocity: narrow(pose.velocity), rotation }
     }
@@ -67,7 +66,7 @@ impl Bodies {
             .for_each(|(index, mut body)| *body = Body::new(&poses[index.0]));
     }
 
-    pub fn shown(&self, client: &App, index: usize) -> Option<(inphase::Vec3, inphase::Quat)> {
+    pub fn shown(&self, client: &App, index: usize) -> Option<(workload::Vec3, workload::Quat)> {
         let entity = client.world().resource::<ServerEntityMap>().to_client().get(&self.entities[index])?;
         let Body { position, rotation, .. } = client.world().get(*entity)?;
         Some((position.to_array().map(f64::from).into(), rotation.to_array().map(f64::from).into()))

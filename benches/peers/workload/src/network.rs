@@ -27,6 +27,11 @@ impl Outgoing {
         self.packets.push((client, channel, start..self.bytes.len()));
     }
 
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.packets.clear();
+    }
+
     pub fn byte_count(&self) -> usize {
         self.bytes.len()
     }
@@ -39,13 +44,13 @@ pub struct Links {
 }
 
 impl Links {
-    /// The clients' round trips are spread evenly from the first figure to the second.
+    /// The clients' round trips are spread evenly from the first figure to the second, in no order.
     pub fn new(clients: usize, (shortest_ms, longest_ms): (f64, f64)) -> Self {
         let step_ms = (longest_ms - shortest_ms) / (clients - 1).max(1) as f64;
-        Self {
-            delays_s: (0..clients).map(|client| (shortest_ms + step_ms * client as f64) / 2000.0).collect(),
-            in_flight: (0..clients).map(|_| VecDeque::new()).collect(),
-        }
+        let mut delays_s: Vec<_> =
+            (0..clients).map(|client| (shortest_ms + step_ms * client as f64) / 2000.0).collect();
+        fastrand::Rng::with_seed(1).shuffle(&mut delays_s);
+        Self { delays_s, in_flight: (0..clients).map(|_| VecDeque::new()).collect() }
     }
 
     pub fn carry(&mut self, outgoing: &mut Outgoing, now_s: f64) {

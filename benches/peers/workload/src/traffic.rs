@@ -2,10 +2,8 @@
 
 use std::f64::consts::{PI, TAU};
 
-use inphase::{Quat, Vec3};
+use crate::{Quat, TICK_S, Vec3};
 
-pub const TICK_HZ: usize = 60;
-pub const TICK_S: f64 = 1.0 / TICK_HZ as f64;
 const GRAVITY_MPS2: f64 = 9.81;
 /// Everything starts within this distance of the origin, where the peers' `f32` still resolves a millimetre.
 const FIELD_M: f64 = 2000.0;

@@ -6,11 +6,9 @@ use bevy::prelude::*;
 use bevy_replicon::prelude::*;
 use bevy_replicon::server::server_tick::ServerTick;
 use bevy_replicon::test_app::{ServerTestAppExt, TestClientEntity};
+use workload::{Library, Outgoing, Packet, Pose, TICKS_PER_SEND};
 
-use super::ecs::{Bodies, Body, bare_app};
-use crate::network::{Outgoing, Packet};
-use crate::session::{Library, TICKS_PER_SEND};
-use crate::traffic::Pose;
+use crate::ecs::{Bodies, Body, bare_app};
 
 pub struct Replicon {
     server: App,
@@ -84,7 +82,7 @@ impl Library for Replicon {
         Ok(())
     }
 
-    fn shown(&self, client: usize, entity: usize) -> Option<(inphase::Vec3, inphase::Quat)> {
+    fn shown(&self, client: usize, entity: usize) -> Option<(workload::Vec3, workload::Quat)> {
         self.bodies.shown(&self.clients[client], entity)
     }
 }

@@ -2,13 +2,10 @@
 
 use anyhow::{Result, bail};
 use inphase::{
-    Client, ClientConfig, ClientId, EntityId, Kind, LocalTime, Motion, Quat, Schema, Server, ServerConfig,
-    Transmit, Vec3, View,
+    Client, ClientConfig, ClientId, EntityId, Kind, LocalTime, Motion, Schema, Server, ServerConfig,
+    Transmit, View,
 };
-
-use crate::network::{Outgoing, Packet};
-use crate::session::{Library, TICKS_PER_SEND};
-use crate::traffic::{Pose, TICK_HZ, TICK_S};
+use workload::{Library, Outgoing, Packet, Pose, Quat, TICK_HZ, TICK_S, TICKS_PER_SEND, Vec3};
 
 const DATAGRAMS: usize = 0;
 const MESSAGES: usize = 1;
@@ -45,12 +42,12 @@ impl Inphase {
     }
 }
 
-fn time(tick: usize) -> LocalTime {
+pub fn time(tick: usize) -> LocalTime {
     LocalTime::from_secs_f64(tick as f64 * TICK_S)
 }
 
 fn motion(pose: &Pose) -> Motion {
-    Motion::new(pose.position, pose.rotation).with_velocity(pose.velocity)
+    Motion::new(pose.position.to_array(), pose.rotation.to_array()).with_velocity(pose.velocity.to_array())
 }
 
 fn send(outgoing: &mut Outgoing, client: usize, transmit: Transmit) -> Result<()> {
@@ -58,6 +55,52 @@ fn send(outgoing: &mut Outgoing, client: usize, transmit: Transmit) -> Result<()
         Transmit::Datagram(bytes) => outgoing.send(client, DATAGRAMS, bytes),
         Transmit::Message(bytes) => outgoing.send(client, MESSAGES, bytes),
         Transmit::Close(reason) => bail!("a session ended: {reason}"),
+    }
+    Ok(())
+}
+
+pub fn receive(server: &mut Server, client_ids: &[ClientId], arrivals: &[Packet]) -> Result<()> {
+    for packet in arrivals {
+        let (client, arrived) = (client_ids[packet.client], LocalTime::from_secs_f64(packet.arrived_s));
+        match packet.channel {
+            DATAGRAMS => server.handle_datagram(client, &packet.bytes, arrived)?,
+            _ => server.handle_message(client, &packet.bytes, arrived)?,
+        }
+    }
+    Ok(())
+}
+
+pub fn transmit(
+    server: &mut Server,
+    client_ids: &[ClientId],
+    tick: usize,
+    outgoing: &mut Outgoing,
+) -> Result<()> {
+    while server.poll_event().is_some() {}
+    while let Some((id, transmit)) = server.poll_transmit(time(tick)) {
+        send(outgoing, client_ids.partition_point(|&other| other < id), transmit)?;
+    }
+    Ok(())
+}
+
+pub fn run_frame(
+    client: &mut Client,
+    index: usize,
+    tick: usize,
+    arrivals: &[Packet],
+    outgoing: &mut Outgoing,
+) -> Result<()> {
+    for packet in arrivals {
+        let arrived = LocalTime::from_secs_f64(packet.arrived_s);
+        match packet.channel {
+            DATAGRAMS => client.handle_datagram(&packet.bytes, arrived)?,
+            _ => client.handle_message(&packet.bytes, arrived)?,
+        }
+    }
+    client.update(time(tick));
+    while client.poll_event().is_some() {}
+    while let Some(transmit) = client.poll_transmit(time(tick)) {
+        send(outgoing, index, transmit)?;
     }
     Ok(())
 }
@@ -70,23 +113,12 @@ impl Library for Inphase {
         arrivals: &[Packet],
         outgoing: &mut Outgoing,
     ) -> Result<()> {
-        for packet in arrivals {
-            let (client, arrived) =
-                (self.client_ids[packet.client], LocalTime::from_secs_f64(packet.arrived_s));
-            match packet.channel {
-                DATAGRAMS => self.server.handle_datagram(client, &packet.bytes, arrived)?,
-                _ => self.server.handle_message(client, &packet.bytes, arrived)?,
-            }
-        }
+        receive(&mut self.server, &self.client_ids, arrivals)?;
         self.server.update(time(tick));
         for (&entity, pose) in self.entities.iter().zip(poses) {
             self.server.publish(entity, motion(pose))?;
         }
-        while self.server.poll_event().is_some() {}
-        while let Some((id, transmit)) = self.server.poll_transmit(time(tick)) {
-            send(outgoing, self.client_ids.partition_point(|&other| other < id), transmit)?;
-        }
-        Ok(())
+        transmit(&mut self.server, &self.client_ids, tick, outgoing)
     }
 
     fn view(
@@ -96,25 +128,12 @@ impl Library for Inphase {
         arrivals: &[Packet],
         outgoing: &mut Outgoing,
     ) -> Result<()> {
-        let client = &mut self.clients[index];
-        for packet in arrivals {
-            let arrived = LocalTime::from_secs_f64(packet.arrived_s);
-            match packet.channel {
-                DATAGRAMS => client.handle_datagram(&packet.bytes, arrived)?,
-                _ => client.handle_message(&packet.bytes, arrived)?,
-            }
-        }
-        client.update(time(tick));
-        while client.poll_event().is_some() {}
-        while let Some(transmit) = client.poll_transmit(time(tick)) {
-            send(outgoing, index, transmit)?;
-        }
-        Ok(())
+        run_frame(&mut self.clients[index], index, tick, arrivals, outgoing)
     }
 
     fn shown(&self, client: usize, entity: usize) -> Option<(Vec3, Quat)> {
         let shown = self.clients[client].entity(self.entities[entity])?.shown();
-        Some((shown.position, shown.rotation))
+        Some((shown.position.to_array().into(), Quat::from_array(shown.rotation.to_array())))
     }
 
     fn updates_received(&self) -> Option<u64> {
