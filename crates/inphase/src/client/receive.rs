@@ -63,7 +63,7 @@ impl Client {
             self.clock.record(exchange.sent, packet.sent - exchange.held, packet.sent, arrived);
         }
         self.tap_datagram(&header, datagram.len(), packet.sent, arrived);
-        let mut states = inbox.read(reader, header.number);
+        let mut states = inbox.read(reader, &header);
         while !self.config.ignores_states
             && let Some(received) = states.next(&self.catalog.grids)?
         {

@@ -110,7 +110,8 @@ impl Kind {
     }
 
     /// Withholds a state while the last one, carried on at constant velocity and spin, is this close to it.
-    /// By default only an entity at rest is withheld.
+    /// Viewers that do not show it in Present also get poses rounded within this. By default only an entity at
+    /// rest is withheld.
     #[must_use]
     pub fn with_tolerance(self, metres: f64, degrees: f64) -> Self {
         Self { tolerance: PoseError { metres, degrees }, ..self }

@@ -73,7 +73,7 @@ impl Server {
         };
         packet.read(&mut reader)?;
         self.tap_datagram(client, &header, datagram.len(), arrived);
-        let (mut states, mut count, mut motion_bits) = (inbox.read(reader, header.number), 0, 0);
+        let (mut states, mut count, mut motion_bits) = (inbox.read(reader, &header), 0, 0);
         while let Some(received) = states.next(&self.catalog.grids)? {
             (count, motion_bits) = (count + 1, motion_bits + received.motion_bits as u64);
             self.tap(Observation::StateBits { entity: received.state.entity, bits: received.bits });

@@ -9,7 +9,7 @@ use super::{Format, motion_of};
 use crate::ids::EntityId;
 use crate::motion::{Motion, RateEstimator, Snapshot};
 use crate::time::SharedTime;
-use crate::wire::{State, StateLog};
+use crate::wire::{Roughness, State, StateLog, cheap_instant};
 
 /// A withheld entity is sent this often anyway, so that viewers notice when its author has died.
 const RESTING_HEARTBEAT: Duration = Duration::from_secs(2);
@@ -54,6 +54,7 @@ pub(crate) struct Author {
     just_stopped: bool,
     next_due: SharedTime,
     idleness: Idleness,
+    roughness: Roughness,
     /// Holds the identity and the epoch, and is where states are put together.
     draft: State,
 }
@@ -79,7 +80,7 @@ impl Author {
         let mut draft = State::BLANK;
         (draft.entity, draft.kind) = (entity, format.index);
         let mut author = Self::new(draft, format, rates, latest, placement);
-        author.compose(format);
+        author.compose(&latest, format);
         let log = StateLog::new(author.draft.clone());
         (author, log)
     }
@@ -113,6 +114,7 @@ impl Author {
             just_stopped: false,
             next_due: next_multiple(latest.time, format.kind.send_rate_hz),
             idleness: Idleness { last_publish: latest.time, ..Idleness::default() },
+            roughness: Roughness::default(),
             draft,
         }
     }
@@ -145,7 +147,8 @@ impl Author {
 
     /// Adds the latest motion and the present signals to `log`, whether or not they are due.
     pub fn flush(&mut self, format: Format, log: &mut StateLog) {
-        self.compose(format);
+        let latest = self.latest;
+        self.compose(&latest, format);
         self.commit(log);
     }
 
@@ -197,7 +200,9 @@ impl Author {
             return false;
         }
         self.next_due = next_multiple(time, format.kind.send_rate_hz);
-        self.compose(format);
+        let cheap = at_cheap_instant(&self.latest, &previous, format).filter(|_| !abrupt);
+        self.compose(&cheap.unwrap_or(self.latest), format);
+        self.roughness.judge(&mut self.draft, format.grid);
         let needed = abrupt || self.just_stopped || !self.is_described_by(log.newest(), format);
         if needed {
             self.commit(log);
@@ -205,8 +210,8 @@ impl Author {
         needed
     }
 
-    fn compose(&mut self, format: Format) {
-        format.grid.quantise(&self.latest, &self.signals, &mut self.draft);
+    fn compose(&mut self, snapshot: &Snapshot, format: Format) {
+        format.grid.quantise(snapshot, &self.signals, &mut self.draft);
         self.draft.setting.base = self.placement.base;
         let tolerant = format.kind.tolerance.metres > 0.0 || format.kind.tolerance.degrees > 0.0;
         self.draft.flags.steady = tolerant || (self.unmoved && self.draft.has_no_rates());
@@ -229,11 +234,33 @@ impl Author {
             return false;
         }
         let (precision, tolerance) = (format.kind.precision, format.kind.tolerance);
-        let seen = format.grid.coarse_body(sent).after(self.latest.time.secs_since(sent.time()));
+        let seen = format.grid.coarse_body(sent);
+        // Rounding alone can miss a tolerance, and sending the same numbers again would not help.
+        if sent.has_no_rates() && seen == format.grid.coarse_body(&self.draft) {
+            return true;
+        }
+        let seen = seen.after(self.latest.time.secs_since(sent.time()));
         let degrees = seen.rotation.angle_between(self.latest.body.rotation).to_degrees();
         seen.position.distance(self.latest.body.position) <= tolerance.metres.max(precision.metres)
             && degrees <= tolerance.degrees.max(2.0 * precision.degrees)
     }
+}
+
+/// The motion under a millisecond before `latest`, at an instant whose timestamp saves a byte or two. `None` if
+/// its rates do not lead back towards `previous` well enough for that to be exact within the kind's precision.
+fn at_cheap_instant(latest: &Snapshot, previous: &Snapshot, format: Format) -> Option<Snapshot> {
+    let time = cheap_instant(latest.time);
+    let (back_s, frame_s) = (latest.time.secs_since(time), latest.time.secs_since(previous.time));
+    if back_s < 1e-6 || time <= previous.time + Duration::from_micros(1) {
+        return None;
+    }
+    let mismatch_m = (latest.body.position - latest.body.velocity * frame_s).distance(previous.body.position);
+    (mismatch_m * back_s / frame_s <= format.kind.precision.metres / 2.0).then(|| {
+        let mut body = latest.body.after(-back_s);
+        body.velocity -= latest.acceleration.unwrap_or_default() * back_s;
+        body.spin -= latest.angular_acceleration.unwrap_or_default() * back_s;
+        Snapshot { time, body, ..*latest }
+    })
 }
 
 impl Idleness {

@@ -10,8 +10,6 @@ use crate::time::LocalTime;
 
 /// How many packets, back from the newest, a peer remembers receiving.
 const WINDOW: u32 = u128::BITS;
-/// Each packet is acknowledged in at least this many of ours, so that losing a few costs nothing.
-const REPEATS: usize = 6;
 /// A packet is lost once one sent this much later has arrived. Less would take jitter for loss.
 const REORDER_ALLOWANCE: Duration = Duration::from_millis(60);
 /// A packet is also lost after this long, or once this many are unsettled. That bounds a silent peer's cost.
@@ -20,6 +18,7 @@ const MAX_UNSETTLED: usize = 1024;
 /// Send times are kept this long for round trips: over 15 s at 60 packets a second.
 const SEND_TIMES: usize = 1024;
 const RUN_ORDER: u32 = 2;
+const HORIZON_ORDER: u32 = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Fate {
@@ -31,6 +30,8 @@ pub(crate) enum Fate {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Header {
     pub number: u64,
+    /// The sender knows the fate of all its packets before this one, so they need no more acknowledging.
+    pub horizon: u64,
     report: Option<Report>,
 }
 
@@ -77,8 +78,7 @@ pub(crate) struct Acks {
     /// The peer's newest packet and when it arrived.
     newest_received: Option<(u64, LocalTime)>,
     received: u128,
-    /// What was newest at each of our last sends, oldest first.
-    reported: [u64; REPEATS],
+    peer_horizon: u64,
 }
 
 impl Acks {
@@ -87,17 +87,16 @@ impl Acks {
     }
 
     /// Starts a packet, and returns its number.
-    pub fn write_header(&mut self, packet: &mut BitWriter, now: LocalTime) -> u64 {
+    pub fn write_header(&self, packet: &mut BitWriter, now: LocalTime) -> u64 {
         packet.clear();
         packet.write(|packet| {
             packet.bits(self.next_number, 16)?;
+            packet.golomb(self.unsettled.len() as u32, HORIZON_ORDER)?;
             packet.flag(self.newest_received.is_some())?;
             let Some((newest, arrived)) = self.newest_received else { return Ok(()) };
             packet.bits(newest, 16)?;
             packet.number(now.duration_since(arrived).as_micros() as i64)?;
-            let covered = (newest - self.reported[0] + 1).min(WINDOW.into()) as u32;
-            self.reported.rotate_left(1);
-            self.reported[REPEATS - 1] = newest;
+            let covered = (newest - self.peer_horizon + 1).min(WINDOW.into()) as u32;
             runs(packet, self.received & u128::MAX >> (WINDOW - covered)).map(drop)
         });
         self.next_number
@@ -116,6 +115,10 @@ impl Acks {
     pub fn read_header(&self, reader: &mut BitReader) -> Result<Option<Header>, Malformed> {
         let newest = self.newest_received.map_or(0, |(newest, _)| newest);
         let number = expand(reader.bits(0, 16)?, newest);
+        let unsettled = reader.golomb(0, HORIZON_ORDER)?;
+        let horizon = number
+            .checked_sub(unsettled.into())
+            .ok_or(Malformed("its horizon is before the first packet"))?;
         let report = match reader.flag(false)? {
             true => {
                 let newest = expand(reader.bits(0, 16)?, self.next_number);
@@ -130,7 +133,7 @@ impl Acks {
         let seen = newest
             .checked_sub(number)
             .is_some_and(|age| age >= WINDOW.into() || self.received >> age & 1 == 1);
-        Ok((!seen).then_some(Header { number, report }))
+        Ok((!seen).then_some(Header { number, horizon, report }))
     }
 
     /// Takes in a packet that was read whole.
@@ -143,6 +146,7 @@ impl Acks {
                 self.newest_received = Some((header.number, arrived));
             }
         }
+        self.peer_horizon = self.peer_horizon.max(header.horizon);
         let Some(report) = header.report else { return };
         let oldest = self.next_number - self.unsettled.len() as u64;
         for (number, packet) in (oldest..=report.newest).zip(&mut self.unsettled) {

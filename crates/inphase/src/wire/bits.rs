@@ -35,6 +35,11 @@ pub(super) trait Coder {
         u32::try_from(shifted - (1 << order)).map_err(|_| Malformed("a count is too large"))
     }
 
+    #[inline]
+    fn signed(&mut self, value: i32, order: u32) -> Result<i32, Malformed> {
+        Ok(unfold_sign(self.golomb(fold_sign(value.into()) as u32, order)?.into()) as i32)
+    }
+
     /// A signed number of any size, in one bit if it is zero.
     #[inline]
     fn number(&mut self, value: i64) -> Result<i64, Malformed> {
@@ -46,24 +51,32 @@ pub(super) trait Coder {
         Ok(unfold_sign(1 << width | self.bits(folded, width)?))
     }
 
-    /// Three signed numbers of like size, which share one width.
+    /// Three signed numbers of like size, which share one width. That is in the Rice code of `order`, at least 1.
     #[inline]
     fn triple(&mut self, values: [i64; 3], order: u32) -> Result<[i64; 3], Malformed> {
         let [x, y, z] = values.map(fold_sign);
-        let width = self.golomb(u64::BITS - (x | y | z).leading_zeros(), order)?;
-        if width > u64::BITS {
-            return Err(Malformed("a number is too wide"));
-        }
-        Ok([self.bits(x, width)?, self.bits(y, width)?, self.bits(z, width)?].map(unfold_sign))
+        let width = u64::BITS - (x | y | z).leading_zeros();
+        let width = self.unary(width >> order)? << order | self.bits(width.into(), order)? as u32;
+        let folded = match width {
+            0..=21 => {
+                let all = self.bits(x | y << width | z << (2 * width), 3 * width)?;
+                [all, all >> width, all >> (2 * width)].map(|folded| low_bits(folded, width))
+            }
+            22..=64 => [self.bits(x, width)?, self.bits(y, width)?, self.bits(z, width)?],
+            _ => return Err(Malformed("a number is too wide")),
+        };
+        Ok(folded.map(unfold_sign))
     }
 }
 
 /// Orders the integers 0, -1, 1, -2 and so on, so that small magnitudes have few bits.
-pub(super) fn fold_sign(value: i64) -> u64 {
+#[inline]
+fn fold_sign(value: i64) -> u64 {
     (value << 1 ^ value >> 63) as u64
 }
 
-pub(super) fn unfold_sign(folded: u64) -> i64 {
+#[inline]
+fn unfold_sign(folded: u64) -> i64 {
     (folded >> 1) as i64 ^ -((folded & 1) as i64)
 }
 
@@ -93,7 +106,7 @@ impl BitWriter {
 
     /// `value` must have no bits set above `count`.
     #[inline]
-    pub(super) fn push(&mut self, value: u64, count: u32) {
+    fn push(&mut self, value: u64, count: u32) {
         self.tail |= value << self.tail_bits;
         self.tail_bits += count;
         if self.tail_bits >= 64 {
@@ -103,12 +116,18 @@ impl BitWriter {
         }
     }
 
+    /// Adds the first `bits` of another string's [`words`](Self::words).
     #[inline]
-    pub(super) fn append(&mut self, other: &Self) {
-        for &word in &other.full_words {
+    pub(super) fn append(&mut self, words: &[u64], bits: usize) {
+        for &word in &words[..bits / 64] {
             self.push(word, 64);
         }
-        self.push(other.tail, other.tail_bits);
+        self.push(words[bits / 64], bits as u32 % 64);
+    }
+
+    /// The last is never full, and is padded with zeros.
+    pub(super) fn words(&self) -> impl Iterator<Item = u64> {
+        self.full_words.iter().copied().chain([self.tail])
     }
 
     /// Sets a bit that has already been written.
@@ -156,8 +175,15 @@ impl<'a> BitReader<'a> {
         Self { bytes, position: 0 }
     }
 
+    #[inline]
     pub fn remaining_bits(&self) -> usize {
         self.bytes.len() * 8 - self.position
+    }
+
+    /// Whether only the zeros that pad the last byte are left.
+    #[inline]
+    pub fn is_finished(&self) -> bool {
+        self.remaining_bits() < 8 && self.peek() == 0
     }
 
     /// The next 64 bits, with zeros past the end.
@@ -224,14 +250,14 @@ mod tests {
             for &row in &rows {
                 part.clear();
                 part.write(|writer| layout(writer, row));
-                whole.append(&part);
+                whole.append(&part.words().collect::<Vec<_>>(), part.bit_len());
             }
             whole.copy_to(&mut bytes);
             let mut reader = BitReader::new(&bytes);
             for &row in &rows {
                 prop_assert_eq!(layout(&mut reader, Fields::default()), Ok(row));
             }
-            prop_assert!(reader.remaining_bits() < 8);
+            prop_assert!(reader.is_finished());
         }
     }
 }

@@ -1,14 +1,16 @@
 //! The layout of one state, as residuals against a baseline that the receiver holds.
 
-use super::bits::{Coder, Malformed, fold_sign, unfold_sign};
+use super::bits::{Coder, Malformed};
 use super::grid::{ACCELERATION_STEP, ANGULAR_ACCELERATION_STEP, Grid, RATE_STEP};
-use super::reckon;
-use super::state::{COARSE_SHIFT, Detail, Flags, Setting, State, coarse_steps};
+use super::state::{Detail, Flags, MAX_ROUGHNESS, Setting, State, in_steps};
+use super::{grain, reckon};
 use crate::ids::EntityId;
 
-/// Golomb orders for the widths of residuals. Poses are predicted from both rates, so theirs are narrower.
-const POSE_ORDER: u32 = 1;
-const RATE_ORDER: u32 = 2;
+/// Rice orders for the widths of residuals: narrow for coarse spin and for rounded poses, and otherwise wide.
+const NARROW: u32 = 1;
+const WIDE: u32 = 2;
+/// A frame of 60 Hz either way takes about seven bits.
+const GRAIN_ORDER: u32 = 3;
 
 pub(super) fn entity_id(coder: &mut impl Coder, id: EntityId) -> Result<EntityId, Malformed> {
     Ok(EntityId { spawner: coder.golomb(id.spawner, 2)?, serial: coder.golomb(id.serial, 2)? })
@@ -27,47 +29,48 @@ pub(super) fn identity(
     Ok(())
 }
 
-/// Everything but identity and signals. The baseline was sent `distance` transmissions earlier.
+/// Everything but identity and signals. The baseline is about `intervals` send intervals older.
 pub(super) fn motion(
     coder: &mut impl Coder,
     state: &mut State,
     baseline: &State,
-    distance: u32,
+    intervals: u16,
     grid: &Grid,
 ) -> Result<(), Malformed> {
-    if coder.flag(state.flags != baseline.flags || state.setting != baseline.setting)? {
-        state.flags = flags(coder, state.flags)?;
-        let changed = coder.flag(state.setting != baseline.setting)?;
-        state.setting = if changed { setting(coder, state.setting)? } else { baseline.setting };
-    } else {
-        (state.flags, state.setting) = (baseline.flags, baseline.setting);
-    }
+    description(coder, state, baseline)?;
+    let (shifts, flags) = (grid.shifts(state), state.flags);
     let (new, old) = (&mut state.numbers, &baseline.numbers);
-    let span_us = span(coder, new.time_us.wrapping_sub(old.time_us), distance, grid.send_interval_us)?;
-    new.time_us = old.time_us.wrapping_add(span_us);
+    new.time_us = time(coder, new.time_us, old.time_us, i64::from(intervals) * grid.grains_per_interval)?;
+    let span_us = new.time_us.wrapping_sub(old.time_us);
+    let pose_order = |shift| if shift > 0 { NARROW } else { WIDE };
 
-    let detail = state.flags.detail;
-    new.acceleration = acceleration(coder, new.acceleration, old.acceleration, state.flags.has_acceleration)?;
+    new.acceleration = acceleration(coder, new.acceleration, old.acceleration, flags.has_acceleration)?;
     let gain = reckon::change(old.acceleration, new.acceleration, ACCELERATION_STEP / RATE_STEP, span_us);
-    new.velocity = rate(coder, new.velocity, sum(widen(old.velocity), gain), detail)?;
-    let travel = reckon::change(old.velocity, new.velocity, RATE_STEP, span_us);
-    new.position = residual(coder, new.position, sum(old.position, travel), POSE_ORDER)?;
+    let predicted = sum(widen(old.velocity), gain);
+    new.velocity = narrow(residual(coder, widen(new.velocity), predicted, shifts.velocity, WIDE)?);
+    let predicted = sum(old.position, reckon::change(old.velocity, new.velocity, RATE_STEP, span_us));
+    new.position = residual(coder, new.position, predicted, shifts.position, pose_order(shifts.position))?;
 
-    let present = state.flags.has_angular_acceleration;
-    new.angular_acceleration =
-        acceleration(coder, new.angular_acceleration, old.angular_acceleration, present)?;
+    new.angular_acceleration = acceleration(
+        coder,
+        new.angular_acceleration,
+        old.angular_acceleration,
+        flags.has_angular_acceleration,
+    )?;
     let ratio = ANGULAR_ACCELERATION_STEP / RATE_STEP;
     let gain = reckon::change(old.angular_acceleration, new.angular_acceleration, ratio, span_us);
-    new.spin = rate(coder, new.spin, sum(widen(old.spin), gain), detail)?;
+    let order = if flags.detail == Detail::Coarse { NARROW } else { WIDE };
+    new.spin = narrow(residual(coder, widen(new.spin), sum(widen(old.spin), gain), shifts.spin, order)?);
     let attitude = (old.rotation, baseline.flags.omitted_component);
-    let turned = reckon::turned(
+    let predicted = reckon::turned(
         attitude,
         [old.spin, new.spin],
         span_us,
-        state.flags.omitted_component,
+        flags.omitted_component,
         grid.unit_quaternion,
     );
-    new.rotation = narrow(residual(coder, widen(new.rotation), turned, POSE_ORDER)?);
+    let order = pose_order(shifts.rotation);
+    new.rotation = narrow(residual(coder, widen(new.rotation), predicted, shifts.rotation, order)?);
     Ok(())
 }
 
@@ -83,6 +86,29 @@ pub(super) fn signals(
         let old = baseline.signals.get(index).copied().unwrap_or(0);
         let step = if changed { coder.number(value.wrapping_sub(old).into())? } else { 0 };
         *value = old.wrapping_add(step as i32);
+    }
+    Ok(())
+}
+
+/// The parts that seldom change, in one bit if none has.
+#[inline]
+fn description(coder: &mut impl Coder, state: &mut State, baseline: &State) -> Result<(), Malformed> {
+    let differing = [
+        state.flags != baseline.flags,
+        state.setting != baseline.setting,
+        state.roughness != baseline.roughness,
+    ];
+    let any = coder.flag(differing != [false; 3])?;
+    state.flags = if any && coder.flag(differing[0])? { flags(coder, state.flags)? } else { baseline.flags };
+    state.setting =
+        if any && coder.flag(differing[1])? { setting(coder, state.setting)? } else { baseline.setting };
+    let rougher = any && coder.flag(differing[2])?;
+    for (new, old) in state.roughness.iter_mut().zip(baseline.roughness) {
+        let step = if rougher { coder.signed(i32::from(*new) - i32::from(old), 0)? } else { 0 };
+        *new = old.wrapping_add(step as u8);
+        if *new > MAX_ROUGHNESS {
+            return Err(Malformed("a rate is too rough"));
+        }
     }
     Ok(())
 }
@@ -107,53 +133,47 @@ fn setting(coder: &mut impl Coder, setting: Setting) -> Result<Setting, Malforme
             true => Some(entity_id(coder, setting.base.unwrap_or(State::BLANK.entity))?),
             false => None,
         },
-        centre_of_gravity: coder.triple(setting.centre_of_gravity, 0)?,
+        centre_of_gravity: coder.triple(setting.centre_of_gravity, WIDE)?,
         time_scale: coder.number(setting.time_scale.into())? as i32,
     })
 }
 
-/// The time since the baseline, as whole send intervals and a remainder. Regular states take two bits.
-fn span(coder: &mut impl Coder, span_us: i64, distance: u32, interval_us: i64) -> Result<i64, Malformed> {
-    let intervals = (span_us.saturating_add(interval_us / 2) / interval_us).clamp(0, 1024);
-    let skipped = unfold_sign(coder.golomb(fold_sign(i64::from(distance) - intervals) as u32, 0)?.into());
-    let whole_us = (i64::from(distance) - skipped) * interval_us;
-    Ok(whole_us.wrapping_add(coder.number(span_us.wrapping_sub(whole_us))?))
+/// One bit if the time is the expected number of grains after the baseline's.
+#[inline]
+fn time(coder: &mut impl Coder, new_us: i64, old_us: i64, expected_grains: i64) -> Result<i64, Malformed> {
+    let expected = grain::containing(old_us) + expected_grains;
+    if coder.flag(new_us == grain::start_us(expected))? {
+        return Ok(grain::start_us(expected));
+    }
+    let late = (grain::containing(new_us) - expected) as i16;
+    Ok(match coder.flag(new_us == grain::start_us(expected + i64::from(late)))? {
+        true => grain::start_us(expected + i64::from(coder.signed(late.into(), GRAIN_ORDER)?)),
+        false => old_us.wrapping_add(coder.number(new_us.wrapping_sub(old_us))?),
+    })
 }
 
+#[inline]
 fn acceleration(
     coder: &mut impl Coder,
     new: [i32; 3],
     old: [i32; 3],
     present: bool,
 ) -> Result<[i32; 3], Malformed> {
-    if present { residual(coder, widen(new), widen(old), RATE_ORDER).map(narrow) } else { Ok([0; 3]) }
+    if present { residual(coder, widen(new), widen(old), 0, WIDE).map(narrow) } else { Ok([0; 3]) }
 }
 
-fn rate(
-    coder: &mut impl Coder,
-    new: [i32; 3],
-    predicted: [i64; 3],
-    detail: Detail,
-) -> Result<[i32; 3], Malformed> {
-    let rate = match detail {
-        Detail::Fine => residual(coder, widen(new), predicted, RATE_ORDER)?,
-        Detail::Coarse => {
-            residual(coder, widen(new).map(coarse_steps), predicted.map(coarse_steps), RATE_ORDER)?
-                .map(|steps| steps << COARSE_SHIFT)
-        }
-    };
-    Ok(narrow(rate))
-}
-
+/// `actual` is a multiple of `2^shift`.
 #[inline]
 fn residual(
     coder: &mut impl Coder,
     actual: [i64; 3],
     predicted: [i64; 3],
+    shift: u32,
     order: u32,
 ) -> Result<[i64; 3], Malformed> {
-    let missed = std::array::from_fn(|axis| actual[axis].wrapping_sub(predicted[axis]));
-    Ok(sum(predicted, coder.triple(missed, order)?))
+    let predicted = predicted.map(|steps| in_steps(steps, shift));
+    let missed = std::array::from_fn(|axis| (actual[axis] >> shift).wrapping_sub(predicted[axis]));
+    Ok(sum(predicted, coder.triple(missed, order)?).map(|steps| steps << shift))
 }
 
 fn sum(a: [i64; 3], b: [i64; 3]) -> [i64; 3] {

@@ -3,7 +3,8 @@
 //! Every step is a power of two times the kind's precision, so the wire's predictor needs only integers.
 
 use super::bits::Malformed;
-use super::state::{Detail, Flags, Numbers, State};
+use super::grain::GRAINS_PER_S;
+use super::state::{Detail, Flags, MAX_ROUGHNESS, Numbers, State, in_steps};
 use crate::motion::{Body, Quat, SignalRange, Snapshot, Vec3};
 use crate::schema::Kind;
 
@@ -18,11 +19,25 @@ const MAX_POSITION_STEPS: u64 = 1 << 45;
 const MAX_RATE_STEPS: u32 = 1 << 30;
 /// About 140 years either side of the origin, which leaves room to subtract times in nanoseconds.
 const MAX_TIME_US: u64 = 1 << 52;
+/// Coarse rates are multiples of up to `2^this` steps: at 20 Hz, under one step of the pose in an interval.
+const MAX_RATE_SHIFT: u32 = 3;
+/// A wide tolerance is better spent on withholding states, whose errors are smooth, than on rounding.
+const MAX_POSE_SHIFT: u32 = 4;
+pub(super) const MAX_INTERVALS: u16 = 1024;
 const TIME_SCALE_STEPS: f64 = 1024.0;
 const MAX_TIME_SCALE_STEPS: i32 = 1 << 20;
 /// Even, so that the middle of a range such as -1 to 1 is exact.
 const BOUNDED_STEPS: i32 = 4096;
 const ANGLE_STEPS: i32 = 65_536;
+
+/// Each of a state's numbers is a multiple of `2^shift` steps.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Shifts {
+    pub position: u32,
+    pub rotation: u32,
+    pub velocity: u32,
+    pub spin: u32,
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Grid {
@@ -30,7 +45,12 @@ pub(crate) struct Grid {
     angle_step_rad: f64,
     /// The length of a unit quaternion in steps. A component's step is half the angle's.
     pub(super) unit_quaternion: i64,
-    pub(super) send_interval_us: i64,
+    send_interval_us: i64,
+    pub(super) grains_per_interval: i64,
+    /// At coarse detail, rates are multiples of at least `2^this` steps.
+    pub(super) rate_shift: u32,
+    /// At coarse detail, position and rotation are multiples of `2^these` steps.
+    pub(super) pose_shifts: [u32; 2],
     /// For each signal that travels, its index in the kind and its range.
     pub(super) signals: Vec<(usize, SignalRange)>,
 }
@@ -38,12 +58,19 @@ pub(crate) struct Grid {
 impl Grid {
     pub fn new(kind: &Kind) -> Self {
         let unit_quaternion = (2.0 / kind.precision.degrees.to_radians()).ceil();
+        let shift = |ratio: f64, limit: u32| (ratio as u32).max(1).ilog2().min(limit);
         let travelling = kind.signals.iter().enumerate().filter(|(_, signal)| !signal.local);
         Self {
             position_step_m: kind.precision.metres,
             angle_step_rad: 2.0 / unit_quaternion,
             unit_quaternion: unit_quaternion as i64,
             send_interval_us: (1e6 / kind.send_rate_hz).round() as i64,
+            grains_per_interval: (GRAINS_PER_S / kind.send_rate_hz).round() as i64,
+            rate_shift: shift(kind.send_rate_hz / RATE_STEP as f64, MAX_RATE_SHIFT),
+            pose_shifts: [
+                shift(kind.tolerance.metres / kind.precision.metres, MAX_POSE_SHIFT),
+                shift(kind.tolerance.degrees / kind.precision.degrees, MAX_POSE_SHIFT),
+            ],
             signals: travelling.map(|(index, signal)| (index, signal.range)).collect(),
         }
     }
@@ -119,7 +146,49 @@ impl Grid {
 
     /// The state's pose and rates as a viewer at coarse detail has them.
     pub fn coarse_body(&self, state: &State) -> Body {
-        self.snapshot(&State { numbers: state.numbers.coarsened(), signals: Vec::new(), ..*state }).body
+        let mut coarse = State { signals: Vec::new(), ..*state };
+        self.reduce(&mut coarse, Detail::Coarse);
+        self.snapshot(&coarse).body
+    }
+
+    /// Leaves what a viewer at `detail` gets. A state that is already coarse stays so.
+    pub(super) fn reduce(&self, state: &mut State, detail: Detail) {
+        if detail == Detail::Fine && state.flags.detail == Detail::Fine {
+            return;
+        }
+        state.flags = Flags {
+            detail: Detail::Coarse,
+            has_acceleration: false,
+            has_angular_acceleration: false,
+            ..state.flags
+        };
+        let (shifts, numbers) = (self.shifts(state), &mut state.numbers);
+        let round = |steps: i64, shift: u32| in_steps(steps, shift) << shift;
+        let round_all = |steps: [i32; 3], shift: u32| steps.map(|steps| round(steps.into(), shift) as i32);
+        *numbers = Numbers {
+            time_us: numbers.time_us,
+            position: numbers.position.map(|steps| round(steps, shifts.position)),
+            rotation: round_all(numbers.rotation, shifts.rotation),
+            velocity: round_all(numbers.velocity, shifts.velocity),
+            spin: round_all(numbers.spin, shifts.spin),
+            acceleration: [0; 3],
+            angular_acceleration: [0; 3],
+        };
+    }
+
+    #[inline]
+    pub(super) fn shifts(&self, state: &State) -> Shifts {
+        let [position, rotation] = self.pose_shifts;
+        let [velocity, spin] = state.roughness.map(|roughness| self.rate_shift + u32::from(roughness));
+        match state.flags.detail {
+            Detail::Fine => Shifts::default(),
+            Detail::Coarse => Shifts { position, rotation, velocity, spin },
+        }
+    }
+
+    pub(super) fn intervals_between(&self, earlier: &State, later: &State) -> u16 {
+        let span_us = later.numbers.time_us - earlier.numbers.time_us;
+        ((span_us + self.send_interval_us / 2) / self.send_interval_us).clamp(0, MAX_INTERVALS.into()) as u16
     }
 
     /// Writes the state's signals into the kind's full list, leaving the local ones as they are.
@@ -134,10 +203,13 @@ impl Grid {
         let State { numbers, flags, setting, .. } = state;
         let rates = [numbers.velocity, numbers.spin, numbers.acceleration, numbers.angular_acceleration];
         let points = [numbers.position, setting.centre_of_gravity];
+        // Every limit is a multiple of the coarsest step, so that rounding keeps a state within it.
+        let max_component = (self.unit_quaternion as u32).next_multiple_of(1 << MAX_POSE_SHIFT);
         let in_range = numbers.time_us.unsigned_abs() <= MAX_TIME_US
             && points.as_flattened().iter().all(|steps| steps.unsigned_abs() <= MAX_POSITION_STEPS)
             && rates.as_flattened().iter().all(|steps| steps.unsigned_abs() <= MAX_RATE_STEPS)
-            && numbers.rotation.iter().all(|&steps| i64::from(steps).abs() <= self.unit_quaternion)
+            && numbers.rotation.iter().all(|steps| steps.unsigned_abs() <= max_component)
+            && state.roughness.iter().all(|&roughness| roughness <= MAX_ROUGHNESS)
             && (-(TIME_SCALE_STEPS as i32)..=MAX_TIME_SCALE_STEPS).contains(&setting.time_scale)
             && flags.omitted_component < 4
             && state.signals.len() == self.signals.len()

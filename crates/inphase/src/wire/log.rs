@@ -4,17 +4,13 @@
 
 use std::collections::VecDeque;
 
-use super::bits::{BitWriter, Coder};
+use super::bits::BitWriter;
 use super::delta;
 use super::grid::Grid;
 use super::state::{Detail, State};
 
 /// Baselines are this many states old at most: a round trip of half a second at 60 Hz.
 const CAPACITY: usize = 32;
-/// Viewers with more distinct baselines than this share the last place, and encode again.
-const MAX_ENCODINGS: usize = 24;
-/// Round trips of 100 to 350 ms at 30 Hz cost five bits.
-pub(super) const DISTANCE_ORDER: u32 = 2;
 
 /// One state of a log at one detail.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -23,40 +19,76 @@ pub(super) struct Version {
     pub detail: Detail,
 }
 
-/// All that decides the bits of the newest state.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Recipe {
-    pub detail: Detail,
-    /// How many transmissions ago the baseline was sent, or zero for no baseline.
-    pub distance: u8,
-    pub baseline: Version,
+/// All that decides the bits of the newest state: its detail, and its baseline's age and detail.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Recipe(u8);
+
+#[derive(Clone, Copy, Debug)]
+struct Encoding {
+    recipe: Recipe,
+    intervals: u16,
+    first_word: u16,
+    bits: u16,
+}
+
+/// The newest state, coded against one baseline.
+pub(super) struct Encoded<'a> {
+    /// Whole send intervals since the baseline.
+    pub intervals: u16,
+    pub words: &'a [u64],
+    pub bits: usize,
 }
 
 #[derive(Debug)]
 pub(crate) struct StateLog {
     newest_number: u32,
-    /// Only the first `fresh_encodings` describe the newest state; the rest keep their memory.
-    encodings: Vec<(Recipe, BitWriter)>,
-    fresh_encodings: usize,
+    /// At most one for each recipe, which bounds them.
+    encodings: Vec<Encoding>,
+    words: Vec<u64>,
     states: VecDeque<State>,
 }
 
 /// Working copies for encoding, kept to avoid allocation.
 #[derive(Debug)]
-pub(super) struct Scratch(pub [State; 2]);
+pub(super) struct Scratch {
+    state: State,
+    baseline: State,
+    bits: BitWriter,
+}
+
+impl Default for Scratch {
+    fn default() -> Self {
+        Self { state: State::BLANK, baseline: State::BLANK, bits: BitWriter::default() }
+    }
+}
+
+impl Recipe {
+    const FINE: u8 = 1;
+    const FINE_BASELINE: u8 = 2;
+    const AGE_SHIFT: u32 = 2;
+    const NO_BASELINE: u8 = (CAPACITY as u8) << Self::AGE_SHIFT;
+
+    #[inline]
+    pub fn has_baseline(self) -> bool {
+        self.0 < Self::NO_BASELINE
+    }
+
+    fn detail(self, bit: u8) -> Detail {
+        if self.0 & bit == 0 { Detail::Coarse } else { Detail::Fine }
+    }
+}
 
 impl StateLog {
     pub fn new(first: State) -> Self {
-        Self { newest_number: 0, encodings: Vec::new(), fresh_encodings: 0, states: VecDeque::from([first]) }
+        Self { newest_number: 0, encodings: Vec::new(), words: Vec::new(), states: VecDeque::from([first]) }
     }
 
     pub fn push(&mut self, state: &State) {
         let recycled = if self.states.len() == CAPACITY { self.states.pop_front() } else { None };
-        let mut copy = recycled.unwrap_or(State::BLANK);
-        copy.copy_from(state, Detail::Fine);
-        self.states.push_back(copy);
+        self.states.push_back_mut(recycled.unwrap_or(State::BLANK)).copy_from(state);
         self.newest_number = self.newest_number.wrapping_add(1);
-        self.fresh_encodings = 0;
+        self.encodings.clear();
+        self.words.clear();
     }
 
     pub fn newest(&self) -> &State {
@@ -74,40 +106,55 @@ impl StateLog {
     }
 
     pub(super) fn get(&self, number: u32) -> Option<&State> {
-        self.states
-            .get((self.states.len() - 1).checked_sub(self.newest_number.wrapping_sub(number) as usize)?)
+        self.aged(self.newest_number.wrapping_sub(number) as usize)
+    }
+
+    /// It has no baseline if the log no longer holds that one.
+    #[inline]
+    pub(super) fn recipe(&self, detail: Detail, baseline: Option<Version>) -> Recipe {
+        let bit = |detail: Detail, bit: u8| if detail == Detail::Fine { bit } else { 0 };
+        let against = match baseline.map(|held| (self.newest_number.wrapping_sub(held.number), held.detail)) {
+            Some((age, detail)) if (age as usize) < self.states.len() => {
+                (age as u8) << Recipe::AGE_SHIFT | bit(detail, Recipe::FINE_BASELINE)
+            }
+            _ => Recipe::NO_BASELINE,
+        };
+        Recipe(against | bit(detail, Recipe::FINE))
     }
 
     #[inline]
-    pub(super) fn encoding(&mut self, recipe: Recipe, grids: &[Grid], scratch: &mut Scratch) -> &BitWriter {
-        let known = self.encodings[..self.fresh_encodings].iter().position(|(made, _)| *made == recipe);
-        let index = known.unwrap_or_else(|| self.encode(recipe, grids, scratch));
-        &self.encodings[index].1
+    pub(super) fn encoded(&mut self, recipe: Recipe, grids: &[Grid], scratch: &mut Scratch) -> Encoded<'_> {
+        let known = self.encodings.iter().rfind(|made| made.recipe == recipe).copied();
+        let Encoding { intervals, first_word, bits, .. } =
+            known.unwrap_or_else(|| self.encode(recipe, grids, scratch));
+        Encoded { intervals, words: &self.words[first_word.into()..], bits: bits.into() }
     }
 
-    fn encode(&mut self, recipe: Recipe, grids: &[Grid], Scratch([state, baseline]): &mut Scratch) -> usize {
-        state.copy_from(self.newest(), recipe.detail);
-        let held = self.get(recipe.baseline.number).filter(|_| recipe.distance > 0);
-        let (baseline, distance) = held.map_or((None, 0), |held| {
-            baseline.copy_from(held, recipe.baseline.detail);
-            (Some(&*baseline), recipe.distance.into())
-        });
+    fn aged(&self, age: usize) -> Option<&State> {
+        self.states.get((self.states.len() - 1).checked_sub(age)?)
+    }
 
-        let index = self.fresh_encodings.min(MAX_ENCODINGS - 1);
-        self.fresh_encodings = index + 1;
-        if index == self.encodings.len() {
-            self.encodings.push(Default::default());
-        }
-        let (made, bits) = &mut self.encodings[index];
-        *made = recipe;
+    #[inline(never)]
+    fn encode(&mut self, recipe: Recipe, grids: &[Grid], scratch: &mut Scratch) -> Encoding {
+        let Scratch { state, baseline, bits } = scratch;
+        let grid = &grids[usize::from(self.newest().kind)];
+        state.copy_from(self.newest());
+        grid.reduce(state, recipe.detail(Recipe::FINE));
+        let baseline = self.aged((recipe.0 >> Recipe::AGE_SHIFT).into()).map(|held| {
+            baseline.copy_from(held);
+            grid.reduce(baseline, recipe.detail(Recipe::FINE_BASELINE));
+            &*baseline
+        });
+        let intervals = baseline.map_or(0, |baseline| grid.intervals_between(baseline, state));
         bits.clear();
         bits.write(|bits| {
-            let (grid, blank) = (&grids[usize::from(state.kind)], State::BLANK);
-            bits.golomb(distance, DISTANCE_ORDER)?;
+            let blank = State::BLANK;
             delta::identity(bits, state, baseline)?;
-            delta::motion(bits, state, baseline.unwrap_or(&blank), distance, grid)?;
+            delta::motion(bits, state, baseline.unwrap_or(&blank), intervals, grid)?;
             delta::signals(bits, state, baseline.unwrap_or(&blank), grid)
         });
-        index
+        let first_word = self.words.len() as u16;
+        self.words.extend(bits.words());
+        *self.encodings.push_mut(Encoding { recipe, intervals, first_word, bits: bits.bit_len() as u16 })
     }
 }

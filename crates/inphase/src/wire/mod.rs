@@ -4,8 +4,10 @@
 //! newest against the last that its peer acknowledged, and an [`Inbox`] that undoes that.
 
 mod acks;
+mod address;
 mod bits;
 mod delta;
+mod grain;
 mod grid;
 mod inbox;
 mod log;
@@ -13,18 +15,23 @@ mod message;
 mod outbox;
 mod packet;
 mod reckon;
+mod roughness;
+#[cfg(test)]
+mod specification;
 mod state;
 #[cfg(test)]
 mod tests;
 
 pub(crate) use acks::{Acks, Fate, Header, Settled};
 pub(crate) use bits::{BitReader, BitWriter, Malformed};
+pub(crate) use grain::cheap_instant;
 pub(crate) use grid::Grid;
 pub(crate) use inbox::Inbox;
 pub(crate) use log::StateLog;
 pub(crate) use message::{Appearance, Grant, GrantCause, Hello, ToClient, ToServer, Viewing, decode, encode};
 pub(crate) use outbox::Outbox;
 pub(crate) use packet::{Control, Downstream, Upstream};
+pub(crate) use roughness::Roughness;
 pub(crate) use state::{Detail, State};
 
 /// The largest datagram that a session sends or accepts. It fits QUIC on the smallest path that QUIC allows.

@@ -1,21 +1,21 @@
 //! What one peer has been sent of each entity, and what it has acknowledged.
 //!
-//! Each entity has a slot, numbered for this peer alone so that addresses are short. A slot counts its
-//! transmissions, and a state names its baseline by that count, so the receiver needs only a small ring.
+//! Each entity has a slot, numbered for this peer alone so that addresses are short.
 
 use std::collections::VecDeque;
 
 use super::MAX_DATAGRAM_BYTES;
 use super::acks::Fate;
-use super::bits::{BitWriter, Coder};
+use super::address::{Address, Baseline};
+use super::bits::BitWriter;
 use super::grid::Grid;
-use super::log::{Recipe, Scratch, StateLog, Version};
+use super::log::{Scratch, StateLog, Version};
 use super::state::{Detail, State};
 
-/// The receiver keeps the last `2^RING_BITS` transmissions of each slot.
-pub(super) const RING_BITS: u32 = 5;
-/// The longest address: a gap of under 2^20 slots, and a place in the ring.
-const MAX_ADDRESS_BITS: usize = 41 + RING_BITS as usize;
+/// The receiver keeps this many states of each slot.
+pub(super) const STATES_HELD: usize = 32;
+/// Two flags, a gap of under 2^20 slots, any count of packets, and the widest change of intervals.
+const MAX_ADDRESS_BITS: usize = 2 + 41 + 63 + 23;
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Slot {
@@ -25,17 +25,31 @@ struct Slot {
     opened_at: u32,
     /// The state in the last transmission, unless that was lost.
     sent: Option<u32>,
-    acknowledged: Option<(u32, Version)>,
+    acknowledged: Option<Acknowledged>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Acknowledged {
+    transmission: u32,
+    /// The low bits of its packet's number.
+    packet: u32,
+    number: u32,
+    detail: Detail,
+    intervals: u16,
+    /// A later transmission was given up for lost, and yet may have arrived.
+    is_in_doubt: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
 struct InFlight {
     slot: u32,
     transmission: u32,
-    version: Version,
+    number: u32,
+    detail: Detail,
+    intervals: u16,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Outbox {
     slots: Vec<Slot>,
     free_slots: Vec<u32>,
@@ -43,24 +57,12 @@ pub(crate) struct Outbox {
     records: VecDeque<InFlight>,
     /// The number and the count of records of each unsettled packet.
     packets: VecDeque<(u64, usize)>,
+    /// The low bits of the first packet that is not settled.
+    horizon: u32,
     /// The first slot that the packet being written can still address.
     next_slot: u32,
     records_in_packet: usize,
     scratch: Scratch,
-}
-
-impl Default for Outbox {
-    fn default() -> Self {
-        Self {
-            slots: Vec::new(),
-            free_slots: Vec::new(),
-            records: VecDeque::new(),
-            packets: VecDeque::new(),
-            next_slot: 0,
-            records_in_packet: 0,
-            scratch: Scratch([State::BLANK; 2]),
-        }
-    }
 }
 
 impl Outbox {
@@ -110,24 +112,34 @@ impl Outbox {
     ) -> bool {
         let slot = &mut self.slots[index as usize];
         let transmission = slot.transmissions.wrapping_add(1);
-        let recipe = match slot.acknowledged {
-            Some((held, baseline)) if transmission.wrapping_sub(held) < 1 << RING_BITS => {
-                Recipe { detail, distance: transmission.wrapping_sub(held) as u8, baseline }
-            }
-            _ => Recipe { detail, ..Recipe::default() },
-        };
-        let version = Version { number: log.newest_number(), detail };
-        let body = log.encoding(recipe, grids, &mut self.scratch);
-        if packet.bit_len() + MAX_ADDRESS_BITS + body.bit_len() > MAX_DATAGRAM_BYTES * 8 {
+        let held = slot
+            .acknowledged
+            .filter(|held| transmission.wrapping_sub(held.transmission) < STATES_HELD as u32);
+        let recipe =
+            log.recipe(detail, held.map(|held| Version { number: held.number, detail: held.detail }));
+        let (number, body) = (log.newest_number(), log.encoded(recipe, grids, &mut self.scratch));
+        if packet.bit_len() + MAX_ADDRESS_BITS + body.bits > MAX_DATAGRAM_BYTES * 8 {
             return false;
         }
-        packet.write(|packet| {
-            packet.golomb(index - self.next_slot, 0)?;
-            packet.bits(transmission.into(), RING_BITS)
+        let (baseline, intervals_before) = match held.filter(|_| recipe.has_baseline()) {
+            Some(held) if held.is_in_doubt => {
+                (Baseline::Back(self.horizon.wrapping_sub(held.packet)), held.intervals)
+            }
+            Some(held) => (Baseline::Newest, held.intervals),
+            None => (Baseline::None, 0),
+        };
+        let more_intervals = i32::from(body.intervals) - i32::from(intervals_before);
+        packet
+            .write(|packet| Address { gap: index - self.next_slot, baseline, more_intervals }.layout(packet));
+        packet.append(body.words, body.bits);
+        (slot.transmissions, slot.sent) = (transmission, Some(number));
+        self.records.push_back(InFlight {
+            slot: index,
+            transmission,
+            number,
+            detail,
+            intervals: body.intervals,
         });
-        packet.append(body);
-        (slot.transmissions, slot.sent) = (transmission, Some(version.number));
-        self.records.push_back(InFlight { slot: index, transmission, version });
         self.records_in_packet += 1;
         self.next_slot = index + 1;
         true
@@ -143,16 +155,28 @@ impl Outbox {
     /// Packets are settled in the order sent.
     pub fn settle(&mut self, number: u64, fate: Fate) {
         let Some((_, count)) = self.packets.pop_front_if(|(oldest, _)| *oldest == number) else { return };
-        for record in self.records.drain(..count) {
-            let slot = &mut self.slots[record.slot as usize];
-            let age = slot.transmissions.wrapping_sub(record.transmission);
+        let packet = number as u32;
+        self.horizon = packet.wrapping_add(1);
+        for InFlight { slot, transmission, number, detail, intervals } in self.records.drain(..count) {
+            let slot = &mut self.slots[slot as usize];
+            let age = slot.transmissions.wrapping_sub(transmission);
             if age >= slot.transmissions.wrapping_sub(slot.opened_at) {
                 continue;
             }
-            match fate {
-                Fate::Delivered => slot.acknowledged = Some((record.transmission, record.version)),
-                Fate::Lost if age == 0 => slot.sent = None,
-                Fate::Lost => {}
+            if fate == Fate::Delivered {
+                slot.acknowledged = Some(Acknowledged {
+                    transmission,
+                    packet,
+                    number,
+                    detail,
+                    intervals,
+                    is_in_doubt: false,
+                });
+                continue;
+            }
+            slot.sent = slot.sent.filter(|_| age > 0);
+            if let Some(held) = &mut slot.acknowledged {
+                held.is_in_doubt = true;
             }
         }
     }

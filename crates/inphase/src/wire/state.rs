@@ -5,13 +5,13 @@ use serde::{Deserialize, Serialize};
 use crate::ids::EntityId;
 use crate::time::SharedTime;
 
-/// Coarse velocity and spin are multiples of `2^COARSE_SHIFT` steps. Interpolation needs no more.
-pub(super) const COARSE_SHIFT: u32 = 2;
+/// Velocity and spin are rounded to at most sixteen times the finest coarse step.
+pub(super) const MAX_ROUGHNESS: u8 = 4;
 
 /// How much of a state a viewer's view needs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Detail {
-    /// For interpolating: rough rates and no accelerations.
+    /// For interpolating: rough rates, no accelerations, and a pose rounded within the kind's tolerance.
     #[default]
     Coarse,
     /// For predicting to the present.
@@ -24,6 +24,8 @@ pub(crate) struct State {
     pub kind: u8,
     pub setting: Setting,
     pub flags: Flags,
+    /// At coarse detail, the steps of velocity and of spin are doubled this many times.
+    pub(super) roughness: [u8; 2],
     pub(super) numbers: Numbers,
     /// The signals that are not local, in the order declared.
     pub(super) signals: Vec<i32>,
@@ -82,6 +84,7 @@ impl State {
             spin_is_derived: false,
             omitted_component: 3,
         },
+        roughness: [0; 2],
         numbers: Numbers {
             time_us: 0,
             position: [0; 3],
@@ -111,34 +114,20 @@ impl State {
         self.setting == other.setting && self.signals == other.signals
     }
 
-    /// Becomes a copy of `source` at `detail`, reusing this state's memory.
-    pub fn copy_from(&mut self, source: &Self, detail: Detail) {
+    /// Becomes a copy of `source`, reusing this state's memory.
+    #[inline]
+    pub fn copy_from(&mut self, source: &Self) {
         let mut signals = std::mem::take(&mut self.signals);
         signals.clone_from(&source.signals);
         *self = Self { signals, ..*source };
-        if detail == Detail::Coarse {
-            self.flags =
-                Flags { detail, has_acceleration: false, has_angular_acceleration: false, ..self.flags };
-            self.numbers = self.numbers.coarsened();
-        }
     }
 }
 
-impl Numbers {
-    pub fn coarsened(self) -> Self {
-        let coarsen = |rate: i32| (coarse_steps(rate.into()) << COARSE_SHIFT) as i32;
-        Self {
-            velocity: self.velocity.map(coarsen),
-            spin: self.spin.map(coarsen),
-            acceleration: [0; 3],
-            angular_acceleration: [0; 3],
-            ..self
-        }
+/// `value` in steps of `2^shift`. Halves go to even, since rounding them all one way would bias every velocity.
+#[inline]
+pub(super) fn in_steps(value: i64, shift: u32) -> i64 {
+    match shift {
+        0 => value,
+        _ => value.wrapping_add((1 << (shift - 1)) - 1 + (value >> shift & 1)) >> shift,
     }
-}
-
-/// Rounds halves to even, since rounding them all one way would bias every velocity.
-pub(super) fn coarse_steps(fine_steps: i64) -> i64 {
-    let half = 1 << (COARSE_SHIFT - 1);
-    (fine_steps + half - 1 + (fine_steps >> COARSE_SHIFT & 1)) >> COARSE_SHIFT
 }

@@ -12,7 +12,7 @@ use crate::time::{LocalTime, SharedTime};
 
 fn grid() -> Grid {
     let signals = [Signal::float("f"), Signal::unit("u"), Signal::angle_deg("a"), Signal::integer("i")];
-    Grid::new(&signals.into_iter().fold(Kind::new("test"), Kind::with_signal))
+    Grid::new(&signals.into_iter().fold(Kind::new("test").with_tolerance(0.01, 0.5), Kind::with_signal))
 }
 
 /// A tumbling flight at Earth's radius, which passes through every omitted component of the quaternion.
@@ -25,8 +25,14 @@ fn flight(time_s: f64, entity: u32) -> Snapshot {
     RateEstimator::default().observe(SharedTime::from_secs_f64(time_s), &motion, 0)
 }
 
+/// Mostly regular, now and then a frame late, and now and then at no round time.
+fn time_s(step: u32) -> f64 {
+    f64::from(step) / 30.0 + [0.0, 0.0, 0.0, 1.0 / 120.0, 0.0, 0.0, 0.001234][step as usize % 7]
+}
+
 fn state(step: u32, entity: u32) -> State {
-    let (mut state, time_s) = (State::BLANK, f64::from(step) / 30.0);
+    let (mut state, time_s) = (State::BLANK, time_s(step));
+    state.roughness = [step / 7 % 5, step / 11 % 5].map(|roughness| roughness as u8);
     state.entity = EntityId { spawner: 1, serial: entity };
     grid().quantise(
         &flight(time_s, entity),
@@ -59,7 +65,7 @@ impl End {
     fn receive(&mut self, inbox: &mut Inbox, bytes: &[u8], now: LocalTime) -> Result<Vec<State>, Malformed> {
         let (mut reader, mut received) = (BitReader::new(bytes), Vec::new());
         let Some(header) = self.acks.read_header(&mut reader)? else { return Ok(received) };
-        let mut states = inbox.read(reader, header.number);
+        let mut states = inbox.read(reader, &header);
         while let Some(next) = states.next(&[grid()])? {
             received.push(next.state.clone());
         }
@@ -90,8 +96,8 @@ fn run(weather: impl Iterator<Item = Weather>) -> (usize, usize) {
             slot = sender.outbox.open(&log);
         }
         log.push(&state(step, entity));
-        let (detail, mut expected) = (if fine { Detail::Fine } else { Detail::Coarse }, State::BLANK);
-        expected.copy_from(log.newest(), detail);
+        let (detail, mut expected) = (if fine { Detail::Fine } else { Detail::Coarse }, log.newest().clone());
+        grid().reduce(&mut expected, detail);
         let bytes =
             sender.send(now, |outbox, packet| assert!(outbox.write(packet, slot, &mut log, detail, &grids)));
         bytes_sent += bytes.len();
@@ -123,7 +129,7 @@ fn packet_numbers_wrap_without_costing_a_state_or_a_byte() {
 #[test]
 fn rounding_keeps_within_the_precision_at_earth_scale() {
     for step in 0..500 {
-        let (truth, seen) = (flight(f64::from(step) / 30.0, 0).body, grid().snapshot(&state(step, 0)).body);
+        let (truth, seen) = (flight(time_s(step), 0).body, grid().snapshot(&state(step, 0)).body);
         assert!(truth.position.distance(seen.position) < 0.002);
         assert!(truth.rotation.angle_between(seen.rotation).to_degrees() < 0.09);
         assert!(truth.velocity.distance(seen.velocity) < 0.004);

@@ -1,0 +1,43 @@
+//! The part of a record that differs from viewer to viewer: which slot, and against which of its earlier states.
+
+use super::bits::{Coder, Malformed};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Address {
+    /// Slots passed over since the packet's previous record.
+    pub gap: u32,
+    pub baseline: Baseline,
+    /// The send intervals since the baseline, less those that the baseline had since its own.
+    pub more_intervals: i32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Baseline {
+    /// The slot's newest state from before the packet's horizon.
+    #[default]
+    Newest,
+    /// The slot's state in the packet this far before the horizon. A later one may or may not have arrived.
+    Back(u32),
+    None,
+}
+
+impl Address {
+    /// On a steady link with every entity moving, this is one bit.
+    #[inline]
+    pub fn layout(self, coder: &mut impl Coder) -> Result<Self, Malformed> {
+        if coder.flag(self == Self::default())? {
+            return Ok(Self::default());
+        }
+        let gap = coder.golomb(self.gap, 0)?;
+        let baseline = match coder.flag(self.baseline == Baseline::Newest)? {
+            true => Baseline::Newest,
+            false => {
+                match coder.golomb(if let Baseline::Back(back) = self.baseline { back } else { 0 }, 2)? {
+                    0 => Baseline::None,
+                    back => Baseline::Back(back),
+                }
+            }
+        };
+        Ok(Self { gap, baseline, more_intervals: coder.signed(self.more_intervals, 0)? })
+    }
+}
