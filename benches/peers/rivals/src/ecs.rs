@@ -69,6 +69,7 @@ impl Bodies {
     pub fn shown(&self, client: &App, index: usize) -> Option<(workload::Vec3, workload::Quat)> {
         let entity = client.world().resource::<ServerEntityMap>().to_client().get(&self.entities[index])?;
         let Body { position, rotation, .. } = client.world().get(*entity)?;
-        Some((position.to_array().map(f64::from).into(), rotation.to_array().map(f64::from).into()))
+        let rotation = workload::Quat::from_array(rotation.to_array().map(f64::from));
+        Some((position.to_array().map(f64::from).into(), rotation))
     }
 }
