@@ -106,7 +106,10 @@ impl Client {
         }
         if !self.tenures.contains_key(&state.entity) {
             let arrival = Arrival { snapshot, base, signals, arrived: arrived_shared };
-            replica::push(&mut self.replicas, state.entity, arrival);
+            match base == replica.base {
+                true => replica.push(&arrival),
+                false => replica::push(&mut self.replicas, state.entity, arrival),
+            }
             self.tap_received(state, &snapshot, arrived_shared);
         }
     }

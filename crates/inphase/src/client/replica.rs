@@ -87,6 +87,15 @@ impl Replica {
         }
     }
 
+    /// Adds a state that is on the track's own base.
+    #[inline]
+    pub fn push(&mut self, arrival: &Arrival) {
+        if self.is_superseded_by(arrival.snapshot.time, arrival.arrived) {
+            self.newest = arrival.snapshot.time;
+        }
+        self.track.push_snapshot(arrival.snapshot, arrival.signals, arrival.arrived);
+    }
+
     /// Whether a state of this time is the newest. One from the future does not count: a clock has since been reset.
     pub fn is_superseded_by(&self, time: SharedTime, arrived: SharedTime) -> bool {
         time >= self.newest || self.newest > arrived + MAX_CLOCK_ERROR
@@ -131,11 +140,11 @@ pub(super) struct Arrival<'a> {
 /// Adds a state to an entity's track. If it has a new base, the whole track moves into that base's frame.
 pub(super) fn push(replicas: &mut Replicas, id: EntityId, mut arrival: Arrival) {
     let Some(replica) = replicas.get_mut(&id) else { return };
-    let is_newest = replica.is_superseded_by(arrival.snapshot.time, arrival.arrived);
     if arrival.base == replica.base {
-        replica.newest = if is_newest { arrival.snapshot.time } else { replica.newest };
-        replica.track.push_snapshot(arrival.snapshot, arrival.signals, arrival.arrived);
-    } else if is_newest && let Some(mut replica) = replicas.remove(&id) {
+        replica.push(&arrival);
+    } else if replica.is_superseded_by(arrival.snapshot.time, arrival.arrived)
+        && let Some(mut replica) = replicas.remove(&id)
+    {
         change_base(replicas, &mut replica, &mut arrival);
         replicas.insert(id, replica);
         push(replicas, id, arrival);

@@ -76,6 +76,20 @@ fn as_published(time: SharedTime, motion: &Motion, teleports: u8) -> Snapshot {
     }
 }
 
+/// As [`Quat::turn_to`]. A frame's turn is nearly always under 7 degrees, where a series is as exact and quicker.
+#[inline]
+fn small_turn(from: Quat, to: Quat) -> Vec3 {
+    let Quat { x, y, z, w } = to * from.inverse();
+    let tangent = Vec3::new(x, y, z) * w.recip();
+    let squared = tangent.length_squared();
+    if !(1e-16..4e-3).contains(&squared) {
+        return from.turn_to(to);
+    }
+    let arctangent =
+        [1.0, 1.0 / 3.0, 0.2, 1.0 / 7.0, 1.0 / 9.0].iter().rfold(0.0, |sum, term| term - squared * sum);
+    tangent * (2.0 * arctangent)
+}
+
 impl Previous {
     fn first(snapshot: Snapshot, position: Vec3, has_rates: bool) -> Self {
         Self {
@@ -116,7 +130,7 @@ impl Previous {
         let (before, body) = (self.snapshot.body.rotation, &mut snapshot.body);
         let arm = body.rotation * motion.centre_of_gravity;
         if motion.spin.is_none() && body.rotation != before {
-            body.spin = before.turn_to(body.rotation) / step_s;
+            body.spin = small_turn(before, body.rotation) * step_s.recip();
             body.velocity += body.spin.cross(arm);
         }
         if motion.velocity.is_none() {
@@ -130,7 +144,7 @@ impl Previous {
         let filtered = |last: Option<Vec3>, before: Vec3, now: Vec3| {
             let moving = self.has_rates && now != Vec3::ZERO;
             Some(if moving {
-                last.unwrap_or_default().lerp((now - before) / step_s, gain)
+                last.unwrap_or_default().lerp((now - before) * step_s.recip(), gain)
             } else {
                 Vec3::ZERO
             })
@@ -149,8 +163,9 @@ impl Previous {
     /// Wheels on springs report velocities that go nowhere, and a viewer would predict a dance from them.
     fn hold_still_if_parked(&mut self, snapshot: &mut Snapshot, position: Vec3) {
         let (time, rotation) = (snapshot.time, snapshot.body.rotation);
-        if position.distance(self.held_position.0) > PARKED_WITHIN_M {
-            self.held_position = (position, time);
+        if (position - self.held_position.0).length_squared() > PARKED_WITHIN_M * PARKED_WITHIN_M {
+            (self.held_position, self.held_rotation) = ((position, time), (rotation, time));
+            return;
         }
         if !rotation.is_within(PARKED_WITHIN_RAD, self.held_rotation.0) {
             self.held_rotation = (rotation, time);

@@ -3,7 +3,7 @@
 //! A batch holds everything that the client lacks. Only when that would not fit its budget is anything ranked.
 
 use super::Server;
-use super::peer::Peer;
+use super::peer::{Peer, Sighting};
 use super::world::{Index, World};
 use crate::ids::ClientId;
 use crate::motion::Vec3;
@@ -45,9 +45,10 @@ pub(super) struct Schedule {
 #[derive(Debug, Default)]
 pub(super) struct Batch {
     pub client: Option<ClientId>,
-    /// In rising order.
+    /// The first slot that has not had its turn.
+    next_slot: usize,
+    /// The slots with news, while they are ranked.
     slots: Vec<u32>,
-    sent: usize,
     /// Nothing was held back for lack of budget.
     complete: bool,
     packet: BitWriter,
@@ -87,7 +88,8 @@ impl Server {
         }
     }
 
-    pub(super) fn settle_packets(&mut self, client: ClientId, now: LocalTime) {
+    /// This waits for the client's next batch, which then finds its slots in the cache.
+    fn settle_packets(&mut self, client: ClientId, now: LocalTime) {
         while let Some(peer) = self.peers.get_mut(&client)
             && let Some(settled) = peer.link.poll_settled(now)
         {
@@ -107,32 +109,25 @@ impl Server {
         let Some(peer) = self.peers.get_mut(&client) else { return };
         let Some(occasion) = peer.schedule.occasion.take() else { return };
         let batch = &mut self.post.batch;
-        batch.slots.clear();
-        for (slot, sighting) in (0..).zip(&peer.sightings) {
-            if let Some(sighting) = sighting
-                && sighting.wants_states()
-                && peer.link.outbox.has_news(slot, &self.world.logs[sighting.index as usize])
-            {
-                batch.slots.push(slot);
-            }
-        }
         let affordable = (peer.budget.available_bytes(now) / peer.schedule.bytes_per_state) as usize;
-        batch.complete = batch.slots.len() <= affordable;
-        if !batch.complete && occasion == Occasion::Tick {
-            keep_most_urgent(
-                &mut batch.slots,
-                affordable,
-                peer,
-                &self.world,
-                &self.catalog,
-                &self.interest.positions,
-            );
-        } else if !batch.complete {
-            batch.slots.clear();
+        let mut with_news = (0..).zip(&peer.sightings).filter_map(|(slot, sighting)| {
+            let sighting = sighting.filter(Sighting::wants_states)?;
+            peer.link.outbox.has_news(slot, &self.world.logs[sighting.index as usize]).then_some(slot)
+        });
+        batch.slots.clear();
+        if peer.link.outbox.open_slots() <= affordable {
+            // All must fit, so it is enough to know whether there is any.
+            batch.slots.extend(with_news.next());
+        } else {
+            batch.slots.extend(with_news);
         }
-        batch.sent = 0;
-        batch.client =
-            (occasion == Occasion::Tick || models_have_news || !batch.slots.is_empty()).then_some(client);
+        (batch.complete, batch.next_slot) = (batch.slots.len() <= affordable, 0);
+        if !batch.complete && occasion == Occasion::Tick {
+            let (world, catalog, interest) = (&self.world, &self.catalog, &self.interest);
+            choose_most_urgent(&mut batch.slots, affordable, peer, world, catalog, &interest.positions);
+        }
+        let has_states = batch.complete && !batch.slots.is_empty();
+        batch.client = (occasion == Occasion::Tick || models_have_news || has_states).then_some(client);
     }
 
     /// Writes the batch's next datagram, and ends the batch with its last. Returns false if the client has gone.
@@ -149,32 +144,38 @@ impl Server {
         batch.body.sent = self.timebase.shared(now);
         let complete_flag = batch.body.write(&mut batch.packet);
 
-        let (first, bits_before) = (batch.sent, batch.packet.bit_len());
-        for &slot in &batch.slots[first..] {
-            if let Some(sighting) = &mut peer.sightings[slot as usize] {
-                let log = &mut self.world.logs[sighting.index as usize];
-                let start = batch.packet.bit_len();
-                if !peer.link.outbox.write(
-                    &mut batch.packet,
-                    slot,
-                    log,
-                    sighting.viewing.detail,
-                    &self.catalog.grids,
-                ) {
-                    batch.client = Some(client);
-                    break;
-                }
-                sighting.priority = 0.0;
-                if let Some(tapped) = &mut self.tapped {
-                    let (entity, bits) = (log.newest().entity, batch.packet.bit_len() - start);
-                    tapped.tap.observe(self.clock, Observation::StateBits { entity, bits });
-                }
+        let (bits_before, mut states) = (batch.packet.bit_len(), 0);
+        let (outbox, logs, grids) =
+            (&mut peer.link.outbox, &mut self.world.logs[..], &self.catalog.grids[..]);
+        while let Some(sighting) = peer.sightings.get_mut(batch.next_slot) {
+            let slot = batch.next_slot;
+            batch.next_slot += 1;
+            let Some(sighting) = sighting.as_mut().filter(|each| each.wants_states()) else { continue };
+            let (log, start) = (&mut logs[sighting.index as usize], batch.packet.bit_len());
+            if !((batch.complete || sighting.is_chosen) && outbox.has_news(slot as u32, log)) {
+                continue;
             }
-            batch.sent += 1;
+            if !outbox.write(&mut batch.packet, slot as u32, log, sighting.viewing.detail, grids) {
+                (batch.client, batch.next_slot) = (Some(client), slot);
+                break;
+            }
+            states += 1;
+            (sighting.priority, sighting.is_chosen) = (0.0, false);
+            if let Some(tapped) = &mut self.tapped {
+                let (entity, bits) = (log.newest().entity, batch.packet.bit_len() - start);
+                tapped.tap.observe(self.clock, Observation::StateBits { entity, bits });
+            } else if batch.complete {
+                let plain = peer.sightings[slot + 1..].iter().map_while(|sighting| {
+                    let sighting =
+                        sighting.as_ref().filter(|each| each.wants_states() && each.priority == 0.0)?;
+                    Some((sighting.index as usize, sighting.viewing.detail))
+                });
+                let run = outbox.write_run(&mut batch.packet, logs, plain);
+                (states, batch.next_slot) = (states + run as u32, batch.next_slot + run);
+            }
         }
-        if batch.sent > first {
-            let bytes_per_state =
-                (batch.packet.bit_len() - bits_before) as f64 / 8.0 / (batch.sent - first) as f64;
+        if states > 0 {
+            let bytes_per_state = (batch.packet.bit_len() - bits_before) as f64 / 8.0 / f64::from(states);
             peer.schedule.bytes_per_state += (bytes_per_state.max(1.0) - peer.schedule.bytes_per_state) / 4.0;
         }
         if batch.complete && batch.client.is_none() {
@@ -189,8 +190,8 @@ impl Server {
 }
 
 /// Each waiting entity gains priority from what this viewer is getting wrong, so none can starve.
-fn keep_most_urgent(
-    slots: &mut Vec<u32>,
+fn choose_most_urgent(
+    slots: &mut [u32],
     count: usize,
     peer: &mut Peer,
     world: &World,
@@ -202,10 +203,8 @@ fn keep_most_urgent(
         let log = &world.logs[sighting.index as usize];
         let grid = catalog.format(log.newest().kind).grid;
         let error_m = peer.link.outbox.last_sent(slot, log).map_or(MAX_ERROR_M, |sent| {
-            let (seen, truth) = (grid.snapshot(sent), grid.snapshot(log.newest()));
-            let seen = seen.body.after(truth.time.secs_since(seen.time));
-            seen.position.distance(truth.body.position)
-                + LEVER_M * seen.rotation.angle_between(truth.body.rotation)
+            let (metres, radians) = grid.miss(sent, log.newest());
+            metres + LEVER_M * radians
         });
         let position = positions[sighting.index as usize];
         let range_m =
@@ -214,6 +213,7 @@ fn keep_most_urgent(
     }
     let priority = |slot: &u32| peer.sightings[*slot as usize].map_or(0.0, |sighting| sighting.priority);
     slots.select_nth_unstable_by(count, |a, b| priority(b).total_cmp(&priority(a)));
-    slots.truncate(count);
-    slots.sort_unstable();
+    for &slot in &slots[..count] {
+        peer.sighting(slot).into_iter().for_each(|sighting| sighting.is_chosen = true);
+    }
 }

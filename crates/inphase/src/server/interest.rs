@@ -144,8 +144,13 @@ impl Server {
             peer.sightings.resize(slot as usize + 1, None);
         }
         let controlled = record.authority.client() == Some(client);
-        peer.sightings[slot as usize] =
-            Some(Sighting { index: index as u32, viewing: Default::default(), controlled, priority: 0.0 });
+        peer.sightings[slot as usize] = Some(Sighting {
+            index: index as u32,
+            viewing: Default::default(),
+            controlled,
+            priority: 0.0,
+            is_chosen: false,
+        });
         record.watchers.push((client, slot));
     }
 

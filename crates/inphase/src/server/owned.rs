@@ -102,6 +102,7 @@ impl Server {
         Ok(())
     }
 
+    #[inline]
     pub(super) fn place(
         &mut self,
         id: EntityId,

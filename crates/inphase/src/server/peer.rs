@@ -50,6 +50,8 @@ pub(super) struct Sighting {
     pub controlled: bool,
     /// Grows while the entity's news waits for room in the budget.
     pub priority: f32,
+    /// It has a place in a batch that cannot hold everything.
+    pub is_chosen: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -94,7 +94,6 @@ impl Server {
         if let Some(exchange) = peer.link.acks.exchange(&header) {
             peer.budget.note_round_trip(arrived.duration_since(exchange.sent + exchange.held), arrived);
         }
-        self.settle_packets(client, arrived);
         Ok(())
     }
 

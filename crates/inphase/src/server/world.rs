@@ -19,6 +19,9 @@ use crate::wire::{State, StateLog};
 /// An entity's place in the [`World`]. It is reused after a despawn.
 pub(super) type Index = usize;
 
+/// More entities than this share places in the table of guesses, and some are then found the slow way.
+const GUESSES: usize = 1 << 14;
+
 #[derive(Debug)]
 pub(super) struct Record {
     pub id: EntityId,
@@ -90,6 +93,8 @@ pub(super) struct World {
     /// Beside `records`, and apart from them so that sending touches little memory.
     pub logs: Vec<StateLog>,
     indices: BTreeMap<EntityId, Index>,
+    /// A guess at each id's index, since a game looks up every entity on every tick and the map is slow.
+    guesses: Vec<u32>,
     vacant: Vec<Index>,
 }
 
@@ -128,6 +133,8 @@ impl World {
             (self.records[index], self.logs[index]) = (Some(record), log);
         }
         self.indices.insert(id, index);
+        self.guesses.resize(GUESSES, 0);
+        self.guesses[guess_place(id)] = index as u32;
         Ok(index)
     }
 
@@ -138,7 +145,13 @@ impl World {
         Some(record)
     }
 
+    #[inline]
     pub fn find(&self, id: EntityId) -> Result<Index, Error> {
+        if let Some(&guess) = self.guesses.get(guess_place(id))
+            && self.records[guess as usize].as_ref().is_some_and(|record| record.id == id)
+        {
+            return Ok(guess as usize);
+        }
         self.indices.get(&id).copied().ok_or(Error::UnknownEntity(id))
     }
 
@@ -225,4 +238,9 @@ impl World {
         }
         later.unwrap_or_else(|| (grid.snapshot(log.newest()), log.newest().setting.base))
     }
+}
+
+/// A spawner's serial numbers run in a row, so they seldom collide.
+fn guess_place(id: EntityId) -> usize {
+    id.spawner.wrapping_mul(0x9e37_79b9).wrapping_add(id.serial) as usize % GUESSES
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::{Format, motion_of};
 use crate::ids::EntityId;
-use crate::motion::{Motion, RateEstimator, Snapshot};
+use crate::motion::{Motion, RateEstimator, Snapshot, Vec3};
 use crate::time::SharedTime;
 use crate::wire::{Roughness, State, StateLog, cheap_instant};
 
@@ -43,6 +43,8 @@ pub(crate) struct Placement {
 pub(crate) struct Author {
     /// Every signal of the kind, local ones too.
     pub signals: Vec<f64>,
+    /// As they were at the frame before the latest.
+    earlier_signals: Vec<f64>,
     rates: RateEstimator,
     placement: Placement,
     latest: Snapshot,
@@ -80,7 +82,7 @@ impl Author {
         let mut draft = State::BLANK;
         (draft.entity, draft.kind) = (entity, format.index);
         let mut author = Self::new(draft, format, rates, latest, placement);
-        author.compose(&latest, format);
+        author.compose(None, format);
         let log = StateLog::new(author.draft.clone());
         (author, log)
     }
@@ -106,6 +108,7 @@ impl Author {
     ) -> Self {
         Self {
             signals: format.kind.initial_signals(),
+            earlier_signals: Vec::new(),
             rates,
             placement,
             latest,
@@ -128,6 +131,7 @@ impl Author {
     }
 
     /// Takes the game's motion for one frame. Returns whether a state was added to `log`.
+    #[inline]
     pub fn publish(
         &mut self,
         time: SharedTime,
@@ -136,19 +140,18 @@ impl Author {
         log: &mut StateLog,
     ) -> bool {
         self.idleness.note_publish(time);
-        self.observe(time, placement, self.latest.teleports, format, log)
+        self.observe(time, &placement, self.latest.teleports, format, log)
     }
 
     /// As [`publish`](Self::publish), with nothing shown in between. It always adds a state.
     pub fn teleport(&mut self, time: SharedTime, placement: Placement, format: Format, log: &mut StateLog) {
         self.idleness.note_publish(time);
-        self.observe(time, placement, self.latest.teleports.wrapping_add(1), format, log);
+        self.observe(time, &placement, self.latest.teleports.wrapping_add(1), format, log);
     }
 
     /// Adds the latest motion and the present signals to `log`, whether or not they are due.
     pub fn flush(&mut self, format: Format, log: &mut StateLog) {
-        let latest = self.latest;
-        self.compose(&latest, format);
+        self.compose(None, format);
         self.commit(log);
     }
 
@@ -166,42 +169,71 @@ impl Author {
             }
             return unsent;
         }
-        self.observe(idle_through, self.placement, self.latest.teleports, format, log)
+        let placement = self.placement;
+        self.observe(idle_through, &placement, self.latest.teleports, format, log)
     }
 
     fn observe(
         &mut self,
         time: SharedTime,
-        placement: Placement,
+        placement: &Placement,
         teleports: u8,
         format: Format,
         log: &mut StateLog,
     ) -> bool {
-        let before = std::mem::replace(&mut self.placement, placement);
+        let (base_before, scale_before) = (self.placement.base, self.placement.motion.time_scale);
+        self.placement = *placement;
         let elapsed_s = time.secs_since(self.latest.time);
         let clock_was_reset = elapsed_s < -CLOCK_RESET_S;
         let abrupt = clock_was_reset
             || teleports != self.latest.teleports
-            || placement.base != before.base
-            || (placement.motion.time_scale - before.motion.time_scale).abs() > ABRUPT_TIME_SCALE_CHANGE;
+            || placement.base != base_before
+            || (placement.motion.time_scale - scale_before).abs() > ABRUPT_TIME_SCALE_CHANGE;
         if elapsed_s <= 0.0 && !abrupt {
             return false;
         }
-        if placement.base != before.base {
+        if placement.base != base_before {
             self.rates = RateEstimator::default();
         }
         let time = if clock_was_reset { time } else { time.max(self.latest.time + Duration::from_micros(1)) };
-        let previous =
-            std::mem::replace(&mut self.latest, self.rates.observe(time, &placement.motion, teleports));
-        self.unmoved = abrupt
-            || previous.body.position.distance(self.latest.body.position) < format.kind.precision.metres;
+        let previous = (self.latest.time, self.latest.body.position);
+        self.latest = self.rates.observe(time, &placement.motion, teleports);
+        let precision_m = format.kind.precision.metres;
+        self.unmoved =
+            abrupt || (previous.1 - self.latest.body.position).length_squared() < precision_m * precision_m;
         self.unjudged = true;
-        if !abrupt && time + GATE_SLACK < self.next_due {
-            return false;
+        let is_added =
+            (abrupt || time + GATE_SLACK >= self.next_due) && self.judge(previous, abrupt, format, log);
+        if !self.signals.is_empty() {
+            self.earlier_signals.clone_from(&self.signals);
         }
-        self.next_due = next_multiple(time, format.kind.send_rate_hz);
-        let cheap = at_cheap_instant(&self.latest, &previous, format).filter(|_| !abrupt);
-        self.compose(&cheap.unwrap_or(self.latest), format);
+        is_added
+    }
+
+    /// A state is due. Returns whether it was needed.
+    fn judge(
+        &mut self,
+        previous: (SharedTime, Vec3),
+        abrupt: bool,
+        format: Format,
+        log: &mut StateLog,
+    ) -> bool {
+        self.next_due = next_multiple(self.latest.time, format.kind.send_rate_hz);
+        let can_step_back = !abrupt && self.earlier_signals.len() == self.signals.len();
+        let cheap = at_cheap_instant(&self.latest, previous, format).filter(|_| can_step_back);
+        if let Some(cheap) = &cheap {
+            let fraction = cheap.time.secs_since(previous.0) / self.latest.time.secs_since(previous.0);
+            for ((earlier, &latest), signal) in
+                self.earlier_signals.iter_mut().zip(&self.signals).zip(&format.kind.signals)
+            {
+                *earlier = if signal.range.steps() {
+                    latest
+                } else {
+                    signal.range.blend(*earlier, latest, fraction)
+                };
+            }
+        }
+        self.compose(cheap.as_ref(), format);
         self.roughness.judge(&mut self.draft, format.grid);
         let needed = abrupt || self.just_stopped || !self.is_described_by(log.newest(), format);
         if needed {
@@ -210,8 +242,11 @@ impl Author {
         needed
     }
 
-    fn compose(&mut self, snapshot: &Snapshot, format: Format) {
-        format.grid.quantise(snapshot, &self.signals, &mut self.draft);
+    /// Makes the draft from the latest snapshot, or from one a little earlier, to which `earlier_signals` were brought.
+    fn compose(&mut self, earlier: Option<&Snapshot>, format: Format) {
+        let (snapshot, signals) =
+            earlier.map_or((&self.latest, &self.signals), |earlier| (earlier, &self.earlier_signals));
+        format.grid.quantise(snapshot, signals, &mut self.draft);
         self.draft.setting.base = self.placement.base;
         let tolerant = format.kind.tolerance.metres > 0.0 || format.kind.tolerance.degrees > 0.0;
         self.draft.flags.steady = tolerant || (self.unmoved && self.draft.has_no_rates());
@@ -247,14 +282,18 @@ impl Author {
 }
 
 /// The motion under a millisecond before `latest`, at an instant whose timestamp saves a byte or two. `None` if
-/// its rates do not lead back towards `previous` well enough for that to be exact within the kind's precision.
-fn at_cheap_instant(latest: &Snapshot, previous: &Snapshot, format: Format) -> Option<Snapshot> {
+/// its rates do not lead back towards the previous frame well enough for that to be exact within the kind's precision.
+fn at_cheap_instant(
+    latest: &Snapshot,
+    (previous_time, previous_position): (SharedTime, Vec3),
+    format: Format,
+) -> Option<Snapshot> {
     let time = cheap_instant(latest.time);
-    let (back_s, frame_s) = (latest.time.secs_since(time), latest.time.secs_since(previous.time));
-    if back_s < 1e-6 || time <= previous.time + Duration::from_micros(1) {
+    let (back_s, frame_s) = (latest.time.secs_since(time), latest.time.secs_since(previous_time));
+    if back_s < 1e-6 || time <= previous_time + Duration::from_micros(1) {
         return None;
     }
-    let mismatch_m = (latest.body.position - latest.body.velocity * frame_s).distance(previous.body.position);
+    let mismatch_m = (latest.body.position - latest.body.velocity * frame_s).distance(previous_position);
     (mismatch_m * back_s / frame_s <= format.kind.precision.metres / 2.0).then(|| {
         let mut body = latest.body.after(-back_s);
         body.velocity -= latest.acceleration.unwrap_or_default() * back_s;

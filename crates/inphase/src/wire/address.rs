@@ -22,6 +22,9 @@ pub(super) enum Baseline {
 }
 
 impl Address {
+    /// What [`layout`](Self::layout) writes for the default address: one bit.
+    pub const USUAL: u128 = 1;
+
     /// On a steady link with every entity moving, this is one bit.
     #[inline]
     pub fn layout(self, coder: &mut impl Coder) -> Result<Self, Malformed> {

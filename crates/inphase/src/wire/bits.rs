@@ -2,6 +2,8 @@
 //!
 //! A layout is written once, against [`Coder`], and both encodes and decodes, so the two cannot drift apart.
 
+use super::MAX_DATAGRAM_BYTES;
+use super::state::each;
 use crate::error::Error;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,7 +23,7 @@ pub(super) trait Coder {
     /// `zeros` zero bits, at most 32, and then a one.
     fn unary(&mut self, zeros: u32) -> Result<u32, Malformed>;
 
-    #[inline]
+    #[inline(always)]
     fn flag(&mut self, value: bool) -> Result<bool, Malformed> {
         Ok(self.bits(value.into(), 1)? == 1)
     }
@@ -52,20 +54,20 @@ pub(super) trait Coder {
     }
 
     /// Three signed numbers of like size, which share one width. That is in the Rice code of `order`, at least 1.
-    #[inline]
+    #[inline(always)]
     fn triple(&mut self, values: [i64; 3], order: u32) -> Result<[i64; 3], Malformed> {
-        let [x, y, z] = values.map(fold_sign);
+        let [x, y, z] = each(|axis| fold_sign(values[axis]));
         let width = u64::BITS - (x | y | z).leading_zeros();
         let width = self.unary(width >> order)? << order | self.bits(width.into(), order)? as u32;
         let folded = match width {
             0..=21 => {
                 let all = self.bits(x | y << width | z << (2 * width), 3 * width)?;
-                [all, all >> width, all >> (2 * width)].map(|folded| low_bits(folded, width))
+                each(|axis| all >> (axis as u32 * width) & ((1 << width) - 1))
             }
             22..=64 => [self.bits(x, width)?, self.bits(y, width)?, self.bits(z, width)?],
             _ => return Err(Malformed("a number is too wide")),
         };
-        Ok(folded.map(unfold_sign))
+        Ok(each(|axis| unfold_sign(folded[axis])))
     }
 }
 
@@ -85,61 +87,78 @@ fn low_bits(value: u64, count: u32) -> u64 {
     value & u64::MAX.unbounded_shr(u64::BITS - count)
 }
 
+/// The most bits that one [`BitWriter::push`] takes is 120. This leaves room for an address, in whole bytes.
+pub(super) const CHUNK_BITS: usize = 112;
+
+pub(super) const ROOM_BYTES: usize = MAX_DATAGRAM_BYTES + 16;
+
+/// Puts `value` after the first `bit_len` bits, with one store of 16 bytes and no branch on its length.
+#[inline(always)]
+pub(super) fn store(bytes: &mut [u8], bit_len: usize, value: u128) {
+    let (window, used) = (&mut bytes[bit_len / 8..][..16], bit_len % 8);
+    let kept = window[0] & ((1 << used) - 1);
+    window.copy_from_slice(&(u128::from(kept) | value << used).to_le_bytes());
+}
+
 /// A growing bit string. It keeps its memory when cleared.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct BitWriter {
-    full_words: Vec<u64>,
-    tail: u64,
-    tail_bits: u32,
+    /// Longer than the string, to leave room for a [`store`].
+    bytes: Vec<u8>,
+    bit_len: usize,
 }
 
 impl BitWriter {
     pub fn clear(&mut self) {
-        self.full_words.clear();
-        (self.tail, self.tail_bits) = (0, 0);
+        self.bit_len = 0;
     }
 
     #[inline]
     pub fn bit_len(&self) -> usize {
-        self.full_words.len() * 64 + self.tail_bits as usize
+        self.bit_len
     }
 
     /// `value` must have no bits set above `count`.
-    #[inline]
-    fn push(&mut self, value: u64, count: u32) {
-        self.tail |= value << self.tail_bits;
-        self.tail_bits += count;
-        if self.tail_bits >= 64 {
-            self.full_words.push(self.tail);
-            self.tail_bits -= 64;
-            self.tail = value.unbounded_shr(count - self.tail_bits);
+    #[inline(always)]
+    pub(super) fn push(&mut self, value: u128, count: usize) {
+        if self.bytes.len() < self.bit_len / 8 + 16 {
+            self.grow();
+        }
+        store(&mut self.bytes, self.bit_len, value);
+        self.bit_len += count;
+    }
+
+    /// Lends room for a whole datagram, for a loop that keeps the length in a register. It returns the new length.
+    #[inline(always)]
+    pub(super) fn fill(&mut self, write: impl FnOnce(&mut [u8; ROOM_BYTES], usize) -> usize) {
+        loop {
+            match self.bytes.first_chunk_mut() {
+                Some(room) => return self.bit_len = write(room, self.bit_len),
+                None => self.grow(),
+            }
         }
     }
 
-    /// Adds the first `bits` of another string's [`words`](Self::words).
-    #[inline]
-    pub(super) fn append(&mut self, words: &[u64], bits: usize) {
-        for &word in &words[..bits / 64] {
-            self.push(word, 64);
-        }
-        self.push(words[bits / 64], bits as u32 % 64);
+    #[cold]
+    fn grow(&mut self) {
+        self.bytes.resize(2 * self.bytes.len() + 64, 0);
     }
 
-    /// The last is never full, and is padded with zeros.
-    pub(super) fn words(&self) -> impl Iterator<Item = u64> {
-        self.full_words.iter().copied().chain([self.tail])
+    /// The string in pieces of [`CHUNK_BITS`], the last of them padded with zeros.
+    pub(super) fn chunks(&self) -> impl Iterator<Item = u128> {
+        (0..self.bit_len)
+            .step_by(CHUNK_BITS)
+            .map(|start| window(&self.bytes[start / 8..]) & ((1 << CHUNK_BITS.min(self.bit_len - start)) - 1))
     }
 
     /// Sets a bit that has already been written.
     pub fn set_bit(&mut self, position: usize) {
-        *self.full_words.get_mut(position / 64).unwrap_or(&mut self.tail) |= 1 << (position % 64);
+        self.bytes[position / 8] |= 1 << (position % 8);
     }
 
     /// Replaces `bytes` with this string, padded with zeros to a whole byte.
     pub fn copy_to(&self, bytes: &mut Vec<u8>) {
-        bytes.clear();
-        bytes.extend(self.full_words.iter().flat_map(|word| word.to_le_bytes()));
-        bytes.extend(&self.tail.to_le_bytes()[..self.tail_bits.div_ceil(8) as usize]);
+        self.bytes[..self.bit_len.div_ceil(8)].clone_into(bytes);
     }
 
     /// Runs a layout, which cannot fail on the values that a session holds.
@@ -151,16 +170,16 @@ impl BitWriter {
 }
 
 impl Coder for BitWriter {
-    #[inline]
+    #[inline(always)]
     fn bits(&mut self, value: u64, count: u32) -> Result<u64, Malformed> {
         let value = low_bits(value, count);
-        self.push(value, count);
+        self.push(value.into(), count as usize);
         Ok(value)
     }
 
-    #[inline]
+    #[inline(always)]
     fn unary(&mut self, zeros: u32) -> Result<u32, Malformed> {
-        self.push(1 << zeros, zeros + 1);
+        self.push((1u64 << zeros).into(), zeros as usize + 1);
         Ok(zeros)
     }
 }
@@ -187,18 +206,12 @@ impl<'a> BitReader<'a> {
     }
 
     /// The next 64 bits, with zeros past the end.
-    #[inline]
+    #[inline(always)]
     fn peek(&self) -> u64 {
-        let rest = &self.bytes[self.position / 8..];
-        let window = rest.first_chunk().copied().unwrap_or_else(|| {
-            let mut padded = [0; 16];
-            padded[..rest.len()].copy_from_slice(rest);
-            padded
-        });
-        (u128::from_le_bytes(window) >> (self.position % 8)) as u64
+        (window(&self.bytes[self.position / 8..]) >> (self.position % 8)) as u64
     }
 
-    #[inline]
+    #[inline(always)]
     fn skip(&mut self, count: u32) -> Result<(), Malformed> {
         if count as usize > self.remaining_bits() {
             return Err(Malformed("the datagram ends too soon"));
@@ -208,14 +221,24 @@ impl<'a> BitReader<'a> {
     }
 }
 
+/// The first 16 bytes, with zeros past the end.
+#[inline(always)]
+fn window(bytes: &[u8]) -> u128 {
+    #[cold]
+    fn padded(bytes: &[u8]) -> u128 {
+        bytes.iter().rfold(0, |window, &byte| window << 8 | u128::from(byte))
+    }
+    bytes.first_chunk().map_or_else(|| padded(bytes), |chunk| u128::from_le_bytes(*chunk))
+}
+
 impl Coder for BitReader<'_> {
-    #[inline]
+    #[inline(always)]
     fn bits(&mut self, _: u64, count: u32) -> Result<u64, Malformed> {
         let value = low_bits(self.peek(), count);
         self.skip(count).map(|()| value)
     }
 
-    #[inline]
+    #[inline(always)]
     fn unary(&mut self, _: u32) -> Result<u32, Malformed> {
         let zeros = self.peek().trailing_zeros();
         if zeros > 32 {
@@ -250,7 +273,9 @@ mod tests {
             for &row in &rows {
                 part.clear();
                 part.write(|writer| layout(writer, row));
-                whole.append(&part.words().collect::<Vec<_>>(), part.bit_len());
+                for (chunk, start) in part.chunks().zip((0..).step_by(CHUNK_BITS)) {
+                    whole.push(chunk, CHUNK_BITS.min(part.bit_len() - start));
+                }
             }
             whole.copy_to(&mut bytes);
             let mut reader = BitReader::new(&bytes);

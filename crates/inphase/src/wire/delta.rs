@@ -2,7 +2,7 @@
 
 use super::bits::{Coder, Malformed};
 use super::grid::{ACCELERATION_STEP, ANGULAR_ACCELERATION_STEP, Grid, RATE_STEP};
-use super::state::{Detail, Flags, MAX_ROUGHNESS, Setting, State, in_steps};
+use super::state::{Detail, Flags, MAX_ROUGHNESS, Setting, State, each, in_steps};
 use super::{grain, reckon};
 use crate::ids::EntityId;
 
@@ -163,7 +163,7 @@ fn acceleration(
 }
 
 /// `actual` is a multiple of `2^shift`.
-#[inline]
+#[inline(always)]
 fn residual(
     coder: &mut impl Coder,
     actual: [i64; 3],
@@ -171,19 +171,19 @@ fn residual(
     shift: u32,
     order: u32,
 ) -> Result<[i64; 3], Malformed> {
-    let predicted = predicted.map(|steps| in_steps(steps, shift));
-    let missed = std::array::from_fn(|axis| (actual[axis] >> shift).wrapping_sub(predicted[axis]));
-    Ok(sum(predicted, coder.triple(missed, order)?).map(|steps| steps << shift))
+    let predicted = each(|axis| in_steps(predicted[axis], shift));
+    let missed = coder.triple(each(|axis| (actual[axis] >> shift).wrapping_sub(predicted[axis])), order)?;
+    Ok(each(|axis| predicted[axis].wrapping_add(missed[axis]) << shift))
 }
 
 fn sum(a: [i64; 3], b: [i64; 3]) -> [i64; 3] {
-    std::array::from_fn(|axis| a[axis].wrapping_add(b[axis]))
+    each(|axis| a[axis].wrapping_add(b[axis]))
 }
 
 fn widen(steps: [i32; 3]) -> [i64; 3] {
-    steps.map(i64::from)
+    each(|axis| steps[axis].into())
 }
 
 fn narrow(steps: [i64; 3]) -> [i32; 3] {
-    steps.map(|steps| steps as i32)
+    each(|axis| steps[axis] as i32)
 }

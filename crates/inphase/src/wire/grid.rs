@@ -4,7 +4,8 @@
 
 use super::bits::Malformed;
 use super::grain::GRAINS_PER_S;
-use super::state::{Detail, Flags, MAX_ROUGHNESS, Numbers, State, in_steps};
+use super::reckon;
+use super::state::{Detail, Flags, MAX_ROUGHNESS, Numbers, State, each, in_steps};
 use crate::motion::{Body, Quat, SignalRange, Snapshot, Vec3};
 use crate::schema::Kind;
 
@@ -79,13 +80,13 @@ impl Grid {
     pub fn quantise(&self, snapshot: &Snapshot, signals: &[f64], state: &mut State) {
         let (metre, radian) = (self.position_step_m, self.angle_step_rad);
         let rate = |rate: Vec3, step: f64| {
-            steps(rate, step)
-                .map(|steps| steps.clamp(-i64::from(MAX_RATE_STEPS), MAX_RATE_STEPS.into()) as i32)
+            let steps = steps(rate, step, MAX_RATE_STEPS.into());
+            each(|axis| steps[axis] as i32)
         };
         let (omitted_component, rotation) = self.smallest_three(snapshot.body.rotation);
         state.numbers = Numbers {
             time_us: snapshot.time.as_micros().clamp(-(MAX_TIME_US as i64), MAX_TIME_US as i64),
-            position: steps(snapshot.body.position, metre).map(within_reach),
+            position: steps(snapshot.body.position, metre, MAX_POSITION_STEPS),
             rotation,
             velocity: rate(snapshot.body.velocity, metre * RATE_STEP as f64),
             spin: rate(snapshot.body.spin, radian * RATE_STEP as f64),
@@ -105,7 +106,7 @@ impl Grid {
             omitted_component,
         };
         state.setting.teleports = snapshot.teleports;
-        state.setting.centre_of_gravity = steps(snapshot.centre_of_gravity, metre).map(within_reach);
+        state.setting.centre_of_gravity = steps(snapshot.centre_of_gravity, metre, MAX_POSITION_STEPS);
         state.setting.time_scale = nearest((snapshot.time_scale - 1.0) * TIME_SCALE_STEPS) as i32;
         state.signals.clear();
         state.signals.extend(self.signals.iter().map(|&(index, range)| signal_steps(range, signals[index])));
@@ -116,7 +117,7 @@ impl Grid {
         let (metre, radian) = (self.position_step_m, self.angle_step_rad);
         let point = |steps: [i64; 3]| Vec3::from(steps.map(|steps| steps as f64)) * metre;
         let rate = |steps: [i32; 3], step: f64| Vec3::from(steps.map(f64::from)) * step;
-        let small = numbers.rotation.map(|steps| f64::from(steps) / self.unit_quaternion as f64);
+        let small = each(|axis| f64::from(numbers.rotation[axis]) * (radian / 2.0));
         let largest = (1.0 - Vec3::from(small).length_squared()).max(0.0).sqrt();
         Snapshot {
             time: state.time(),
@@ -151,6 +152,23 @@ impl Grid {
         self.snapshot(&coarse).body
     }
 
+    /// How far `seen`, carried on at constant velocity and spin, is from `truth`: in metres, and roughly in radians.
+    /// A server short of bytes asks this for every viewer of every entity, so it needs no trigonometry.
+    pub fn miss(&self, seen: &State, truth: &State) -> (f64, f64) {
+        let (old, new) = (&seen.numbers, &truth.numbers);
+        let span_us = new.time_us - old.time_us;
+        let travel = reckon::change(old.velocity, old.velocity, RATE_STEP, span_us);
+        let (attitude, omitted) =
+            ((old.rotation, seen.flags.omitted_component), truth.flags.omitted_component);
+        let turned = reckon::turned(attitude, [old.spin; 2], span_us, omitted, self.unit_quaternion);
+        let length = |steps: [i64; 3]| Vec3::from(steps.map(|steps| steps as f64)).length();
+        (
+            length(each(|axis| old.position[axis] + travel[axis] - new.position[axis]))
+                * self.position_step_m,
+            length(each(|axis| turned[axis] - i64::from(new.rotation[axis]))) * self.angle_step_rad,
+        )
+    }
+
     /// Leaves what a viewer at `detail` gets. A state that is already coarse stays so.
     pub(super) fn reduce(&self, state: &mut State, detail: Detail) {
         if detail == Detail::Fine && state.flags.detail == Detail::Fine {
@@ -164,10 +182,10 @@ impl Grid {
         };
         let (shifts, numbers) = (self.shifts(state), &mut state.numbers);
         let round = |steps: i64, shift: u32| in_steps(steps, shift) << shift;
-        let round_all = |steps: [i32; 3], shift: u32| steps.map(|steps| round(steps.into(), shift) as i32);
+        let round_all = |steps: [i32; 3], shift: u32| each(|axis| round(steps[axis].into(), shift) as i32);
         *numbers = Numbers {
             time_us: numbers.time_us,
-            position: numbers.position.map(|steps| round(steps, shifts.position)),
+            position: each(|axis| round(numbers.position[axis], shifts.position)),
             rotation: round_all(numbers.rotation, shifts.rotation),
             velocity: round_all(numbers.velocity, shifts.velocity),
             spin: round_all(numbers.spin, shifts.spin),
@@ -206,8 +224,10 @@ impl Grid {
         // Every limit is a multiple of the coarsest step, so that rounding keeps a state within it.
         let max_component = (self.unit_quaternion as u32).next_multiple_of(1 << MAX_POSE_SHIFT);
         let in_range = numbers.time_us.unsigned_abs() <= MAX_TIME_US
-            && points.as_flattened().iter().all(|steps| steps.unsigned_abs() <= MAX_POSITION_STEPS)
-            && rates.as_flattened().iter().all(|steps| steps.unsigned_abs() <= MAX_RATE_STEPS)
+            && points.as_flattened().iter().fold(0, |most, steps| steps.unsigned_abs().max(most))
+                <= MAX_POSITION_STEPS
+            && rates.as_flattened().iter().fold(0, |most, steps| steps.unsigned_abs().max(most))
+                <= MAX_RATE_STEPS
             && numbers.rotation.iter().all(|steps| steps.unsigned_abs() <= max_component)
             && state.roughness.iter().all(|&roughness| roughness <= MAX_ROUGHNESS)
             && (-(TIME_SCALE_STEPS as i32)..=MAX_TIME_SCALE_STEPS).contains(&setting.time_scale)
@@ -229,28 +249,32 @@ impl Grid {
     }
 }
 
+#[inline(always)]
 pub(super) fn without_component<T: Copy>(components: [T; 4], omitted: u8) -> [T; 3] {
-    std::array::from_fn(|index| components[index + usize::from(index >= usize::from(omitted))])
+    each(|index| components[index + usize::from(index >= usize::from(omitted))])
 }
 
+#[inline(always)]
 pub(super) fn with_component<T: Copy>(small: [T; 3], omitted: u8, largest: T) -> [T; 4] {
-    let omitted = usize::from(omitted);
-    std::array::from_fn(
-        |index| if index == omitted { largest } else { small[index - usize::from(index > omitted)] },
-    )
+    // Indexed, since a branch on which component it is would be mispredicted from one entity to the next.
+    let mut components = [largest; 4];
+    for (index, component) in small.into_iter().enumerate() {
+        components[index + usize::from(index >= usize::from(omitted))] = component;
+    }
+    components
 }
 
-/// `f64::round` is a library call on baseline x86-64; this is two instructions.
+/// For sizes under 2^51. Adding this pushes the fraction out, where `f64::round` is a library call on plain x86-64.
+#[inline(always)]
 fn nearest(value: f64) -> i64 {
-    (value + 0.5f64.copysign(value)) as i64
+    const NO_FRACTION: f64 = (3u64 << 51) as f64;
+    ((value + NO_FRACTION).to_bits() as i64).wrapping_sub(NO_FRACTION.to_bits() as i64)
 }
 
-fn steps(vector: Vec3, step: f64) -> [i64; 3] {
-    (vector * step.recip()).to_array().map(nearest)
-}
-
-fn within_reach(steps: i64) -> i64 {
-    steps.clamp(-(MAX_POSITION_STEPS as i64), MAX_POSITION_STEPS as i64)
+#[inline(always)]
+fn steps(vector: Vec3, step: f64, limit: u64) -> [i64; 3] {
+    let steps = (vector * step.recip()).to_array();
+    each(|axis| nearest(steps[axis].clamp(-(limit as f64), limit as f64)))
 }
 
 pub(super) fn signal_steps(range: SignalRange, value: f64) -> i32 {

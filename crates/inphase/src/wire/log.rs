@@ -4,7 +4,7 @@
 
 use std::collections::VecDeque;
 
-use super::bits::BitWriter;
+use super::bits::{BitWriter, CHUNK_BITS};
 use super::delta;
 use super::grid::Grid;
 use super::state::{Detail, State};
@@ -23,28 +23,26 @@ pub(super) struct Version {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Recipe(u8);
 
-#[derive(Clone, Copy, Debug)]
-struct Encoding {
-    recipe: Recipe,
-    intervals: u16,
-    first_word: u16,
-    bits: u16,
-}
-
 /// The newest state, coded against one baseline.
-pub(super) struct Encoded<'a> {
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Encoding {
+    recipe: Recipe,
     /// Whole send intervals since the baseline.
     pub intervals: u16,
-    pub words: &'a [u64],
-    pub bits: usize,
+    pub bits: u16,
+    /// Where its other chunks start in the log. Most states have none.
+    rest: u16,
+    pub first_chunk: u128,
 }
 
 #[derive(Debug)]
 pub(crate) struct StateLog {
     newest_number: u32,
+    /// The last one made is kept at hand, since the next viewer is likely to want the same.
+    encoding: Option<Encoding>,
     /// At most one for each recipe, which bounds them.
-    encodings: Vec<Encoding>,
-    words: Vec<u64>,
+    other_encodings: Vec<Encoding>,
+    chunks: Vec<u128>,
     states: VecDeque<State>,
 }
 
@@ -80,15 +78,22 @@ impl Recipe {
 
 impl StateLog {
     pub fn new(first: State) -> Self {
-        Self { newest_number: 0, encodings: Vec::new(), words: Vec::new(), states: VecDeque::from([first]) }
+        Self {
+            newest_number: 0,
+            encoding: None,
+            other_encodings: Vec::new(),
+            chunks: Vec::new(),
+            states: VecDeque::from([first]),
+        }
     }
 
     pub fn push(&mut self, state: &State) {
         let recycled = if self.states.len() == CAPACITY { self.states.pop_front() } else { None };
         self.states.push_back_mut(recycled.unwrap_or(State::BLANK)).copy_from(state);
         self.newest_number = self.newest_number.wrapping_add(1);
-        self.encodings.clear();
-        self.words.clear();
+        self.encoding = None;
+        self.other_encodings.clear();
+        self.chunks.clear();
     }
 
     pub fn newest(&self) -> &State {
@@ -123,11 +128,28 @@ impl StateLog {
     }
 
     #[inline]
-    pub(super) fn encoded(&mut self, recipe: Recipe, grids: &[Grid], scratch: &mut Scratch) -> Encoded<'_> {
-        let known = self.encodings.iter().rfind(|made| made.recipe == recipe).copied();
-        let Encoding { intervals, first_word, bits, .. } =
-            known.unwrap_or_else(|| self.encode(recipe, grids, scratch));
-        Encoded { intervals, words: &self.words[first_word.into()..], bits: bits.into() }
+    pub(super) fn encoding(&mut self, recipe: Recipe, grids: &[Grid], scratch: &mut Scratch) -> Encoding {
+        self.made(recipe).copied().unwrap_or_else(|| self.encode(recipe, grids, scratch))
+    }
+
+    #[inline(always)]
+    pub(super) fn made(&self, recipe: Recipe) -> Option<&Encoding> {
+        match &self.encoding {
+            Some(made) if made.recipe == recipe => Some(made),
+            _ => self.other_encodings.iter().find(|made| made.recipe == recipe),
+        }
+    }
+
+    /// Writes one of this log's encodings.
+    #[inline]
+    pub(super) fn write(&self, encoding: &Encoding, packet: &mut BitWriter) {
+        let (mut left, mut next) = (usize::from(encoding.bits), usize::from(encoding.rest));
+        packet.push(encoding.first_chunk, left.min(CHUNK_BITS));
+        while left > CHUNK_BITS {
+            left -= CHUNK_BITS;
+            packet.push(self.chunks[next], left.min(CHUNK_BITS));
+            next += 1;
+        }
     }
 
     fn aged(&self, age: usize) -> Option<&State> {
@@ -153,8 +175,11 @@ impl StateLog {
             delta::motion(bits, state, baseline.unwrap_or(&blank), intervals, grid)?;
             delta::signals(bits, state, baseline.unwrap_or(&blank), grid)
         });
-        let first_word = self.words.len() as u16;
-        self.words.extend(bits.words());
-        *self.encodings.push_mut(Encoding { recipe, intervals, first_word, bits: bits.bit_len() as u16 })
+        let (mut chunks, rest) = (bits.chunks(), self.chunks.len() as u16);
+        let first_chunk = chunks.next().unwrap_or_default();
+        self.chunks.extend(chunks);
+        let encoding = Encoding { recipe, intervals, bits: bits.bit_len() as u16, rest, first_chunk };
+        self.other_encodings.extend(self.encoding.replace(encoding));
+        encoding
     }
 }

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use super::MAX_DATAGRAM_BYTES;
 use super::acks::Fate;
 use super::address::{Address, Baseline};
-use super::bits::BitWriter;
+use super::bits::{BitWriter, CHUNK_BITS, store};
 use super::grid::Grid;
 use super::log::{Scratch, StateLog, Version};
 use super::state::{Detail, State};
@@ -65,6 +65,40 @@ pub(crate) struct Outbox {
     scratch: Scratch,
 }
 
+impl Slot {
+    /// What the peer will still hold when the next transmission arrives.
+    #[inline(always)]
+    fn baseline(&self) -> Option<Acknowledged> {
+        self.acknowledged
+            .filter(|held| self.transmissions.wrapping_sub(held.transmission) < STATES_HELD as u32 - 1)
+    }
+
+    #[inline(always)]
+    fn settle(&mut self, record: &InFlight, packet: u32, fate: Fate) {
+        let InFlight { transmission, number, detail, intervals, .. } = *record;
+        let age = self.transmissions.wrapping_sub(transmission);
+        if age >= self.transmissions.wrapping_sub(self.opened_at) {
+            return;
+        }
+        if fate == Fate::Delivered {
+            self.acknowledged =
+                Some(Acknowledged { transmission, packet, number, detail, intervals, is_in_doubt: false });
+            return;
+        }
+        self.sent = self.sent.filter(|_| age > 0);
+        if let Some(held) = &mut self.acknowledged {
+            held.is_in_doubt = true;
+        }
+    }
+}
+
+impl Acknowledged {
+    #[inline(always)]
+    fn version(self) -> Version {
+        Version { number: self.number, detail: self.detail }
+    }
+}
+
 impl Outbox {
     /// A slot for an entity whose newest state the peer gets in a reliable message.
     pub fn open(&mut self, log: &StateLog) -> u32 {
@@ -101,7 +135,6 @@ impl Outbox {
     }
 
     /// Adds the log's newest state to `packet`, or returns false if it does not fit. Slots go in rising order.
-    #[inline]
     pub fn write(
         &mut self,
         packet: &mut BitWriter,
@@ -112,13 +145,10 @@ impl Outbox {
     ) -> bool {
         let slot = &mut self.slots[index as usize];
         let transmission = slot.transmissions.wrapping_add(1);
-        let held = slot
-            .acknowledged
-            .filter(|held| transmission.wrapping_sub(held.transmission) < STATES_HELD as u32);
-        let recipe =
-            log.recipe(detail, held.map(|held| Version { number: held.number, detail: held.detail }));
-        let (number, body) = (log.newest_number(), log.encoded(recipe, grids, &mut self.scratch));
-        if packet.bit_len() + MAX_ADDRESS_BITS + body.bits > MAX_DATAGRAM_BYTES * 8 {
+        let held = slot.baseline();
+        let recipe = log.recipe(detail, held.map(Acknowledged::version));
+        let (number, body) = (log.newest_number(), log.encoding(recipe, grids, &mut self.scratch));
+        if packet.bit_len() + MAX_ADDRESS_BITS + usize::from(body.bits) > MAX_DATAGRAM_BYTES * 8 {
             return false;
         }
         let (baseline, intervals_before) = match held.filter(|_| recipe.has_baseline()) {
@@ -129,9 +159,9 @@ impl Outbox {
             None => (Baseline::None, 0),
         };
         let more_intervals = i32::from(body.intervals) - i32::from(intervals_before);
-        packet
-            .write(|packet| Address { gap: index - self.next_slot, baseline, more_intervals }.layout(packet));
-        packet.append(body.words, body.bits);
+        let address = Address { gap: index - self.next_slot, baseline, more_intervals };
+        packet.write(|packet| address.layout(packet));
+        log.write(&body, packet);
         (slot.transmissions, slot.sent) = (transmission, Some(number));
         self.records.push_back(InFlight {
             slot: index,
@@ -143,6 +173,50 @@ impl Outbox {
         self.records_in_packet += 1;
         self.next_slot = index + 1;
         true
+    }
+
+    /// Goes on from the slot last written, for as long as each next one has the usual address and an encoding that
+    /// is already made. `entities` gives each one's log and detail. Returns how many were written.
+    ///
+    /// It writes what [`write`](Self::write) would, in a third of the time. A crowded server spends most of its time here.
+    #[inline(never)]
+    pub fn write_run(
+        &mut self,
+        packet: &mut BitWriter,
+        logs: &[StateLog],
+        entities: impl Iterator<Item = (usize, Detail)>,
+    ) -> usize {
+        let (first, mut next) = (self.next_slot, self.next_slot);
+        let (slots, records) = (&mut self.slots[first as usize..], &mut self.records);
+        packet.fill(|bytes, mut bit_len| {
+            for (slot, (log, detail)) in slots.iter_mut().zip(entities) {
+                let (log, Some(held)) = (&logs[log], slot.baseline()) else { break };
+                let (number, recipe) = (log.newest_number(), log.recipe(detail, Some(held.version())));
+                let Some(body) = log.made(recipe) else { break };
+                let (bits, intervals) = (usize::from(body.bits), body.intervals);
+                let is_usual = recipe.has_baseline() && !held.is_in_doubt && intervals == held.intervals;
+                let fits =
+                    bits <= CHUNK_BITS && bit_len <= MAX_DATAGRAM_BYTES * 8 - MAX_ADDRESS_BITS - CHUNK_BITS;
+                if !is_usual || !fits || slot.sent == Some(number) {
+                    break;
+                }
+                store(bytes, bit_len, body.first_chunk << 1 | Address::USUAL);
+                bit_len += 1 + bits;
+                (slot.transmissions, slot.sent) = (slot.transmissions.wrapping_add(1), Some(number));
+                records.push_back(InFlight {
+                    slot: next,
+                    transmission: slot.transmissions,
+                    number,
+                    detail,
+                    intervals,
+                });
+                next += 1;
+            }
+            bit_len
+        });
+        self.next_slot = next;
+        self.records_in_packet += (next - first) as usize;
+        (next - first) as usize
     }
 
     /// Returns how many states the packet holds.
@@ -157,27 +231,11 @@ impl Outbox {
         let Some((_, count)) = self.packets.pop_front_if(|(oldest, _)| *oldest == number) else { return };
         let packet = number as u32;
         self.horizon = packet.wrapping_add(1);
-        for InFlight { slot, transmission, number, detail, intervals } in self.records.drain(..count) {
-            let slot = &mut self.slots[slot as usize];
-            let age = slot.transmissions.wrapping_sub(transmission);
-            if age >= slot.transmissions.wrapping_sub(slot.opened_at) {
-                continue;
-            }
-            if fate == Fate::Delivered {
-                slot.acknowledged = Some(Acknowledged {
-                    transmission,
-                    packet,
-                    number,
-                    detail,
-                    intervals,
-                    is_in_doubt: false,
-                });
-                continue;
-            }
-            slot.sent = slot.sent.filter(|_| age > 0);
-            if let Some(held) = &mut slot.acknowledged {
-                held.is_in_doubt = true;
-            }
+        let (front, back) = self.records.as_slices();
+        let (front, back) = (&front[..count.min(front.len())], &back[..count.saturating_sub(front.len())]);
+        for records in [front, back] {
+            records.iter().for_each(|record| self.slots[record.slot as usize].settle(record, packet, fate));
         }
+        self.records.drain(..count);
     }
 }

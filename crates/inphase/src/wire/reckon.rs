@@ -4,6 +4,7 @@
 //! which lets each value be predicted from the mean of the old and the new rate.
 
 use super::grid::{RATE_STEP, with_component, without_component};
+use super::state::each;
 
 /// Past this a prediction is no better than a guess, and products stay far from overflow.
 const MAX_SPAN_US: i64 = 4_000_000;
@@ -12,11 +13,13 @@ const FRACTION_BITS: u32 = 24;
 const ONE: i64 = 1 << FRACTION_BITS;
 
 /// The change in a value whose rate goes from `old` to `new`. A step of rate is `step_ratio` steps of value a second.
+#[inline(always)]
 pub(super) fn change(old: [i32; 3], new: [i32; 3], step_ratio: i64, span_us: i64) -> [i64; 3] {
+    if old == [0; 3] && new == [0; 3] {
+        return [0; 3];
+    }
     let scale = span_us.clamp(-MAX_SPAN_US, MAX_SPAN_US) * step_ratio;
-    std::array::from_fn(|axis| {
-        ((i64::from(old[axis]) + i64::from(new[axis])) * scale + 1_000_000).div_euclid(2_000_000)
-    })
+    each(|axis| ((i64::from(old[axis]) + i64::from(new[axis])) * scale + 1_000_000).div_euclid(2_000_000))
 }
 
 /// An attitude as it travels: three components, and which one is left out.
@@ -31,12 +34,13 @@ pub(super) fn turned(
     unit: i64,
 ) -> [i64; 3] {
     let small = attitude.0.map(i64::from);
-    let largest = (unit * unit - dot(small, small)).max(0).isqrt();
+    // Exactly the integer root at this size, and quicker.
+    let largest = ((unit * unit - dot(small, small)).max(0) as f64).sqrt() as i64;
     let [x, y, z, w] = with_component(small, attitude.1, largest);
 
     // An angle in its own steps is the half-angle in a component's steps.
-    let half_angle = change(spins[0], spins[1], RATE_STEP, span_us)
-        .map(|steps| (steps.clamp(-unit, unit) << FRACTION_BITS) / unit);
+    let angle = change(spins[0], spins[1], RATE_STEP, span_us);
+    let half_angle = each(|axis| (angle[axis].clamp(-unit, unit) << FRACTION_BITS) / unit);
     let squared = dot(half_angle, half_angle) >> FRACTION_BITS;
     let fourth = (squared * squared) >> FRACTION_BITS;
     let cosine = ONE - squared / 2 + fourth / 24;

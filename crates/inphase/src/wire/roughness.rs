@@ -4,7 +4,7 @@
 //! step follows how far it departs from its own trend, and a smooth mover keeps the finest.
 
 use super::grid::Grid;
-use super::state::{MAX_ROUGHNESS, State};
+use super::state::{MAX_ROUGHNESS, State, each};
 
 /// The average forgets in about ten states.
 const GAIN: f32 = 0.1;
@@ -32,7 +32,8 @@ impl Roughness {
     /// Takes in each state that is due, sent or not, and sets its roughness.
     pub fn judge(&mut self, state: &mut State, grid: &Grid) {
         for (index, rate) in [state.numbers.velocity, state.numbers.spin].into_iter().enumerate() {
-            let rate = rate.map(|steps| steps as f32 / (1 << grid.rate_shift) as f32);
+            let per_step = 1.0 / (1 << grid.rate_shift) as f32;
+            let rate = each(|axis| rate[axis] as f32 * per_step);
             let wanted = self.0[index].observe(rate, grid.pose_shifts[index]);
             let roughness = &mut state.roughness[index];
             let step = (1 << *roughness) as f32;
@@ -61,9 +62,10 @@ impl Rate {
 }
 
 fn difference(a: [f32; 3], b: [f32; 3]) -> [f32; 3] {
-    std::array::from_fn(|axis| a[axis] - b[axis])
+    each(|axis| a[axis] - b[axis])
 }
 
 fn largest([x, y, z]: [f32; 3]) -> f32 {
-    x.abs().max(y.abs()).max(z.abs())
+    // Positive floats are ordered as their bits are, and integers need no care for NaN.
+    f32::from_bits(x.abs().to_bits().max(y.abs().to_bits()).max(z.abs().to_bits()))
 }

@@ -123,6 +123,12 @@ impl State {
     }
 }
 
+/// A value for each axis. Unlike `array::map`, this is always unrolled.
+#[inline(always)]
+pub(super) fn each<T>(mut value: impl FnMut(usize) -> T) -> [T; 3] {
+    [value(0), value(1), value(2)]
+}
+
 /// `value` in steps of `2^shift`. Halves go to even, since rounding them all one way would bias every velocity.
 #[inline]
 pub(super) fn in_steps(value: i64, shift: u32) -> i64 {

@@ -137,6 +137,21 @@ fn rounding_keeps_within_the_precision_at_earth_scale() {
 }
 
 #[test]
+fn the_miss_that_ranks_entities_is_near_the_true_one() {
+    for step in 0..100 {
+        let (seen, truth) = (state(step, 0), state(step + 5, 1));
+        let ([old, new], (metres, radians)) =
+            ([&seen, &truth].map(|state| grid().snapshot(state)), grid().miss(&seen, &truth));
+        let carried = old.body.after(new.time.secs_since(old.time));
+        assert!((metres - carried.position.distance(new.body.position)).abs() < 0.01);
+        assert!(
+            (0.5..1.1).contains(&(radians / carried.rotation.angle_between(new.body.rotation))),
+            "{step}"
+        );
+    }
+}
+
+#[test]
 fn a_greeting_of_another_version_is_refused_naming_both() {
     let reason = Hello::decode(b"inphase\x07").unwrap_err();
     assert!(reason.contains("version 1 and the client version 7"), "{reason}");
