@@ -1,5 +1,7 @@
 //! The path between two states: cubic Hermite curves, so that turns stay curved and speed has no steps.
 
+use std::f64::consts::FRAC_PI_2;
+
 use super::{Body, Quat, Snapshot, Vec3};
 
 /// Up to this turn between two states, a cubic on the quaternion's components is right to 0.02 degrees.
@@ -33,7 +35,7 @@ impl Hermite {
 }
 
 /// The body `elapsed_s` along a path that takes `span_s` from one state to the next.
-#[inline]
+#[inline(always)]
 pub(crate) fn interpolate(from: &Body, to: &Body, elapsed_s: f64, span_s: f64) -> Body {
     let curve = Hermite::new(elapsed_s, span_s);
     let (moved, velocity) = curve.at(to.position - from.position, from.velocity, to.velocity);
@@ -41,11 +43,24 @@ pub(crate) fn interpolate(from: &Body, to: &Body, elapsed_s: f64, span_s: f64) -
     let rotation = if fastest_spin_squared * span_s * span_s <= MAX_CUBIC_TURN_RAD * MAX_CUBIC_TURN_RAD {
         cubic_rotation(from, to, curve)
     } else {
-        // Each end's own spin says which way round, and how many times, the body turned.
-        from.after(elapsed_s).rotation.slerp(to.after(elapsed_s - span_s).rotation, curve.value[0])
+        fast_rotation(from, to, elapsed_s, span_s, curve.value[0])
     };
     let spin = from.spin.lerp(to.spin, elapsed_s / span_s);
     Body { position: from.position + moved, rotation, velocity, spin }
+}
+
+/// Each end's own spin says which way round, and how many times, the body turned. Where the two disagree, a blend of
+/// their stories would flip half-way, so the slower is believed and the rest is made up the shorter way round.
+fn fast_rotation(from: &Body, to: &Body, elapsed_s: f64, span_s: f64, arrived: f64) -> Quat {
+    let stories = |at_s: f64| (from.after(at_s).rotation, to.after(at_s - span_s).rotation);
+    let (one, other) = stories(span_s / 2.0);
+    if from.spin.distance(to.spin) * span_s < FRAC_PI_2 && one.angle_between(other) < FRAC_PI_2 {
+        let (one, other) = stories(elapsed_s);
+        return one.slerp(other, arrived);
+    }
+    let spin = if from.spin.length_squared() < to.spin.length_squared() { from.spin } else { to.spin };
+    let rest = from.rotation.turned_by(spin * span_s).turn_to(to.rotation);
+    from.rotation.turned_by(spin * elapsed_s).turned_by(rest * arrived)
 }
 
 /// Needs no trigonometry, which would be most of the cost of a buffered view.
@@ -59,7 +74,9 @@ fn cubic_rotation(from: &Body, to: &Body, curve: Hermite) -> Quat {
     };
     let [arrived, start_weight, end_weight] = curve.value;
     let sum = half(from.spin, start_weight, 1.0 - arrived) * start + half(to.spin, end_weight, arrived) * end;
-    Quat::from_xyzw(sum.x, sum.y, sum.z, sum.w).normalize()
+    // The square root of the standard library is exact, and is one instruction where libm's is a call.
+    let unit = sum * sum.length_squared().sqrt().recip();
+    Quat::from_xyzw(unit.x, unit.y, unit.z, unit.w)
 }
 
 /// The body on the straight path between two states, for when their rates say nothing about the way between.
