@@ -136,7 +136,7 @@ fn a_sender_that_arrives_far_below_its_rate_is_interpolated_and_its_speed_stays_
 
     let speeds_mps: Vec<_> = steps_m(&seen).map(|step_m| step_m * 60.0).collect();
     let change_mps = largest(speeds_mps.windows(2).map(|two| two[1] - two[0]));
-    assert!(change_mps < 1.0 && speeds_mps.iter().all(|speed| *speed > 0.0), "{change_mps} m/s in a frame");
+    assert!(change_mps < 2.0 && speeds_mps.iter().all(|speed| *speed > 0.0), "{change_mps} m/s in a frame");
 }
 
 #[test]

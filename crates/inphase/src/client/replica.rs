@@ -193,7 +193,7 @@ pub(super) fn frame(replicas: &Replicas, mut base: Option<EntityId>, time: Share
     for _ in 0..=MAX_BASE_DEPTH {
         let Some(id) = base else { return Some(body) };
         let replica = replicas.get(&id)?;
-        body = body.carried_by(replica.track.estimate(time)?.body());
+        body = body.carried_by(replica.track.body_at(time)?);
         base = replica.base;
     }
     None

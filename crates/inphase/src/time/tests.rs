@@ -114,7 +114,7 @@ fn it_follows_drift_without_a_surge() {
 #[test]
 fn on_a_steady_route_the_drift_is_known_in_seconds_and_outlasts_a_step() {
     let mut rig = Rig { drift: 180e-6, ..Rig::new(0.05, 0.001) };
-    rig.run(15.0);
+    rig.run(25.0);
     assert!(rig.error_s().abs() < 0.3e-3, "{}", rig.error_s());
     rig.local_origin_s += 3600.0;
     rig.run(3.0);

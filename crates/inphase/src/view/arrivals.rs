@@ -87,15 +87,17 @@ impl Default for Arrivals {
 }
 
 impl Arrivals {
-    /// A state newer than any other has arrived.
+    /// A state newer than any other has arrived. If a confirmation had stood in for it, it is not counted again.
     #[inline]
-    pub fn note_state(&mut self, time: SharedTime, arrived: SharedTime) {
+    pub fn note_state(&mut self, time: SharedTime, arrived: SharedTime, was_confirmed: bool) {
         let transit_s = arrived.secs_since(time);
         if let Some(last_s) = self.last_transit_s.replace(transit_s) {
             self.jitter_s += ((transit_s - last_s).abs().min(1.0) - self.jitter_s) * JITTER_GAIN;
         }
         self.current.least_age_s = self.current.least_age_s.min(transit_s);
-        self.note_confirmation();
+        if !was_confirmed {
+            self.note_confirmation();
+        }
     }
 
     #[inline]

@@ -10,6 +10,8 @@ const DWELL_S: f64 = 2.0;
 /// Where frames keep step with arrivals, the age peaks at the same value every time. This keeps rounding and a
 /// slewing clock from putting each such frame just past the newest state.
 const BUFFERED_MARGIN_S: f64 = 0.0005;
+/// An entity that cannot be bridged even this far waits up to this much into the link's rarer gaps.
+const UNBRIDGEABLE_RESERVE_S: f64 = 0.025;
 /// A spectator waits this much longer than the worst age seen, for the next one that is a little worse.
 const SPECTATOR_MARGIN_S: f64 = 0.1;
 
@@ -20,16 +22,20 @@ pub(super) struct Choice {
     pub range_m: f64,
     /// This peer makes the states, so there is nothing to wait for.
     pub is_authored: bool,
+    auto_range_m: f64,
+    auto_horizon_s: f64,
     auto_is_present: bool,
     kept_for_s: f64,
 }
 
 impl Choice {
-    pub fn new(asked: View) -> Self {
+    pub fn new(asked: View, settings: &ViewSettings) -> Self {
         Self {
             asked,
             range_m: f64::INFINITY,
             is_authored: false,
+            auto_range_m: settings.auto_range_m,
+            auto_horizon_s: settings.auto_horizon.as_secs_f64(),
             auto_is_present: false,
             kept_for_s: DWELL_S,
         }
@@ -48,14 +54,14 @@ impl Choice {
 
     /// The horizon that the present needs is the newest state's age, so a low received rate counts against it too.
     #[inline]
-    pub fn reconsider(&mut self, ages: &Ages, frame_s: f64, settings: &ViewSettings) {
+    pub fn reconsider(&mut self, ages: &Ages, frame_s: f64) {
         if self.asked != View::Auto {
             return;
         }
         self.kept_for_s += frame_s;
         let slack = if self.auto_is_present { HYSTERESIS } else { 1.0 };
-        let present = self.range_m <= settings.auto_range_m * slack
-            && ages.usual_s.abs() <= settings.auto_horizon.as_secs_f64() * slack;
+        let present =
+            self.range_m <= self.auto_range_m * slack && ages.usual_s.abs() <= self.auto_horizon_s * slack;
         if present != self.auto_is_present && self.kept_for_s >= DWELL_S {
             (self.auto_is_present, self.kept_for_s) = (present, 0.0);
         }
@@ -70,7 +76,8 @@ pub(super) fn wanted_delay_s(view: View, ages: &Ages, bridgeable_s: f64, setting
         View::Spectator => (ages.worst_s.min(longest_s) + SPECTATOR_MARGIN_S)
             .max(ages.least_s + settings.spectator_delay.as_secs_f64()),
         _ => {
-            let accurate_s = ages.usual_s.max(ages.bad_s - bridgeable_s) + BUFFERED_MARGIN_S;
+            let reserve_s = (UNBRIDGEABLE_RESERVE_S - bridgeable_s).min(ages.worst_s - ages.bad_s).max(0.0);
+            let accurate_s = ages.usual_s.max(ages.bad_s - bridgeable_s) + reserve_s + BUFFERED_MARGIN_S;
             accurate_s.min(longest_s).max(ages.least_s + settings.min_delay.as_secs_f64())
         }
     }

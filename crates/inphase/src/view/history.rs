@@ -18,8 +18,24 @@ pub(super) struct Held {
     pub signals: Vec<f64>,
 }
 
+/// The smooth curve from one state to the next. It lasts for several frames, in which the states' own memory, which
+/// is seldom in the cache, need not be read.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Leg {
+    start: SharedTime,
+    end: SharedTime,
+    from: Body,
+    to: Body,
+    pub centre_of_gravity: Vec3,
+    pub teleports: u8,
+    pub time_scale: f64,
+}
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct History {
+    /// The newest state's `valid_through`.
+    known_through: Option<SharedTime>,
+    leg: Option<Leg>,
     states: VecDeque<Held>,
     /// The signal buffers of dropped states, so that a steady stream allocates nothing.
     spare_signals: Vec<Vec<f64>>,
@@ -28,6 +44,38 @@ pub(super) struct History {
 impl History {
     pub fn newest(&self) -> Option<&Held> {
         self.states.back()
+    }
+
+    /// The last instant that needs no prediction.
+    #[inline]
+    pub fn known_through(&self) -> Option<SharedTime> {
+        self.known_through
+    }
+
+    /// The curve that `time` is on, unless the path there is anything but an ordinary one between two states.
+    #[inline]
+    pub fn leg_at(&mut self, time: SharedTime) -> Option<&Leg> {
+        let holds = |leg: &Leg| leg.start < time && time < leg.end;
+        if !self.leg.as_ref().is_some_and(holds) {
+            self.find_leg(time);
+        }
+        self.leg.as_ref().filter(|leg| holds(leg))
+    }
+
+    fn find_leg(&mut self, time: SharedTime) {
+        self.leg = match self.around(time) {
+            (Some(from), Some(to)) => from.leg_to(to),
+            _ => None,
+        };
+    }
+
+    /// States from `time` on have changed.
+    #[inline]
+    fn note_change(&mut self, time: SharedTime) {
+        self.known_through = self.states.back().map(|newest| newest.valid_through);
+        if self.leg.as_ref().is_some_and(|leg| time <= leg.end) {
+            self.leg = None;
+        }
     }
 
     pub fn oldest(&self) -> Option<&Held> {
@@ -62,7 +110,7 @@ impl History {
             if before.snapshot.time == snapshot.time {
                 before.snapshot = snapshot;
                 values.clone_into(&mut before.signals);
-                return;
+                return self.note_change(snapshot.time);
             }
             let overridden_from = snapshot.time.plus_secs(-interval_s).max(before.snapshot.time);
             before.valid_through = before.valid_through.min(overridden_from);
@@ -70,6 +118,7 @@ impl History {
         let mut signals = self.spare_signals.pop().unwrap_or_default();
         signals.extend_from_slice(values);
         self.states.insert(index, Held { snapshot, valid_through: snapshot.time, signals });
+        self.note_change(snapshot.time);
         while self.states.len() > MAX_STATES {
             self.drop_oldest();
         }
@@ -78,8 +127,11 @@ impl History {
     /// Returns whether that was news.
     #[inline]
     pub fn confirm(&mut self, valid_through: SharedTime) -> bool {
-        let newest = self.states.back_mut().filter(|newest| valid_through > newest.valid_through);
-        newest.map(|newest| newest.valid_through = valid_through).is_some()
+        let is_news = self.known_through.is_some_and(|known| valid_through > known);
+        if is_news && let Some(newest) = self.states.back_mut() {
+            (newest.valid_through, self.known_through) = (valid_through, Some(valid_through));
+        }
+        is_news
     }
 
     /// Drops the states that the path from `time` on does not need.
@@ -91,6 +143,7 @@ impl History {
 
     pub fn forget_after(&mut self, time: SharedTime) {
         self.states.truncate(self.states.len() - self.count_after(time));
+        self.note_change(time);
     }
 
     /// Drops what is before `from`, and replaces the confirmations from there to `until` by states.
@@ -109,13 +162,16 @@ impl History {
         }
         self.forget_before(start);
         self.states.iter_mut().for_each(|held| held.valid_through = held.snapshot.time);
+        self.note_change(start);
     }
 
     pub fn clear(&mut self) {
         self.states.clear();
+        (self.known_through, self.leg) = (None, None);
     }
 
     pub fn snapshots_mut(&mut self) -> impl Iterator<Item = &mut Snapshot> {
+        self.leg = None;
         self.states.iter_mut().map(|held| &mut held.snapshot)
     }
 
@@ -129,6 +185,13 @@ impl History {
     }
 }
 
+impl Leg {
+    #[inline]
+    pub fn at(&self, time: SharedTime) -> Body {
+        curve::interpolate(&self.from, &self.to, time.secs_since(self.start), self.end.secs_since(self.start))
+    }
+}
+
 impl Held {
     /// The centre of gravity at `time`, as the wire's fixed predictor has it.
     #[inline]
@@ -138,23 +201,33 @@ impl Held {
     }
 
     /// The motion of this state's centre of gravity at a `time` between this state and the next.
-    #[inline]
     pub fn towards(&self, next: &Self, time: SharedTime) -> Body {
         if time <= self.valid_through || next.snapshot.teleports != self.snapshot.teleports {
             return self.carried_on(time);
         }
-        let from = self.carried_on(self.valid_through);
-        let to = next.snapshot.body_about(self.snapshot.centre_of_gravity);
-        let span_s = next.snapshot.time.secs_since(self.valid_through);
-        let elapsed_s = time.secs_since(self.valid_through);
-        if next.snapshot.time_scale != self.snapshot.time_scale {
-            return curve::interpolate_linearly(&from, &to, elapsed_s, span_s);
+        match self.leg_to(next) {
+            Some(leg) if time <= leg.start => leg.from,
+            Some(leg) => leg.at(time),
+            None => curve::interpolate_linearly(
+                &self.carried_on(self.valid_through),
+                &next.snapshot.body_about(self.snapshot.centre_of_gravity),
+                time.secs_since(self.valid_through),
+                next.snapshot.time.secs_since(self.valid_through),
+            ),
         }
-        let resting_s = resting_s(&from, &to, span_s);
-        if elapsed_s <= resting_s {
-            return from;
+    }
+
+    /// `None` across a teleport or a change of time scale.
+    #[inline]
+    fn leg_to(&self, next: &Self) -> Option<Leg> {
+        let Snapshot { centre_of_gravity, teleports, time_scale, .. } = self.snapshot;
+        if !next.snapshot.continues(&self.snapshot) {
+            return None;
         }
-        curve::interpolate(&from, &to, elapsed_s - resting_s, span_s - resting_s)
+        let (from, to) = (self.carried_on(self.valid_through), next.snapshot.body_about(centre_of_gravity));
+        let end = next.snapshot.time;
+        let start = self.valid_through.plus_secs(resting_s(&from, &to, end.secs_since(self.valid_through)));
+        Some(Leg { start, end, from, to, centre_of_gravity, teleports, time_scale })
     }
 
     /// How far `time` is along the way from this state to the next, for blending signals.

@@ -1,6 +1,6 @@
 //! An entity's best-known path: interpolated between its states, predicted past the newest, then faded to rest.
 
-use super::history::{Held, History};
+use super::history::{Held, History, Leg};
 use super::learner::Learner;
 use super::{Shown, ViewSettings};
 use crate::motion::predictor::{Clues, Fit, Forecast};
@@ -9,6 +9,7 @@ use crate::time::SharedTime;
 
 /// The time constant with which a silent entity slows: it neither freezes nor sails far off.
 const FADE_S: f64 = 0.5;
+const ORDINARY_HORIZON_S: f64 = 0.2;
 
 /// The path at one instant.
 #[derive(Clone, Copy, Debug)]
@@ -31,6 +32,20 @@ impl Point {
         Self { time, body, centre_of_gravity, teleports, time_scale, expected_error_m: 0.0, lost_s: 0.0 }
     }
 
+    #[inline]
+    pub fn on_leg(leg: &Leg, time: SharedTime) -> Self {
+        let Leg { centre_of_gravity, teleports, time_scale, .. } = *leg;
+        Self {
+            time,
+            body: leg.at(time),
+            centre_of_gravity,
+            teleports,
+            time_scale,
+            expected_error_m: 0.0,
+            lost_s: 0.0,
+        }
+    }
+
     /// What to draw, if the centre of gravity moves as `body`.
     #[inline]
     pub fn shown_as(&self, body: Body) -> Shown {
@@ -45,12 +60,11 @@ pub(super) struct Path {
     pub history: History,
     /// Absent until a view has had to predict.
     learner: Option<Box<Learner>>,
-    /// Made from the state with this time. Kept because it is used for several frames.
-    forecast: Option<(SharedTime, Forecast)>,
+    /// Made from the state with this time, if it still stands. Kept because it is used for several frames.
+    forecast: Option<Box<(Option<SharedTime>, Forecast)>>,
 }
 
 impl Path {
-    #[inline]
     pub fn at(&self, time: SharedTime, settings: &ViewSettings) -> Option<Point> {
         Some(match self.history.around(time) {
             (Some(from), Some(to)) => Point::on(&from.snapshot, time, from.towards(to, time)),
@@ -68,17 +82,27 @@ impl Path {
     /// Makes the forecast that evaluating `time` will need, if any.
     #[inline]
     pub fn prepare_for(&mut self, time: SharedTime) {
-        if let Some(newest) = self.history.newest()
-            && time > newest.valid_through
-            && self.forecast_from(newest).is_none()
-        {
-            self.forecast = Some((newest.snapshot.time, self.make_forecast(newest)));
+        if Some(time) > self.history.known_through() {
+            self.renew_forecast();
+        }
+    }
+
+    fn renew_forecast(&mut self) {
+        let Some(newest) = self.history.newest().filter(|newest| self.forecast_from(newest).is_none()) else {
+            return;
+        };
+        let made = (Some(newest.snapshot.time), self.make_forecast(newest));
+        match &mut self.forecast {
+            Some(kept) => **kept = made,
+            absent => *absent = Some(Box::new(made)),
         }
     }
 
     /// Call this when a held state has been changed in place.
     pub fn forget_forecast(&mut self) {
-        self.forecast = None;
+        if let Some(kept) = &mut self.forecast {
+            kept.0 = None;
+        }
     }
 
     /// Call this when what has been learnt no longer describes the states.
@@ -99,12 +123,20 @@ impl Path {
         self.fit().map_or(0.0, |fit| fit.horizon_within_s(error_m))
     }
 
+    /// The expected error at an ordinary horizon, which says how erratic the entity is whatever its link does.
+    pub fn usual_error_m(&self) -> f64 {
+        self.fit().map_or(0.0, |fit| fit.expected_error_m(ORDINARY_HORIZON_S))
+    }
+
     fn fit(&self) -> Option<&Fit> {
         self.learner.as_ref().and_then(|learner| learner.fit())
     }
 
     fn forecast_from(&self, newest: &Held) -> Option<&Forecast> {
-        self.forecast.as_ref().filter(|(time, _)| *time == newest.snapshot.time).map(|(_, forecast)| forecast)
+        self.forecast
+            .as_deref()
+            .filter(|(time, _)| *time == Some(newest.snapshot.time))
+            .map(|(_, forecast)| forecast)
     }
 
     fn make_forecast(&self, Held { snapshot, .. }: &Held) -> Forecast {

@@ -58,6 +58,9 @@ pub struct ViewSettings {
     pub neighbour_range_m: f64,
     /// The most that an entity is held back for a neighbour on a slower link. One slower still keeps its own instant.
     pub neighbour_wait: Duration,
+    /// The least of the path that is kept behind the instant shown, for estimates of the past. In a crowd, more of it
+    /// costs time as well as memory.
+    pub history: Duration,
     /// Added to the instant shown: positive is later.
     pub time_offset_s: f64,
     /// Used in place of the predictor that is fitted to each entity.
@@ -81,6 +84,7 @@ impl Default for ViewSettings {
             auto_horizon: Duration::from_millis(500),
             neighbour_range_m: 100.0,
             neighbour_wait: Duration::from_millis(250),
+            history: Duration::from_millis(250),
             time_offset_s: 0.0,
             predictor: None,
         }
@@ -101,6 +105,7 @@ impl ViewSettings {
             ("bridging_limit", self.bridging_limit),
             ("auto_horizon", self.auto_horizon),
             ("neighbour_wait", self.neighbour_wait),
+            ("history", self.history),
         ] {
             require(span <= MAX_SPAN, field, "at most 10 s")?;
         }

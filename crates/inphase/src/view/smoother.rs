@@ -13,9 +13,13 @@ const LARGE_M: f64 = 1.0;
 const LARGE_RAD: f64 = 0.5;
 /// At the default rates, even the largest offset is gone in about half a second.
 const MAX_SLOWING: f64 = 6.0;
+/// An entity that is predicted this badly gets half of the most haste.
+const ERRATIC_M: f64 = 0.3;
+const MAX_HASTE: f64 = 1.0;
 /// An entity that has been fading to rest is far behind, and regains that gently: at this rate at first, which then
-/// grows by a factor of e each second until it is past any other.
+/// grows until it is past any other. Even 500 m is regained in a second and a half.
 const FIRST_CATCH_UP_RATE: f64 = 1.5;
+const CATCH_UP_GROWTH_PER_S: f64 = 2.0;
 const LAST_CATCH_UP_RATE: f64 = 60.0;
 /// Having lost more time than this, it would look like another vehicle racing past, so it may snap.
 const MAX_REGAINED_S: f64 = 2.0;
@@ -67,6 +71,8 @@ struct CatchUp {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Smoother {
+    /// False only if both offsets are zero, so that an ordinary frame need not read them.
+    is_active: bool,
     catch_up: Option<CatchUp>,
     shift: Offset,
     turn: Offset,
@@ -91,14 +97,22 @@ impl Smoother {
         }
     }
 
+    /// An entity that is always revised by decimetres hides a quick correction in its own darting, and a slow one
+    /// would only add lag. `usual_error_m` is how well it is predicted.
+    pub fn hasten_for(&mut self, usual_error_m: f64) {
+        let erratic = usual_error_m * usual_error_m;
+        self.shift.per_second *= 1.0 + MAX_HASTE * erratic / (erratic + ERRATIC_M * ERRATIC_M);
+    }
+
     /// The next revision ends a fade, in which the entity fell `lost_s` behind its path.
     pub fn catch_up(&mut self, lost_s: f64, speed_mps: f64) {
         let lost_m = if lost_s <= MAX_REGAINED_S { self.offset_m() + lost_s * speed_mps } else { 0.0 };
-        self.catch_up = Some(CatchUp { per_second: FIRST_CATCH_UP_RATE, lost_m });
+        (self.catch_up, self.is_active) = (Some(CatchUp { per_second: FIRST_CATCH_UP_RATE, lost_m }), true);
     }
 
     /// Sets the offset so that `path` is shown as `shown`.
     pub fn carry_on_from(&mut self, shown: &Body, path: &Body, settings: &ViewSettings) {
+        self.is_active = true;
         let (shift, turn) = (shown.position - path.position, path.rotation.turn_to(shown.rotation));
         self.shift =
             Offset::new(shift, shown.velocity - path.velocity, settings.position_correction_rate, LARGE_M);
@@ -111,19 +125,29 @@ impl Smoother {
 
     #[inline]
     pub fn decay(&mut self, frame_s: f64) {
+        if self.is_active {
+            self.decay_offsets(frame_s);
+        }
+    }
+
+    fn decay_offsets(&mut self, frame_s: f64) {
         let mut at_most_per_second = f64::INFINITY;
         if let Some(catch_up) = &mut self.catch_up {
-            catch_up.per_second *= 1.0 + frame_s;
+            catch_up.per_second *= 1.0 + CATCH_UP_GROWTH_PER_S * frame_s;
             at_most_per_second = catch_up.per_second;
             self.catch_up.take_if(|catch_up| catch_up.per_second > LAST_CATCH_UP_RATE);
         }
         self.shift.decay(frame_s, at_most_per_second);
         self.turn.decay(frame_s, f64::INFINITY);
+        self.is_active = self.catch_up.is_some() || !self.shift.is_zero() || !self.turn.is_zero();
     }
 
     /// The pose to show for `body`. Its rates stay the entity's own, which is what sound and effects want.
     #[inline]
     pub fn posed(&self, body: &Body) -> Body {
+        if !self.is_active {
+            return *body;
+        }
         let rotation =
             if self.turn.is_zero() { body.rotation } else { body.rotation.turned_by(self.turn.value) };
         Body { position: body.position + self.shift.value, rotation, ..*body }

@@ -30,7 +30,7 @@ pub(crate) enum Lead {
 pub(super) struct Timing {
     pub arrivals: Arrivals,
     pub choice: Choice,
-    /// The game's own offset, on top of the one in the settings.
+    /// The entity's own offset and its settings', together.
     pub offset_s: f64,
     /// Absent before the first frame with a state, and again after a clock is reset.
     pub running: Option<Running>,
@@ -60,8 +60,13 @@ pub(super) struct Known<F> {
 }
 
 impl Timing {
-    pub fn new(view: View) -> Self {
-        Self { arrivals: Arrivals::default(), choice: Choice::new(view), offset_s: 0.0, running: None }
+    pub fn new(view: View, settings: &ViewSettings) -> Self {
+        Self {
+            arrivals: Arrivals::default(),
+            choice: Choice::new(view, settings),
+            offset_s: settings.time_offset_s,
+            running: None,
+        }
     }
 
     pub fn restart(&mut self) {
@@ -110,7 +115,7 @@ impl Timing {
         (running.frame_s, running.now) = (now.secs_since(running.now).max(0.0), now);
         let summary = self.arrivals.note_frame(age_s, running.frame_s);
         running.ages = summary.unwrap_or(running.ages);
-        self.choice.reconsider(&running.ages, running.frame_s, settings);
+        self.choice.reconsider(&running.ages, running.frame_s);
 
         let (view, offset_s) =
             (self.choice.in_effect(), if self.choice.is_authored { 0.0 } else { offset_s });

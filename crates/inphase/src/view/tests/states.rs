@@ -29,6 +29,17 @@ fn after_a_long_rest_there_is_no_early_creep_and_no_slow_start() {
 }
 
 #[test]
+fn a_state_that_was_first_confirmed_counts_once_in_the_received_rate() {
+    let mut track = Track::new(View::Buffered);
+    for time in (0..100).map(|index| at(f64::from(index) / 20.0)) {
+        track.confirm(time);
+        track.push(time, straight(1.0)(time.as_secs_f64()), time).unwrap();
+        track.sample(time);
+    }
+    assert_below!((track.stats().received_rate_hz - 20.0).abs(), 1.0);
+}
+
+#[test]
 fn an_unconfirmed_rest_does_not_end_with_a_run_up() {
     let mut track = Track::new(View::Buffered);
     track.push(at(0.0), straight(0.0)(0.0), at(0.0)).unwrap();
@@ -90,6 +101,17 @@ fn wild(limit: f64) -> impl Strategy<Value = Vec3> {
 }
 
 proptest! {
+    #[test]
+    fn attitude_never_flips_between_two_states(turn in wild(3.0), spins in [wild(20.0), wild(20.0)]) {
+        let mut track = Track::new(View::Buffered);
+        let ends = [Quat::IDENTITY, Quat::from_scaled_axis(turn)];
+        for (time_s, (rotation, spin)) in [0.0, 0.5].into_iter().zip(ends.into_iter().zip(spins)) {
+            track.push(at(time_s), Motion::new(Vec3::ZERO, rotation).with_spin(spin), at(1.0)).unwrap();
+        }
+        let path: Vec<_> = (0..=500).map(|ms| track.estimate(at(f64::from(ms) / 1000.0)).unwrap().rotation).collect();
+        prop_assert!(largest(path.windows(2).map(|two| two[0].angle_between(two[1]))) < 0.1);
+    }
+
     #[test]
     fn the_order_of_arrival_does_not_change_the_path(order in Just((0..20).chain(0..20).collect::<Vec<i32>>()).prop_shuffle()) {
         let mut track = Track::new(View::Buffered);

@@ -52,10 +52,12 @@ pub struct Track {
     revised: bool,
     /// This peer has begun to author the states, and its first may not lie on the path that was being shown.
     is_taking_over: bool,
-    settings: ViewSettings,
+    /// Boxed, as an ordinary frame does not read them.
+    settings: Box<ViewSettings>,
     signals: Vec<Signal>,
     shown_signals: Vec<f64>,
     send_interval_s: f64,
+    kept_behind_s: f64,
     /// When states began to arrive that were all older than the newest.
     only_old_states_since: Option<SharedTime>,
     /// Fills in rates for a lone track. A session's states come with theirs.
@@ -102,15 +104,16 @@ impl Track {
     ) -> Self {
         Self {
             path: Path::default(),
-            timing: Timing::new(view),
+            timing: Timing::new(view, settings),
             smoother: Smoother::default(),
             last: None,
             revised: false,
             is_taking_over: false,
-            settings: settings.clone(),
+            settings: Box::new(settings.clone()),
             signals: signals.to_vec(),
             shown_signals: signals.iter().map(|signal| signal.range.initial_value()).collect(),
             send_interval_s: send_interval.as_secs_f64(),
+            kept_behind_s: settings.history.as_secs_f64(),
             only_old_states_since: None,
             rates: None,
         }
@@ -141,13 +144,13 @@ impl Track {
 
     /// `offset_s` must be valid.
     pub(crate) fn offset_by(&mut self, offset_s: f64) {
-        self.timing.offset_s = offset_s;
+        self.timing.offset_s = self.settings.time_offset_s + offset_s;
     }
 
     /// The offset of this entity and its kind.
     #[inline]
     pub(crate) fn own_offset_s(&self) -> f64 {
-        self.timing.offset_s + self.settings.time_offset_s
+        self.timing.offset_s
     }
 
     /// Whether most frames are predicted, so that states should come with their accelerations.

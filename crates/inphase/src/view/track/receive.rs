@@ -6,8 +6,8 @@ use crate::time::SharedTime;
 
 /// If all that arrives for this long is older than the newest state, the sender's clock has been set back.
 const REWOUND_AFTER_S: f64 = 0.5;
-/// How much of the path is kept behind the instant shown, for the predictor to learn from and for `estimate`.
-const KEPT_BEHIND_S: f64 = 1.5;
+/// The predictor learns from states this far behind the instant shown.
+const KEPT_FOR_LESSONS_S: f64 = 1.5;
 
 impl Track {
     /// Adds the state that was true at `time`. States may come late, twice or out of order.
@@ -48,7 +48,7 @@ impl Track {
     /// Call it when a sender withholds states because nothing changed, or its silence will look like a bad link.
     #[inline]
     pub fn confirm(&mut self, valid_through: SharedTime) {
-        let known_through = self.path.history.newest().map(|newest| newest.valid_through);
+        let known_through = self.path.history.known_through();
         if self.path.history.confirm(valid_through) {
             self.timing.arrivals.note_confirmation();
             self.revised |= self.last.as_ref().map(|last| last.time) > known_through;
@@ -63,22 +63,28 @@ impl Track {
         let newest_time = self.path.history.newest().map(|newest| newest.snapshot.time);
         if newest_time.is_none_or(|newest| snapshot.time > newest) {
             self.only_old_states_since = None;
-            self.timing.arrivals.note_state(snapshot.time, arrived);
+            let was_confirmed = self.path.history.newest().is_some_and(|newest| {
+                newest.valid_through > newest.snapshot.time
+                    && snapshot.time.secs_since(newest.valid_through) < self.send_interval_s / 2.0
+            });
+            self.timing.arrivals.note_state(snapshot.time, arrived, was_confirmed);
         } else if Some(snapshot.time) != newest_time && self.sender_has_rewound(arrived) {
             self.path.history.clear();
             self.timing.restart();
         }
+        let lesson_spacing_s = self.timing.lesson_spacing_s().filter(|_| self.settings.predictor.is_none());
         if let Some(last) = &self.last {
+            let kept_s =
+                self.kept_behind_s.max(if lesson_spacing_s.is_some() { KEPT_FOR_LESSONS_S } else { 0.0 });
             let before = self.path.history.around(snapshot.time).0;
             self.revised |= before.is_none_or(|before| last.time >= before.snapshot.time);
-            self.path.history.forget_before(last.time.min(snapshot.time).plus_secs(-KEPT_BEHIND_S));
+            self.path.history.forget_before(last.time.min(snapshot.time).plus_secs(-kept_s));
         }
         self.path.history.insert(snapshot, signals, self.send_interval_s);
         if Some(snapshot.time) <= newest_time {
             self.path.forget_forecast();
         }
-        if let Some(spacing_s) = self.timing.lesson_spacing_s().filter(|_| self.settings.predictor.is_none())
-        {
+        if let Some(spacing_s) = lesson_spacing_s {
             self.path.learn(spacing_s);
         }
     }

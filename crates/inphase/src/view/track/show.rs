@@ -18,9 +18,20 @@ impl Track {
 
     /// The best estimate for any instant, without smoothing: what a simulation, such as a rope, should read.
     ///
-    /// States are kept for 1.5 s behind the instant shown; earlier than that, this is the oldest one.
+    /// Before the states that are [kept](crate::ViewSettings::history), this is the oldest one.
     pub fn estimate(&self, time: SharedTime) -> Option<Shown> {
         self.path.at(time, &self.settings).map(|point| point.shown_as(point.body))
+    }
+
+    /// As [`estimate`](Self::estimate), but the path before the oldest state is a straight line back from it.
+    pub(crate) fn body_at(&self, time: SharedTime) -> Option<Body> {
+        let before_s = self.path.history.oldest()?.snapshot.time.secs_since(time);
+        let body = self.estimate(time)?.body();
+        Some(if before_s > 0.0 {
+            body.after(-before_s.min(self.settings.bridging_limit.as_secs_f64()))
+        } else {
+            body
+        })
     }
 
     /// The value of a signal at the instant last shown, or `None` if no signal has that name.
@@ -64,9 +75,9 @@ impl Track {
     #[inline]
     pub(crate) fn plan(&mut self, now: SharedTime, common_offset_s: f64) {
         let offset_s = common_offset_s + self.own_offset_s();
-        let Some(newest) = self.path.history.newest() else { return };
+        let Some(valid_through) = self.path.history.known_through() else { return };
         let known = Known {
-            valid_through: newest.valid_through,
+            valid_through,
             send_interval_s: self.send_interval_s,
             bridgeable_s: || self.path.bridgeable_s(self.settings.bridging_error_m),
         };
@@ -83,6 +94,7 @@ impl Track {
         self.show_instant(time, frame_s)
     }
 
+    #[inline(always)]
     pub(super) fn show_instant(&mut self, time: SharedTime, frame_s: f64) -> Option<Shown> {
         if self.last.is_none() && time < self.path.history.oldest()?.snapshot.time {
             return None;
@@ -91,13 +103,17 @@ impl Track {
         if std::mem::take(&mut self.revised) && (self.is_taking_over || !self.is_authored()) {
             self.absorb_revision();
         }
-        let point = self.path.at(time, &self.settings)?;
-        if self.last.as_ref().is_some_and(|last| last.teleports != point.teleports) {
+        let teleports = self.last.as_ref().map(|last| last.teleports);
+        match self.path.history.leg_at(time) {
+            Some(leg) => self.last = Some(Point::on_leg(leg, time)),
+            None => self.last = Some(self.path.at(time, &self.settings)?),
+        }
+        self.blend_signals(time);
+        let point = self.last.as_ref()?;
+        if teleports.is_some_and(|teleports| teleports != point.teleports) {
             self.smoother.clear();
         }
         self.smoother.decay(frame_s);
-        self.blend_signals(time);
-        self.last = Some(point);
         Some(point.shown_as(self.smoother.posed(&point.body)))
     }
 
@@ -111,6 +127,7 @@ impl Track {
         self.timing.running.as_ref()?.playhead
     }
 
+    #[inline(never)]
     fn absorb_revision(&mut self) {
         let Some(old) = &self.last else { return };
         let same_place = |new: &Point| new.teleports == old.teleports;
@@ -122,7 +139,12 @@ impl Track {
             // The offset decays in real time, while the path is played faster or slower as the delay eases.
             let pace = self.playhead().map_or(1.0, Playhead::pace);
             let seen = |body: Body| Body { velocity: body.velocity * pace, spin: body.spin * pace, ..body };
-            self.smoother.absorb(&seen(old_body), &seen(new.body), &self.settings);
+            if old_body != new.body {
+                self.smoother.absorb(&seen(old_body), &seen(new.body), &self.settings);
+                if self.lives_on_prediction() {
+                    self.smoother.hasten_for(self.path.usual_error_m());
+                }
+            }
         }
     }
 
