@@ -68,16 +68,23 @@ impl Choice {
     }
 }
 
-/// The delay for `view`, where the predictor can be trusted for `bridgeable_s` past the newest state.
-pub(super) fn wanted_delay_s(view: View, ages: &Ages, bridgeable_s: f64, settings: &ViewSettings) -> f64 {
+/// The delay for `view`, where the predictor can be trusted for `bridgeable_s` past the newest state, if that
+/// has been learnt.
+pub(super) fn wanted_delay_s(
+    view: View,
+    ages: &Ages,
+    bridgeable_s: Option<f64>,
+    settings: &ViewSettings,
+) -> f64 {
     let longest_s = ages.least_s + ages.interval_s + settings.max_delay.as_secs_f64();
     match view {
         View::Present => 0.0,
         View::Spectator => (ages.worst_s.min(longest_s) + SPECTATOR_MARGIN_S)
             .max(ages.least_s + settings.spectator_delay.as_secs_f64()),
         _ => {
-            let reserve_s = (UNBRIDGEABLE_RESERVE_S - bridgeable_s).min(ages.worst_s - ages.bad_s).max(0.0);
-            let accurate_s = ages.usual_s.max(ages.bad_s - bridgeable_s) + reserve_s + BUFFERED_MARGIN_S;
+            let shortfall_s = bridgeable_s.map_or(0.0, |bridgeable_s| UNBRIDGEABLE_RESERVE_S - bridgeable_s);
+            let reserve_s = shortfall_s.min(ages.worst_s - ages.bad_s).max(0.0) + BUFFERED_MARGIN_S;
+            let accurate_s = ages.usual_s.max(ages.bad_s - bridgeable_s.unwrap_or(0.0)) + reserve_s;
             accurate_s.min(longest_s).max(ages.least_s + settings.min_delay.as_secs_f64())
         }
     }

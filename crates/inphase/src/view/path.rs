@@ -119,8 +119,8 @@ impl Path {
     }
 
     /// How far past the newest state predictions have been good to `error_m`.
-    pub fn bridgeable_s(&self, error_m: f64) -> f64 {
-        self.fit().map_or(0.0, |fit| fit.horizon_within_s(error_m))
+    pub fn bridgeable_s(&self, error_m: f64) -> Option<f64> {
+        self.fit().map(|fit| fit.horizon_within_s(error_m))
     }
 
     /// The expected error at an ordinary horizon, which says how erratic the entity is whatever its link does.

@@ -97,7 +97,7 @@ impl Timing {
     pub fn plan(
         &mut self,
         now: SharedTime,
-        known: Known<impl FnOnce() -> f64>,
+        known: Known<impl FnOnce() -> Option<f64>>,
         offset_s: f64,
         settings: &ViewSettings,
     ) {

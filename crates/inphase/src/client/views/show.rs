@@ -79,6 +79,8 @@ impl Client {
     /// What the track of an entity that a model shows has to offer, for blending to or from.
     fn sample_modelled(&mut self, id: EntityId, frame: Frame) -> Option<Sample> {
         let replica = self.replicas.get_mut(&id)?;
+        // A model is drawn on its base as that is drawn, and hides a change of base for itself.
+        replica.is_boarding = false;
         self.views.plan(id, replica, &self.confirmations, frame);
         let lead = frame.agreed.unwrap_or_else(|| self.views.company.lead_of(replica));
         Some((id, replica.base, replica.track.show(lead)?))
