@@ -6,6 +6,7 @@ mod flightgear;
 mod lab;
 mod link_args;
 mod output;
+mod recording;
 mod serve;
 mod token;
 
@@ -31,6 +32,10 @@ enum Command {
     /// Experiments on the real client and server, in virtual time
     #[command(subcommand)]
     Lab(lab::Experiment),
+    /// Explain a recording's worst moments, and write a page of zoomable plots
+    Inspect(recording::inspect::Args),
+    /// Write a recording's entity as a motion CSV, or its connection as a link CSV, for the lab
+    Export(recording::export::Args),
 }
 
 impl Command {
@@ -42,6 +47,8 @@ impl Command {
             Self::Bots(args) => bots::run(&args),
             Self::Flightgear(command) => command.run(),
             Self::Lab(experiment) => experiment.run(),
+            Self::Inspect(args) => recording::inspect::run(&args),
+            Self::Export(args) => recording::export::run(&args),
         }
     }
 }

@@ -45,7 +45,7 @@ pub use course::{Course, ErraticPlayer};
 pub use error::Error;
 pub use experiment::{
     Conditions, Formation, FormationScore, HandoverScore, Handovers, Predict, PredictScore, Replay, Replayed,
-    Tow, TowScore,
+    Tow, TowScore, Watcher,
 };
 pub use harness::{Frames, Lab, LinkTraffic, Peer, PeerId};
 pub use link::{Channel, Link, OneWay};

@@ -1,7 +1,7 @@
 //! Records inphase sessions to MCAP files, and plays them back.
 //!
 //! A [`Recorder`] watches a server, clients, or both. A [`Recording`] opens the file again, to export CSV files for
-//! the lab or to be shown by a [`Playback`].
+//! the lab or to be shown by a [`Playback`]. With the `report` feature, a `Report` explains its worst moments.
 //!
 //! ```
 //! use inphase::{Kind, LocalTime, Motion, Schema, Server, ServerConfig};
@@ -35,8 +35,16 @@ mod format;
 mod playback;
 mod recorder;
 mod recording;
+#[cfg(feature = "report")]
+mod report;
 
 pub use error::Error;
 pub use playback::{Playback, PlayedEntity};
 pub use recorder::Recorder;
 pub use recording::{Recording, Selection};
+#[cfg(feature = "report")]
+pub use report::Report;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/debugging.md")]
+struct Manual;

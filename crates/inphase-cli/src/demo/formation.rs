@@ -82,8 +82,13 @@ impl Scene for Formation<'_> {
 impl<'a> Pair<'a> {
     fn new(stage: &mut Stage, flight: &'a Flight, view: View) -> anyhow::Result<Self> {
         let server = stage.host_stock_server()?;
-        let leader = Pilot::new(stage.connect(&server, flight.schema(view), Seat::Owner)?, flight, 0.0);
-        let wingman = Pilot::new(stage.connect(&server, flight.schema(view), Seat::Viewer)?, flight, TRAIL_S);
+        let leader =
+            Pilot::new(stage.connect(&server, flight.schema(view), Seat::Owner, "leader")?, flight, 0.0);
+        let wingman = Pilot::new(
+            stage.connect(&server, flight.schema(view), Seat::Viewer, "wingman")?,
+            flight,
+            TRAIL_S,
+        );
         Ok(Self { truth: &flight.truth, leader, wingman, gaps: Vec::new() })
     }
 

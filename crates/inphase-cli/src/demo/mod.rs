@@ -18,6 +18,7 @@ use self::flight::Flight;
 use self::stage::Stage;
 use crate::link_args::{LinkArgs, PlainLink, between};
 use crate::output::{OutputArgs, Progress, Table};
+use crate::recording::RecordArgs;
 
 /// Another continent, over a poor wireless hop.
 const DEFAULT_LINK: PlainLink = PlainLink { rtt_ms: 150.0, jitter_ms: 20.0, loss_percent: 2.0 };
@@ -43,7 +44,19 @@ pub struct Args {
     #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
+    record: RecordArgs,
+    /// The scene that --record and --report cover, since each has its own server
+    #[arg(long, value_enum, default_value_t = SceneName::Views)]
+    record_scene: SceneName,
+    #[command(flatten)]
     link: LinkArgs,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq)]
+enum SceneName {
+    Formation,
+    Views,
+    Player,
 }
 
 /// One thing that the demo shows.
@@ -78,10 +91,15 @@ impl Frame {
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let flight = Flight::load(args.motion.as_deref(), args.seconds)?;
     let mut stage = Stage::new(args.link.links_or(DEFAULT_LINK.into())?);
+    let capture = args.record.start()?;
+    let recorder_of = |scene| capture.recorder().filter(|_| scene == args.record_scene);
     let mut scenes: Vec<Box<dyn Scene>> = vec![
-        Box::new(formation::Formation::new(&mut stage, &flight)?),
-        Box::new(views::Views::new(&mut stage, &flight)?),
-        Box::new(player::Player::new(&mut stage)?),
+        Box::new(formation::Formation::new(
+            stage.recording_next(recorder_of(SceneName::Formation)),
+            &flight,
+        )?),
+        Box::new(views::Views::new(stage.recording_next(recorder_of(SceneName::Views)), &flight)?),
+        Box::new(player::Player::new(stage.recording_next(recorder_of(SceneName::Player)))?),
     ];
     play(&mut scenes, flight.seconds())?;
     let parts = scenes.iter().map(|scene| scene.report()).collect::<anyhow::Result<Vec<_>>>()?;
@@ -93,7 +111,8 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         flight.seconds(),
         args.link.describe_or(DEFAULT_LINK)
     );
-    args.output.print(&json, format!("{heading}\n\n{}\n{FOOTNOTE}", tables.join("\n")))
+    args.output.print(&json, format!("{heading}\n\n{}\n{FOOTNOTE}", tables.join("\n")))?;
+    capture.finish("demo")
 }
 
 /// Frames keep their planned times even when the machine is late for one, so that they can be scored.

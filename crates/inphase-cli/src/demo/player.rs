@@ -55,7 +55,7 @@ impl Player {
         core.set_world(level.clone());
         let shoves = Arc::new(AtomicU32::new(0));
         let server = stage.host(core, shove_now_and_then(shoves.clone()))?;
-        let mut client = stage.connect(&server, schema, Seat::Owner)?;
+        let mut client = stage.connect(&server, schema, Seat::Owner, "player")?;
         client.set_world(level);
         let hands = ErraticPlayer::new(SEED);
         Ok(Self { client, hands, start, character: None, shoves, largest_correction_m: 0.0, played_s: 0.0 })

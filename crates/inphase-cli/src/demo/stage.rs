@@ -8,6 +8,7 @@ use std::time::Duration;
 use inphase::{Client, ClientConfig, ClientEvent, Schema, Server, ServerConfig};
 use inphase_lab::Link;
 use inphase_quic::{LinkProxy, QuicClient, QuicServer, ServerAddress, ServerOptions};
+use inphase_record::Recorder;
 
 use super::Frame;
 
@@ -27,24 +28,44 @@ pub struct Stage {
     viewer_link: Link,
     proxies: Vec<LinkProxy>,
     stopped: Arc<AtomicBool>,
+    next_recorder: Option<Recorder>,
+    /// That of the server hosted last, and so of the clients that connect now.
+    recorder: Option<Recorder>,
 }
 
 impl Stage {
     pub fn new((owner_link, viewer_link): (Link, Link)) -> Self {
-        Self { owner_link, viewer_link, proxies: Vec::new(), stopped: Arc::default() }
+        Self {
+            owner_link,
+            viewer_link,
+            proxies: Vec::new(),
+            stopped: Arc::default(),
+            next_recorder: None,
+            recorder: None,
+        }
+    }
+
+    /// Has `recorder` record the next server that is hosted, and its clients.
+    pub fn recording_next(&mut self, recorder: Option<&Recorder>) -> &mut Self {
+        self.next_recorder = recorder.cloned();
+        self
     }
 
     /// Starts a server with no game of its own, as `inphase serve` is.
-    pub fn host_stock_server(&self) -> anyhow::Result<ServerAddress> {
+    pub fn host_stock_server(&mut self) -> anyhow::Result<ServerAddress> {
         self.host(Server::adopting_schema(ServerConfig::default())?, |_| Ok(()))
     }
 
     /// Starts a server that calls `game` ten times a second. A failure reaches the clients as its last words.
     pub fn host(
-        &self,
-        core: Server,
+        &mut self,
+        mut core: Server,
         mut game: impl FnMut(&mut QuicServer) -> anyhow::Result<()> + Send + 'static,
     ) -> anyhow::Result<ServerAddress> {
+        self.recorder = self.next_recorder.take();
+        if let Some(recorder) = &self.recorder {
+            recorder.record_server(&mut core);
+        }
         let options = ServerOptions::default().with_reader_thread(false);
         let mut server = QuicServer::bind_with("127.0.0.1:0", core, options)?;
         let (address, stopped) = (server.address(), self.stopped.clone());
@@ -69,14 +90,18 @@ impl Stage {
         server: &ServerAddress,
         schema: Schema,
         seat: Seat,
+        role: &str,
     ) -> anyhow::Result<QuicClient> {
         let link = match seat {
             Seat::Owner => &self.owner_link,
             Seat::Viewer => &self.viewer_link,
         };
         let proxy = LinkProxy::start(server, link.clone(), self.proxies.len() as u64)?;
-        let client =
+        let mut client =
             QuicClient::start_connecting(proxy.address(), Client::new(schema, ClientConfig::default())?)?;
+        if let Some(recorder) = &self.recorder {
+            recorder.record_client(client.core_mut(), role);
+        }
         self.proxies.push(proxy);
         Ok(client)
     }

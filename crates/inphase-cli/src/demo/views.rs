@@ -28,10 +28,16 @@ struct Viewer {
 impl<'a> Views<'a> {
     pub fn new(stage: &mut Stage, flight: &'a Flight) -> anyhow::Result<Self> {
         let server = stage.host_stock_server()?;
-        let owner = Pilot::new(stage.connect(&server, flight.schema(View::Auto), Seat::Owner)?, flight, 0.0);
+        let owner =
+            Pilot::new(stage.connect(&server, flight.schema(View::Auto), Seat::Owner, "pilot")?, flight, 0.0);
         let mut viewers = Vec::new();
         for (view_name, view) in VIEWS {
-            let client = stage.connect(&server, flight.schema(view), Seat::Viewer)?;
+            let client = stage.connect(
+                &server,
+                flight.schema(view),
+                Seat::Viewer,
+                &format!("{} viewer", view_name.to_lowercase()),
+            )?;
             viewers.push(Viewer { view_name, client, shown: Vec::new() });
         }
         Ok(Self { truth: &flight.truth, owner, viewers })

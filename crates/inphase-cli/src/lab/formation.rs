@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::flight_args::FlightArgs;
 use crate::link_args::milliseconds;
 use crate::output::{OutputArgs, Progress, Table};
+use crate::recording::RecordArgs;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -15,6 +16,8 @@ pub struct Args {
     asymmetry_ms: f64,
     #[command(flatten)]
     output: OutputArgs,
+    #[command(flatten)]
+    record: RecordArgs,
     #[command(flatten)]
     flight: FlightArgs,
 }
@@ -28,6 +31,8 @@ struct Report {
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let (motion, mut conditions) = (args.flight.motion()?, args.flight.conditions()?);
     conditions.links[0].up.delay_ms += args.asymmetry_ms;
+    let capture = args.record.start()?;
+    conditions.watcher = capture.watcher();
     let formation = Formation::new(&motion, &conditions);
     let progress = Progress::new("Flying");
     let present = formation.run(View::Present, |done| progress.set(done / 2.0))?;
@@ -41,5 +46,6 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         .figures("Disagreement, max (cm)", both.map(|score| score.disagreement_max_cm))
         .figures("Gap error, p95 (cm)", both.map(|score| score.gap_error_p95_cm))
         .figures("Shake, p99 (cm)", both.map(|score| score.shake_p99_cm));
-    args.output.print(&Report { present, buffered }, table)
+    args.output.print(&Report { present, buffered }, table)?;
+    capture.finish("lab formation")
 }

@@ -4,6 +4,7 @@ use inphase_lab::Handovers;
 
 use crate::link_args::LinkArgs;
 use crate::output::{OutputArgs, Progress, Table};
+use crate::recording::RecordArgs;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -16,6 +17,8 @@ pub struct Args {
     #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
+    record: RecordArgs,
+    #[command(flatten)]
     link: LinkArgs,
 }
 
@@ -23,6 +26,8 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let mut handovers = Handovers::default();
     (handovers.links, handovers.count, handovers.seed) =
         (args.link.links()?.into(), args.handovers, args.seed);
+    let capture = args.record.start()?;
+    handovers.watcher = capture.watcher();
     let progress = Progress::new("Handing over");
     let score = handovers.run(|done| progress.set(done))?;
     drop(progress);
@@ -33,5 +38,6 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         .row("Ticks with two authorities", [score.ticks_with_two_authorities])
         .figures("Jolt, max (cm)", [score.jolt_max_cm])
         .figures("Drift from an undisturbed twin (m)", [score.drift_m]);
-    args.output.print(&score, table)
+    args.output.print(&score, table)?;
+    capture.finish("lab handover")
 }

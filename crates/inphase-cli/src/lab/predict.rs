@@ -4,6 +4,7 @@ use inphase_lab::Predict;
 
 use crate::link_args::{LinkArgs, between};
 use crate::output::{OutputArgs, Progress, Table};
+use crate::recording::RecordArgs;
 
 /// A day, which takes some minutes.
 const MAX_SECONDS: f64 = 86_400.0;
@@ -25,6 +26,8 @@ pub struct Args {
     #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
+    record: RecordArgs,
+    #[command(flatten)]
     link: LinkArgs,
 }
 
@@ -35,6 +38,8 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     predict.shove_every_s = args.shove_every_s;
     predict.fps = args.fps;
     predict.seed = args.seed;
+    let capture = args.record.start()?;
+    predict.watcher = capture.watcher();
     let progress = Progress::new("Playing");
     let score = predict.run(|done| progress.set(done))?;
     drop(progress);
@@ -52,5 +57,6 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     .figures("Lead (ms)", [score.lead_ms])
     .figures("Upstream (B/s)", [score.up_bytes_per_s])
     .figures("Downstream (B/s)", [score.down_bytes_per_s]);
-    args.output.print(&score, table)
+    args.output.print(&score, table)?;
+    capture.finish("lab predict")
 }

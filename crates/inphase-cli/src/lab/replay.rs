@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use super::flight_args::FlightArgs;
 use crate::output::{OutputArgs, Progress, Table};
+use crate::recording::RecordArgs;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -24,6 +25,8 @@ pub struct Args {
     compare: bool,
     #[command(flatten)]
     output: OutputArgs,
+    #[command(flatten)]
+    record: RecordArgs,
     #[command(flatten)]
     flight: FlightArgs,
 }
@@ -61,7 +64,9 @@ struct Report {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let (motion, conditions) = (args.flight.motion()?, args.flight.conditions()?);
+    let (motion, mut conditions) = (args.flight.motion()?, args.flight.conditions()?);
+    let capture = args.record.start()?;
+    conditions.watcher = capture.watcher();
     let replay = Replay::new(&motion, &conditions);
     let (view, label) = args.view.view_and_label();
     let progress = Progress::new("Replaying");
@@ -89,7 +94,8 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         packet_bytes_per_snapshot: replayed.packet_bytes_per_snapshot,
         compare: scores.into_iter().skip(1).collect(),
     };
-    args.output.print(&report, table)
+    args.output.print(&report, table)?;
+    capture.finish("lab replay")
 }
 
 /// Named scores side by side.

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::link_args::LinkArgs;
 use crate::output::{OutputArgs, Progress, Table};
+use crate::recording::RecordArgs;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -14,6 +15,8 @@ pub struct Args {
     seed: u64,
     #[command(flatten)]
     output: OutputArgs,
+    #[command(flatten)]
+    record: RecordArgs,
     #[command(flatten)]
     link: LinkArgs,
 }
@@ -26,6 +29,8 @@ struct Report {
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let tow = Tow::new(args.link.links()?.into(), args.seed);
+    let capture = args.record.start()?;
+    let tow = tow.with_watcher(capture.watcher());
     let progress = Progress::new("Towing");
     let present = tow.run(View::Present, |done| progress.set(done / 2.0))?;
     let buffered = tow.run(View::Buffered, |done| progress.set(0.5 + done / 2.0))?;
@@ -37,5 +42,6 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         .figures("Peak tension (N)", both.map(|score| score.peak_tension_n))
         .figures("With no network (N)", both.map(|score| score.offline_peak_tension_n))
         .figures("Ratio", both.map(|score| score.peak_tension_ratio));
-    args.output.print(&Report { present, buffered }, table)
+    args.output.print(&Report { present, buffered }, table)?;
+    capture.finish("lab tow")
 }

@@ -18,6 +18,7 @@ use self::monitor::{Monitor, Reading};
 use self::settings::{LogFormat, SessionFlags, Settings};
 use self::stop::Stop;
 use crate::output::OutputArgs;
+use crate::recording::RecordArgs;
 
 /// How often the loop looks at events and signals. Relaying does not wait for it.
 const HOUSEKEEPING_INTERVAL: Duration = Duration::from_millis(100);
@@ -31,12 +32,14 @@ pub struct Args {
     #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
+    record: RecordArgs,
+    #[command(flatten)]
     settings: Settings,
     #[command(flatten)]
     session: SessionFlags,
 }
 
-pub fn run(Args { config, output, settings, session }: Args) -> anyhow::Result<()> {
+pub fn run(Args { config, output, record, settings, session }: Args) -> anyhow::Result<()> {
     let settings = settings.or(config.as_deref().map(Settings::read).transpose()?.unwrap_or_default());
     start_logging(&settings);
     anyhow::ensure!(
@@ -47,11 +50,15 @@ pub fn run(Args { config, output, settings, session }: Args) -> anyhow::Result<(
     let mut server = QuicServer::bind_with(settings.listen(), core, settings.transport_options()?)?;
     let monitor = settings.http.map(Monitor::start).transpose()?;
     let stop = Stop::on_signals(settings.drain())?;
+    let capture = record.start()?;
+    if let Some(recorder) = capture.recorder() {
+        recorder.record_server(server.core_mut());
+    }
     announce(&server, monitor.as_ref(), &output)?;
     serve(&mut server, monitor.as_ref(), stop)?;
     server.shut_down(SHUTTING_DOWN);
     info!("stopped");
-    Ok(())
+    capture.finish("serve")
 }
 
 fn serve(server: &mut QuicServer, monitor: Option<&Monitor>, mut stop: Stop) -> anyhow::Result<()> {

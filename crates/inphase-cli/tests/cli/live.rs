@@ -15,7 +15,10 @@ fn report(folder: &Path, args: &str) -> impl Fn(&str) -> f64 + use<> {
 
 #[test]
 fn the_demos_pilots_agree_in_the_present_and_not_when_buffered() {
-    let figure = report(Path::new("."), "demo --seconds 4 --json");
+    let folder = tempfile::tempdir().unwrap();
+    let figure = report(folder.path(), "demo --seconds 4 --json --report page.html");
+    let page = std::fs::read_to_string(folder.path().join("page.html")).unwrap();
+    assert!(page.contains(r#""peer":"present viewer""#) && !page.contains(r#""peer":"wingman""#));
     assert!((figure("/formation/present/wingman_sees_m") - 12.0).abs() < 3.0);
     assert!(figure("/formation/present/disagreement_p95_cm") < 500.0);
     assert!(figure("/formation/buffered/disagreement_p95_cm") > 1500.0);

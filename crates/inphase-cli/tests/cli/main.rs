@@ -3,4 +3,5 @@
 mod flightgear;
 mod lab;
 mod live;
+mod recording;
 mod serve;

@@ -176,3 +176,31 @@ fn clients_are_told_on_ctrl_c_and_when_draining_runs_out() {
         served.finish();
     }
 }
+
+#[test]
+fn a_server_that_is_killed_leaves_a_recording_that_opens() {
+    let folder = tempfile::tempdir().unwrap();
+    let served = Served::start(folder.path(), "--record run.mcap");
+    let mut client = join(&served.address).unwrap();
+    let plane = client.spawn("plane", Motion::at([1.0, 2.0, 3.0]), &[]).unwrap();
+    let export = format!("export run.mcap --entity {plane}");
+    until(|| {
+        client.update().unwrap();
+        client.publish(plane, Motion::at([1.0, 2.0, 3.0])).unwrap();
+        inphase(folder.path(), &export).output().unwrap().status.success().then_some(())
+    });
+    drop(served);
+    let output = inphase(folder.path(), &export).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains(",1.0,2.0,3.0,"));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("cut off"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_server_whose_disk_is_full_says_so_and_carries_on() {
+    let mut served = Served::start(Path::new("."), "--record /dev/full");
+    let log = std::io::BufRead::lines(BufReader::new(served.child.stderr.as_mut().unwrap()));
+    let failure = log.map(Result::unwrap).find(|line| line.contains("the recording has stopped")).unwrap();
+    assert!(failure.contains("No space left"), "{failure}");
+    join(&served.address).unwrap();
+}

@@ -4,7 +4,7 @@ use inphase::{Authority, EntityId, Kind, Schema, Shown, View, WhenOwnerLeaves};
 use inphase_movement::{Aircraft, Autopilot, Level};
 use serde::Serialize;
 
-use crate::{Error, Frames, Lab, Link, PeerId};
+use crate::{Error, Frames, Lab, Link, PeerId, Watcher};
 
 const KIND: &str = "aircraft";
 const SPEED_MPS: f64 = 60.0;
@@ -29,6 +29,8 @@ pub struct Handovers {
     pub count: u32,
     /// Decides the clocks, the tenures and every packet's fate.
     pub seed: u64,
+    /// Is shown the lab before each run.
+    pub watcher: Watcher,
 }
 
 /// What the pilots and bystanders saw, at 60 frames a second.
@@ -49,7 +51,7 @@ pub struct HandoverScore {
 
 impl Default for Handovers {
     fn default() -> Self {
-        Self { links: Default::default(), count: 50, seed: 1 }
+        Self { links: Default::default(), count: 50, seed: 1, watcher: Watcher::default() }
     }
 }
 
@@ -103,6 +105,7 @@ impl Flight {
             lab.client(peer).set_world(Level::default());
             viewers.push((peer, [None; 2]));
         }
+        plan.watcher.show(&mut lab, &["first pilot", "second pilot", "buffered viewer", "present viewer"]);
         lab.run_until_joined()?;
         let (aircraft, twin) = (launch(&mut lab)?, launch(&mut lab)?);
         lab.idle(WARM_UP_S / 2.0);

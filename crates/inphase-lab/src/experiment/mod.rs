@@ -6,6 +6,7 @@ mod pilot;
 mod predict;
 mod replay;
 mod tow;
+mod watcher;
 
 pub use formation::{Formation, FormationScore};
 pub use handovers::{HandoverScore, Handovers};
@@ -13,6 +14,7 @@ use inphase::{EntityId, Kind, Schema, Signal, View};
 pub use predict::{Predict, PredictScore};
 pub use replay::{Replay, Replayed};
 pub use tow::{Tow, TowScore};
+pub use watcher::Watcher;
 
 use crate::{Clock, Error, Frames, Lab, Link, MotionTrace, Peer, PeerId, ShownFrame};
 
@@ -41,6 +43,8 @@ pub struct Conditions {
     pub tolerance_deg: f64,
     /// Decides the clocks and every packet's fate.
     pub seed: u64,
+    /// Is shown the lab before each run.
+    pub watcher: Watcher,
 }
 
 impl Default for Conditions {
@@ -53,6 +57,7 @@ impl Default for Conditions {
             tolerance_m: 0.0,
             tolerance_deg: 0.0,
             seed: 1,
+            watcher: Watcher::default(),
         }
     }
 }

@@ -7,7 +7,7 @@ use inphase::{EntityId, Kind, Schema, Vec3};
 use inphase_movement::{Character, CharacterInput, Dodge};
 use serde::Serialize;
 
-use crate::{Course, ErraticPlayer, Error, Frames, Lab, Link, LinkTraffic, Peer, PeerId};
+use crate::{Course, ErraticPlayer, Error, Frames, Lab, Link, LinkTraffic, Peer, PeerId, Watcher};
 
 type Player = Character<Dodge>;
 
@@ -31,11 +31,20 @@ pub struct Predict {
     pub fps: f64,
     /// Decides the clocks, the player's whims and every packet's fate.
     pub seed: u64,
+    /// Is shown the lab before each run.
+    pub watcher: Watcher,
 }
 
 impl Default for Predict {
     fn default() -> Self {
-        Self { link: Link::default(), seconds: 60.0, shove_every_s: None, fps: 60.0, seed: 1 }
+        Self {
+            link: Link::default(),
+            seconds: 60.0,
+            shove_every_s: None,
+            fps: 60.0,
+            seed: 1,
+            watcher: Watcher::default(),
+        }
     }
 }
 
@@ -134,6 +143,7 @@ impl Game {
         let peer = lab.connect(Peer::on(run.link.clone()).with_frames(Frames::PerSecond(run.fps)))?;
         lab.server().set_world(level.clone());
         lab.client(peer).set_world(level);
+        run.watcher.show(&mut lab, &["player"]);
         lab.run_until_joined()?;
         lab.update(peer);
         let entity = lab.client(peer).spawn_predicted(KIND, start, &[])?;

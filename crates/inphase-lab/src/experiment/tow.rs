@@ -7,7 +7,7 @@ use inphase_movement::{
 };
 use serde::Serialize;
 
-use crate::{Error, Lab, Link};
+use crate::{Error, Lab, Link, Watcher};
 
 const TICK_RATE_HZ: f64 = 60.0;
 /// The pair flies straight for this long, unscored, so that taking up the rope is not the peak.
@@ -30,6 +30,7 @@ const GRAVITY_MPS2: f64 = 9.81;
 pub struct Tow {
     links: [Link; 2],
     seed: u64,
+    watcher: Watcher,
 }
 
 /// The strain on the rope, at whichever end feels more.
@@ -47,7 +48,13 @@ pub struct TowScore {
 impl Tow {
     /// Prepares a flight. The first link is the tug's, and the seed decides the clocks and every packet's fate.
     pub fn new(links: [Link; 2], seed: u64) -> Self {
-        Self { links, seed }
+        Self { links, seed, watcher: Watcher::default() }
+    }
+
+    /// Shows the lab to `watcher` before each run.
+    #[must_use]
+    pub fn with_watcher(self, watcher: Watcher) -> Self {
+        Self { watcher, ..self }
     }
 
     /// Flies with both pilots using this view. `progress` is told the share that is done.
@@ -60,6 +67,7 @@ impl Tow {
         let mut lab = Lab::new(kinds.into_iter().fold(schema, Schema::with_kind), self.seed)?;
         lab.server().set_world(Level::default());
         let peers = [lab.connect(self.links[0].clone())?, lab.connect(self.links[1].clone())?];
+        self.watcher.show(&mut lab, &["tug pilot", "glider pilot"]);
         lab.run_until_joined()?;
 
         peers.iter().for_each(|&peer| lab.update(peer));

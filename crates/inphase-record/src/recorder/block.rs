@@ -22,6 +22,8 @@ const MAX_EVENTS_IN_MESSAGE: usize = 48;
 pub(super) struct Block {
     /// `None` until a peer has had an update.
     span: Option<(SharedTime, SharedTime)>,
+    /// There has been an entity or a connection.
+    has_begun: bool,
     weight: usize,
     has_news: bool,
     events: Vec<Event>,
@@ -51,8 +53,10 @@ impl Block {
         let peer = batch.peer;
         (self.weight, self.has_news) = (self.weight + batch.weight(), true);
         if let Some(now) = batch.now {
-            let (_, to) = self.span.get_or_insert((now, now));
-            *to = now.max(*to);
+            // A server that joins a cluster takes on its time before it has anything to record.
+            self.has_begun |= !(self.entities.is_empty() && self.connections.is_empty());
+            let span = self.span.filter(|(_, to)| self.has_begun || now.secs_since(*to).abs() < LENGTH_S);
+            self.span = Some(span.map_or((now, now), |(from, to)| (from, to.max(now))));
         }
         // The gap in the numbers of datagrams is the recorder's, not the link's.
         if batch.events.iter().any(|event| matches!(event.what, What::Dropped { .. })) {

@@ -108,7 +108,10 @@ impl Index {
 
     fn note_events(&mut self, message: &[u8]) -> Option<()> {
         let Events { from, to, events } = rmp_serde::from_slice(message).ok()?;
-        if self.block_from.replace(from).is_none() {
+        let follows_on = self.block_from.replace(from).is_some_and(|last| from == last || from == self.end);
+        // The writer starts its timeline afresh if the clock is set while there is nothing to record.
+        if !follows_on && self.roster.sightings.is_empty() && self.roster.clients.is_empty() {
+            self.chunks.clear();
             (self.start, self.end) = (from, from);
         }
         self.end = self.end.max(to);

@@ -5,7 +5,7 @@ use inphase_record::{Error, Playback, Recording, Selection};
 use proptest::prelude::*;
 use proptest::sample::Index;
 
-use crate::scene::{PLANE, Scene, Scratch, VIEWER};
+use crate::scene::{PLANE, Scene, Scratch, VIEWER, seeded};
 
 /// Six seconds of the scene, written by the first release. Never write it again: it stands for users' files.
 pub const FIRST_VERSION: &[u8] = include_bytes!("../version-1.mcap");
@@ -73,7 +73,7 @@ fn damage_in_the_middle_costs_only_its_own_second() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig::with_cases(64))]
+    #![proptest_config(seeded(64))]
 
     #[test]
     fn a_file_opens_up_to_wherever_it_is_cut(cut: Index, zeros in prop::sample::select(&[0, 4096][..])) {

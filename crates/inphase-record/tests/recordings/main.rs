@@ -3,5 +3,7 @@
 mod exporting;
 mod files;
 mod playing;
+#[cfg(feature = "report")]
+mod reporting;
 mod scene;
 mod writing;

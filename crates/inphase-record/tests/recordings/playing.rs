@@ -7,16 +7,20 @@ use inphase_record::{Playback, PlayedEntity};
 use proptest::collection::vec;
 use proptest::prelude::*;
 
-use crate::scene::{FLAP, PLANE, Scene, Scratch, circling};
+use crate::scene::{FLAP, PLANE, Scene, Scratch, circling, seeded};
 
 /// The wire's 2 mm, and 30 m/s for a clock's error of a millisecond.
 const TOLERANCE_M: f64 = 0.035;
 
-/// Half a minute of the whole scene, with the true time of its start.
-static FLIGHT: LazyLock<(Vec<u8>, EntityId, f64)> = LazyLock::new(|| {
+/// Half a minute of the whole scene, with the true times of its start and of one second on.
+static FLIGHT: LazyLock<(Vec<u8>, EntityId, [f64; 2])> = LazyLock::new(|| {
     let mut scene = Scene::new();
     let scratch = scene.record(|scene| scene.run_until(32.0));
-    (std::fs::read(&scratch.file).unwrap(), scene.plane, scene.true_s(&scratch.open(), 0.0))
+    (
+        std::fs::read(&scratch.file).unwrap(),
+        scene.plane,
+        [0.0, 1.0].map(|time_s| scene.true_s(&scratch.open(), time_s)),
+    )
 });
 
 fn at(playback: &mut Playback, time_s: f64, entity: EntityId) -> Option<PlayedEntity<'_>> {
@@ -25,15 +29,16 @@ fn at(playback: &mut Playback, time_s: f64, entity: EntityId) -> Option<PlayedEn
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig::with_cases(8))]
+    #![proptest_config(seeded(8))]
 
     #[test]
     fn any_run_of_seeks_shows_the_true_path(times_s in vec(0.1..29.8, 1..20)) {
-        let (bytes, plane, start_s) = &*FLIGHT;
+        let (bytes, plane, [start_s, second_s]) = &*FLIGHT;
         let scratch = Scratch::holding(bytes);
         let mut playback = Playback::new(scratch.open());
         for time_s in times_s.into_iter().flat_map(|time_s: f64| [time_s, time_s + 0.016]) {
-            let (played, truth) = (at(&mut playback, time_s, *plane).unwrap(), circling(start_s + time_s));
+            let played = at(&mut playback, time_s, *plane).unwrap();
+            let truth = circling(start_s + time_s * (second_s - start_s));
             prop_assert!(played.shown().position.distance(truth.position) < TOLERANCE_M, "{time_s}");
             prop_assert!(played.shown().rotation.angle_between(truth.rotation) < 0.002);
             prop_assert!((played.signal(FLAP).unwrap() - truth.position.x / 50.0).abs() < 0.002);

@@ -6,6 +6,7 @@ use inphase::model::{Model, Step};
 use inphase::{EntityId, Kind, Motion, Quat, Schema, Signal, Vec3, View};
 use inphase_lab::{Lab, Link, PeerId};
 use inphase_record::{Recorder, Recording};
+use proptest::test_runner::{Config, RngSeed};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
@@ -45,6 +46,10 @@ impl Scratch {
     pub fn open(&self) -> Recording {
         Recording::open(&self.file).unwrap()
     }
+}
+
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), ..Config::default() }
 }
 
 /// 100 m across, at 30 m/s.

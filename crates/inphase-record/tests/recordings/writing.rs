@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
-use inphase::{Motion, Vec3};
+use inphase::{Kind, LocalTime, Motion, Schema, Server, ServerConfig, Vec3};
 use inphase_record::{Error, Playback, Recorder, Recording};
 
 use crate::scene::{PLANE, Scene, Scratch, circling};
@@ -99,6 +99,26 @@ fn a_client_whose_clock_steps_does_not_stretch_the_recording() {
         scene.run_until(12.0);
     });
     assert!((scratch.open().duration_s() - 10.0).abs() < 0.2);
+}
+
+#[test]
+fn a_server_whose_clock_is_set_while_it_is_empty_starts_the_recording_there() {
+    for start_s in [0.0, 9000.0] {
+        let (scratch, schema) = (Scratch::new(), Schema::new("game").with_kind(Kind::new(PLANE)));
+        let mut server = Server::new(schema, ServerConfig::default()).unwrap();
+        let recorder = Recorder::create(&scratch.file).unwrap().waiting_for_disk();
+        recorder.record_server(&mut server);
+        let run = |server: &mut Server, from_s: f64| {
+            (0..=150)
+                .for_each(|tick| server.update(LocalTime::from_secs_f64(from_s + f64::from(tick) / 60.0)));
+        };
+        run(&mut server, 5000.0);
+        server.update(LocalTime::from_secs_f64(start_s));
+        server.spawn(PLANE, Motion::at(Vec3::X), &[]).unwrap();
+        run(&mut server, start_s);
+        recorder.finish().unwrap();
+        assert!((scratch.open().duration_s() - 2.5).abs() < 0.01);
+    }
 }
 
 #[test]

@@ -1,0 +1,51 @@
+//! `inphase inspect`.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use inphase_record::{Recording, Report, Selection};
+use serde_json::json;
+
+use super::{SourceArgs, save};
+use crate::output::{OutputArgs, Progress};
+
+#[derive(clap::Args, Debug)]
+pub struct Args {
+    #[command(flatten)]
+    source: SourceArgs,
+    /// The page to write [default: the recording's name, ending in .html]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+pub fn run(Args { source, out, output }: &Args) -> anyhow::Result<()> {
+    let (recording, selection) = source.open()?;
+    let page = out.clone().unwrap_or_else(|| source.file.with_extension("html"));
+    let title = source.file.file_name().unwrap_or_default().to_string_lossy();
+    let report = write_report(&recording, &selection, &title, &page)?;
+
+    let (mut readable, mut moments) = (String::new(), Vec::new());
+    for (time_s, text) in report.moments() {
+        writeln!(readable, "At {time_s:.2} s, {text}\n")?;
+        moments.push(json!({ "time_s": time_s, "text": text }));
+    }
+    if moments.is_empty() {
+        writeln!(readable, "Nothing jumped by as much as a centimetre.\n")?;
+    }
+    let page = page.display().to_string();
+    output.print(&json!({ "page": page, "moments": moments }), format!("{readable}Wrote {page}"))
+}
+
+pub(super) fn write_report(
+    recording: &Recording,
+    selection: &Selection,
+    title: &str,
+    page: &Path,
+) -> anyhow::Result<Report> {
+    let (progress, mut html) = (Progress::new("Inspecting"), Vec::new());
+    let report = Report::of(recording, selection, |done| progress.set(done))?;
+    report.write_html(title, &mut html)?;
+    save(page, &html).map(|()| report)
+}

@@ -1,0 +1,159 @@
+//! The page that says why something jumped.
+//!
+//! One pass over the recording measures every frame against the true path, keeps plots of bounded size and notes the
+//! largest jumps. The few seconds around each of those are then read again, to find its cause and plot every frame.
+
+mod cause;
+mod excerpt;
+mod item;
+mod links;
+mod log;
+mod page;
+mod queries;
+mod series;
+mod silence;
+mod subject;
+mod survey;
+mod truth;
+mod words;
+mod worst;
+
+use std::collections::BTreeSet;
+use std::io::Write;
+
+use serde::Serialize;
+
+use self::cause::Cause;
+use self::excerpt::Excerpt;
+use self::links::LinkPlot;
+use self::log::Log;
+use self::subject::SubjectPlot;
+use self::survey::{Findings, Survey};
+use self::worst::{Jump, Sort};
+use crate::recording::Window;
+use crate::{Error, Recording, Selection};
+
+/// As many as fit the first screen.
+const MAX_MOMENTS: usize = 5;
+/// While other causes are waiting for a place, no cause takes more than this many.
+const MAX_MOMENTS_OF_ONE_CAUSE: usize = 2;
+/// The page plots this many entities as peers saw them, worst first, and this many connections.
+const MAX_SUBJECTS: usize = 200;
+const MAX_LINKS: usize = 50;
+
+/// What went worst in a recording and why, with the plots and tables of a page. Its size does not grow with the
+/// recording's length.
+#[derive(Debug)]
+pub struct Report {
+    contents: Contents,
+}
+
+/// What the page's script is given. Times are seconds from the recording's start.
+#[derive(Debug, Serialize)]
+struct Contents {
+    game: String,
+    created_unix_s: Option<u64>,
+    from_s: f64,
+    to_s: f64,
+    peers: Vec<String>,
+    entity_count: usize,
+    notices: Vec<String>,
+    moments: Vec<Moment>,
+    /// Rows of time and the largest jump of any entity.
+    overview: Vec<series::Cells>,
+    subjects: Vec<SubjectPlot>,
+    links: Vec<LinkPlot>,
+    #[serde(flatten)]
+    log: Log,
+}
+
+/// One of the worst moments of a recording.
+#[derive(Debug, Serialize)]
+struct Moment {
+    time_s: f64,
+    headline: String,
+    #[serde(flatten)]
+    cause: Cause,
+    from_s: f64,
+    to_s: f64,
+    /// Every frame and datagram from `from_s` to `to_s`.
+    subject: SubjectPlot,
+    links: Vec<LinkPlot>,
+}
+
+impl Report {
+    /// Reads the selected part of a recording. `progress` is told the share that is done.
+    pub fn of(
+        recording: &Recording,
+        selection: &Selection,
+        progress: impl FnMut(f64),
+    ) -> Result<Self, Error> {
+        let (window, peer) = (selection.window(recording)?, selection.peer(recording)?);
+        let mut survey = Survey::overview(recording, window, peer);
+        item::read_all(recording, window, |item| survey.add(item), progress)?;
+        let Findings { mut subjects, mut links, overview, jumps, log } = survey.finish();
+        let moments = moments(recording, window, jumps)?;
+
+        let mut notices = recording.warnings();
+        let featured: BTreeSet<_> = moments.iter().map(|moment| &moment.subject.key).collect();
+        subjects.sort_by_key(|subject| !featured.contains(&subject.key));
+        notices.extend(words::truncate(&mut subjects, MAX_SUBJECTS, "views of entities that jumped most"));
+        let featured: BTreeSet<_> =
+            moments.iter().flat_map(|moment| &moment.links).map(|link| link.client).collect();
+        links.sort_by_key(|link| !featured.contains(&link.client));
+        notices.extend(words::truncate(&mut links, MAX_LINKS, "connections that lost most"));
+        notices.extend(log.notices());
+
+        let contents = Contents {
+            game: recording.game().to_owned(),
+            created_unix_s: recording.index.created_unix_s,
+            from_s: recording.seconds(window.from),
+            to_s: recording.seconds(window.to),
+            peers: recording.peers().map(str::to_owned).collect(),
+            entity_count: recording.entities().count(),
+            notices,
+            moments,
+            overview,
+            subjects,
+            links,
+            log,
+        };
+        Ok(Self { contents })
+    }
+
+    /// The few worst moments, worst first: each with its time, and a few sentences on what jumped and why. There are
+    /// none if nothing jumped by a centimetre.
+    pub fn moments(&self) -> impl Iterator<Item = (f64, String)> {
+        self.contents.moments.iter().map(|Moment { time_s, headline, cause, subject, .. }| {
+            let text = format!("{headline} on {}. {}: {}", subject.peer, cause.cause, cause.explanation);
+            // A name from a recording must not drive a terminal.
+            (*time_s, text.replace(char::is_control, "\u{fffd}"))
+        })
+    }
+
+    /// Writes one HTML page, which needs no other file and no network.
+    pub fn write_html(&self, title: &str, out: impl Write) -> Result<(), Error> {
+        page::write(title, &self.contents, out).map_err(Error::write)
+    }
+}
+
+fn moments(recording: &Recording, window: Window, jumps: Vec<Jump>) -> Result<Vec<Moment>, Error> {
+    let mut explained: Vec<(bool, Sort, Moment)> = Vec::new();
+    for jump in jumps {
+        let excerpt = Excerpt::around(recording, window, jump)?;
+        let cause = cause::find(&excerpt);
+        let alike = explained.iter().filter(|(.., other)| other.cause.cause == cause.cause).count();
+        let (from_s, to_s) = (recording.seconds(excerpt.window.from), recording.seconds(excerpt.window.to));
+        let (time_s, Findings { subjects, links, .. }) = (recording.seconds(jump.time), excerpt.close_up());
+        if let Some(subject) = subjects.into_iter().next() {
+            let headline = format!("{} jumped {}", subject.entity, words::distance(jump.size_m));
+            let moment = Moment { time_s, headline, cause, from_s, to_s, subject, links };
+            explained.push((alike >= MAX_MOMENTS_OF_ONE_CAUSE, jump.sort, moment));
+        }
+    }
+    let mut places: Vec<_> = (0..explained.len()).collect();
+    places.sort_by_key(|&index| (explained[index].0, explained[index].1));
+    places.truncate(MAX_MOMENTS);
+    let chosen = explained.into_iter().enumerate().filter(|(index, _)| places.contains(index));
+    Ok(chosen.map(|(_, (.., moment))| moment).collect())
+}
