@@ -9,6 +9,7 @@ mod ours;
 mod predicting;
 mod replay;
 mod report;
+mod rerun;
 mod scenario;
 mod session;
 

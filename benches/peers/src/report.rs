@@ -39,7 +39,9 @@ impl Report {
         };
         if let Some(ours) = costs.get(&Contender::Inphase) {
             for (peer, theirs) in costs.iter().filter(|(contender, _)| contender.is_peer()) {
-                self.ratios.insert(format!("{figure}_vs_{}", name(peer)), nanos(ours) / nanos(theirs));
+                let figure = format!("{figure}_vs_{}", name(peer));
+                self.ratios.insert(format!("{figure}_in_one_cache"), nanos(ours) / nanos(theirs));
+                self.ratios.insert(figure, ours.ns_alone / theirs.ns_alone);
             }
         }
         self.runs.insert(scenario, Run { load, costs });
@@ -56,7 +58,8 @@ impl Report {
 
 type Column = (&'static str, fn(&Costs) -> Option<f64>);
 
-const COLUMNS: [Column; 7] = [
+const COLUMNS: [Column; 8] = [
+    ("ns alone", |costs| Some(costs.ns_alone)),
     ("server ns/update", |costs| Some(costs.server_ns_per_update)),
     ("client ns/entity", |costs| Some(costs.client_ns_per_entity_frame)),
     ("instructions", |costs| costs.instructions),
@@ -82,6 +85,6 @@ impl fmt::Display for Report {
         for (player, costs) in &self.replay {
             writeln!(out, "replay, {:8}{costs}", name(player))?;
         }
-        self.ratios.iter().try_for_each(|(figure, ratio)| writeln!(out, "{figure:32}{ratio:.3}"))
+        self.ratios.iter().try_for_each(|(figure, ratio)| writeln!(out, "{figure:48}{ratio:.3}"))
     }
 }

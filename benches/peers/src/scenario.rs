@@ -7,8 +7,8 @@ use serde::Serialize;
 use workload::{TICK_HZ, Traffic};
 
 use crate::contender::Contender;
-use crate::meter::Meter;
 use crate::name;
+use crate::rerun::Rerun;
 use crate::session::{Costs, Load, Session};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum, Serialize)]
@@ -18,7 +18,7 @@ pub enum Scenario {
     Crowd,
     /// The same with round trips from 20 to 200 ms, so that clients acknowledge different states.
     Spread,
-    /// One client, which has the caches to itself as a player's does, for the client's cost.
+    /// One client, for the client's cost.
     Viewer,
     /// One predicted player who is corrected on every frame, beside ggrs.
     Replay,
@@ -50,8 +50,7 @@ pub fn run(load: Load, contenders: &[Contender], schedule: Schedule) -> Result<B
     for &contender in contenders {
         let mut session = Session::new(contender.start(load.clients, traffic.at(0))?, load);
         (0..schedule.warm_up_s).try_for_each(|_| session.run_second(&traffic)).context(name(&contender))?;
-        session
-            .start_metering(Meter::new(!load.is_about_the_client()), Meter::new(load.is_about_the_client()));
+        session.start_metering();
         sessions.insert(contender, session);
     }
     for _ in 0..schedule.metered_s {
@@ -59,8 +58,19 @@ pub fn run(load: Load, contenders: &[Contender], schedule: Schedule) -> Result<B
             session.run_second(&traffic).and_then(|()| session.check(&traffic)).context(name(contender))?;
         }
     }
-    sessions
-        .iter()
-        .map(|(contender, session)| Ok((*contender, session.costs().context(name(contender))?)))
-        .collect()
+    let mut reruns = Vec::new();
+    for (contender, session) in &mut sessions {
+        let mut rerun = Rerun::new(contender.start(load.clients, traffic.at(0))?, load, session.take_tape());
+        (0..schedule.warm_up_s).try_for_each(|_| rerun.run_second(&traffic)).context(name(contender))?;
+        rerun.start_metering();
+        reruns.push(rerun);
+    }
+    for _ in 0..schedule.metered_s {
+        reruns.iter_mut().try_for_each(|rerun| rerun.run_second(&traffic))?;
+    }
+    let costs = |((contender, session), rerun): ((&Contender, &Session), Rerun)| {
+        let costs = rerun.check(&*session.library).and_then(|()| session.costs(rerun.meter));
+        Ok((*contender, costs.context(name(contender))?))
+    };
+    sessions.iter().zip(reruns).map(costs).collect()
 }

@@ -2,9 +2,12 @@
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
-use workload::{Library, Links, Outgoing, Pose, Quat, TICK_HZ, TICK_S, TICKS_PER_SEND, Traffic, Vec3};
+use workload::{
+    Library, Links, Outgoing, Packet, Pose, Quat, TICK_HZ, TICK_S, TICKS_PER_SEND, Traffic, Vec3,
+};
 
 use crate::meter::Meter;
+use crate::rerun::Tape;
 
 /// A client may show an entity this far in the past, which covers the longest link and a buffer.
 const MAX_AGE_TICKS: usize = 30;
@@ -34,6 +37,9 @@ impl Load {
 /// An update is one entity sent to one client once.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Costs {
+    /// The server's for each update or, with a single client, the client's for each entity in a frame, when it runs alone.
+    pub ns_alone: f64,
+    /// This and the next are with every peer taking turns in one cache.
     pub server_ns_per_update: f64,
     pub client_ns_per_entity_frame: f64,
     /// Whole packets, without a transport's headers.
@@ -42,14 +48,16 @@ pub struct Costs {
     pub client_allocations_per_frame: f64,
     pub mean_error_m: f64,
     pub mean_error_deg: f64,
-    /// The server's for each update or, with a single client, the client's for each entity in a frame.
+    /// For the same work as `ns_alone`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instructions: Option<f64>,
 }
 
 pub struct Session {
-    library: Box<dyn Library>,
+    pub library: Box<dyn Library>,
     load: Load,
+    /// What the side that the load is about has received.
+    arrivals: Vec<Vec<Packet>>,
     down: Links,
     up: Links,
     outgoing: Outgoing,
@@ -75,6 +83,7 @@ impl Session {
         Self {
             library,
             load,
+            arrivals: Vec::new(),
             down: links(),
             up: links(),
             outgoing: Outgoing::default(),
@@ -84,9 +93,9 @@ impl Session {
     }
 
     /// Forgets the costs so far, which were those of joining.
-    pub fn start_metering(&mut self, server: Meter, clients: Meter) {
+    pub fn start_metering(&mut self) {
         let received_before = self.library.updates_received().unwrap_or_default();
-        self.totals = Totals { server, clients, received_before, ..Totals::default() };
+        self.totals = Totals { received_before, ..Totals::default() };
     }
 
     pub fn run_second(&mut self, traffic: &Traffic) -> Result<()> {
@@ -99,12 +108,14 @@ impl Session {
         let (tick, now_s) = (self.tick, self.tick as f64 * TICK_S);
         let arrivals: Vec<_> = (0..self.load.clients).flat_map(|client| up.arrivals(client, now_s)).collect();
         totals.server.measure(|| library.serve(tick, traffic.at(tick), &arrivals, outgoing))?;
+        self.arrivals.extend((!self.load.is_about_the_client()).then_some(arrivals));
         totals.ticks += 1;
         totals.bytes += outgoing.byte_count();
         down.carry(outgoing, now_s);
         for client in 0..self.load.clients {
             let arrivals = down.arrivals(client, now_s);
             totals.clients.measure(|| library.view(tick, client, &arrivals, outgoing))?;
+            self.arrivals.extend(self.load.is_about_the_client().then_some(arrivals));
             up.carry(outgoing, now_s);
         }
         Ok(())
@@ -130,7 +141,12 @@ impl Session {
         Ok(())
     }
 
-    pub fn costs(&self) -> Result<Costs> {
+    pub fn take_tape(&mut self) -> Tape {
+        Tape { arrivals: std::mem::take(&mut self.arrivals), bytes_sent: self.totals.bytes }
+    }
+
+    /// `alone` has metered the same ticks.
+    pub fn costs(&self, alone: Meter) -> Result<Costs> {
         let Totals { server, clients, ticks, bytes, received_before, checks, error_m, error_rad } =
             self.totals;
         let frames = (ticks * self.load.clients) as f64;
@@ -145,6 +161,7 @@ impl Session {
             "the clients' pictures are off by {mean_error_m:.3} m and {mean_error_deg:.2} degrees on average"
         );
         Ok(Costs {
+            ns_alone: alone.nanos / (self.load.units_per_second() * ticks as f64 * TICK_S),
             server_ns_per_update: server.nanos / updates,
             client_ns_per_entity_frame: clients.nanos / frames / self.load.entities as f64,
             bytes_per_update: bytes as f64 / updates,

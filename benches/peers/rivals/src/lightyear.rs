@@ -24,6 +24,7 @@ pub struct Lightyear {
     /// The server's end of each client's link.
     links: Vec<Entity>,
     clients: Vec<(App, Entity)>,
+    tick: usize,
 }
 
 impl Lightyear {
@@ -42,7 +43,12 @@ impl Lightyear {
             (Replicate::to_clients(NetworkTarget::All), InterpolationTarget::to_clients(NetworkTarget::All))
         };
         let bodies = Bodies::spawn(&mut server, poses, to_all);
-        Self { server, bodies, links, clients: (0..clients).map(connect).collect() }
+        Self { server, bodies, links, clients: (0..clients).map(connect).collect(), tick: 0 }
+    }
+
+    /// lightyear's pings read this clock.
+    fn advance_clock(&mut self, tick: usize) {
+        MockClock::advance(TICK * (tick - std::mem::replace(&mut self.tick, tick)) as u32);
     }
 }
 
@@ -76,13 +82,12 @@ fn link(app: &mut App, entity: Entity) -> Result<Mut<'_, Link>> {
 impl Library for Lightyear {
     fn serve(
         &mut self,
-        _tick: usize,
+        tick: usize,
         poses: &[Pose],
         arrivals: &[Packet],
         outgoing: &mut Outgoing,
     ) -> Result<()> {
-        // lightyear's pings read this clock.
-        MockClock::advance(TICK);
+        self.advance_clock(tick);
         for packet in arrivals {
             let payload = recv_payload_from_bytes(packet.bytes.clone().into());
             link(&mut self.server, self.links[packet.client])?.recv.push_raw(payload);
@@ -97,11 +102,12 @@ impl Library for Lightyear {
 
     fn view(
         &mut self,
-        _tick: usize,
+        tick: usize,
         client: usize,
         arrivals: &[Packet],
         outgoing: &mut Outgoing,
     ) -> Result<()> {
+        self.advance_clock(tick);
         let (app, entity) = &mut self.clients[client];
         for packet in arrivals {
             link(app, *entity)?.recv.push_raw(recv_payload_from_bytes(packet.bytes.clone().into()));
