@@ -30,6 +30,8 @@ mod bridge;
 mod client;
 mod clock;
 mod error;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod identity;
 mod options;
 mod protocol;

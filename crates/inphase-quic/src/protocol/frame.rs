@@ -61,6 +61,15 @@ pub(super) fn decode_reason(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).replace(char::is_control, " ")
 }
 
+/// Reads as many frames as `bytes` holds.
+#[cfg(fuzzing)]
+pub fn read_frames(bytes: &[u8]) {
+    let mut stream = BytesMut::from(bytes);
+    while let Ok(Some((kind, body))) = decode(&mut stream, &[Kind::Token, Kind::Message, Kind::Close]) {
+        assert!(body.len() <= kind.max_body_bytes() && !decode_reason(&body).contains(char::is_control));
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::collection::vec;

@@ -14,6 +14,9 @@ mod stream;
 mod tls;
 mod tuning;
 
+#[cfg(fuzzing)]
+pub use frame::read_frames;
+
 use quinn_proto::ConnectionHandle as Handle;
 
 pub(crate) use self::endpoint::Endpoint;
