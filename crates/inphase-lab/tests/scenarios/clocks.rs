@@ -1,9 +1,9 @@
 //! Long frames, clock steps and latency steps are told apart.
 
-use inphase::{ClockStats, View};
-use inphase_lab::{Peer, PeerId};
+use inphase::{ClockStats, ClockSync, SharedTime, Track, View};
+use inphase_lab::{Clock, Link, Peer, PeerId};
 
-use crate::scene::{Scene, Seen, kind, largest, link, speed_error, straight};
+use crate::scene::{Scene, Seen, kind, lab, largest, link, speed_error, straight};
 
 const SPEED_MPS: f64 = 200.0;
 
@@ -89,5 +89,34 @@ fn a_step_of_latency_settles_within_five_seconds_and_resets_no_clock() {
             assert_eq!(clock.resets, 0);
             assert!((clock.round_trip.as_secs_f64() * 1000.0 / rtt_ms - 1.0).abs() < 0.05, "{clock:?}");
         }
+    }
+}
+
+#[test]
+fn an_outside_time_source_removes_the_error_that_unequal_directions_leave() {
+    let error_m = |peer: fn(Link) -> Peer| {
+        let (owner, viewer) = (peer(link(100.0).with_asymmetry_ms(20.0)), peer(link(100.0)));
+        let mut scene = Scene::in_lab(lab(kind(View::Present)), owner, viewer, straight(SPEED_MPS));
+        scene.fly(20.0, straight(SPEED_MPS));
+        let seen = scene.fly(1.0, straight(SPEED_MPS));
+        largest(seen.iter().map(|seen| seen.shown.position.x - SPEED_MPS * seen.t_s))
+    };
+    assert!((error_m(Peer::on) - SPEED_MPS * 0.01).abs() < 0.5, "{} m", error_m(Peer::on));
+    assert!(error_m(|link| Peer::on(link).with_exact_clock()) < 0.01);
+}
+
+#[test]
+fn with_no_server_a_lone_track_shows_the_present_on_the_clock_of_a_chosen_peer() {
+    const ONE_WAY_S: f64 = 0.08;
+    let (own, reference) = (Clock::drifting(1), Clock::drifting(2));
+    let there = |t_s: f64| SharedTime::from_nanos(reference.read(t_s).as_nanos());
+    let (mut clock, mut track) = (ClockSync::default(), Track::new(View::Present));
+    for t_s in (30..900).map(|frame| f64::from(frame) / 30.0) {
+        let (sent_s, now) = (t_s - ONE_WAY_S, own.read(t_s));
+        clock.record(own.read(sent_s - ONE_WAY_S), there(sent_s), there(sent_s), now);
+        let now = clock.shared_time(now).unwrap();
+        track.push(there(sent_s), straight(SPEED_MPS)(sent_s), now).unwrap();
+        let error_m = track.sample(now).unwrap().position.x - SPEED_MPS * t_s;
+        assert!(error_m.abs() < if t_s < 25.0 { 0.5 } else { 0.05 }, "{error_m} m at {t_s} s");
     }
 }
