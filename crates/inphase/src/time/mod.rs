@@ -10,3 +10,7 @@ mod tests;
 
 pub use instant::{LocalTime, SharedTime};
 pub use sync::{ClockStats, ClockSync};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../../docs/clocks.md")]
+struct ClocksPage;

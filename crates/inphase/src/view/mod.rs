@@ -25,3 +25,11 @@ pub use settings::{View, ViewSettings};
 pub(crate) use smoother::Smoother;
 pub(crate) use timing::Lead;
 pub use track::{Track, TrackError};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../../docs/views.md")]
+struct ViewsPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../../docs/formation.md")]
+struct FormationPage;
