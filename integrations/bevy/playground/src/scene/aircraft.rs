@@ -160,7 +160,7 @@ fn propeller(hub: Vec3, radius_m: f32) -> Part {
 /// The nose leg folds backwards and the main legs inwards.
 fn gear_leg(tyre_bottom: Vec3) -> Part {
     const TYRE_RADIUS_M: f32 = 0.24;
-    let pivot = tyre_bottom.with_y(-0.25);
+    let pivot = tyre_bottom.with_y(-0.4);
     let axle = tyre_bottom + Vec3::Y * TYRE_RADIUS_M - pivot;
     let mut leg = Sculpture::default();
     leg.rod(Vec3::ZERO, axle, [0.06, 0.04], STEEL);
