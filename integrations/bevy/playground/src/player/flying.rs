@@ -12,6 +12,8 @@ use crate::world::formation;
 
 /// A key has no half way, and the whole elevator would stall the wing.
 const KEY_PITCH: f64 = 0.35;
+/// It takes more to lift the nose wheel.
+const KEY_PITCH_ON_GROUND: f64 = 0.8;
 const THROTTLE_PER_S: f64 = 0.7;
 /// Far enough behind the station to watch the autopilot close in.
 const ARRIVAL_GAP_M: f64 = 25.0;
@@ -21,7 +23,7 @@ type Flown = (With<Subject>, With<Controlled>);
 fn stick(keys: &ButtonInput<KeyCode>) -> [f64; 3] {
     use KeyCode::{KeyA, KeyD, KeyE, KeyQ, KeyS, KeyW};
 
-    [KEY_PITCH * keys.axis(KeyW, KeyS), keys.axis(KeyA, KeyD), keys.axis(KeyQ, KeyE)]
+    [keys.axis(KeyW, KeyS), keys.axis(KeyA, KeyD), keys.axis(KeyQ, KeyE)]
 }
 
 /// The levers start where the last pilot left them.
@@ -55,6 +57,7 @@ pub fn fly(
         levers.throttle = model.state.controls.throttle;
         levers.gear = f64::from(pose.position.y < formation::SAFE_HEIGHT_M);
     }
+    let pitch = pitch * if model.state.is_on_ground() { KEY_PITCH_ON_GROUND } else { KEY_PITCH };
     let push = keys.axis(KeyCode::KeyC, KeyCode::ShiftLeft) * THROTTLE_PER_S * time.delta_secs_f64();
     // The lever has 255 notches, and a short frame must still move it by one.
     let push = if push == 0.0 { push } else { push.abs().max(1.0 / 255.0).copysign(push) };
