@@ -8,6 +8,8 @@ use crate::format::PeerIndex;
 const MIN_SIZE_M: f64 = 0.01;
 /// Jumps this close in time, of one entity or on one peer, have one cause.
 const INCIDENT_S: f64 = 1.0;
+/// A large revision is still being blended in this long after its largest jump.
+const BLEND_S: f64 = 2.5;
 /// More than the page shows, so that a second cause can take the place of the first one's repeats.
 const MAX_REVISIONS: usize = 12;
 
@@ -56,7 +58,11 @@ impl Worst {
 
 impl Jump {
     fn is_one_incident_with(&self, other: &Self) -> bool {
-        (self.peer == other.peer || self.entity == other.entity)
-            && self.time.secs_since(other.time).abs() < INCIDENT_S
+        let apart_s = self.time.secs_since(other.time).abs();
+        match (self.peer == other.peer, self.entity == other.entity) {
+            (true, true) => apart_s < BLEND_S,
+            (false, false) => false,
+            _ => apart_s < INCIDENT_S,
+        }
     }
 }

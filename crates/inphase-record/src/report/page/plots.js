@@ -22,6 +22,7 @@ function draw(id, traces, layout, doubleClick = false) {
   const common = {
     font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: colour("muted") },
     hoverlabel: { bgcolor: colour("card"), bordercolor: colour("rule"), font: { color: colour("ink") }, namelength: -1 },
+    separators: ".",
     paper_bgcolor: colour("card"),
     plot_bgcolor: colour("card"),
     legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" },
@@ -63,10 +64,14 @@ function drawOverview(range) {
   const rows = report.overview.map(([time, jump]) => [time, Math.max(jump, 0.1)]);
   const peak = rows.reduce((peak, row) => Math.max(peak, row[1]), 2);
   const tickvals = [0.1, 1, 10, 100, 1e3, 1e4, 1e5];
-  const annotations = report.moments.map((moment, index) => ({
-    x: moment.time_s, y: 1, yref: "paper", yanchor: "bottom", text: `<b>${index + 1}</b>`, showarrow: false,
-    font: { color: colour("jump") },
-  }));
+  // Moments too near each other for a number each share a label.
+  const annotations = [];
+  report.moments.forEach(({ time_s: x }, index) => {
+    const near = annotations.find((label) => Math.abs(label.x - x) < (whole[1] - whole[0]) / 50);
+    const font = { color: colour("jump"), weight: 700 };
+    if (near) near.text += `, ${index + 1}`;
+    else annotations.push({ x, y: 1, yref: "paper", yanchor: "bottom", text: `${index + 1}`, showarrow: false, font });
+  });
   const isZoomed = range[0] > whole[0] || range[1] < whole[1];
   const shade = { type: "rect", x0: range[0], x1: range[1], y0: 0, y1: 1, yref: "paper", line: { color: colour("shown"), width: 1 }, fillcolor: tint(colour("shown"), 0.1) };
   const trace = line(rows, 1, "jump (cm)", colour("jump"), { fill: "tozeroy", fillcolor: tint(colour("jump"), 0.15) });
