@@ -19,6 +19,8 @@ const MAX_HASTE: f64 = 1.0;
 /// An entity that has been fading to rest is far behind, and regains that gently: at this rate at first, which then
 /// grows until it is past any other. Even 500 m is regained in a second and a half.
 const FIRST_CATCH_UP_RATE: f64 = 1.5;
+/// One that has lost less time than this starts faster, with the same acceleration, or it would go on losing ground.
+const FULL_FADE_S: f64 = 0.5;
 const CATCH_UP_GROWTH_PER_S: f64 = 2.0;
 const LAST_CATCH_UP_RATE: f64 = 60.0;
 /// Having lost more time than this, it would look like another vehicle racing past, so it may snap.
@@ -107,7 +109,9 @@ impl Smoother {
     /// The next revision ends a fade, in which the entity fell `lost_s` behind its path.
     pub fn catch_up(&mut self, lost_s: f64, speed_mps: f64) {
         let lost_m = if lost_s <= MAX_REGAINED_S { self.offset_m() + lost_s * speed_mps } else { 0.0 };
-        (self.catch_up, self.is_active) = (Some(CatchUp { per_second: FIRST_CATCH_UP_RATE, lost_m }), true);
+        let first = FIRST_CATCH_UP_RATE * (FULL_FADE_S / lost_s).sqrt().max(1.0);
+        let per_second = self.catch_up.map_or(first, |begun| begun.per_second.min(first));
+        (self.catch_up, self.is_active) = (Some(CatchUp { per_second, lost_m }), true);
     }
 
     /// Sets the offset so that `path` is shown as `shown`.

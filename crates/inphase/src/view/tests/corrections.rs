@@ -29,6 +29,20 @@ fn a_revision_is_blended_in_without_oscillating() {
 }
 
 #[test]
+fn an_entity_that_had_only_begun_to_fade_loses_little_more_ground() {
+    let mut rig = Rig::new(View::Present);
+    rig.run(5.0, straight(100.0));
+    rig.loss = 1.0;
+    rig.run(1.0, straight(100.0));
+    rig.loss = 0.0;
+    let frames = rig.run(2.0, straight(100.0));
+    let resumed = frames.iter().rposition(|frame| frame.stats.stale).expect("it should have begun to fade");
+    let lost_m = frames[resumed].error_m(straight(100.0));
+    assert_below!(worst_error_m(&frames, straight(100.0)), 1.5 * lost_m);
+    assert_below!(worst_error_m(&frames[resumed + 40..], straight(100.0)), 0.05);
+}
+
+#[test]
 fn a_revision_past_the_threshold_snaps() {
     assert_eq!(last(&after_a_silence_and_a_move_of(80.0)).stats.snapped, 1);
 }
