@@ -83,6 +83,8 @@ pub(crate) trait AnyFrames: Any + Send + Sync {
 
     /// The motion, and the base that it is relative to.
     fn motion(&self, index: usize) -> (Motion, Option<EntityId>);
+    /// Whether that motion is in range. Asked after every step, so it is not built just to be checked.
+    fn is_valid(&self, index: usize) -> bool;
     fn signals(&self, index: usize, values: &mut [f64]);
     fn is_finished(&self, index: usize) -> bool;
     fn is_same_cue(&self, played: &[u8], raised: &[u8]) -> bool;
@@ -214,6 +216,10 @@ impl<M: Model> AnyFrames for Frames<M> {
     fn motion(&self, index: usize) -> (Motion, Option<EntityId>) {
         let state = &self.frames[index].state;
         (self.model.motion(state), self.model.base(state))
+    }
+
+    fn is_valid(&self, index: usize) -> bool {
+        self.model.motion(&self.frames[index].state).validate().is_ok()
     }
 
     fn signals(&self, index: usize, values: &mut [f64]) {

@@ -103,7 +103,7 @@ impl<T> Actor<T> {
     /// An input must not be able to poison the state for good, or an engine that others share.
     fn undo_if_invalid(&mut self, output: &mut Output) {
         let index = self.history.cursor();
-        if self.history.frames.motion(index).0.validate().is_err() {
+        if !self.history.frames.is_valid(index) {
             self.history.frames.revert(index);
             self.report(ModelFault::InvalidMotion, output);
         }
@@ -203,9 +203,9 @@ impl<T> Stage<T> {
                 let is_due = |edit: &Edit| {
                     edit.entity == actor.entity && start < edit.moment && edit.moment <= mark.end
                 };
-                edited.extend(
-                    (0..self.edits.len()).filter(|&edit| is_due(&self.edits[edit])).map(|edit| (index, edit)),
-                );
+                for (place, _) in self.edits.iter().enumerate().filter(|(_, edit)| is_due(edit)) {
+                    edited.push((index, place));
+                }
                 self.step_actor(index, start, mark, context);
                 steps += 1;
             }

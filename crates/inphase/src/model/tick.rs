@@ -50,6 +50,7 @@ impl Moment {
     pub const MAX: Self = Self(MAX_MOMENT);
 
     /// The last multiple of `unit` at or before this moment.
+    #[inline]
     pub fn floor(self, unit: i64) -> Self {
         Self(self.0 - self.0.rem_euclid(unit))
     }

@@ -44,6 +44,7 @@ pub struct InvalidMotion {
 
 impl Motion {
     /// A pose with no rates.
+    #[inline]
     pub fn new(position: impl Into<Vec3>, rotation: impl Into<Quat>) -> Self {
         Self {
             position: position.into(),
@@ -58,18 +59,21 @@ impl Motion {
     }
 
     /// A position with no rotation and no rates.
+    #[inline]
     pub fn at(position: impl Into<Vec3>) -> Self {
         Self::new(position, Quat::IDENTITY)
     }
 
     /// Sets [`velocity`](Self::velocity).
     #[must_use]
+    #[inline]
     pub fn with_velocity(self, velocity: impl Into<Vec3>) -> Self {
         Self { velocity: Some(velocity.into()), ..self }
     }
 
     /// Sets [`spin`](Self::spin).
     #[must_use]
+    #[inline]
     pub fn with_spin(self, spin: impl Into<Vec3>) -> Self {
         Self { spin: Some(spin.into()), ..self }
     }
@@ -111,6 +115,7 @@ impl Motion {
     }
 
     /// Comparisons are written so that NaN fails them.
+    #[inline]
     pub(crate) fn validate(&self) -> Result<(), InvalidMotion> {
         let require =
             |holds: bool, field, requirement| holds.then_some(()).ok_or(InvalidMotion { field, requirement });
@@ -118,17 +123,15 @@ impl Motion {
         require(near, "position", "finite and within 1e9 m of the origin")?;
         require((self.rotation.glam().length_squared() - 1.0).abs() < 0.1, "rotation", "a unit quaternion")?;
         require((0.0..=MAX_TIME_SCALE).contains(&self.time_scale), "time scale", "between 0 and 1000")?;
-        for (field, vector) in [
-            ("velocity", self.velocity),
-            ("spin", self.spin),
-            ("acceleration", self.acceleration),
-            ("angular acceleration", self.angular_acceleration),
-            ("centre of gravity", Some(self.centre_of_gravity)),
-        ] {
-            let bounded = vector.is_none_or(|vector| vector.length_squared() <= MAX_RATE * MAX_RATE);
-            require(bounded, field, "finite and at most 1e6 in size")?;
-        }
-        Ok(())
+        let bounded = |field, vector: Option<Vec3>| {
+            let holds = vector.is_none_or(|vector| vector.length_squared() <= MAX_RATE * MAX_RATE);
+            require(holds, field, "finite and at most 1e6 in size")
+        };
+        bounded("velocity", self.velocity)?;
+        bounded("spin", self.spin)?;
+        bounded("acceleration", self.acceleration)?;
+        bounded("angular acceleration", self.angular_acceleration)?;
+        bounded("centre of gravity", Some(self.centre_of_gravity))
     }
 }
 
