@@ -39,10 +39,10 @@ struct Options {
     #[arg(long)]
     instructions: bool,
     /// Simulated seconds before metering starts, in which clients join and buffers reach their size.
-    #[arg(long, default_value_t = 6, value_parser = clap::value_parser!(u8).range(2..))]
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(2..))]
     warm_up: u8,
     /// Simulated seconds that are metered.
-    #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..))]
+    #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..))]
     seconds: u8,
     /// Play one round of the replay scenario, for callgrind.
     #[arg(long, hide = true, requires = "depth")]
