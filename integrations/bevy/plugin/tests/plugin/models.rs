@@ -57,7 +57,8 @@ fn a_cue_that_the_server_never_raises_is_cancelled() {
     let mut party = party_with_a_walker();
     let id = party.server.only().get::<Networked>().unwrap().id();
     party.server.session().server_mut().unwrap().edit::<Walker>(id, |x, ()| *x = 100.0).unwrap();
-    walk(&mut party.clients[0], 40.0);
+    // Two frames hold two or three ticks, which at this speed pass one metre mark either way.
+    walk(&mut party.clients[0], 35.0);
     party.run_s(2.0 * FRAME_S);
     walk(&mut party.clients[0], 0.0);
     party.run_s(2.0);
