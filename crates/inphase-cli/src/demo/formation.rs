@@ -1,8 +1,9 @@
 //! Two pilots fly one path in line. Do they see the same gap?
 
 use anyhow::Context;
-use inphase::{Vec3, View};
+use inphase::{Entity, Vec3, View};
 use inphase_lab::{MotionTrace, percentile};
+use inphase_quic::ServerAddress;
 use serde::Serialize;
 use serde_json::json;
 
@@ -23,7 +24,7 @@ pub struct Formation<'a> {
     speed_mps: f64,
 }
 
-struct Pair<'a> {
+pub struct Pair<'a> {
     truth: &'a MotionTrace,
     leader: Pilot<'a>,
     wingman: Pilot<'a>,
@@ -39,11 +40,11 @@ struct Gaps {
 
 /// Gaps are medians, and negative when the wingman seems to be in front.
 #[derive(Serialize)]
-struct Agreement {
-    true_gap_m: f64,
-    leader_sees_m: f64,
-    wingman_sees_m: f64,
-    disagreement_p95_cm: f64,
+pub struct Agreement {
+    pub true_gap_m: f64,
+    pub leader_sees_m: f64,
+    pub wingman_sees_m: f64,
+    pub disagreement_p95_cm: f64,
 }
 
 impl<'a> Formation<'a> {
@@ -61,9 +62,7 @@ impl Scene for Formation<'_> {
     }
 
     fn report(&self) -> anyhow::Result<Part> {
-        let [present, buffered] = [&self.present, &self.buffered]
-            .map(|pair| pair.agreement().context("the pilots never saw each other: try more --seconds"));
-        let both = [present?, buffered?];
+        let both = [self.present.agreement()?, self.buffered.agreement()?];
         let row = |figure: fn(&Agreement) -> f64| both.each_ref().map(figure);
         let table = Table::new(format!(
             "FORMATION. Two pilots follow one path at {:.0} m/s, {TRAIL_S} s apart. Do they see the same gap?\n\
@@ -75,24 +74,34 @@ impl Scene for Formation<'_> {
         .figures("The gap on the leader's screen (m)", row(|pair| pair.leader_sees_m))
         .figures("The gap on the wingman's screen (m)", row(|pair| pair.wingman_sees_m))
         .figures("The two screens disagree by (cm) *", row(|pair| pair.disagreement_p95_cm));
-        Ok(Part { table, key: "formation", json: json!({ "present": both[0], "buffered": both[1] }) })
+        Ok(Part { table, json: json!({ "formation": { "present": both[0], "buffered": both[1] } }) })
     }
 }
 
 impl<'a> Pair<'a> {
     fn new(stage: &mut Stage, flight: &'a Flight, view: View) -> anyhow::Result<Self> {
         let server = stage.host_stock_server()?;
+        Self::across(stage, [&server; 2], flight, view)
+    }
+
+    /// The leader joins the first server, and the wingman the second.
+    pub fn across(
+        stage: &mut Stage,
+        servers: [&ServerAddress; 2],
+        flight: &'a Flight,
+        view: View,
+    ) -> anyhow::Result<Self> {
         let leader =
-            Pilot::new(stage.connect(&server, flight.schema(view), Seat::Owner, "leader")?, flight, 0.0);
+            Pilot::new(stage.connect(servers[0], flight.schema(view), Seat::Owner, "leader")?, flight, 0.0);
         let wingman = Pilot::new(
-            stage.connect(&server, flight.schema(view), Seat::Viewer, "wingman")?,
+            stage.connect(servers[1], flight.schema(view), Seat::Viewer, "wingman")?,
             flight,
             TRAIL_S,
         );
         Ok(Self { truth: &flight.truth, leader, wingman, gaps: Vec::new() })
     }
 
-    fn fly(&mut self, frame: Frame) -> anyhow::Result<()> {
+    pub fn fly(&mut self, frame: Frame) -> anyhow::Result<()> {
         self.leader.fly(frame)?;
         self.wingman.fly(frame)?;
         if frame.t_s >= SETTLING_S.min(self.truth.end_s() / 2.0) {
@@ -101,18 +110,27 @@ impl<'a> Pair<'a> {
         Ok(())
     }
 
+    pub fn each_as_the_other_sees_it(&self) -> [Option<Entity<'_>>; 2] {
+        [(&self.leader, &self.wingman), (&self.wingman, &self.leader)]
+            .map(|(pilot, viewer)| viewer.client.entity(pilot.aircraft?))
+    }
+
+    pub fn agreement(&self) -> anyhow::Result<Agreement> {
+        self.score().context("the pilots never saw each other: try more --seconds")
+    }
+
     fn gaps_at(&self, t_s: f64) -> Option<Gaps> {
-        let seen =
-            |viewer: &Pilot, other: &Pilot| Some(viewer.client.entity(other.aircraft?)?.shown().position);
+        let [leader_seen, wingman_seen] =
+            self.each_as_the_other_sees_it().map(|seen| Some(seen?.shown().position));
         let [leader, wingman] = [t_s, t_s - TRAIL_S].map(|t_s| self.truth.position_at(t_s));
         Some(Gaps {
             actual: leader - wingman,
-            leader_sees: leader - seen(&self.leader, &self.wingman)?,
-            wingman_sees: seen(&self.wingman, &self.leader)? - wingman,
+            leader_sees: leader - wingman_seen?,
+            wingman_sees: leader_seen? - wingman,
         })
     }
 
-    fn agreement(&self) -> Option<Agreement> {
+    fn score(&self) -> Option<Agreement> {
         let median_m = |gap: fn(&Gaps) -> Vec3| {
             percentile(self.gaps.iter().map(|gaps| gap(gaps).dot(gaps.actual.normalize_or_zero())), 50.0)
         };

@@ -7,6 +7,7 @@ mod flight;
 mod formation;
 mod player;
 mod stage;
+mod two_servers;
 mod views;
 
 use std::path::PathBuf;
@@ -50,6 +51,8 @@ pub struct Args {
     record_scene: SceneName,
     #[command(flatten)]
     link: LinkArgs,
+    #[command(flatten)]
+    two_servers: two_servers::Args,
 }
 
 #[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq)]
@@ -69,7 +72,7 @@ trait Scene {
 /// A scene's part of the report, for people and for scripts.
 struct Part {
     table: Table,
-    key: &'static str,
+    /// An object, whose keys go at the top level.
     json: Value,
 }
 
@@ -93,19 +96,24 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let mut stage = Stage::new(args.link.links_or(DEFAULT_LINK.into())?);
     let capture = args.record.start()?;
     let recorder_of = |scene| capture.recorder().filter(|_| scene == args.record_scene);
-    let mut scenes: Vec<Box<dyn Scene>> = vec![
-        Box::new(formation::Formation::new(
-            stage.recording_next(recorder_of(SceneName::Formation)),
-            &flight,
-        )?),
-        Box::new(views::Views::new(stage.recording_next(recorder_of(SceneName::Views)), &flight)?),
-        Box::new(player::Player::new(stage.recording_next(recorder_of(SceneName::Player)))?),
-    ];
+    let two_servers =
+        two_servers::TwoServers::new(&args.two_servers, &mut stage, &flight, capture.recorder())?;
+    let mut scenes: Vec<Box<dyn Scene>> = match two_servers {
+        Some(scene) => vec![Box::new(scene)],
+        None => vec![
+            Box::new(formation::Formation::new(
+                stage.recording_next(recorder_of(SceneName::Formation)),
+                &flight,
+            )?),
+            Box::new(views::Views::new(stage.recording_next(recorder_of(SceneName::Views)), &flight)?),
+            Box::new(player::Player::new(stage.recording_next(recorder_of(SceneName::Player)))?),
+        ],
+    };
     play(&mut scenes, flight.seconds())?;
     let parts = scenes.iter().map(|scene| scene.report()).collect::<anyhow::Result<Vec<_>>>()?;
     let tables: Vec<_> = parts.iter().map(|part| part.table.to_string()).collect();
     let json: serde_json::Map<_, _> =
-        parts.into_iter().map(|part| (part.key.to_owned(), part.json)).collect();
+        parts.iter().filter_map(|part| part.json.as_object()).flat_map(Clone::clone).collect();
     let heading = format!(
         "{:.0} s of real clients and servers, over QUIC sockets on this machine.\nEvery player's link: {}.",
         flight.seconds(),

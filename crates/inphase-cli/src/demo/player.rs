@@ -10,6 +10,7 @@ use inphase_lab::{Course, ErraticPlayer};
 use inphase_movement::{Character, Dodge};
 use inphase_quic::{QuicClient, QuicServer};
 use serde::Serialize;
+use serde_json::json;
 
 use super::stage::{self, Seat, Stage};
 use super::{BOARDING_S, Frame, Part, Scene};
@@ -54,7 +55,7 @@ impl Player {
         let mut core = Server::new(schema.clone(), ServerConfig::default())?;
         core.set_world(level.clone());
         let shoves = Arc::new(AtomicU32::new(0));
-        let server = stage.host(core, shove_now_and_then(shoves.clone()))?;
+        let server = stage.host(core, None, shove_now_and_then(shoves.clone()))?;
         let mut client = stage.connect(&server, schema, Seat::Owner, "player")?;
         client.set_world(level);
         let hands = ErraticPlayer::new(SEED);
@@ -121,6 +122,6 @@ impl Scene for Player {
         .row("Corrections", [figures.corrections])
         .row("Corrections too large to blend away", [figures.snaps])
         .figures("Upload, with QUIC's headers (kB/s)", [figures.up_bytes_per_s / 1e3]);
-        Ok(Part { table, key: "player", json: serde_json::to_value(figures)? })
+        Ok(Part { table, json: json!({ "player": figures }) })
     }
 }

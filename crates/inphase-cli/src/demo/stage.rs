@@ -6,11 +6,13 @@ use std::thread;
 use std::time::Duration;
 
 use inphase::{Client, ClientConfig, ClientEvent, Schema, Server, ServerConfig};
+use inphase_cluster::Cluster;
 use inphase_lab::Link;
 use inphase_quic::{LinkProxy, QuicClient, QuicServer, ServerAddress, ServerOptions};
 use inphase_record::Recorder;
 
 use super::Frame;
+use crate::serve::cluster;
 
 /// How often a server's game runs. Relaying and stepping models do not wait for it.
 const GAME_INTERVAL: Duration = Duration::from_millis(100);
@@ -53,13 +55,14 @@ impl Stage {
 
     /// Starts a server with no game of its own, as `inphase serve` is.
     pub fn host_stock_server(&mut self) -> anyhow::Result<ServerAddress> {
-        self.host(Server::adopting_schema(ServerConfig::default())?, |_| Ok(()))
+        self.host(Server::adopting_schema(ServerConfig::default())?, None, |_| Ok(()))
     }
 
     /// Starts a server that calls `game` ten times a second. A failure reaches the clients as its last words.
     pub fn host(
         &mut self,
         mut core: Server,
+        mut cluster: Option<Cluster>,
         mut game: impl FnMut(&mut QuicServer) -> anyhow::Result<()> + Send + 'static,
     ) -> anyhow::Result<ServerAddress> {
         self.recorder = self.next_recorder.take();
@@ -70,7 +73,7 @@ impl Stage {
         let mut server = QuicServer::bind_with("127.0.0.1:0", core, options)?;
         let (address, stopped) = (server.address(), self.stopped.clone());
         let mut turn = move |server: &mut QuicServer| {
-            server.run_for(GAME_INTERVAL)?;
+            cluster::run_for(server, cluster.as_mut(), GAME_INTERVAL)?;
             while server.poll_event().is_some() {}
             game(server)
         };

@@ -4,6 +4,7 @@ use anyhow::Context;
 use inphase::{EntityId, View};
 use inphase_lab::{MotionTrace, Score, ShownFrame};
 use inphase_quic::QuicClient;
+use serde_json::json;
 
 use super::flight::{Flight, Pilot};
 use super::stage::{self, Seat, Stage};
@@ -75,7 +76,7 @@ impl Scene for Views<'_> {
         .figures("Off its true position at that instant by (cm) *", row(|score| score.error_p95_cm))
         .figures("Off its true attitude by (degrees) *", row(|score| score.angle_p95_deg))
         .figures("Jolt from one frame to the next (cm) **", row(|score| score.jolt_p99_cm));
-        Ok(Part { table, key: "views", json: json.into() })
+        Ok(Part { table, json: json!({ "views": json }) })
     }
 }
 

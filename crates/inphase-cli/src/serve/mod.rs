@@ -1,5 +1,7 @@
 //! `inphase serve`: the dedicated server. It relays any game whose clients move their own entities, on one thread.
 
+mod agones;
+pub mod cluster;
 mod http;
 mod monitor;
 mod settings;
@@ -10,10 +12,12 @@ use std::time::Duration;
 
 use cpu_time::ThreadTime;
 use inphase::{AuthorityPolicy, Server, ServerEvent};
+use inphase_cluster::Cluster;
 use inphase_quic::QuicServer;
 use serde_json::json;
 use tracing::{Level, info};
 
+use self::agones::Agones;
 use self::monitor::{Monitor, Reading};
 use self::settings::{LogFormat, SessionFlags, Settings};
 use self::stop::Stop;
@@ -46,25 +50,39 @@ pub fn run(Args { config, output, record, settings, session }: Args) -> anyhow::
         settings.session.authority_policy != AuthorityPolicy::Game,
         "authority_policy = \"game\" needs a server with game code, and this one has none"
     );
-    let core = Server::adopting_schema(session.over(settings.session.clone()))?;
-    let mut server = QuicServer::bind_with(settings.listen(), core, settings.transport_options()?)?;
+    let mut core = Server::adopting_schema(session.over(settings.session.clone()))?;
+    let (world, transport) = (settings.cluster.options()?, settings.transport_options()?);
+    let mut cluster =
+        world.map(|options| Cluster::join(&mut core, options, inphase_quic::now)).transpose()?;
+    let mut server = QuicServer::bind_with(settings.listen(), core, transport)?;
+    let agones = settings.agones.then(|| Agones::start(server.fingerprint().to_string())).transpose()?;
     let monitor = settings.http.map(Monitor::start).transpose()?;
-    let stop = Stop::on_signals(settings.drain())?;
+    let stop = Stop::on_signals(settings.drain(), settings.stop_when_empty())?;
     let capture = record.start()?;
     if let Some(recorder) = capture.recorder() {
         recorder.record_server(server.core_mut());
     }
     announce(&server, monitor.as_ref(), &output)?;
-    serve(&mut server, monitor.as_ref(), stop)?;
+    serve(&mut server, cluster.as_mut(), monitor.as_ref(), agones.as_ref(), stop)?;
     server.shut_down(SHUTTING_DOWN);
+    if let Some(agones) = agones {
+        agones.shut_down();
+    }
     info!("stopped");
     capture.finish("serve")
 }
 
-fn serve(server: &mut QuicServer, monitor: Option<&Monitor>, mut stop: Stop) -> anyhow::Result<()> {
+fn serve(
+    server: &mut QuicServer,
+    mut cluster: Option<&mut Cluster>,
+    monitor: Option<&Monitor>,
+    agones: Option<&Agones>,
+    mut stop: Stop,
+) -> anyhow::Result<()> {
     let mut joins = 0;
     while !stop.is_due(server.clients().count()) {
-        server.run_for(HOUSEKEEPING_INTERVAL)?;
+        cluster::run_for(server, cluster.as_deref_mut(), HOUSEKEEPING_INTERVAL)?;
+        agones.inspect(|agones| agones.note_alive());
         joins += log_events(server);
         if stop.begin_draining() {
             info!(clients = server.clients().count(), "draining");

@@ -9,6 +9,7 @@ use inphase::ServerConfig;
 use inphase_quic::{Admission, Identity, ServerOptions};
 use serde::Deserialize;
 
+use super::cluster::ClusterSettings;
 use crate::token::read_key;
 
 /// The version of the file's format that this program reads.
@@ -56,6 +57,12 @@ pub struct Settings {
     /// After SIGTERM, wait this long for clients to leave [default: 25]
     #[arg(long, value_name = "SECONDS", help_heading = "Operation")]
     drain_s: Option<u32>,
+    /// Stop once there have been clients, and then none for this long
+    #[arg(long, value_name = "SECONDS", help_heading = "Operation")]
+    stop_when_empty_s: Option<u32>,
+    /// Report readiness, health and shutdown to the Agones sidecar
+    #[arg(long, help_heading = "Operation")]
+    pub agones: bool,
     /// How the log on standard error is written [default: text]
     #[arg(long, value_name = "FORMAT", help_heading = "Operation")]
     pub log_format: Option<LogFormat>,
@@ -63,6 +70,8 @@ pub struct Settings {
     #[arg(long, help_heading = "Operation")]
     pub verbose: bool,
 
+    #[command(flatten)]
+    pub cluster: ClusterSettings,
     #[arg(skip)]
     pub session: ServerConfig,
 }
@@ -113,8 +122,10 @@ impl Settings {
     pub fn read(file: &Path) -> anyhow::Result<Self> {
         let read = || Self::parse(&std::fs::read_to_string(file)?);
         let mut settings = read().with_context(|| file.display().to_string())?;
-        let Self { identity, certificate, private_key, token_key, .. } = &mut settings;
-        for path in [identity, certificate, private_key, token_key].into_iter().flatten() {
+        let Self { identity, certificate, private_key, token_key, cluster, .. } = &mut settings;
+        for path in
+            [identity, certificate, private_key, token_key].into_iter().chain(cluster.paths()).flatten()
+        {
             *path = file.with_file_name("").join(&path);
         }
         Ok(settings)
@@ -147,6 +158,9 @@ impl Settings {
             idle_timeout_s: self.idle_timeout_s.or(file.idle_timeout_s),
             http: self.http.or(file.http),
             drain_s: self.drain_s.or(file.drain_s),
+            stop_when_empty_s: self.stop_when_empty_s.or(file.stop_when_empty_s),
+            agones: self.agones || file.agones,
+            cluster: self.cluster.or(file.cluster),
             log_format: self.log_format.or(file.log_format),
             verbose: self.verbose || file.verbose,
         }
@@ -158,6 +172,10 @@ impl Settings {
 
     pub fn drain(&self) -> Duration {
         Duration::from_secs(self.drain_s.unwrap_or(DEFAULT_DRAIN_S).into())
+    }
+
+    pub fn stop_when_empty(&self) -> Option<Duration> {
+        self.stop_when_empty_s.map(|seconds| Duration::from_secs(seconds.into()))
     }
 
     /// Opens no socket, and creates the identity's file only if all else is in order.

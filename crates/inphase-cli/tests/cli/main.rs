@@ -1,7 +1,9 @@
 //! The `inphase` binary, run as a user runs it.
 
+mod agones;
 mod flightgear;
 mod lab;
 mod live;
+mod nats;
 mod recording;
 mod serve;

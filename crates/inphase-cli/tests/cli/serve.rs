@@ -35,8 +35,15 @@ pub struct Served {
 
 impl Served {
     pub fn start(folder: &Path, flags: &str) -> Self {
-        let args = format!("serve --listen 127.0.0.1:0 --http 127.0.0.1:0 --json {flags}");
-        let mut child = inphase(folder, &args).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        Self::spawn(&mut Self::command(folder, flags))
+    }
+
+    pub fn command(folder: &Path, flags: &str) -> Command {
+        inphase(folder, &format!("serve --listen 127.0.0.1:0 --http 127.0.0.1:0 --json {flags}"))
+    }
+
+    pub fn spawn(command: &mut Command) -> Self {
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let output = serde_json::Deserializer::from_reader(BufReader::new(child.stdout.as_mut().unwrap()));
         let announced: Value = output.into_iter().next().unwrap().unwrap();
         let field = |name: &str| announced[name].as_str().unwrap().to_owned();
@@ -70,7 +77,7 @@ impl Drop for Served {
     }
 }
 
-fn join(address: &ServerAddress) -> Result<QuicClient, Error> {
+pub fn join(address: &ServerAddress) -> Result<QuicClient, Error> {
     join_with(address, Schema::new("game").with_kind(Kind::new("plane")))
 }
 

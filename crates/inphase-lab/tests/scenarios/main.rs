@@ -2,10 +2,12 @@
 
 mod aircraft;
 mod authority;
+mod broker;
 mod character;
 mod clocks;
 mod corrections;
 mod crew;
+mod federation;
 mod game;
 mod harness;
 mod interest;

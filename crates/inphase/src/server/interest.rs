@@ -185,8 +185,12 @@ impl Server {
 
     fn review(&mut self, client: ClientId, now: LocalTime) {
         let Some(peer) = self.peers.get_mut(&client) else { return };
-        peer.foci.clear();
-        match peer.viewpoint.set_by_server.or(peer.viewpoint.set_by_client) {
+        let viewpoint = peer.viewpoint.set_by_server.or(peer.viewpoint.set_by_client);
+        // A pilot who has just handed over or been shot down goes on looking from where it was.
+        if viewpoint.is_some() || !peer.controlled.is_empty() {
+            peer.foci.clear();
+        }
+        match viewpoint {
             Some(viewpoint) => peer.foci.push(viewpoint),
             None => peer.foci.extend(peer.controlled.iter().map(|&index| self.interest.positions[index])),
         }

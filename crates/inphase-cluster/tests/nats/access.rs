@@ -1,0 +1,65 @@
+//! Getting in: credentials, TLS, and the mistakes of setting up.
+
+use inphase_cluster::{Cluster, ClusterOptions};
+use inphase_quic::now;
+use inphase_test_broker::Broker;
+
+use crate::site::{Site, options_for, server, try_join};
+
+fn refusal(options: ClusterOptions) -> String {
+    Cluster::join(&mut server(1000.0), options, now).unwrap_err().to_string()
+}
+
+#[test]
+fn a_password_and_a_trusted_certificate_are_both_needed() {
+    let (folder, identity) =
+        (tempfile::tempdir().unwrap(), rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap());
+    let [certificate, key] =
+        ["certificate", "key"].map(|name| folder.path().join(name).display().to_string());
+    std::fs::write(&certificate, identity.cert.pem()).unwrap();
+    std::fs::write(&key, identity.signing_key.serialize_pem()).unwrap();
+    let flags = [
+        "-js",
+        "--user",
+        "game",
+        "--pass",
+        "p@ss word",
+        "--tls",
+        "--tlscert",
+        &certificate,
+        "--tlskey",
+        &key,
+    ];
+    let Some(broker) = Broker::start(&flags) else { return };
+    let options = |password: &str, is_trusted: bool| {
+        let mut options =
+            ClusterOptions::new(format!("tls://game:{password}@127.0.0.1:{}", broker.port), "test", "a");
+        options.root_certificates = is_trusted.then(|| certificate.clone().into());
+        options
+    };
+    let wrong_password = refusal(options("secret", true));
+    assert!(
+        wrong_password.contains("authorization") && !wrong_password.contains("secret"),
+        "{wrong_password}"
+    );
+    let untrusted = refusal(options("p%40ss%20word", false));
+    assert!(untrusted.contains("certificate"), "{untrusted}");
+    assert!(Site::join(&mut [], options("p%40ss%20word", true), now).cluster.status().synchronised);
+}
+
+#[test]
+fn a_broker_without_jetstream_or_out_of_reach_is_named_as_the_cause() {
+    let Some(mut broker) = Broker::start(&[]) else { return };
+    assert!(refusal(options_for(&broker, "a")).contains("needs JetStream"));
+    broker.kill();
+    assert!(refusal(options_for(&broker, "a")).starts_with("cannot connect to NATS"));
+}
+
+#[test]
+fn a_server_with_another_range_is_turned_away_with_both() {
+    let Some(broker) = Broker::start(&["-js"]) else { return };
+    let mut sites = [Site::join(&mut [], options_for(&broker, "a"), now)];
+    let refusal =
+        try_join(&mut sites, server(500.0), options_for(&broker, "b"), now).unwrap_err().to_string();
+    assert!(refusal.contains("\"a\": its interest range is 1000 m, and this server's is 500 m"), "{refusal}");
+}

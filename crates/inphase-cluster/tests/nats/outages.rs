@@ -1,0 +1,88 @@
+//! Losing a server, and losing NATS.
+
+use inphase_test_broker::Broker;
+
+use crate::site::{Site, all_see_each_other, hours_ahead, options_for, play_until};
+
+fn world(broker: &Broker, names: &[&str]) -> Vec<Site> {
+    let mut sites = Vec::new();
+    for (name, clock) in names.iter().zip([hours_ahead::<0>, hours_ahead::<5>, hours_ahead::<9>]) {
+        let site = Site::join(&mut sites, options_for(broker, name), clock);
+        sites.push(site);
+    }
+    play_until(&mut sites, "all see each other", all_see_each_other);
+    sites
+}
+
+fn agree_on_reference(sites: &mut [Site], among: &[&str]) -> bool {
+    let reference = |site: &Site| site.cluster.status().time_reference.clone();
+    reference(&sites[0]).is_some_and(|name| among.contains(&name.as_str()))
+        && sites.iter().all(|site| reference(site) == reference(&sites[0]))
+}
+
+/// Plays on, and checks that no server's shared time ever steps. A slew is a thousand times slower.
+fn play_steadily_until(sites: &mut [Site], what: &str, mut is_so: impl FnMut(&mut [Site]) -> bool) {
+    let mut last_s: Vec<_> = sites.iter_mut().map(Site::timeline_s).collect();
+    play_until(sites, what, |sites| {
+        for (site, last_s) in sites.iter_mut().zip(&mut last_s) {
+            let step_s = std::mem::replace(last_s, site.timeline_s()) - *last_s;
+            assert!(step_s.abs() < 0.02, "shared time stepped by {step_s} s before {what}");
+        }
+        is_so(sites)
+    });
+}
+
+#[test]
+fn when_the_time_reference_dies_its_entities_go_and_another_keeps_its_time() {
+    let Some(broker) = Broker::start(&["-js"]) else { return };
+    let mut sites = world(&broker, &["a", "b", "c"]);
+    assert!(agree_on_reference(&mut sites, &["a"]));
+    assert_eq!(sites[1].sees(sites[0].aircraft).unwrap().home(), Some("a"));
+
+    let dead = sites.remove(0).aircraft;
+    play_steadily_until(&mut sites, "another is the reference", |sites| {
+        agree_on_reference(sites, &["b", "c"])
+    });
+    play_steadily_until(&mut sites, "its aircraft goes", |sites| {
+        sites.iter().all(|site| site.sees(dead).is_none())
+    });
+    let mut newcomer = Site::join(&mut sites, options_for(&broker, "d"), hours_ahead::<2>);
+    assert!(newcomer.timeline_s().abs() < 0.5, "the timeline is still the dead server's");
+    sites.push(newcomer);
+    play_until(&mut sites, "all see each other", all_see_each_other);
+}
+
+#[test]
+fn servers_play_on_without_nats_and_rejoin_by_themselves() {
+    let Some(mut broker) = Broker::start(&["-js"]) else { return };
+    let mut sites = world(&broker, &["a", "b"]);
+    let [first, second] = [sites[0].aircraft, sites[1].aircraft];
+    for restart in [Broker::restart, Broker::restart_with_empty_storage] {
+        broker.kill();
+        play_steadily_until(&mut sites, "each is alone", |sites| {
+            sites[0].sees(second).is_none() && sites[1].sees(first).is_none()
+        });
+        for site in &sites {
+            let own = site.server.entity(site.aircraft).unwrap();
+            assert!(!site.cluster.stats().connected && site.server.now().secs_since(own.last_known()) < 3.0);
+        }
+        restart(&mut broker);
+        play_steadily_until(&mut sites, "they have rejoined", |sites| {
+            let age_s = sites[0]
+                .server
+                .entity(second)
+                .map(|seen| sites[0].server.now().secs_since(seen.last_known()));
+            assert!(age_s.is_none_or(|age_s| age_s < 3.0), "a state from the outage was delivered");
+            all_see_each_other(sites) && agree_on_reference(sites, &["a", "b"])
+        });
+    }
+
+    let heir = sites[1].player().id().unwrap();
+    play_until(&mut sites, "the handover can be made", |sites| {
+        sites[0].player().hand_over(first, heir).is_ok()
+    });
+    play_until(&mut sites, "the aircraft has moved home", |sites| {
+        sites[1].sees(first).is_some_and(|seen| seen.is_owned())
+            && sites[0].sees(first).unwrap().home() == Some("b")
+    });
+}
