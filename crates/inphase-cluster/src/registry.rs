@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use async_nats::jetstream::Context;
-use async_nats::jetstream::kv::{Config, Store, UpdateErrorKind};
+use async_nats::jetstream::kv::{Store, UpdateErrorKind};
+use async_nats::jetstream::stream::{Config, DiscardPolicy};
 use inphase::Federation;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::watch;
@@ -109,14 +110,18 @@ impl Registry {
         if let Some(store) = &self.store {
             return Ok(store.clone());
         }
-        let store = match self.jetstream.get_key_value(&self.bucket).await {
-            Ok(store) => store,
-            Err(_) => {
-                self.jetstream
-                    .create_key_value(Config { bucket: self.bucket.clone(), ..Config::default() })
-                    .await?
-            }
+        // A bucket is a stream of this shape. `create_key_value` would need nats-server 2.10, and Debian 12 has 2.9.
+        let stream = Config {
+            name: format!("KV_{}", self.bucket),
+            subjects: vec![format!("$KV.{}.>", self.bucket)],
+            max_messages_per_subject: 1,
+            discard: DiscardPolicy::New,
+            allow_rollup: true,
+            deny_delete: true,
+            ..Config::default()
         };
+        self.jetstream.get_or_create_stream(stream).await?;
+        let store = self.jetstream.get_key_value(&self.bucket).await?;
         Ok(self.store.insert(store).clone())
     }
 }

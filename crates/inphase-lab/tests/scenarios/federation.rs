@@ -2,7 +2,7 @@
 
 use inphase::model::{CuePolicy, ModelEvent};
 use inphase::{
-    Authority, Client, ClientEvent, EntityId, Error, Kind, Motion, Schema, Vec3, View, WhenOwnerLeaves,
+    Authority, Client, ClientEvent, EntityId, Error, Kind, Motion, Quat, Schema, Vec3, View, WhenOwnerLeaves,
 };
 use inphase_lab::{Peer, PeerId};
 use proptest::prelude::*;
@@ -30,7 +30,8 @@ fn schema(name: &str) -> Schema {
 }
 
 fn path(t_s: f64, offset: Vec3) -> Motion {
-    let mut motion = circle(t_s);
+    let mut motion = circle(t_s).with_spin(Vec3::Z * 0.3);
+    motion.rotation = Quat::from_scaled_axis(Vec3::Z * (0.3 * t_s));
     motion.position += offset;
     motion
 }

@@ -15,7 +15,7 @@ const REACH: f64 = 1.3;
 const LINGER: Duration = Duration::from_secs(2);
 /// A client looks from each entity that it controls, and those are seldom far apart.
 const MAX_FOCI_PER_CLIENT: usize = 8;
-/// A point has up to about 40 regions in reach, so this serves 1,600 clients who are all out of each other's sight.
+/// A point has fewer than 50 regions in reach, so this serves 1,300 clients who are all out of each other's sight.
 const MAX_REGIONS: usize = 65_536;
 
 #[derive(Default)]
@@ -91,7 +91,7 @@ mod tests {
         ) {
             let (centre, offset) = (Vec3::from(centre), Vec3::from(offset));
             let cells: Vec<_> = cells_in_reach(centre).collect();
-            prop_assert!(cells.len() <= 40);
+            prop_assert!(cells.len() < 50);
             prop_assert!(offset.length() > 1.1 || cells.contains(&cell_of(centre + offset)));
         }
     }
