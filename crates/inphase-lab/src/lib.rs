@@ -57,3 +57,7 @@ pub use trace::{LinkTrace, MotionRow, MotionTrace, ShownFrame, ShownTrace};
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/models.md")]
 struct ModelsPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/lab.md")]
+struct LabPage;

@@ -60,3 +60,7 @@ pub use token::TokenKey;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/servers.md")]
 struct ServersPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;

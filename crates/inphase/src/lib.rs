@@ -90,3 +90,11 @@ pub use session::*;
 pub use time::*;
 pub use view::*;
 pub use wire::*;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/sessions.md")]
+struct SessionsPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/authority.md")]
+struct AuthorityPage;

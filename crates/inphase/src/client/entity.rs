@@ -105,7 +105,9 @@ impl<'a> Entity<'a> {
 
     /// The state of its view.
     pub fn stats(&self) -> TrackStats {
-        self.replica.track.stats()
+        let stats = self.replica.track.stats();
+        let is_simulated = self.client.models.predictor.is_following(self.id);
+        TrackStats { view: if is_simulated { View::Simulated } else { stats.view }, ..stats }
     }
 
     /// How other clients see it, after [`Client::set_echo`].

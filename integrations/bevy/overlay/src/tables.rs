@@ -1,7 +1,7 @@
 //! The table of a client's entities, and that of a server's clients.
 
 use bevy_egui::egui::{self, Ui};
-use inphase::{Authority, Client, Entity, Server, View};
+use inphase::{Authority, Client, Entity, Server};
 
 /// About ten rows. The rest scroll.
 const MAX_HEIGHT: f32 = 220.0;
@@ -51,7 +51,7 @@ fn entity_row(client: &Client, entity: Entity) -> [String; 10] {
     let mut row = [
         format!("{} {}", entity.kind(), entity.id()),
         authority,
-        format!("{:?}", if entity.view() == View::Simulated { View::Simulated } else { stats.view }),
+        format!("{:?}", stats.view),
         stats.buffer_depth.to_string(),
         ms(stats.delay_s),
         ms(stats.jitter_s),
