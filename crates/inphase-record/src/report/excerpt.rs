@@ -11,7 +11,7 @@ use crate::recording::{Roster, Window};
 use crate::{Error, Recording};
 
 /// A close-up shows this much before the jump, for its cause, and this much after, for the recovery.
-const BEFORE_S: f64 = 3.0;
+const BEFORE_S: f64 = 4.0;
 const AFTER_S: f64 = 1.5;
 
 pub(super) struct Excerpt<'a> {

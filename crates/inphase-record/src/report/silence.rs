@@ -12,6 +12,8 @@ const MIN_SILENCE_S: f64 = 0.09;
 const SILENCE_RATIO: f64 = 2.6;
 /// A view is still blending in the end of a silence this long after it.
 const RECOVERY_S: f64 = 0.5;
+/// It also has to make up the ground that it lost, which takes about as long as the silence, and at most this.
+const MAX_CATCH_UP_S: f64 = 2.0;
 /// A link is blamed if its losses and delays account for this share of a silence.
 const MIN_BLAME: f64 = 0.4;
 
@@ -55,7 +57,8 @@ fn longest_silence(excerpt: &Excerpt) -> Option<Silence> {
     let usual_s = *spacings_s.get(spacings_s.len() / 2)?;
     let ends = arrivals.iter().skip(1).map(|next| next.known).chain([now]);
     let silences = arrivals.iter().zip(ends).filter(|(last, end)| {
-        last.known < now && now.secs_since(*end) < RECOVERY_S && is_silence(last, now.min(*end), usual_s)
+        let recovery_s = RECOVERY_S + end.secs_since(last.known).min(MAX_CATCH_UP_S);
+        last.known < now && now.secs_since(*end) < recovery_s && is_silence(last, now.min(*end), usual_s)
     });
     let silences = silences.map(|(&last, end)| Silence { last, seconds: end.secs_since(last.known) });
     silences.max_by(|a, b| a.seconds.total_cmp(&b.seconds))
