@@ -73,11 +73,13 @@ impl Cluster {
             }
             std::thread::sleep(Self::EXCHANGE_INTERVAL);
             cluster.exchange(server);
-            for Neighbour { name, conflict, .. } in &cluster.status.neighbours {
-                if let Some(reason) = conflict.clone() {
-                    return Err(Error::Conflict { server: name.clone(), reason });
-                }
-            }
+        }
+        // One stray server, or one that is itself being turned away, must not keep this one out.
+        let running = || cluster.status.neighbours.iter().filter(|neighbour| neighbour.synchronised);
+        if running().all(|neighbour| neighbour.conflict.is_some())
+            && let Some(Neighbour { name, conflict: Some(reason), .. }) = running().next()
+        {
+            return Err(Error::Conflict { server: name.clone(), reason: reason.clone() });
         }
         Ok(cluster)
     }
@@ -154,7 +156,7 @@ impl Cluster {
 
 fn log_changes(before: &FederationStatus, after: &FederationStatus) {
     for Neighbour { name, conflict, .. } in
-        after.neighbours.iter().filter(|one| !before.neighbours.contains(one))
+        after.neighbours.iter().filter(|one| one.synchronised && !before.neighbours.contains(one))
     {
         match conflict {
             Some(reason) => warn!(server = name, reason, "ignoring a server"),

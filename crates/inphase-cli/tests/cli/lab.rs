@@ -109,10 +109,10 @@ fn formation_reports_both_views() {
 
 #[test]
 fn handover_shows_no_jump_on_a_bad_link() {
-    let report = report(".".as_ref(), "handover --handovers 12 --rtt-ms 150 --jitter-ms 20 --loss-percent 5");
+    let report = report(".".as_ref(), "handover --rtt-ms 150 --jitter-ms 20 --loss-percent 5");
     let counts =
         ["/handovers", "/backward_steps", "/ticks_with_two_authorities"].map(|key| figure(&report, key));
-    assert_eq!(counts, [12.0, 0.0, 0.0]);
+    assert_eq!(counts, [50.0, 0.0, 0.0]);
     assert!(figure(&report, "/jolt_max_cm") < 5.0 && figure(&report, "/drift_m") < 0.5, "{report}");
 }
 

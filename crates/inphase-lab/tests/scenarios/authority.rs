@@ -1,7 +1,8 @@
 //! Handing a moving vehicle from one authority to the next.
 
 use inphase::{
-    Authority, AuthorityPolicy, ClientEvent, Kind, ServerConfig, ServerEvent, Vec3, View, WhenOwnerLeaves,
+    Authority, AuthorityPolicy, ClientEvent, Kind, Motion, ServerConfig, ServerEvent, Vec3, View,
+    WhenOwnerLeaves,
 };
 use inphase_lab::Link;
 use proptest::prelude::*;
@@ -137,6 +138,32 @@ fn each_kind_decides_what_becomes_of_an_abandoned_vehicle() {
     let mut crew = after_leaving(WhenOwnerLeaves::PassToAnotherClient);
     assert_eq!(crew.owner(), Some(crew.peers[1]));
     assert!((crew.on_server().velocity.length() - SPEED_MPS).abs() < 0.1);
+}
+
+#[test]
+fn a_vehicle_whose_heir_leaves_during_the_handover_still_follows_its_kind_s_rule() {
+    let mut crew = Crew::new(claimable(View::Buffered), 2, &link(150.0));
+    crew.give_to(crew.peers[1]);
+    crew.lab.disconnect(crew.peers[1], "cable pulled");
+    crew.fly(5.0);
+    assert!(crew.owner().is_none() && (crew.on_server().velocity.length() - SPEED_MPS).abs() < 0.5);
+}
+
+#[test]
+fn only_the_newest_of_too_many_abandoned_vehicles_are_kept() {
+    let mut config = ServerConfig::default();
+    config.max_abandoned_entities = 2;
+    let mut crew = Crew::with_config(claimable(View::Buffered), 1, &link(50.0), config, 1);
+    let servers_own = crew.lab.server().spawn(KIND, Motion::at(Vec3::ZERO), &[]).unwrap();
+    let mut left = Vec::new();
+    for _ in 0..4 {
+        let client = crew.lab.client(crew.peers[0]);
+        left.push(client.spawn(KIND, Motion::at(Vec3::ZERO), &[]).unwrap());
+        client.release_authority(left[left.len() - 1]).unwrap();
+        crew.fly(0.2);
+    }
+    let kept: Vec<_> = crew.lab.server().entities().map(|entity| entity.id()).collect();
+    assert_eq!(kept, [servers_own, crew.vehicle, left[2], left[3]]);
 }
 
 #[test]

@@ -89,6 +89,22 @@ fn an_owner_past_a_limit_is_refused_and_put_back() {
 }
 
 #[test]
+fn provoking_corrections_does_not_renew_an_owner_s_grace() {
+    let mut crew = Crew::new(limited(), 1, &link(20.0));
+    let mut accepted_jumps = 0;
+    for _ in 0..5 {
+        for jump_m in [25.0, 500.0] {
+            let (before, body) =
+                (refusals(&crew).len(), &mut crew.pilots.get_mut(&crew.peers[0]).unwrap().body);
+            body.position += body.velocity * (jump_m / SPEED_MPS);
+            crew.fly(0.2);
+            accepted_jumps += usize::from(refusals(&crew).len() == before);
+        }
+    }
+    assert_eq!(accepted_jumps, 1);
+}
+
+#[test]
 fn a_motion_that_is_not_a_number_is_refused_before_it_leaves() {
     let mut crew = Crew::new(kind(View::Present), 2, &link(100.0));
     let error =

@@ -205,6 +205,21 @@ fn a_vehicle_offered_to_a_server_that_has_died_is_taken_back_and_a_request_to_on
 }
 
 #[test]
+fn a_pilot_who_got_a_vehicle_just_before_a_partition_keeps_it_however_far_it_has_flown() {
+    let mut squadron = Squadron::in_formation(2);
+    let (id, heir) = (squadron.aircraft[1], squadron.client(0).id().unwrap());
+    squadron.client(1).hand_over(id, heir).unwrap();
+    squadron.fly(0.15);
+    squadron.world.sites[1].is_connected = false;
+    squadron.offsets[1] = Vec3::X * 50_000.0;
+    squadron.fly(8.0);
+    assert_eq!(squadron.holders(id), [vec![0, 1], vec![0]]);
+    squadron.world.sites[1].is_connected = true;
+    squadron.fly(3.0);
+    assert_eq!(squadron.holders(id), [[0], [0]]);
+}
+
+#[test]
 fn when_the_time_reference_dies_its_entities_fade_and_go_and_shared_time_does_not_step() {
     let mut squadron = Squadron::in_formation(3);
     let dead = squadron.aircraft[0];

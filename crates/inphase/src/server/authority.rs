@@ -6,7 +6,6 @@
 use std::time::Duration;
 
 use super::coast::Coast;
-use super::limits::Credit;
 use super::world::{Index, Record, Source};
 use super::{AuthorityPolicy, Server, ServerEvent};
 use crate::error::Error;
@@ -138,9 +137,6 @@ impl Server {
         state.setting.base = base;
         log.push(&state);
         record.epoch = record.epoch.wrapping_add(1);
-        if let Source::Owner { stream, .. } = &mut record.source {
-            stream.credit = Credit::new(snapshot.time, &format.kind.owner_limits);
-        }
         self.grant(index, GrantCause::Correction);
         self.federation.note_change(index);
         self.relay(index, self.timebase.local(self.clock));
@@ -167,7 +163,11 @@ impl Server {
             return false;
         };
         let still_here = to.client().is_none_or(|client| self.is_in_world(client));
-        self.pass(index, if still_here { to } else { Authority::Server }, !still_here);
+        self.pass(
+            index,
+            if still_here { to } else { Authority::Server },
+            !still_here && self.comes_to_rest_unmanned(index),
+        );
         true
     }
 
@@ -217,6 +217,7 @@ impl Server {
             self.post.send(watcher, &ToClient::AuthorityChanged { entity, authority: to });
         }
         self.federation.note_change(index);
+        self.has_new_unmanned |= to == Authority::Server;
         self.events.push(ServerEvent::AuthorityChanged { entity, from, to });
     }
 

@@ -25,6 +25,9 @@ pub struct ServerConfig {
     pub max_clients: usize,
     /// The most entities that one client controls or has spawned. The default is 64.
     pub max_entities_per_client: usize,
+    /// The most entities that clients have spawned and none controls. Past it the oldest are despawned. The default
+    /// is 8,192.
+    pub max_abandoned_entities: usize,
     /// A client's datagrams past this rate are dropped. The default is 1,000.
     pub max_client_datagrams_per_s: f64,
     /// A client whose messages pass this rate for over five seconds' worth is disconnected. The default is 500.
@@ -56,6 +59,7 @@ impl Default for ServerConfig {
             authority_policy: AuthorityPolicy::default(),
             max_clients: 512,
             max_entities_per_client: 64,
+            max_abandoned_entities: 8192,
             max_client_datagrams_per_s: 1000.0,
             max_client_messages_per_s: 500.0,
             max_client_message_bytes_per_s: 256_000.0,

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use super::world::{Index, Source};
+use super::world::Index;
 use super::{Server, ServerEvent};
 use crate::ids::{ClientId, EntityId};
 use crate::motion::{Body, Vec3};
@@ -42,7 +42,8 @@ pub struct OwnerReport<'a> {
     pub teleported: bool,
 }
 
-/// How far an owner may yet move and change its velocity.
+/// How far an entity's owner may yet move it and change its velocity. It outlasts corrections and handovers, or
+/// provoking those would renew it.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Credit {
     /// The latest timestamp that has earned credit. Going back in time earns nothing twice.
@@ -52,7 +53,7 @@ pub(super) struct Credit {
 }
 
 impl Credit {
-    pub fn new(time: SharedTime, limits: &OwnerLimits) -> Self {
+    fn new(time: SharedTime, limits: &OwnerLimits) -> Self {
         let (speed, acceleration) = rates(limits);
         Self {
             earned_through: time,
@@ -119,10 +120,14 @@ impl Server {
                 ..from_in_world.after(previous.1.as_secs_f64()).relative_to(frame(state))
             },
         };
-        if let Source::Owner { stream, .. } = &mut self.world.entry(index).0.source {
-            stream.credit.spend(state.time(), from, to, format.kind)?;
-        }
-        self.judge(owner, state, Some(previous))
+        let mut credit =
+            self.world.record(index).credit.unwrap_or(Credit::new(last.time(), &format.kind.owner_limits));
+        // Time in which the server moved it earns an owner nothing.
+        credit.earned_through = credit.earned_through.max(last.time());
+        credit.spend(state.time(), from, to, format.kind)?;
+        self.judge(owner, state, Some(previous))?;
+        self.world.entry(index).0.credit = Some(credit);
+        Ok(())
     }
 
     /// Puts the owner back where it last was in good standing.

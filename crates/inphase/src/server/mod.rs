@@ -1,5 +1,6 @@
 //! The side of a session that holds the world, checks owners and relays states.
 
+mod abandoned;
 mod authority;
 mod budget;
 mod coast;
@@ -76,6 +77,7 @@ pub struct Server {
     peers: BTreeMap<ClientId, Peer>,
     next_client: u32,
     next_serial: u32,
+    has_new_unmanned: bool,
     interest: Interest,
     owner_check: Option<OwnerCheck>,
     post: Post,
@@ -111,6 +113,7 @@ impl Server {
             peers: BTreeMap::new(),
             next_client: 1,
             next_serial: 0,
+            has_new_unmanned: false,
             interest: Interest::default(),
             owner_check: None,
             post: Post::default(),

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use super::limits::Credit;
 use super::world::{Index, Source};
 use super::{Server, ServerEvent};
 use crate::error::Error;
@@ -26,7 +25,6 @@ pub(super) struct OwnerStream {
     pub signals: Vec<f64>,
     /// How old the newest state was when it arrived.
     pub lag: Duration,
-    pub credit: Credit,
     /// The epoch at which this owner took over. Each correction since has started another.
     first_epoch: u32,
     rate: Allowance,
@@ -43,7 +41,6 @@ impl OwnerStream {
         Self {
             signals,
             lag: Duration::ZERO,
-            credit: Credit::new(last.time(), &format.kind.owner_limits),
             first_epoch,
             rate: Allowance::new(per_second, per_second * STATE_BURST_S),
             state_packet: None,

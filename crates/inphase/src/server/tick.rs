@@ -22,6 +22,7 @@ impl Server {
         self.collect_from_local_player(now);
         self.close_silent_connections(now);
         self.finish_overdue_transfers();
+        self.clear_excess_abandoned();
         self.step_models(worlds);
         self.tend_entities();
         self.review_interest();

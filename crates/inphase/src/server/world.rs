@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::authority::Transfer;
 use super::coast::Coast;
 use super::federation::Mirror;
+use super::limits::Credit;
 use super::owners::OwnerStream;
 use crate::error::Error;
 use crate::ids::{ClientId, EntityId};
@@ -32,6 +33,8 @@ pub(super) struct Record {
     /// Counts tenures. A state of an earlier one is dropped.
     pub epoch: u32,
     pub source: Source,
+    /// `None` until an owner has drawn on it.
+    pub credit: Option<Credit>,
     pub hidden_state: Vec<u8>,
     /// Each client that sees it, with its slot there.
     pub watchers: Vec<(ClientId, u32)>,
@@ -122,6 +125,7 @@ impl World {
             authority,
             epoch: 0,
             source,
+            credit: None,
             hidden_state: Vec::new(),
             watchers: Vec::new(),
         };

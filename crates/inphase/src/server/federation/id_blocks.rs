@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::Membership;
 use crate::error::Error;
-use crate::ids::ClientId;
+use crate::ids::{ClientId, EntityId};
 
 const BLOCK_BITS: u32 = 14;
 /// Block zero is a lone server's, and the last is left out so that every id has a successor.
@@ -40,6 +40,10 @@ impl Membership {
     /// What the entities that the server itself spawns have for a spawner.
     pub fn own_spawner(&self) -> u32 {
         self.number << BLOCK_BITS
+    }
+
+    pub fn is_spawned_by_a_server(&self, entity: EntityId) -> bool {
+        entity.spawner == 0 || self.is_active() && entity.spawner.trailing_zeros() >= BLOCK_BITS
     }
 
     pub fn take_client_id(&mut self) -> Option<ClientId> {

@@ -30,6 +30,8 @@ pub struct Neighbour {
     pub name: String,
     /// Why the two ignore each other's entities, if they do.
     pub conflict: Option<String>,
+    /// Whether it has the world's time, and so has finished joining.
+    pub synchronised: bool,
 }
 
 #[derive(Default)]
@@ -74,9 +76,16 @@ impl Members {
         self.others.get(&number).is_some_and(Member::shares_world)
     }
 
+    pub fn was_just_heard(&self, number: u32, now: LocalTime) -> bool {
+        self.others.get(&number).is_some_and(|member| !has_passed(CARD_INTERVAL, member.heard, now))
+    }
+
     pub fn neighbours(&self) -> Vec<Neighbour> {
-        let neighbour =
-            |member: &Member| Neighbour { name: member.card.name.clone(), conflict: member.conflict.clone() };
+        let neighbour = |member: &Member| Neighbour {
+            name: member.card.name.clone(),
+            conflict: member.conflict.clone(),
+            synchronised: member.card.synchronised,
+        };
         self.others.values().map(neighbour).collect()
     }
 }

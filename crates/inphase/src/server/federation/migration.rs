@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::protocol::{Item, Offer};
-use super::{SILENCE_LIMIT, Topic, has_passed};
+use super::{Membership, SILENCE_LIMIT, Topic, has_passed};
 use crate::error::Error;
 use crate::ids::{ClientId, EntityId};
 use crate::server::Server;
@@ -17,6 +17,12 @@ use crate::time::LocalTime;
 
 /// An offer that is not accepted in this time is taken back. It is shorter than the life of a silent mirror.
 const OFFER_TIMEOUT: Duration = Duration::from_secs(3);
+/// An offer skips this many epochs. If it is taken back and both servers go on, the pilot who got it is far ahead.
+const OFFER_EPOCHS: u32 = 1 << 16;
+/// After taking an offer back, a server asks the other this many times, once it is heard, whether it has the entity.
+const DOUBT_QUESTIONS: u32 = 20;
+/// A server that is silent for this long has died, and its successor has another number.
+const DOUBT_LIFETIME: Duration = Duration::from_secs(3600);
 
 #[derive(Default)]
 pub(super) struct Migrations {
@@ -26,6 +32,14 @@ pub(super) struct Migrations {
     offers: BTreeMap<EntityId, (u32, LocalTime)>,
     /// Recent offers accepted, so that a repeat cannot revive an entity that has since been despawned.
     accepted: BTreeMap<(EntityId, u32), LocalTime>,
+    doubts: BTreeMap<EntityId, Doubt>,
+}
+
+/// An offer that was taken back may have arrived, and the two copies may be in regions that never meet.
+struct Doubt {
+    server: u32,
+    since: LocalTime,
+    questions_left: u32,
 }
 
 impl Migrations {
@@ -70,9 +84,8 @@ impl Server {
     pub(in crate::server) fn offer(&mut self, index: Index, server: u32, to: Authority) {
         let now = self.timebase.local(self.clock);
         self.rehome(index, server, to, now);
-        // One epoch is left for taking it back, so that if both go on, the pilot who got it wins.
         let record = self.world.entry(index).0;
-        record.epoch = record.epoch.wrapping_add(2);
+        record.epoch = record.epoch.wrapping_add(OFFER_EPOCHS);
         self.federation.migrations.offers.insert(record.id, (record.epoch, now));
         self.send_offer(index);
     }
@@ -117,7 +130,16 @@ impl Server {
     }
 
     pub(super) fn review_migrations(&mut self, now: LocalTime) {
-        let migrations = &mut self.federation.migrations;
+        let Membership { migrations, members, outbox, .. } = &mut self.federation;
+        migrations.doubts.retain(|&entity, doubt| {
+            if members.shares_world_with(doubt.server) && members.was_just_heard(doubt.server, now) {
+                outbox.send(Topic::server(doubt.server), &Item::AskEntity(entity));
+                doubt.questions_left -= 1;
+            }
+            doubt.questions_left > 0
+                && !has_passed(DOUBT_LIFETIME, doubt.since, now)
+                && self.world.find(entity).is_ok()
+        });
         migrations.accepted.retain(|_, then| !has_passed(SILENCE_LIMIT, *then, now));
         let unanswered =
             migrations.requests.extract_if(.., |_, asked| has_passed(SILENCE_LIMIT, *asked, now));
@@ -128,7 +150,10 @@ impl Server {
             let index = self.world.find(entity).ok().filter(|&index| self.world.record(index).epoch == epoch);
             let Some(index) = index else { continue };
             if has_passed(OFFER_TIMEOUT, offered, now) {
-                self.world.entry(index).0.epoch = epoch.wrapping_sub(2);
+                let doubt =
+                    Doubt { server: self.home_of(index), since: now, questions_left: DOUBT_QUESTIONS };
+                self.federation.migrations.doubts.insert(entity, doubt);
+                self.world.entry(index).0.epoch = epoch.wrapping_sub(OFFER_EPOCHS);
                 self.take_in(index, Authority::Server);
             } else {
                 self.federation.migrations.offers.insert(entity, (epoch, offered));
@@ -157,7 +182,18 @@ impl Server {
                 self.federation.migrations.requests.remove(&(client, entity));
                 self.pass(index, to, false);
             }
-            None => self.pass(index, Authority::Server, self.comes_to_rest_unmanned(index)),
+            None => {
+                self.pass(index, Authority::Server, self.comes_to_rest_unmanned(index));
+                if let Some(client) = to.client()
+                    && self.federation.migrations.requests.remove(&(client, entity)).is_some()
+                {
+                    self.send_refusal(
+                        entity,
+                        client,
+                        "this client's server cannot give it that authority".to_owned(),
+                    );
+                }
+            }
         }
         self.tell_watchers_home(index);
     }
