@@ -41,37 +41,43 @@ struct Pilot {
 
 fn main() -> Outcome<()> {
     let url = std::env::args().nth(1).ok_or("give the address of a nats-server that runs with -js")?;
-    println!("servers  pilots  seen by each  sent kB/s  received kB/s  received messages/s");
+    println!("servers  pilots  seen by each  messages out/s  messages in/s  kB in/s");
     [2, 4, 8].into_iter().try_for_each(|servers| measure(&url, servers))
 }
 
 fn measure(url: &str, servers: usize) -> Outcome<()> {
     let mut seats: Vec<_> = (0..servers * PILOTS_PER_SERVER).collect();
     fastrand::Rng::with_seed(1).shuffle(&mut seats);
-    let mut sites: Vec<_> = std::thread::scope(|scope| {
-        let start = |seats| scope.spawn(move || Site::start(url, servers, seats));
-        let starting: Vec<_> = seats.chunks(PILOTS_PER_SERVER).map(start).collect();
-        starting
-            .into_iter()
-            .map(|thread| thread.join().expect("joining does not panic"))
-            .collect::<Outcome<_>>()
-    })?;
+    let mut sites = Vec::new();
+    for seats in seats.chunks(PILOTS_PER_SERVER) {
+        let site = std::thread::scope(|scope| {
+            let joining = scope.spawn(|| Site::start(url, servers, seats));
+            // It gets the world's time from those that have joined.
+            while !joining.is_finished() {
+                fly(&mut sites, FRAME)?;
+            }
+            joining.join().expect("joining does not panic")
+        })?;
+        sites.push(site);
+    }
     fly(&mut sites, SETTLING)?;
     let before: Vec<_> = sites.iter().map(|site| site.cluster.stats()).collect();
+    let started = Instant::now();
     fly(&mut sites, MEASURED)?;
+    let elapsed_s = started.elapsed().as_secs_f64();
     let rate = |total: fn(ClusterStats) -> u64| {
         let gains =
             sites.iter().zip(&before).map(|(site, before)| total(site.cluster.stats()) - total(*before));
-        gains.sum::<u64>() as f64 / servers as f64 / MEASURED.as_secs_f64()
+        gains.sum::<u64>() as f64 / servers as f64 / elapsed_s
     };
     let seen = sites.iter().flat_map(|site| &site.pilots).map(|pilot| pilot.client.entities().count() - 1);
     println!(
-        "{servers:7}  {:6}  {:12.1}  {:9.0}  {:13.0}  {:19.0}",
+        "{servers:7}  {:6}  {:12.1}  {:14.0}  {:13.0}  {:7.0}",
         seats.len(),
         seen.sum::<usize>() as f64 / seats.len() as f64,
-        rate(|stats| stats.bytes_sent) / 1e3,
-        rate(|stats| stats.bytes_received) / 1e3,
+        rate(|stats| stats.messages_sent),
         rate(|stats| stats.messages_received),
+        rate(|stats| stats.bytes_received) / 1e3,
     );
     Ok(())
 }

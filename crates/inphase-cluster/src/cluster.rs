@@ -30,7 +30,7 @@ pub struct Cluster {
     complained: Option<Instant>,
 }
 
-/// The state of the connection to NATS. Its totals count all that crosses the socket, before TLS.
+/// The state of the connection to NATS.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 #[allow(missing_docs)]
@@ -38,7 +38,7 @@ pub struct ClusterStats {
     pub connected: bool,
     pub messages_sent: u64,
     pub messages_received: u64,
-    pub bytes_sent: u64,
+    /// All that came through the socket, with NATS's framing and without TLS.
     pub bytes_received: u64,
 }
 
@@ -126,7 +126,6 @@ impl Cluster {
             connected: self.carrier.is_connected(),
             messages_sent: totals.out_messages.load(Ordering::Relaxed),
             messages_received: totals.in_messages.load(Ordering::Relaxed),
-            bytes_sent: totals.out_bytes.load(Ordering::Relaxed),
             bytes_received: totals.in_bytes.load(Ordering::Relaxed),
         }
     }
