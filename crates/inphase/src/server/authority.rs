@@ -35,8 +35,8 @@ impl Server {
         let index = self.find_at_home(id)?;
         if let Some(client) = to.client().filter(|&client| self.federation.server_of(client).is_none()) {
             self.joined_peer(client)?;
-            if self.world.record(index).authority.client() != Some(client) && id.spawner != client.0 {
-                self.check_quota(client)?;
+            if self.world.record(index).authority.client() != Some(client) {
+                self.check_room_for(client, id)?;
             }
         }
         self.check_model_authority(index, to)?;
@@ -82,7 +82,7 @@ impl Server {
         let successor = successor.filter(|&client| self.is_in_world(client));
         match (successor, self.config.authority_policy) {
             (Some(client), AuthorityPolicy::FirstCome)
-                if kind.claimable && self.has_room_for(client, entity) =>
+                if kind.claimable && self.check_room_for(client, entity).is_ok() =>
             {
                 self.pass(index, kind.claim_by(client), false);
             }
@@ -105,7 +105,7 @@ impl Server {
             WhenOwnerLeaves::CoastToRest => self.pass(index, Authority::Server, true),
             WhenOwnerLeaves::ServerCarriesOn => self.pass(index, Authority::Server, false),
             WhenOwnerLeaves::PassToAnotherClient => {
-                let heirs = self.clients().filter(|&client| self.has_room_for(client, record.id));
+                let heirs = self.clients().filter(|&client| self.check_room_for(client, record.id).is_ok());
                 let heir = heirs.min_by_key(|client| self.peers[client].controlled.len());
                 let role = if matches!(record.authority, Authority::Predicted(_)) {
                     Authority::Predicted
@@ -152,8 +152,9 @@ impl Server {
             != WhenOwnerLeaves::ServerCarriesOn
     }
 
-    pub(super) fn has_room_for(&self, client: ClientId, entity: EntityId) -> bool {
-        entity.spawner == client.0 || self.check_quota(client).is_ok()
+    /// What a client spawned counts against its quota already.
+    pub(super) fn check_room_for(&self, client: ClientId, entity: EntityId) -> Result<(), Error> {
+        if entity.spawner == client.0 { Ok(()) } else { self.check_quota(client) }
     }
 
     /// Completes a handover that was waiting for the owner, if one was.

@@ -113,9 +113,7 @@ impl Server {
         let entity = spawn.entity;
         check_payload(&spawn.payload)?;
         spawn.motion.validate()?;
-        let previous_serial = self.joined_peer(client)?.last_serial.replace(entity.serial);
-        if entity.spawner != client.0
-            || previous_serial >= Some(entity.serial)
+        if !self.joined_peer(client)?.claim_entity_id(client, entity)
             || usize::from(spawn.kind) >= self.catalog.grids.len()
         {
             return Err(Error::Malformed("a spawn's id is not the client's next, or its kind is unknown"));

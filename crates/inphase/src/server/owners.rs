@@ -60,8 +60,7 @@ impl Server {
         self.catalog.check(&state)?;
         check_payload(&payload)?;
         let (entity, peer) = (state.entity, self.joined_peer(client)?);
-        let previous_serial = peer.last_serial.replace(entity.serial);
-        if entity.spawner != client.0 || previous_serial >= Some(entity.serial) || state.setting.epoch != 0 {
+        if !peer.claim_entity_id(client, entity) || state.setting.epoch != 0 {
             return Err(Error::Malformed("a spawn's id is not the client's next"));
         }
         let early = peer.early.take_after(&state);

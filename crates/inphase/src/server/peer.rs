@@ -8,6 +8,7 @@ use super::ServerConfig;
 use super::budget::Budget;
 use super::fan_out::Schedule;
 use super::world::Index;
+use crate::ids::{ClientId, EntityId};
 use crate::motion::Vec3;
 use crate::session::{Allowance, EarlyStates, Link, Traffic};
 use crate::time::LocalTime;
@@ -28,7 +29,7 @@ pub(super) struct Peer {
     pub message_rate: Allowance,
     pub message_byte_rate: Allowance,
     /// Serial numbers only rise, so a client cannot reuse the id of a despawned entity.
-    pub last_serial: Option<u32>,
+    last_serial: Option<u32>,
     /// The entities that it owns or predicts.
     pub controlled: Vec<Index>,
     /// What it sees, by slot in its outbox.
@@ -103,6 +104,11 @@ impl Peer {
             budget: Budget::new(config.max_bytes_per_s, config.send_rate_hz),
             schedule: Schedule::new(config.relay_packets_per_s),
         }
+    }
+
+    /// Whether `entity` is an id that this peer, which is `client`, may spawn next.
+    pub fn claim_entity_id(&mut self, client: ClientId, entity: EntityId) -> bool {
+        self.last_serial.replace(entity.serial) < Some(entity.serial) && entity.spawner == client.0
     }
 
     pub fn sighting(&mut self, slot: u32) -> Option<&mut Sighting> {

@@ -54,9 +54,7 @@ impl Server {
     /// Passes a client's request for a mirror to the entity's home, whose policy decides.
     pub(in crate::server) fn forward_request(&mut self, client: ClientId, index: Index) -> Result<(), Error> {
         let (entity, home) = (self.world.record(index).id, self.home_of(index));
-        if entity.spawner != client.0 {
-            self.check_quota(client)?;
-        }
+        self.check_room_for(client, entity)?;
         let requests = &mut self.federation.migrations.requests;
         let waiting =
             requests.range((client, EntityId::from_bits(0))..=(client, EntityId::from_bits(u64::MAX)));
@@ -105,9 +103,7 @@ impl Server {
         reason: String,
     ) -> Result<(), Error> {
         check_game_message(reason.as_bytes())?;
-        if self.federation.migrations.requests.remove(&(client, entity)).is_some() {
-            self.send_refusal(entity, client, reason);
-        }
+        self.refuse_if_waiting(entity, client, reason);
         Ok(())
     }
 
@@ -162,6 +158,12 @@ impl Server {
         }
     }
 
+    fn refuse_if_waiting(&mut self, entity: EntityId, client: ClientId, reason: String) {
+        if self.federation.migrations.requests.remove(&(client, entity)).is_some() {
+            self.send_refusal(entity, client, reason);
+        }
+    }
+
     fn send_offer(&mut self, index: Index) {
         let offer = Offer {
             description: self.description(index),
@@ -174,9 +176,9 @@ impl Server {
     /// Makes this server a mirror's home. It keeps the entity itself if the client cannot have it after all.
     fn take_in(&mut self, index: Index, to: Authority) {
         let entity = self.world.record(index).id;
-        let heir = to
-            .client()
-            .filter(|&client| self.joined_peer(client).is_ok() && self.has_room_for(client, entity));
+        let heir = to.client().filter(|&client| {
+            self.joined_peer(client).is_ok() && self.check_room_for(client, entity).is_ok()
+        });
         match heir.filter(|_| self.check_model_authority(index, to).is_ok()) {
             Some(client) => {
                 self.federation.migrations.requests.remove(&(client, entity));
@@ -184,14 +186,9 @@ impl Server {
             }
             None => {
                 self.pass(index, Authority::Server, self.comes_to_rest_unmanned(index));
-                if let Some(client) = to.client()
-                    && self.federation.migrations.requests.remove(&(client, entity)).is_some()
-                {
-                    self.send_refusal(
-                        entity,
-                        client,
-                        "this client's server cannot give it that authority".to_owned(),
-                    );
+                if let Some(client) = to.client() {
+                    let reason = "this client's server cannot give it that authority";
+                    self.refuse_if_waiting(entity, client, reason.to_owned());
                 }
             }
         }
