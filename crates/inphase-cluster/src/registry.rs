@@ -116,6 +116,8 @@ impl Registry {
             subjects: vec![format!("$KV.{}.>", self.bucket)],
             max_messages_per_subject: 1,
             discard: DiscardPolicy::New,
+            // The other way of reading crashes nats-server 2.9.10 if it meets a stream that is still being made.
+            allow_direct: true,
             allow_rollup: true,
             deny_delete: true,
             ..Config::default()
