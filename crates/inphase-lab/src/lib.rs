@@ -15,11 +15,11 @@
 //!
 //! let car_at = |t_s: f64| Motion::at([30.0 * t_s, 0.0, 0.0]);
 //! let start = car_at(lab.now_s());
-//! let car = lab.client(driver).spawn("car", start, &[])?;
+//! let car = lab.client_mut(driver).spawn("car", start, &[])?;
 //! lab.run_until(20.0, |lab, peer| {
 //!     if peer == driver {
 //!         let motion = car_at(lab.now_s());
-//!         lab.client(driver).publish(car, motion).unwrap();
+//!         lab.client_mut(driver).publish(car, motion).unwrap();
 //!     }
 //! });
 //! assert!(lab.shown(viewer, car).unwrap().position.distance(car_at(20.0).position) < 0.2);

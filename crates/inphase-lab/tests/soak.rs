@@ -56,7 +56,7 @@ impl Soak {
 
     fn play(&mut self, seconds: f64) {
         self.lab.run_for(seconds, |lab, peer| {
-            let client = lab.client(peer);
+            let client = lab.client_mut(peer);
             while client.poll_event().is_some() {}
             let owned: Vec<_> =
                 client.entities().filter(|entity| entity.is_owned()).map(|entity| entity.id()).collect();
@@ -64,7 +64,7 @@ impl Soak {
                 client.publish(id, path(id.to_bits(), client.now())).unwrap();
             }
         });
-        while self.lab.server().poll_event().is_some() {}
+        while self.lab.server_mut().poll_event().is_some() {}
     }
 
     fn disturb(&mut self) {
@@ -76,15 +76,15 @@ impl Soak {
         let _ = match (self.random.u8(..12), entity) {
             (0..3, _) if entities.len() < MAX_ENTITIES => self
                 .lab
-                .client(peer)
+                .client_mut(peer)
                 .spawn(KINDS[self.random.usize(..3)].0, Motion::at(Vec3::ZERO), &[])
                 .map(drop),
-            (0, Some(id)) => self.lab.server().despawn(id),
-            (3, Some(id)) => self.lab.client(peer).despawn(id),
-            (4, Some(id)) => self.lab.client(peer).request_authority(id),
-            (5, Some(id)) => self.lab.client(peer).hand_over(id, other),
-            (6, Some(id)) => self.lab.server().set_authority(id, Authority::Owner(other)),
-            (7, Some(id)) => self.lab.client(peer).release_authority(id),
+            (0, Some(id)) => self.lab.server_mut().despawn(id),
+            (3, Some(id)) => self.lab.client_mut(peer).despawn(id),
+            (4, Some(id)) => self.lab.client_mut(peer).request_authority(id),
+            (5, Some(id)) => self.lab.client_mut(peer).hand_over(id, other),
+            (6, Some(id)) => self.lab.server_mut().set_authority(id, Authority::Owner(other)),
+            (7, Some(id)) => self.lab.client_mut(peer).release_authority(id),
             (fault, _) => {
                 self.fault(fault, seat);
                 Ok(())
@@ -98,8 +98,8 @@ impl Soak {
             8 if seat > 0 => {
                 if random.bool() {
                     // The lab has no time-out to end a session whose goodbye is blocked.
-                    self.lab.link(peer).up.blocked = false;
-                    self.lab.client(peer).leave()
+                    self.lab.link_mut(peer).up.blocked = false;
+                    self.lab.client_mut(peer).leave()
                 } else {
                     self.lab.disconnect(peer, "cable pulled")
                 }
@@ -109,17 +109,17 @@ impl Soak {
             9 => self.lab.freeze(peer, 4.0 * random.f64()),
             _ => {
                 let link = Link::from_rtt_ms(400.0 * random.f64() + 80.0).with_jitter_ms(40.0 * random.f64());
-                *self.lab.link(peer) =
+                *self.lab.link_mut(peer) =
                     link.with_burst_loss(20.0 * random.f64(), 5.0).with_duplicate_percent(5.0);
-                self.lab.link(peer).up.blocked = random.u8(..10) == 0;
-                self.lab.link(peer).down.blocked = random.u8(..10) == 0;
+                self.lab.link_mut(peer).up.blocked = random.u8(..10) == 0;
+                self.lab.link_mut(peer).down.blocked = random.u8(..10) == 0;
             }
         }
     }
 
     fn assert_all_agree(&mut self) {
         for &peer in &self.peers {
-            *self.lab.link(peer) = Link::from_rtt_ms(80.0);
+            *self.lab.link_mut(peer) = Link::from_rtt_ms(80.0);
         }
         self.play(25.0);
         let truth: Vec<_> =
@@ -161,9 +161,9 @@ fn soak(minutes: u32) -> [usize; 2] {
         soak.assert_all_agree();
     }
     let server =
-        std::mem::replace(soak.lab.server(), Server::new(schema(), ServerConfig::default()).unwrap());
+        std::mem::replace(soak.lab.server_mut(), Server::new(schema(), ServerConfig::default()).unwrap());
     let client = std::mem::replace(
-        soak.lab.client(soak.peers[0]),
+        soak.lab.client_mut(soak.peers[0]),
         Client::new(schema(), ClientConfig::default()).unwrap(),
     );
     [bytes_held_by(server), bytes_held_by(client)]

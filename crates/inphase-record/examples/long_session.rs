@@ -23,20 +23,20 @@ fn main() -> Result<(), Box<dyn Error>> {
     let viewer = lab.connect(Link::from_rtt_ms(100.0).with_jitter_ms(10.0).with_burst_loss(0.05, 12.0))?;
     lab.run_until_joined()?;
     let recorder = Recorder::create(file)?.waiting_for_disk();
-    recorder.record_client(lab.client(viewer), "viewer");
+    recorder.record_client(lab.client_mut(viewer), "viewer");
 
     let start_s = lab.now_s();
-    let spawn = |index| lab.server().spawn("aircraft", flight(index, start_s), &[]);
+    let spawn = |index| lab.server_mut().spawn("aircraft", flight(index, start_s), &[]);
     let entities = (0..ENTITIES).map(spawn).collect::<Result<Vec<_>, _>>()?;
     while let Some(peer) = lab.next_frame(start_s + seconds) {
         lab.update(peer);
-        let (t_s, server) = (lab.now_s(), lab.server());
+        let (t_s, server) = (lab.now_s(), lab.server_mut());
         for (index, &entity) in (0..).zip(&entities).filter(|_| peer == PeerId::SERVER) {
             server.set_signal(entity, "throttle", 0.5 + 0.5 * (0.1 * t_s).sin())?;
             server.publish(entity, flight(index, t_s))?;
         }
         while server.poll_event().is_some() {}
-        while lab.client(viewer).poll_event().is_some() {}
+        while lab.client_mut(viewer).poll_event().is_some() {}
     }
     Ok(recorder.finish()?)
 }

@@ -50,8 +50,8 @@ impl Capture {
         let unused = Mutex::new(self.recorder().map(Recorder::waiting_for_disk));
         Watcher::new(move |lab, roles| {
             if let Some(recorder) = unused.lock().ok().and_then(|mut unused| unused.take()) {
-                recorder.record_server(lab.server());
-                roles.iter().for_each(|&(peer, role)| recorder.record_client(lab.client(peer), role));
+                recorder.record_server(lab.server_mut());
+                roles.iter().for_each(|&(peer, role)| recorder.record_client(lab.client_mut(peer), role));
             }
         })
     }

@@ -189,7 +189,7 @@ fn a_restarted_simulator_comes_back_under_its_name_with_its_new_aircraft() {
 #[test]
 fn a_bridge_that_reconnects_keeps_its_name_and_its_view() {
     let mut sky = settled_pair(15);
-    sky.network.lab.link(sky.network.stations[0].peer).up.blocked = true;
+    sky.network.lab.link_mut(sky.network.stations[0].peer).up.blocked = true;
     sky.run(4.0);
     sky.network.reconnect(0, bad_link());
     sky.run(15.0);
@@ -230,7 +230,7 @@ fn a_pilot_whose_aircraft_is_refused_stays_joined_and_does_not_pester() {
     sky.join("LEAD", bad_link());
     sky.run(30.0);
     let peer = sky.network.stations[0].peer;
-    let client = sky.network.lab.client(peer);
+    let client = sky.network.lab.client_mut(peer);
     assert!(client.is_joined() && client.stats().traffic.message_bytes_sent < 10_000);
 }
 

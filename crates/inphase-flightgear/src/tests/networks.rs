@@ -45,7 +45,7 @@ impl Bridges {
     /// Gives a bridge a new client. The server does not hear of the old one's end.
     pub fn reconnect(&mut self, index: usize, link: Link) {
         let old = self.stations[index].peer;
-        *self.lab.link(old) = Link::default().with_loss_percent(100.0);
+        *self.lab.link_mut(old) = Link::default().with_loss_percent(100.0);
         let peer = Peer::on(link).with_frames(Frames::None).with_clock(self.lab.clock(old));
         self.stations[index].peer = self.lab.connect(peer).unwrap();
     }
@@ -53,7 +53,7 @@ impl Bridges {
     fn update(&mut self, index: usize) -> Vec<Datagram> {
         let Station { bridge, peer, wake_s } = &mut self.stations[index];
         let now = self.lab.local_time(*peer);
-        let datagrams = bridge.update(self.lab.client(*peer), now);
+        let datagrams = bridge.update(self.lab.client_mut(*peer), now);
         *wake_s = self.lab.clock(*peer).true_s(bridge.next_update()) + OVERSLEEP_S * self.random.f64();
         datagrams
     }

@@ -98,19 +98,19 @@ impl Flight {
             .when_owner_leaves(WhenOwnerLeaves::ServerCarriesOn);
         let mut lab = Lab::new(Schema::new("handovers").with_kind(kind), plan.seed)?;
         lab.set_frames(PeerId::SERVER, Frames::PerSecond(1.0 / FRAME_S));
-        lab.server().set_world(Level::default());
+        lab.server_mut().set_world(Level::default());
         let mut viewers = Vec::new();
         for link in plan.links.iter().cycle().take(4) {
             let peer = lab.connect(link.clone())?;
-            lab.client(peer).set_world(Level::default());
+            lab.client_mut(peer).set_world(Level::default());
             viewers.push((peer, [None; 2]));
         }
         plan.watcher.show(&mut lab, &["first pilot", "second pilot", "buffered viewer", "present viewer"]);
         lab.run_until_joined()?;
         let (aircraft, twin) = (launch(&mut lab)?, launch(&mut lab)?);
         lab.idle(WARM_UP_S / 2.0);
-        lab.client(viewers[2].0).set_view(aircraft, View::Buffered)?;
-        lab.client(viewers[3].0).set_view(aircraft, View::Present)?;
+        lab.client_mut(viewers[2].0).set_view(aircraft, View::Buffered)?;
+        lab.client_mut(viewers[3].0).set_view(aircraft, View::Present)?;
         lab.idle(WARM_UP_S / 2.0);
         Ok(Self { lab, aircraft, twin, viewers, had_two_authorities: false, score: HandoverScore::default() })
     }
@@ -120,12 +120,12 @@ impl Flight {
         let (lab, id, [a, b]) = (&mut self.lab, self.aircraft, [self.viewers[0].0, self.viewers[1].0]);
         let (client_a, client_b) = (lab.client_id(a), lab.client_id(b));
         Ok(match number % 6 {
-            0 => lab.client(a).request_authority(id).map(|()| a),
-            1 => lab.client(a).hand_over(id, client_b).map(|()| b),
-            2 => lab.client(b).release_authority(id).map(|()| PeerId::SERVER),
-            3 => lab.server().set_authority(id, Authority::Owner(client_b)).map(|()| b),
-            4 => lab.server().set_authority(id, Authority::Owner(client_a)).map(|()| a),
-            _ => lab.server().set_authority(id, Authority::Server).map(|()| PeerId::SERVER),
+            0 => lab.client_mut(a).request_authority(id).map(|()| a),
+            1 => lab.client_mut(a).hand_over(id, client_b).map(|()| b),
+            2 => lab.client_mut(b).release_authority(id).map(|()| PeerId::SERVER),
+            3 => lab.server_mut().set_authority(id, Authority::Owner(client_b)).map(|()| b),
+            4 => lab.server_mut().set_authority(id, Authority::Owner(client_a)).map(|()| a),
+            _ => lab.server_mut().set_authority(id, Authority::Server).map(|()| PeerId::SERVER),
         }?)
     }
 
@@ -137,18 +137,18 @@ impl Flight {
             self.had_two_authorities |=
                 candidates.into_iter().filter(|&peer| self.is_authority(peer)).count() > 1;
             if peer == PeerId::SERVER {
-                while self.lab.server().poll_event().is_some() {}
+                while self.lab.server_mut().poll_event().is_some() {}
                 self.score.ticks_with_two_authorities +=
                     u32::from(std::mem::take(&mut self.had_two_authorities));
             } else {
-                while self.lab.client(peer).poll_event().is_some() {}
+                while self.lab.client_mut(peer).poll_event().is_some() {}
                 self.score_frame(peer);
             }
         }
     }
 
     /// By the peer's own account.
-    fn is_authority(&mut self, peer: PeerId) -> bool {
+    fn is_authority(&self, peer: PeerId) -> bool {
         if peer == PeerId::SERVER {
             self.lab
                 .server()
@@ -172,7 +172,7 @@ impl Flight {
         }
     }
 
-    fn drift_m(&mut self) -> f64 {
+    fn drift_m(&self) -> f64 {
         let server = self.lab.server();
         let position = |id| server.entity(id).map(|entity| entity.estimate(server.now()).position);
         position(self.aircraft).zip(position(self.twin)).map_or(f64::INFINITY, |(a, b)| a.distance(b))
@@ -182,8 +182,8 @@ impl Flight {
 /// The autopilot's settings are hidden state, so an heir that did not get them would fly off the turn.
 fn launch(lab: &mut Lab) -> Result<EntityId, Error> {
     let start = Aircraft::default().in_flight([0.0, HEIGHT_M, 0.0], 0.0, SPEED_MPS, BANK_RAD);
-    let id = lab.server().spawn(KIND, start, &[])?;
+    let id = lab.server_mut().spawn(KIND, start, &[])?;
     let autopilot = Autopilot::new(SPEED_MPS, HEIGHT_M, BANK_RAD);
-    lab.server().edit::<Aircraft>(id, |_, aux| aux.autopilot = Some(autopilot))?;
+    lab.server_mut().edit::<Aircraft>(id, |_, aux| aux.autopilot = Some(autopilot))?;
     Ok(id)
 }

@@ -115,7 +115,7 @@ impl<'a> Stage<'a> {
 
     /// The instant depicted is measured back from the viewer's own idea of now, so that its clock's error
     /// counts against it.
-    fn shown_frame(&mut self, viewer: PeerId, entity: EntityId) -> Option<ShownFrame> {
+    fn shown_frame(&self, viewer: PeerId, entity: EntityId) -> Option<ShownFrame> {
         let (t_s, now) = (self.t_s(), self.lab.local_time(viewer));
         let client = self.lab.client(viewer);
         let (entity, shared_now) = (client.entity(entity)?, client.shared_time(now)?);

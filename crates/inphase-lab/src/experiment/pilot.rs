@@ -24,7 +24,7 @@ impl Pilot {
 
     fn try_publish(&mut self, stage: &mut Stage, row: &MotionRow) -> Result<(), inphase::Error> {
         stage.lab.update(self.peer);
-        let client = stage.lab.client(self.peer);
+        let client = stage.lab.client_mut(self.peer);
         while client.poll_event().is_some() {}
         if !client.is_joined() {
             return Ok(());

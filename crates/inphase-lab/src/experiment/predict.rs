@@ -141,12 +141,12 @@ impl Game {
         let schema = Schema::new("lab").with_kind(Kind::new(KIND).with_model(character).predicted_only());
         let mut lab = Lab::new(schema, run.seed)?;
         let peer = lab.connect(Peer::on(run.link.clone()).with_frames(Frames::PerSecond(run.fps)))?;
-        lab.server().set_world(level.clone());
-        lab.client(peer).set_world(level);
+        lab.server_mut().set_world(level.clone());
+        lab.client_mut(peer).set_world(level);
         run.watcher.show(&mut lab, &["player"]);
         lab.run_until_joined()?;
         lab.update(peer);
-        let entity = lab.client(peer).spawn_predicted(KIND, start, &[])?;
+        let entity = lab.client_mut(peer).spawn_predicted(KIND, start, &[])?;
         let (player, random) = (ErraticPlayer::new(run.seed), fastrand::Rng::with_seed(!run.seed));
         Ok(Self { start_s: lab.now_s(), lab, peer, entity, player, random, lead_sum_s: 0.0, frames: 0 })
     }
@@ -154,7 +154,7 @@ impl Game {
     /// Times are from the spawn.
     fn play_until(&mut self, until_s: f64, mut on_frame: impl FnMut(f64)) -> Result<(), Error> {
         while self.lab.next_frame(self.start_s + until_s).is_some() {
-            let (t_s, client) = (self.lab.now_s() - self.start_s, self.lab.client(self.peer));
+            let (t_s, client) = (self.lab.now_s() - self.start_s, self.lab.client_mut(self.peer));
             let input = self.player.input(t_s, client.state::<Player>(self.entity)?.position);
             client.set_input::<Player>(self.entity, input)?;
             let tick_s = 1.0 / client.schema().tick_rate_hz();
@@ -173,12 +173,12 @@ impl Game {
     fn shove(&mut self) -> bool {
         let (sin, cos) = (TAU * self.random.f64()).sin_cos();
         let push = Vec3::new(SHOVE_MPS.0 * cos, SHOVE_MPS.1, SHOVE_MPS.0 * sin);
-        self.lab.server().edit::<Player>(self.entity, |state, _| state.push(push)).is_ok()
+        self.lab.server_mut().edit::<Player>(self.entity, |state, _| state.push(push)).is_ok()
     }
 
     /// Lets go of the controls, and returns the error at rest.
     fn settle(&mut self) -> Result<f64, Error> {
-        let client = self.lab.client(self.peer);
+        let client = self.lab.client_mut(self.peer);
         client.set_input::<Player>(self.entity, CharacterInput::default())?;
         let round_trip_s = client.stats().clock.round_trip.as_secs_f64();
         self.lab.idle(SETTLING_S + 2.0 * round_trip_s);

@@ -65,7 +65,7 @@ impl Tow {
         let kinds = ENDS.map(|end| Kind::new(end.kind()).with_model(end.aircraft()).with_view(view));
         let schema = Schema::new("tow").with_tick_rate_hz(TICK_RATE_HZ);
         let mut lab = Lab::new(kinds.into_iter().fold(schema, Schema::with_kind), self.seed)?;
-        lab.server().set_world(Level::default());
+        lab.server_mut().set_world(Level::default());
         let peers = [lab.connect(self.links[0].clone())?, lab.connect(self.links[1].clone())?];
         self.watcher.show(&mut lab, &["tug pilot", "glider pilot"]);
         lab.run_until_joined()?;
@@ -73,7 +73,7 @@ impl Tow {
         peers.iter().for_each(|&peer| lab.update(peer));
         let (start, start_s) = (lab.client(peers[0]).now(), lab.now_s());
         let mut spawn = |end: End| {
-            let client = lab.client(peers[end as usize]);
+            let client = lab.client_mut(peers[end as usize]);
             client.set_world(Level::default());
             client.spawn(end.kind(), end.start(client.now().secs_since(start)), &[])
         };
@@ -82,7 +82,7 @@ impl Tow {
         let mut peaks_n = [None::<f64>; 2];
         while let Some(peer) = lab.next_frame(start_s + SETTLING_S + SCORED_S) {
             lab.update(peer);
-            let (end, client) = (if peer == peers[0] { End::Tug } else { End::Glider }, lab.client(peer));
+            let (end, client) = (if peer == peers[0] { End::Tug } else { End::Glider }, lab.client_mut(peer));
             let t_s = client.now().secs_since(start);
             if let Some(tension_n) = end.fly_frame(client, entities, t_s)?.filter(|_| t_s >= SETTLING_S) {
                 let peak_n = peaks_n[end as usize].get_or_insert(tension_n);

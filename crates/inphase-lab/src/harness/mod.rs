@@ -85,7 +85,7 @@ impl Lab {
         };
         let client = Client::new(peer.schema.unwrap_or_else(|| self.schema.clone()), peer.config)?;
         let now = self.local_time(PeerId::SERVER);
-        let client_id = self.server().accept(now)?;
+        let client_id = self.server_mut().accept(now)?;
         self.links.insert(client_id, id);
         self.remotes
             .push(Remote { client, connection: Connection::new(id, client_id, peer.link, &mut self.random) });
@@ -106,14 +106,24 @@ impl Lab {
         }
     }
 
-    /// The server. Whatever you make it queue is sent at this instant.
-    pub fn server(&mut self) -> &mut Server {
+    /// The server.
+    pub fn server(&self) -> &Server {
+        &self.server
+    }
+
+    /// The server, to act through. Whatever you make it queue is sent at this instant.
+    pub fn server_mut(&mut self) -> &mut Server {
         self.touched.insert(PeerId::SERVER);
         &mut self.server
     }
 
-    /// A client. Whatever you make it queue is sent at this instant.
-    pub fn client(&mut self, peer: PeerId) -> &mut Client {
+    /// A client.
+    pub fn client(&self, peer: PeerId) -> &Client {
+        &self.remote(peer).client
+    }
+
+    /// A client, to act through. Whatever you make it queue is sent at this instant.
+    pub fn client_mut(&mut self, peer: PeerId) -> &mut Client {
         self.touched.insert(peer);
         &mut self.remote_mut(peer).client
     }
@@ -133,8 +143,13 @@ impl Lab {
         self.remote(peer).client.entity(entity).map(|entity| entity.shown())
     }
 
+    /// A client's link.
+    pub fn link(&self, peer: PeerId) -> &Link {
+        &self.remote(peer).connection.link
+    }
+
     /// A client's link, to change. Packets already in flight keep their fate.
-    pub fn link(&mut self, peer: PeerId) -> &mut Link {
+    pub fn link_mut(&mut self, peer: PeerId) -> &mut Link {
         &mut self.remote_mut(peer).connection.link
     }
 

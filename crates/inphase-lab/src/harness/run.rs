@@ -88,7 +88,7 @@ impl Lab {
     /// Calls the peer's `update` with the time on its clock.
     pub fn update(&mut self, peer: PeerId) {
         let now = self.local_time(peer);
-        if peer == PeerId::SERVER { self.server().update(now) } else { self.client(peer).update(now) }
+        if peer == PeerId::SERVER { self.server_mut().update(now) } else { self.client_mut(peer).update(now) }
     }
 
     pub(super) fn schedule_frame(&mut self, peer: PeerId) {

@@ -22,11 +22,11 @@ fn one_aircraft_flies_the_same_path_owned_or_predicted() {
         let kind = Kind::new("plane").with_model(Aircraft::default()).with_view(View::Present);
         let mut lab = Lab::new(Schema::new("flying").with_kind(kind), 1).unwrap();
         let (pilot, viewer) = (lab.connect(link(150.0)).unwrap(), lab.connect(link(150.0)).unwrap());
-        lab.server().set_world(Level::default());
-        lab.client(pilot).set_world(Level::default());
+        lab.server_mut().set_world(Level::default());
+        lab.client_mut(pilot).set_world(Level::default());
         lab.idle(3.0);
-        let plane = spawn(lab.client(pilot), "plane", start, &[]).unwrap();
-        lab.client(pilot).set_input::<Aircraft>(plane, input).unwrap();
+        let plane = spawn(lab.client_mut(pilot), "plane", start, &[]).unwrap();
+        lab.client_mut(pilot).set_input::<Aircraft>(plane, input).unwrap();
         lab.idle(10.0);
 
         let position = lab.client(pilot).state::<Aircraft>(plane).unwrap().body.position;

@@ -39,7 +39,7 @@ fn nobody_sees_a_step_back_or_a_jolt_at_a_handover() {
         let (old, new) = (crew.peers[0], crew.peers[1]);
         crew.fly(0.5);
         let to = crew.lab.client_id(new);
-        crew.lab.client(old).hand_over(crew.vehicle, to).unwrap();
+        crew.lab.client_mut(old).hand_over(crew.vehicle, to).unwrap();
         crew.fly(8.0);
         assert_eq!((crew.owner(), crew.frames_with_two_authorities), (Some(new), 0));
         crew.seen.values().for_each(|seen| assert_continuous(seen));
@@ -55,10 +55,10 @@ fn nobody_sees_a_step_back_or_a_jolt_at_a_handover() {
 fn of_two_clients_that_ask_at_once_one_is_granted_and_one_refused() {
     let mut crew = Crew::new(claimable(View::Buffered), 3, &link(150.0));
     let [first, second, third] = crew.peers[..] else { unreachable!() };
-    crew.lab.client(first).release_authority(crew.vehicle).unwrap();
+    crew.lab.client_mut(first).release_authority(crew.vehicle).unwrap();
     crew.fly(1.0);
     for peer in [second, third] {
-        crew.lab.client(peer).request_authority(crew.vehicle).unwrap();
+        crew.lab.client_mut(peer).request_authority(crew.vehicle).unwrap();
     }
     crew.fly(1.0);
     let winner = crew.owner().unwrap();
@@ -109,12 +109,15 @@ fn the_server_carries_on_the_turn_of_a_pilot_who_leaves_or_is_cut_off() {
         if cut_off {
             crew.lab.disconnect(pilot, "cable pulled")
         } else {
-            crew.lab.client(pilot).leave()
+            crew.lab.client_mut(pilot).leave()
         }
         crew.fly(3.0);
         let (body, expected) = (crew.on_server(), undisturbed.at(crew.lab.server().now()).body);
         assert!(body.velocity.distance(expected.velocity) < 0.2 && body.spin.distance(expected.spin) < 0.002);
-        assert_eq!(crew.lab.server().handover(crew.vehicle).unwrap().hidden_state, TURN_RADPS.to_le_bytes());
+        assert_eq!(
+            crew.lab.server_mut().handover(crew.vehicle).unwrap().hidden_state,
+            TURN_RADPS.to_le_bytes()
+        );
         assert_continuous(&crew.seen[&bystander]);
     }
 }
@@ -123,11 +126,11 @@ fn the_server_carries_on_the_turn_of_a_pilot_who_leaves_or_is_cut_off() {
 fn each_kind_decides_what_becomes_of_an_abandoned_vehicle() {
     let after_leaving = |rule| {
         let mut crew = Crew::new(kind(View::Buffered).when_owner_leaves(rule), 2, &link(100.0));
-        crew.lab.client(crew.peers[0]).leave();
+        crew.lab.client_mut(crew.peers[0]).leave();
         crew.fly(12.0);
         crew
     };
-    let mut crew = after_leaving(WhenOwnerLeaves::Despawn);
+    let crew = after_leaving(WhenOwnerLeaves::Despawn);
     assert_eq!(crew.lab.client(crew.peers[1]).entities().count(), 0);
 
     let mut crew = after_leaving(WhenOwnerLeaves::CoastToRest);
@@ -154,10 +157,10 @@ fn only_the_newest_of_too_many_abandoned_vehicles_are_kept() {
     let mut config = ServerConfig::default();
     config.max_abandoned_entities = 2;
     let mut crew = Crew::with_config(claimable(View::Buffered), 1, &link(50.0), config, 1);
-    let servers_own = crew.lab.server().spawn(KIND, Motion::at(Vec3::ZERO), &[]).unwrap();
+    let servers_own = crew.lab.server_mut().spawn(KIND, Motion::at(Vec3::ZERO), &[]).unwrap();
     let mut left = Vec::new();
     for _ in 0..4 {
-        let client = crew.lab.client(crew.peers[0]);
+        let client = crew.lab.client_mut(crew.peers[0]);
         left.push(client.spawn(KIND, Motion::at(Vec3::ZERO), &[]).unwrap());
         client.release_authority(left[left.len() - 1]).unwrap();
         crew.fly(0.2);
@@ -189,9 +192,9 @@ fn the_stock_policy_keeps_an_unclaimable_kind_from_everyone() {
     let mut crew = Crew::new(kind(View::Buffered), 2, &link(100.0));
     let (owner, other) = (crew.peers[0], crew.peers[1]);
     let to = crew.lab.client_id(other);
-    crew.lab.client(owner).hand_over(crew.vehicle, to).unwrap();
+    crew.lab.client_mut(owner).hand_over(crew.vehicle, to).unwrap();
     crew.fly(0.5);
-    crew.lab.client(other).request_authority(crew.vehicle).unwrap();
+    crew.lab.client_mut(other).request_authority(crew.vehicle).unwrap();
     crew.fly(0.5);
     assert_eq!((crew.owner(), crew.count(other, refused)), (None, 1));
 }
@@ -203,10 +206,10 @@ fn a_game_can_answer_requests_itself() {
     let mut crew = Crew::with_config(kind(View::Buffered), 2, &link(100.0), config, 1);
     let (entity, asker) = (crew.vehicle, crew.peers[1]);
     let client = crew.lab.client_id(asker);
-    crew.lab.client(asker).request_authority(entity).unwrap();
+    crew.lab.client_mut(asker).request_authority(entity).unwrap();
     crew.fly(0.5);
     assert_eq!(crew.server_events.last(), Some(&ServerEvent::AuthorityRequested { entity, client }));
-    crew.lab.server().refuse_authority(entity, client, "no licence").unwrap();
+    crew.lab.server_mut().refuse_authority(entity, client, "no licence").unwrap();
     crew.fly(0.5);
     assert_eq!(
         crew.client_events.last().unwrap().1,
@@ -241,12 +244,12 @@ proptest! {
             let (client, pilot) = (crew.lab.client_id(peer), crew.pilots.keys().next().copied().unwrap_or(peer));
             // Many of these are out of date or out of turn, and are refused.
             let _ = match action {
-                0..3 => crew.lab.client(peer).request_authority(vehicle),
-                3..5 => crew.lab.client(pilot).release_authority(vehicle),
-                5..8 => crew.lab.client(pilot).hand_over(vehicle, client),
-                8..11 => crew.lab.server().set_authority(vehicle, Authority::Owner(client)),
-                11..13 => crew.lab.server().set_authority(vehicle, Authority::Server),
-                13..15 => crew.lab.server().push(vehicle, Vec3::X),
+                0..3 => crew.lab.client_mut(peer).request_authority(vehicle),
+                3..5 => crew.lab.client_mut(pilot).release_authority(vehicle),
+                5..8 => crew.lab.client_mut(pilot).hand_over(vehicle, client),
+                8..11 => crew.lab.server_mut().set_authority(vehicle, Authority::Owner(client)),
+                11..13 => crew.lab.server_mut().set_authority(vehicle, Authority::Server),
+                13..15 => crew.lab.server_mut().push(vehicle, Vec3::X),
                 _ => {
                     crew.lab.disconnect(peer, "cable pulled");
                     crew.peers[who] = crew.lab.connect(link.clone()).unwrap();

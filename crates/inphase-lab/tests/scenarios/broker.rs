@@ -42,7 +42,13 @@ impl World {
         world.make_time_reference(0);
         world.idle(2.0);
         assert!(
-            world.sites.iter_mut().all(|site| site.lab.server().federation().unwrap().status().synchronised)
+            world.sites.iter_mut().all(|site| site
+                .lab
+                .server_mut()
+                .federation()
+                .unwrap()
+                .status()
+                .synchronised)
         );
         world
     }
@@ -53,7 +59,7 @@ impl World {
 
     pub fn make_time_reference(&mut self, index: usize) {
         for site in self.sites.iter_mut().filter(|site| site.is_connected) {
-            site.lab.server().federation().unwrap().set_time_reference(index as u32 + 1);
+            site.lab.server_mut().federation().unwrap().set_time_reference(index as u32 + 1);
         }
     }
 
@@ -80,7 +86,7 @@ impl World {
 impl Site {
     fn exchange(&mut self, now_s: f64) -> Vec<(Topic, Vec<u8>)> {
         let clock = self.lab.clock(PeerId::SERVER);
-        let mut federation = self.lab.server().federation().unwrap();
+        let mut federation = self.lab.server_mut().federation().unwrap();
         while let Some((due_s, message)) = self.inbound.pop_front_if(|(due_s, _)| *due_s <= now_s) {
             if self.is_connected {
                 federation.handle_message(&message, clock.read(due_s)).unwrap();

@@ -46,8 +46,8 @@ impl Game {
         let (player, viewer) = (lab.connect(link.clone()).unwrap(), lab.connect(link).unwrap());
         lab.run_until_joined().unwrap();
         let (walker, controller) =
-            (lab.server().spawn("walker", Motion::at([0.0; 3]), &[]).unwrap(), lab.client_id(player));
-        lab.server().set_authority(walker, Authority::Predicted(controller)).unwrap();
+            (lab.server_mut().spawn("walker", Motion::at([0.0; 3]), &[]).unwrap(), lab.client_id(player));
+        lab.server_mut().set_authority(walker, Authority::Predicted(controller)).unwrap();
         Self { lab, player, viewer, walker }
     }
 
@@ -60,12 +60,12 @@ impl Game {
     }
 
     fn set_level(&mut self, level: Level) {
-        self.lab.peers().for_each(|peer| self.lab.client(peer).set_world(level.clone()));
-        self.lab.server().set_world(level);
+        self.lab.peers().for_each(|peer| self.lab.client_mut(peer).set_world(level.clone()));
+        self.lab.server_mut().set_world(level);
     }
 
     fn press(&mut self, input: CharacterInput) {
-        self.lab.client(self.player).set_input::<Character>(self.walker, input).unwrap();
+        self.lab.client_mut(self.player).set_input::<Character>(self.walker, input).unwrap();
     }
 
     fn truth(&mut self) -> CharacterState {
@@ -73,7 +73,7 @@ impl Game {
     }
 
     fn events(&mut self, peer: PeerId) -> Vec<ModelEvent> {
-        let events = std::iter::from_fn(|| self.lab.client(peer).poll_event());
+        let events = std::iter::from_fn(|| self.lab.client_mut(peer).poll_event());
         events
             .filter_map(|event| if let ClientEvent::Model(event) = event { Some(event) } else { None })
             .collect()
@@ -104,8 +104,8 @@ impl Convoy {
         let [owned, served] =
             [(0, client_s), (1, server_s)].map(|(n, time)| Self::deck_at(n, lab.true_s(time)));
         let decks = [
-            lab.client(captain).spawn("deck", owned, &[]).unwrap(),
-            lab.server().spawn("deck", served, &[]).unwrap(),
+            lab.client_mut(captain).spawn("deck", owned, &[]).unwrap(),
+            lab.server_mut().spawn("deck", served, &[]).unwrap(),
         ];
         let mut level = Level::new(slab(100.0));
         decks.iter().for_each(|&deck| level.set_base(deck, slab(10.0)));
@@ -114,7 +114,7 @@ impl Convoy {
         let mut convoy = Self { game, captain, decks };
         convoy.sail(1.0);
         let aboard = |state: &mut CharacterState, _: &mut _| state.place([2.0, 0.0, 0.0], Some(decks[0]));
-        convoy.game.lab.server().edit::<Character>(convoy.game.walker, aboard).unwrap();
+        convoy.game.lab.server_mut().edit::<Character>(convoy.game.walker, aboard).unwrap();
         convoy.sail(3.0);
         convoy
     }
@@ -126,12 +126,12 @@ impl Convoy {
         self.game.lab.run_for(seconds, |lab, peer| {
             if peer == PeerId::SERVER {
                 let motion = Self::deck_at(1, lab.now_s());
-                return lab.server().publish(decks[1], motion).unwrap();
+                return lab.server_mut().publish(decks[1], motion).unwrap();
             }
             if peer == captain {
                 let now = lab.client(peer).now();
                 let motion = Self::deck_at(0, lab.true_s(now));
-                lab.client(peer).publish(decks[0], motion).unwrap();
+                lab.client_mut(peer).publish(decks[0], motion).unwrap();
             }
             let seen = lab.shown(peer, walker).zip(lab.shown(peer, decks[0]));
             let aboard = seen.map(|(walker, deck)| walker.body().relative_to(deck.body()).position);
@@ -189,7 +189,7 @@ fn root_motion_that_ends_in_the_corrected_tick_makes_its_last_move_once() {
         let (_, time_s) = game.truth().clip().unwrap();
         let last_tick = game.lab.server().tick().number() + ROLL_TICKS - (time_s * 60.0).round() as i64;
         let shoved = Tick::new(last_tick + ticks_after_end);
-        game.lab.server().edit_at::<Character>(game.walker, shoved, shove).unwrap();
+        game.lab.server_mut().edit_at::<Character>(game.walker, shoved, shove).unwrap();
         game.lab.idle(2.0);
 
         assert!(game.truth().position.distance(expected) < 1e-9);

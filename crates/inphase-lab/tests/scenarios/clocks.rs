@@ -82,7 +82,7 @@ fn a_step_of_latency_settles_within_five_seconds_and_resets_no_clock() {
     let mut scene = settled_scene(View::Present, link(30.0));
     for rtt_ms in [400.0, 30.0] {
         for peer in [scene.owner, scene.viewer] {
-            *scene.lab.link(peer) = link(rtt_ms);
+            *scene.lab.link_mut(peer) = link(rtt_ms);
         }
         assert_settles(&mut scene, &format!("latency steps to {rtt_ms} ms"));
         for clock in clocks(&mut scene) {

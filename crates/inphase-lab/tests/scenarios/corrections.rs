@@ -26,7 +26,7 @@ fn refusals(crew: &Crew) -> Vec<&'static str> {
 fn states_in_flight_do_not_undo_a_teleport() {
     let mut crew = Crew::new(kind(View::Buffered), 2, &link(300.0));
     let high = Motion::at(Vec3::Z * 500.0).with_velocity(Vec3::X * SPEED_MPS);
-    crew.lab.server().teleport(crew.vehicle, high).unwrap();
+    crew.lab.server_mut().teleport(crew.vehicle, high).unwrap();
     for _ in 0..120 {
         crew.fly(1.0 / 60.0);
         assert!((crew.on_server().position.z - 500.0).abs() < 0.01);
@@ -46,7 +46,7 @@ fn states_in_flight_do_not_undo_a_teleport() {
 fn states_in_flight_do_not_undo_a_push() {
     let mut crew = Crew::new(kind(View::Buffered), 1, &link(300.0));
     let ahead = crew.on_server().velocity / SPEED_MPS;
-    crew.lab.server().push(crew.vehicle, ahead * 20.0).unwrap();
+    crew.lab.server_mut().push(crew.vehicle, ahead * 20.0).unwrap();
     for _ in 0..120 {
         crew.fly(1.0 / 60.0);
         assert!((crew.on_server().velocity.length() - SPEED_MPS - 20.0).abs() < 0.5);
@@ -107,8 +107,11 @@ fn provoking_corrections_does_not_renew_an_owner_s_grace() {
 #[test]
 fn a_motion_that_is_not_a_number_is_refused_before_it_leaves() {
     let mut crew = Crew::new(kind(View::Present), 2, &link(100.0));
-    let error =
-        crew.lab.client(crew.peers[0]).publish(crew.vehicle, Motion::at([f64::NAN, 0.0, 0.0])).unwrap_err();
+    let error = crew
+        .lab
+        .client_mut(crew.peers[0])
+        .publish(crew.vehicle, Motion::at([f64::NAN, 0.0, 0.0]))
+        .unwrap_err();
     assert!(matches!(error, Error::InvalidMotion(_)) && error.to_string().contains("position"));
     crew.fly(1.0);
     assert!(crew.seen.values().flatten().all(|seen| seen.shown.position.is_finite()));
@@ -117,8 +120,8 @@ fn a_motion_that_is_not_a_number_is_refused_before_it_leaves() {
 #[test]
 fn the_games_own_check_refuses_spawns_and_states() {
     let mut crew = Crew::new(kind(View::Buffered), 1, &link(100.0));
-    crew.lab.server().set_owner_check(|report| report.body.position.z < 10.0 && !report.teleported);
-    let owner = crew.lab.client(crew.peers[0]);
+    crew.lab.server_mut().set_owner_check(|report| report.body.position.z < 10.0 && !report.teleported);
+    let owner = crew.lab.client_mut(crew.peers[0]);
     let too_high = owner.spawn(KIND, Motion::at(Vec3::Z * 20.0), &[]).unwrap();
     owner.teleport(crew.vehicle, Motion::at(Vec3::ZERO)).unwrap();
     crew.fly(1.0);
@@ -132,12 +135,12 @@ fn the_games_own_check_refuses_spawns_and_states() {
 fn an_owner_that_never_reads_of_a_correction_gets_an_error() {
     let mut crew = Crew::new(kind(View::Buffered), 1, &link(100.0));
     let (owner, vehicle) = (crew.peers[0], crew.vehicle);
-    crew.lab.server().push(vehicle, Vec3::X).unwrap();
+    crew.lab.server_mut().push(vehicle, Vec3::X).unwrap();
     crew.lab.idle(0.5);
-    assert_eq!(crew.lab.client(owner).publish(vehicle, Motion::at(Vec3::ZERO)), Ok(()));
+    assert_eq!(crew.lab.client_mut(owner).publish(vehicle, Motion::at(Vec3::ZERO)), Ok(()));
     crew.lab.idle(1.0);
     assert_eq!(
-        crew.lab.client(owner).publish(vehicle, Motion::at(Vec3::ZERO)),
+        crew.lab.client_mut(owner).publish(vehicle, Motion::at(Vec3::ZERO)),
         Err(Error::UnreadEvent(vehicle))
     );
 }

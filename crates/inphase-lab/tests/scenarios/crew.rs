@@ -68,7 +68,7 @@ impl Crew {
         let peers: Vec<_> = (0..count).map(|_| lab.connect(link.clone()).unwrap()).collect();
         lab.run_until_joined().unwrap();
         lab.idle(2.0);
-        let first = lab.client(peers[0]);
+        let first = lab.client_mut(peers[0]);
         let body = Body { velocity: Vec3::X * SPEED_MPS, spin: Vec3::Z * TURN_RADPS, ..Body::default() };
         let vehicle = first.spawn(KIND, body.into(), &[]).unwrap();
         first.set_hidden_state(vehicle, &TURN_RADPS.to_le_bytes()).unwrap();
@@ -95,7 +95,7 @@ impl Crew {
         while let Some(peer) = self.lab.next_frame(until_s) {
             self.lab.update(peer);
             if peer == PeerId::SERVER {
-                self.server_events.extend(std::iter::from_fn(|| self.lab.server().poll_event()));
+                self.server_events.extend(std::iter::from_fn(|| self.lab.server_mut().poll_event()));
             } else {
                 self.client_frame(peer);
             }
@@ -111,11 +111,11 @@ impl Crew {
 
     pub fn give_to(&mut self, peer: PeerId) {
         let to = Authority::Owner(self.lab.client_id(peer));
-        self.lab.server().set_authority(self.vehicle, to).unwrap();
+        self.lab.server_mut().set_authority(self.vehicle, to).unwrap();
     }
 
     pub fn on_server(&mut self) -> Body {
-        let server = self.lab.server();
+        let server = self.lab.server_mut();
         server.entity(self.vehicle).unwrap().estimate(server.now())
     }
 
@@ -133,7 +133,7 @@ impl Crew {
     }
 
     fn client_frame(&mut self, peer: PeerId) {
-        let client = self.lab.client(peer);
+        let client = self.lab.client_mut(peer);
         while let Some(event) = client.poll_event() {
             match &event {
                 ClientEvent::AuthorityGained { handover, .. } | ClientEvent::Corrected { handover, .. } => {

@@ -43,8 +43,9 @@ impl Squadron {
             (0..offsets.len()).map(|site| world.lab(site).connect(link(60.0)).unwrap()).last().unwrap();
         world.idle(2.0);
         let now_s = world.now_s;
-        let spawn =
-            |(site, &offset)| world.lab(site).client(pilot).spawn(KIND, path(now_s, offset), b"hi").unwrap();
+        let spawn = |(site, &offset)| {
+            world.lab(site).client_mut(pilot).spawn(KIND, path(now_s, offset), b"hi").unwrap()
+        };
         let aircraft = offsets.iter().enumerate().map(spawn).collect();
         let seen = vec![Vec::new(); offsets.len()];
         let mut squadron =
@@ -60,7 +61,7 @@ impl Squadron {
 
     fn fly(&mut self, seconds: f64) {
         self.world.run_for(seconds, |site, lab, peer| {
-            let (t_s, client) = (lab.now_s(), lab.client(peer));
+            let (t_s, client) = (lab.now_s(), lab.client_mut(peer));
             self.events.extend(std::iter::from_fn(|| client.poll_event()).map(|event| (site, event)));
             for (&id, &offset) in self.aircraft.iter().zip(&self.offsets) {
                 if client.entity(id).is_some_and(|entity| entity.is_owned()) {
@@ -73,7 +74,7 @@ impl Squadron {
     }
 
     fn client(&mut self, site: usize) -> &mut Client {
-        self.world.lab(site).client(self.pilot)
+        self.world.lab(site).client_mut(self.pilot)
     }
 
     fn error_m(&self, site: usize, aircraft: usize) -> f64 {
@@ -124,7 +125,7 @@ fn pilots_on_different_servers_see_each_other_now_with_home_and_path_delay() {
 fn cues_and_despawns_cross_servers_and_only_the_home_may_change_an_entity() {
     let mut squadron = Squadron::in_formation(2);
     let id = squadron.aircraft[0];
-    assert_eq!(squadron.world.lab(1).server().despawn(id), Err(Error::HomeElsewhere(id)));
+    assert_eq!(squadron.world.lab(1).server_mut().despawn(id), Err(Error::HomeElsewhere(id)));
     squadron.client(0).raise_cue(id, b"bang", CuePolicy::EVERYONE).unwrap();
     squadron.fly(0.5);
     let is_bang = |event: &ClientEvent| matches!(event, ClientEvent::Model(ModelEvent::Cue(cue)) if cue.bytes() == Some(b"bang"));
@@ -152,7 +153,7 @@ fn a_server_receives_only_the_regions_around_its_clients() {
 fn an_entity_at_rest_appears_to_a_client_that_comes_near_and_goes_when_it_leaves() {
     let mut squadron = Squadron::in_formation(2);
     let far = Vec3::X * 50_000.0;
-    let beacon = squadron.world.lab(0).server().spawn(KIND, Motion::at(far), &[]).unwrap();
+    let beacon = squadron.world.lab(0).server_mut().spawn(KIND, Motion::at(far), &[]).unwrap();
     for (viewpoint, seconds, is_seen) in
         [(None, 2.0, false), (Some(far), 3.0, true), (Some(far), 8.0, true), (None, 8.0, false)]
     {
@@ -240,7 +241,7 @@ fn a_stock_server_with_no_clients_holds_newcomers_to_the_world_s_schema() {
     world.idle(1.0);
     let stranger = world.lab(1).connect(Peer::on(link(60.0)).with_schema(schema("other"))).unwrap();
     world.idle(1.0);
-    let event = world.lab(1).client(stranger).poll_event();
+    let event = world.lab(1).client_mut(stranger).poll_event();
     assert!(
         matches!(&event, Some(ClientEvent::Disconnected { reason }) if reason.contains("\"world\" is not")),
         "{event:?}"
@@ -284,7 +285,7 @@ proptest! {
             let (length, lab) = (message.len(), squadron.world.lab(0));
             message[place % length] = byte;
             let now = lab.local_time(PeerId::SERVER);
-            drop(lab.server().federation().unwrap().handle_message(&message, now));
+            drop(lab.server_mut().federation().unwrap().handle_message(&message, now));
         }
         prop_assert!(squadron.client(0).is_joined());
     }

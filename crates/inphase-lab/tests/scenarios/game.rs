@@ -34,7 +34,7 @@ impl Game {
     /// As [`walking`](Self::walking), with these kinds.
     pub fn new(kinds: impl IntoIterator<Item = Kind>, peer: impl Into<Peer>) -> Self {
         Self::start(lab_of(kinds), peer, |lab, player| {
-            lab.client(player).spawn_predicted(WALKER, Motion::at(Vec3::ZERO), &[]).unwrap()
+            lab.client_mut(player).spawn_predicted(WALKER, Motion::at(Vec3::ZERO), &[]).unwrap()
         })
     }
 
@@ -58,7 +58,7 @@ impl Game {
         self.run(seconds, |lab, peer| {
             if peer == player {
                 let keys = keys(lab.now_s());
-                lab.client(player).set_input::<Walker>(entity, keys).unwrap();
+                lab.client_mut(player).set_input::<Walker>(entity, keys).unwrap();
             }
         });
     }
@@ -75,13 +75,13 @@ impl Game {
 
     fn record(&mut self, peer: PeerId) {
         let t_s = self.lab.now_s();
-        while let Some(event) = self.lab.server().poll_event() {
+        while let Some(event) = self.lab.server_mut().poll_event() {
             if let ServerEvent::Model(event) = event {
                 self.events.push((PeerId::SERVER, t_s, ClientEvent::Model(event)));
             }
         }
         if peer != PeerId::SERVER {
-            let client = self.lab.client(peer);
+            let client = self.lab.client_mut(peer);
             self.events.extend(std::iter::from_fn(|| client.poll_event()).map(|event| (peer, t_s, event)));
             self.drawn
                 .extend(client.entities().map(|each| (peer, each.id(), Drawn { t_s, shown: each.shown() })));
@@ -122,7 +122,7 @@ impl Game {
     }
 
     pub fn shove(&mut self, by: impl Into<Vec3>) {
-        self.lab.server().edit::<Walker>(self.entity, |walk, _| walk.position += by.into()).unwrap();
+        self.lab.server_mut().edit::<Walker>(self.entity, |walk, _| walk.position += by.into()).unwrap();
     }
 
     /// From where the player is shown to where the server has it.

@@ -11,12 +11,12 @@ fn messages_arrive_once_and_in_order_through_loss_and_an_outage() {
     let sender = lab.connect(link(100.0).with_loss_percent(30.0).with_duplicate_percent(30.0)).unwrap();
     lab.run_until_joined().unwrap();
     for index in 0..50 {
-        lab.link(sender).up.blocked = (10..30).contains(&index);
-        lab.client(sender).send_message(&[index]).unwrap();
+        lab.link_mut(sender).up.blocked = (10..30).contains(&index);
+        lab.client_mut(sender).send_message(&[index]).unwrap();
         lab.idle(0.05);
     }
     lab.idle(10.0);
-    let messages = std::iter::from_fn(|| lab.server().poll_event()).filter_map(|event| match event {
+    let messages = std::iter::from_fn(|| lab.server_mut().poll_event()).filter_map(|event| match event {
         ServerEvent::Message { bytes, .. } => Some(bytes[0]),
         _ => None,
     });
@@ -31,7 +31,8 @@ fn a_broken_connection_is_reported_to_both_ends() {
     scene.lab.idle(1.0);
     assert!(!scene.lab.client(scene.owner).is_joined());
     assert!(
-        std::iter::from_fn(|| scene.lab.server().poll_event()).any(|e| matches!(e, ServerEvent::Left { .. }))
+        std::iter::from_fn(|| scene.lab.server_mut().poll_event())
+            .any(|e| matches!(e, ServerEvent::Left { .. }))
     );
 }
 

@@ -28,14 +28,14 @@ fn weave(number: usize, t_s: f64) -> Motion {
 fn spawn_swarm(lab: &mut Lab, count: usize) -> Vec<EntityId> {
     lab.idle(0.1);
     let t_s = lab.now_s();
-    (0..count).map(|number| lab.server().spawn(KIND, weave(number, t_s), &[]).unwrap()).collect()
+    (0..count).map(|number| lab.server_mut().spawn(KIND, weave(number, t_s), &[]).unwrap()).collect()
 }
 
 fn fly_swarm(lab: &mut Lab, swarm: &[EntityId], seconds: f64) {
     lab.run_for(seconds, |lab, peer| {
         let t_s = lab.now_s();
         for (number, &id) in swarm.iter().enumerate().filter(|_| peer == PeerId::SERVER) {
-            lab.server().publish(id, weave(number, t_s)).unwrap();
+            lab.server_mut().publish(id, weave(number, t_s)).unwrap();
         }
     });
 }
@@ -43,24 +43,24 @@ fn fly_swarm(lab: &mut Lab, swarm: &[EntityId], seconds: f64) {
 #[test]
 fn a_client_sees_what_is_in_range_of_its_vehicle_or_viewpoint_and_passes_the_filter() {
     let mut lab = lab_with(|config| config.interest_range_m = Some(100.0));
-    lab.server().set_interest_filter(|_, entity| entity.payload() != b"secret");
+    lab.server_mut().set_interest_filter(|_, entity| entity.payload() != b"secret");
     let peer = lab.connect(link(100.0)).unwrap();
     lab.run_until_joined().unwrap();
     let mut spawn =
-        |kind, x_m, payload: &[u8]| lab.server().spawn(kind, Motion::at(Vec3::X * x_m), payload).unwrap();
+        |kind, x_m, payload: &[u8]| lab.server_mut().spawn(kind, Motion::at(Vec3::X * x_m), payload).unwrap();
     let (near, far, beacon) =
         (spawn(KIND, 90.0, b""), spawn(KIND, 5000.0, b""), spawn("beacon", 9000.0, b""));
     spawn(KIND, 10.0, b"secret");
-    let own = lab.client(peer).spawn(KIND, Motion::at(Vec3::ZERO), &[]).unwrap();
+    let own = lab.client_mut(peer).spawn(KIND, Motion::at(Vec3::ZERO), &[]).unwrap();
     lab.idle(2.0);
     assert_eq!(visible(&mut lab, peer), [near, beacon, own]);
 
-    lab.client(peer).set_viewpoint(Some(Vec3::X * 5050.0)).unwrap();
+    lab.client_mut(peer).set_viewpoint(Some(Vec3::X * 5050.0)).unwrap();
     lab.idle(2.0);
     assert_eq!(visible(&mut lab, peer), [far, beacon, own]);
 
     let client = lab.client_id(peer);
-    lab.server().set_viewpoint(client, Some(Vec3::Y * 700.0)).unwrap();
+    lab.server_mut().set_viewpoint(client, Some(Vec3::Y * 700.0)).unwrap();
     lab.idle(2.0);
     assert_eq!(visible(&mut lab, peer), [beacon, own]);
 }
@@ -69,10 +69,10 @@ fn a_client_sees_what_is_in_range_of_its_vehicle_or_viewpoint_and_passes_the_fil
 fn an_entity_on_the_edge_of_range_does_not_flicker() {
     let mut lab = lab_with(|config| config.interest_range_m = Some(100.0));
     let peer = lab.connect(link(100.0)).unwrap();
-    lab.client(peer).set_viewpoint(Some(Vec3::X * 100.0)).unwrap();
+    lab.client_mut(peer).set_viewpoint(Some(Vec3::X * 100.0)).unwrap();
     let swarm = spawn_swarm(&mut lab, 1);
     fly_swarm(&mut lab, &swarm, 20.0);
-    let events: Vec<_> = std::iter::from_fn(|| lab.client(peer).poll_event()).skip(1).collect();
+    let events: Vec<_> = std::iter::from_fn(|| lab.client_mut(peer).poll_event()).skip(1).collect();
     assert_eq!(events, [ClientEvent::Appeared(swarm[0])]);
 }
 
@@ -81,7 +81,7 @@ fn a_thousand_entities_at_rest_cost_a_few_bytes_a_second_each_and_stay_fresh() {
     let mut lab = lab_with(|_| {});
     let peer = lab.connect(link(100.0)).unwrap();
     for number in 0..1000 {
-        lab.server().spawn(KIND, Motion::at(Vec3::X * f64::from(number)), &[]).unwrap();
+        lab.server_mut().spawn(KIND, Motion::at(Vec3::X * f64::from(number)), &[]).unwrap();
     }
     lab.idle(6.0);
     let before = lab.traffic_down(peer).datagram_bytes;
@@ -95,7 +95,7 @@ fn a_thousand_entities_at_rest_cost_a_few_bytes_a_second_each_and_stay_fresh() {
 fn a_tight_budget_is_kept_favours_the_near_and_starves_nothing() {
     let mut lab = lab_with(|config| config.max_bytes_per_s = 8000.0);
     let peer = lab.connect(link(100.0)).unwrap();
-    lab.client(peer).set_viewpoint(Some(Vec3::ZERO)).unwrap();
+    lab.client_mut(peer).set_viewpoint(Some(Vec3::ZERO)).unwrap();
     let swarm = spawn_swarm(&mut lab, 150);
     fly_swarm(&mut lab, &swarm, 5.0);
     let before = lab.traffic_down(peer);
@@ -116,7 +116,7 @@ fn the_budget_backs_off_at_a_bottleneck_and_recovers_after_it() {
     let peer = lab.connect(Link::from_rtt_ms(60.0)).unwrap();
     let (swarm, client) = (spawn_swarm(&mut lab, 400), lab.client_id(peer));
     fly_swarm(&mut lab, &swarm, 2.0);
-    *lab.link(peer) = Link::from_rtt_ms(60.0).with_bottleneck(400.0, 500.0);
+    *lab.link_mut(peer) = Link::from_rtt_ms(60.0).with_bottleneck(400.0, 500.0);
     fly_swarm(&mut lab, &swarm, 6.0);
     let (before, mut added_delays_s) = (lab.client(peer).stats().traffic, Vec::new());
     for _ in 0..40 {
@@ -130,7 +130,7 @@ fn the_budget_backs_off_at_a_bottleneck_and_recovers_after_it() {
         "{bytes_per_s} B/s, {added_delays_s:.3?}"
     );
 
-    *lab.link(peer) = Link::from_rtt_ms(60.0);
+    *lab.link_mut(peer) = Link::from_rtt_ms(60.0);
     fly_swarm(&mut lab, &swarm, 6.0);
     assert_eq!(lab.server().client_stats(client).unwrap().budget_bytes_per_s, 256_000.0);
 }
@@ -141,7 +141,7 @@ fn a_longer_path_is_not_taken_for_a_queue_for_long() {
     let peer = lab.connect(link(30.0)).unwrap();
     let client = lab.client_id(peer);
     lab.idle(3.0);
-    *lab.link(peer) = link(400.0);
+    *lab.link_mut(peer) = link(400.0);
     lab.idle(5.0);
     assert_eq!(lab.server().client_stats(client).unwrap().budget_bytes_per_s, 256_000.0);
 }

@@ -19,7 +19,7 @@ fn a_simulated_view_shows_the_viewers_own_tick_and_is_rolled_back_by_the_truth()
     let mut game = Game::new([watchable().with_view(View::Simulated)], Link::from_rtt_ms(150.0));
     let Game { player, viewer, entity, .. } = game;
     let own =
-        game.lab.client(viewer).spawn_predicted(crate::walker::WALKER, Motion::at(Vec3::Z), &[]).unwrap();
+        game.lab.client_mut(viewer).spawn_predicted(crate::walker::WALKER, Motion::at(Vec3::Z), &[]).unwrap();
     let sideways = |_| Keys { stick: [10, 3], ..Keys::default() };
     game.play(3.0, ahead);
     game.forget();
@@ -34,7 +34,7 @@ fn a_simulated_view_shows_the_viewers_own_tick_and_is_rolled_back_by_the_truth()
     let stats = game.lab.client(viewer).prediction_stats();
     assert!(stats.replayed_steps > 0 && stats.corrections == 0, "{stats:?}");
     assert_eq!(
-        game.lab.client(viewer).set_input::<Walker>(entity, still(0.0)),
+        game.lab.client_mut(viewer).set_input::<Walker>(entity, still(0.0)),
         Err(Error::NotAuthority(entity))
     );
 }
@@ -47,7 +47,7 @@ fn an_entity_changes_to_and_from_the_simulated_view_without_a_jump() {
     for view in
         [View::Simulated, View::Buffered, View::Simulated, View::Present, View::Spectator, View::Simulated]
     {
-        game.lab.client(game.viewer).set_view(game.entity, view).unwrap();
+        game.lab.client_mut(game.viewer).set_view(game.entity, view).unwrap();
         game.play(4.0, ahead);
         let is_stepped = game.lab.client(game.viewer).state::<Walker>(game.entity).is_ok();
         assert_eq!(is_stepped, view == View::Simulated);
@@ -61,7 +61,7 @@ fn an_entity_changes_to_and_from_the_simulated_view_without_a_jump() {
 fn a_kind_must_allow_the_simulated_view() {
     let mut game = Game::walking(Link::default());
     game.play(1.0, still);
-    let refusal = game.lab.client(game.viewer).set_view(game.entity, View::Simulated);
+    let refusal = game.lab.client_mut(game.viewer).set_view(game.entity, View::Simulated);
     assert!(matches!(refusal, Err(Error::NotSimulated(_))));
 }
 
@@ -95,7 +95,7 @@ impl Model for Dog {
 fn entities_of_different_models_that_touch_rewind_together() {
     let mut game =
         Game::new([Walker::PLAIN.kind(), Kind::new("dog").with_model(Dog)], Link::from_rtt_ms(200.0));
-    let dog = game.lab.client(game.player).spawn_predicted("dog", Motion::at(Vec3::Y), &[]).unwrap();
+    let dog = game.lab.client_mut(game.player).spawn_predicted("dog", Motion::at(Vec3::Y), &[]).unwrap();
     game.play(3.0, crate::walker::restless);
     assert_eq!(game.stats().corrections, 0);
     game.shove([0.0, 8.0, 0.0]);
@@ -170,12 +170,12 @@ fn a_whole_physics_world_is_predicted_restored_and_replayed_as_a_group() {
     let kind = |name| Kind::new(name).with_physics(Puck, Rail::default);
     let lab = lab_of([kind("player"), kind("ball").simulated_by_viewers().with_view(View::Simulated)]);
     let mut game = Game::start(lab, Link::from_rtt_ms(150.0), |lab, player| {
-        lab.client(player).spawn_predicted("player", Motion::at(Vec3::ZERO), &[]).unwrap()
+        lab.client_mut(player).spawn_predicted("player", Motion::at(Vec3::ZERO), &[]).unwrap()
     });
     let Game { player, entity, .. } = game;
-    let ball = game.lab.server().spawn("ball", Motion::at(Vec3::X * 4.0), &[]).unwrap();
+    let ball = game.lab.server_mut().spawn("ball", Motion::at(Vec3::X * 4.0), &[]).unwrap();
     let push = |game: &mut Game, seconds, force| {
-        game.run(seconds, |lab, _| lab.client(player).set_input::<Puck>(entity, force).unwrap());
+        game.run(seconds, |lab, _| lab.client_mut(player).set_input::<Puck>(entity, force).unwrap());
     };
     push(&mut game, 8.0, 6);
     assert!(game.lab.server().state::<Puck>(ball).unwrap().0 > 15.0, "the player dribbles the ball");
@@ -183,11 +183,11 @@ fn a_whole_physics_world_is_predicted_restored_and_replayed_as_a_group() {
 
     // Each tiny nudge has the group replayed from a tick at which the pucks may be touching.
     for _ in 0..10 {
-        game.lab.server().edit::<Puck>(entity, |(x, _), _| *x += 1e-9).unwrap();
+        game.lab.server_mut().edit::<Puck>(entity, |(x, _), _| *x += 1e-9).unwrap();
         push(&mut game, 0.43, 6);
     }
     assert_eq!(game.stats().corrections, 10);
-    game.lab.server().edit::<Puck>(ball, |(_, speed), _| *speed = -8.0).unwrap();
+    game.lab.server_mut().edit::<Puck>(ball, |(_, speed), _| *speed = -8.0).unwrap();
     push(&mut game, 3.0, 0);
     assert!(game.stats().corrections <= 11, "{:?}", game.stats());
 }

@@ -41,10 +41,11 @@ impl Flight {
     fn new(kind: Kind, link: Link) -> Self {
         let mut lab = lab_of([kind]);
         let bystander = lab.connect(link.clone()).unwrap();
-        let mut game = Game::start(lab, link, |lab, _| lab.server().spawn("plane", turning(), &[]).unwrap());
+        let mut game =
+            Game::start(lab, link, |lab, _| lab.server_mut().spawn("plane", turning(), &[]).unwrap());
         let peers = [game.player, game.viewer, bystander];
-        game.lab.server().set_world(sky());
-        peers.iter().for_each(|&peer| game.lab.client(peer).set_world(sky()));
+        game.lab.server_mut().set_world(sky());
+        peers.iter().for_each(|&peer| game.lab.client_mut(peer).set_world(sky()));
         let trimmed = game.lab.server().state::<Aircraft>(game.entity).unwrap().controls.to_input();
         let mut flight = Self { game, peers, trimmed };
         flight.fly(2.0);
@@ -55,10 +56,10 @@ impl Flight {
         let (entity, trimmed) = (self.game.entity, self.trimmed);
         self.game.run(seconds, |lab, peer| {
             if lab.server().entity(entity).unwrap().authority() == Authority::Server {
-                lab.server().set_input::<Aircraft>(entity, trimmed).unwrap();
+                lab.server_mut().set_input::<Aircraft>(entity, trimmed).unwrap();
             }
-            if lab.client(peer).controlled().any(|id| id == entity) {
-                lab.client(peer).set_input::<Aircraft>(entity, trimmed).unwrap();
+            if lab.client_mut(peer).controlled().any(|id| id == entity) {
+                lab.client_mut(peer).set_input::<Aircraft>(entity, trimmed).unwrap();
             }
         });
     }
@@ -70,7 +71,7 @@ impl Flight {
             Hands::Predicted(pilot) => Authority::Predicted(client(pilot)),
             Hands::Owner(pilot) => Authority::Owner(client(pilot)),
         };
-        self.game.lab.server().set_authority(self.game.entity, to).unwrap();
+        self.game.lab.server_mut().set_authority(self.game.entity, to).unwrap();
         self.fly(5.0);
         assert_eq!(self.authority(), to);
     }
@@ -131,7 +132,7 @@ fn trimmed_flight_goes_on_after_every_handover_as_if_there_had_been_none() {
     let wind =
         |_: &mut AircraftState, aux: &mut inphase_movement::AircraftAux| aux.wind = [3.0, 0.0, 0.0].into();
     let mut reference = Sandbox::new(Aircraft::default(), turning(), 60.0);
-    flight.game.lab.server().edit::<Aircraft>(entity, wind).unwrap();
+    flight.game.lab.server_mut().edit::<Aircraft>(entity, wind).unwrap();
     let first = flight.game.lab.server().state::<Aircraft>(entity).unwrap().clone();
     reference.edit(|state, aux| {
         *state = first;
@@ -167,7 +168,7 @@ fn the_server_flies_on_with_the_same_velocity_and_spin_when_the_pilot_goes_in_mi
         let before = flight.game.lab.shown(player, entity).unwrap();
         flight.game.forget();
         if says_goodbye {
-            flight.game.lab.client(player).leave()
+            flight.game.lab.client_mut(player).leave()
         } else {
             flight.game.lab.disconnect(player, "timed out")
         }
@@ -187,14 +188,14 @@ fn a_predictor_can_ask_for_control_hand_it_on_and_release_it() {
     let (entity, [first, second, _]) = (flight.game.entity, flight.peers);
     let [first_id, second_id] = [first, second].map(|peer| flight.game.lab.client_id(peer));
     flight.game.forget();
-    flight.game.lab.client(first).request_authority(entity).unwrap();
+    flight.game.lab.client_mut(first).request_authority(entity).unwrap();
     flight.fly(2.0);
     assert_eq!(flight.authority(), Authority::Predicted(first_id));
-    flight.game.lab.client(first).hand_over(entity, second_id).unwrap();
+    flight.game.lab.client_mut(first).hand_over(entity, second_id).unwrap();
     flight.fly(2.0);
     assert_eq!(flight.authority(), Authority::Predicted(second_id));
-    assert!(flight.game.lab.client(first).release_authority(entity).is_err());
-    flight.game.lab.client(second).release_authority(entity).unwrap();
+    assert!(flight.game.lab.client_mut(first).release_authority(entity).is_err());
+    flight.game.lab.client_mut(second).release_authority(entity).unwrap();
     flight.fly(2.0);
     assert_eq!(flight.authority(), Authority::Server);
     for peer in [first, second] {

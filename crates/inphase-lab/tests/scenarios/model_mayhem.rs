@@ -12,7 +12,7 @@ use crate::walker::{Keys, WALKER, Walker, restless, still};
 fn play(game: &mut Game, seconds: f64, keys: fn(f64) -> Keys) {
     game.run(seconds, |lab, peer| {
         let keys = keys(lab.now_s());
-        let client = lab.client(peer);
+        let client = lab.client_mut(peer);
         for entity in client.controlled().collect::<Vec<_>>() {
             client.set_input::<Walker>(entity, keys).unwrap();
         }
@@ -27,21 +27,21 @@ fn meddle(game: &mut Game, entity: EntityId, random: &mut fastrand::Rng) {
     let authorities = [Authority::Server, Authority::Owner(client), Authority::Predicted(client)];
     let views = [View::Simulated, View::Simulated, View::Buffered, View::Present];
     match random.u8(..13) {
-        0..3 => lab.server().set_authority(entity, random.choice(authorities).unwrap()).unwrap(),
-        3 => _ = lab.client(peer).release_authority(entity),
-        4 => _ = lab.client(peer).set_view(entity, random.choice(views).unwrap()),
-        5 => _ = lab.server().edit::<Walker>(entity, |walk, _| walk.position.y += amount),
+        0..3 => lab.server_mut().set_authority(entity, random.choice(authorities).unwrap()).unwrap(),
+        3 => _ = lab.client_mut(peer).release_authority(entity),
+        4 => _ = lab.client_mut(peer).set_view(entity, random.choice(views).unwrap()),
+        5 => _ = lab.server_mut().edit::<Walker>(entity, |walk, _| walk.position.y += amount),
         6 => {
             _ = lab
-                .client(peer)
+                .client_mut(peer)
                 .edit::<Walker>(entity, move |_, gear| gear.luggage = vec![0; (amount * 2000.0) as usize])
         }
-        7 => lab.server().teleport(entity, Motion::at(Vec3::Z * (100.0 * amount))).unwrap(),
-        8 => lab.server().set_time_scale(random.choice([0.0, amount, 1.0, 1.0]).unwrap()).unwrap(),
-        9 => lab.client(peer).set_input_delay(Duration::from_secs_f64(0.2 * amount)),
+        7 => lab.server_mut().teleport(entity, Motion::at(Vec3::Z * (100.0 * amount))).unwrap(),
+        8 => lab.server_mut().set_time_scale(random.choice([0.0, amount, 1.0, 1.0]).unwrap()).unwrap(),
+        9 => lab.client_mut(peer).set_input_delay(Duration::from_secs_f64(0.2 * amount)),
         10 => lab.freeze(random.choice([peer, PeerId::SERVER]).unwrap(), 2.0 * amount),
         _ => {
-            *lab.link(peer) = Link::from_rtt_ms(500.0 * amount)
+            *lab.link_mut(peer) = Link::from_rtt_ms(500.0 * amount)
                 .with_jitter_ms(40.0 * amount)
                 .with_loss_percent(20.0 * random.f64())
         }
@@ -60,7 +60,7 @@ fn after_any_mix_of_handovers_views_edits_pauses_and_freezes_everyone_agrees() {
         let mut game = Game::start(
             lab_of([kind.when_owner_leaves(WhenOwnerLeaves::ServerCarriesOn)]),
             peer,
-            |lab, _| lab.server().spawn(WALKER, Motion::at(Vec3::ZERO), &[]).unwrap(),
+            |lab, _| lab.server_mut().spawn(WALKER, Motion::at(Vec3::ZERO), &[]).unwrap(),
         );
         let Game { player, viewer, entity, .. } = game;
         for _ in 0..60 {
@@ -70,8 +70,8 @@ fn after_any_mix_of_handovers_views_edits_pauses_and_freezes_everyone_agrees() {
                 ..restless(t_s)
             });
         }
-        game.lab.server().set_time_scale(1.0).unwrap();
-        [player, viewer].into_iter().for_each(|peer| *game.lab.link(peer) = Link::from_rtt_ms(80.0));
+        game.lab.server_mut().set_time_scale(1.0).unwrap();
+        [player, viewer].into_iter().for_each(|peer| *game.lab.link_mut(peer) = Link::from_rtt_ms(80.0));
         play(&mut game, 10.0, still);
 
         let server = game.lab.server().entity(entity).unwrap();

@@ -123,14 +123,14 @@ fn an_owners_cues_need_no_model_and_are_reliable_or_not() {
     let lab = lab_of([Kind::new("plane").with_view(View::Spectator)]);
     let mut game = Game::start(lab, Link::from_rtt_ms(60.0), |lab, owner| {
         let start = path(lab.now_s());
-        lab.client(owner).spawn("plane", start, &[]).unwrap()
+        lab.client_mut(owner).spawn("plane", start, &[]).unwrap()
     });
     let Game { player, entity, .. } = game;
-    game.lab.link(game.viewer).down.loss_percent = 20.0;
+    game.lab.link_mut(game.viewer).down.loss_percent = 20.0;
     for shot in 0..=110 {
         game.run(0.05, |_, _| {});
         let motion = path(game.lab.now_s());
-        let client = game.lab.client(player);
+        let client = game.lab.client_mut(player);
         client.publish(entity, motion).unwrap();
         if (30..80).contains(&shot) {
             client.raise_cue(entity, b"missile", CuePolicy::EVERYONE).unwrap();
@@ -151,16 +151,19 @@ fn an_owners_cues_need_no_model_and_are_reliable_or_not() {
 fn only_an_authority_raises_cues_and_only_small_ones() {
     let lab = lab_of([Kind::new("door").with_view(View::Spectator)]);
     let mut game = Game::start(lab, Link::from_rtt_ms(100.0), |lab, _| {
-        lab.server().spawn("door", Motion::at(Vec3::ZERO), &[]).unwrap()
+        lab.server_mut().spawn("door", Motion::at(Vec3::ZERO), &[]).unwrap()
     });
     game.run(1.0, |_, _| {});
     let (door, all) = (game.entity, CuePolicy::EVERYONE);
-    assert_eq!(game.lab.client(game.player).raise_cue(door, b"slam", all), Err(Error::NotAuthority(door)));
+    assert_eq!(
+        game.lab.client_mut(game.player).raise_cue(door, b"slam", all),
+        Err(Error::NotAuthority(door))
+    );
     assert!(matches!(
-        game.lab.server().raise_cue(door, &[0; MAX_CUE_BYTES + 1], all),
+        game.lab.server_mut().raise_cue(door, &[0; MAX_CUE_BYTES + 1], all),
         Err(Error::Limit { .. })
     ));
-    game.lab.server().raise_cue(door, b"slam", all).unwrap();
+    game.lab.server_mut().raise_cue(door, b"slam", all).unwrap();
     game.run(2.0, |_, _| {});
     assert_eq!(story(&game, game.viewer), ["played"]);
     assert_in_step_with_the_view(&game, |_| false);
@@ -169,14 +172,14 @@ fn only_an_authority_raises_cues_and_only_small_ones() {
 #[test]
 fn a_flood_of_unreliable_cues_is_thinned_and_costs_no_session() {
     let mut game = Game::start(lab_of([Kind::new("gun")]), Link::from_rtt_ms(60.0), |lab, owner| {
-        lab.client(owner).spawn("gun", Motion::at(Vec3::ZERO), &[]).unwrap()
+        lab.client_mut(owner).spawn("gun", Motion::at(Vec3::ZERO), &[]).unwrap()
     });
     let Game { player, entity, .. } = game;
     game.run(4.0, |lab, _| {
         (0..20).for_each(|_| {
-            lab.client(player).raise_cue(entity, b"", CuePolicy::EVERYONE.unreliable()).unwrap()
+            lab.client_mut(player).raise_cue(entity, b"", CuePolicy::EVERYONE.unreliable()).unwrap()
         });
-        lab.client(player).send_message(b"still here").unwrap();
+        lab.client_mut(player).send_message(b"still here").unwrap();
     });
     assert!((2500..3300).contains(&played(&game, PeerId::SERVER).len()));
     assert!(game.lab.client(player).is_joined());
@@ -198,7 +201,7 @@ fn a_simulated_viewer_predicts_cues_and_plays_each_once() {
 #[test]
 fn an_owner_that_runs_the_model_itself_raises_its_cues_for_everyone() {
     let mut game = Game::start(lab_of([Walker::PLAIN.kind()]), Link::from_rtt_ms(150.0), |lab, owner| {
-        lab.client(owner).spawn(WALKER, Motion::at(Vec3::ZERO), &[]).unwrap()
+        lab.client_mut(owner).spawn(WALKER, Motion::at(Vec3::ZERO), &[]).unwrap()
     });
     game.play(5.0, ahead);
     for peer in [game.player, game.viewer, PeerId::SERVER] {

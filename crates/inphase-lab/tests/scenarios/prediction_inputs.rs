@@ -14,8 +14,8 @@ const VARIABLE: Walker =
 
 fn spawn_on_server(lab: &mut Lab, player: PeerId) -> inphase::EntityId {
     let (client, entity) =
-        (lab.client_id(player), lab.server().spawn(WALKER, Motion::at(Vec3::ZERO), &[]).unwrap());
-    lab.server().set_authority(entity, Authority::Predicted(client)).unwrap();
+        (lab.client_id(player), lab.server_mut().spawn(WALKER, Motion::at(Vec3::ZERO), &[]).unwrap());
+    lab.server_mut().set_authority(entity, Authority::Predicted(client)).unwrap();
     entity
 }
 
@@ -47,7 +47,7 @@ fn each_tap_acts_exactly_once() {
     game.play(1.0, tapping(1, 1));
     expect(&mut game, 101);
 
-    game.lab.link(game.player).up.drop_next = 10;
+    game.lab.link_mut(game.player).up.drop_next = 10;
     game.play(1.0, tapping(5, 17));
     expect(&mut game, 106);
 }
@@ -57,14 +57,14 @@ fn the_model_can_tell_that_an_input_is_a_guess_and_its_age() {
     let mut game = Game::walking(Link::from_rtt_ms(100.0));
     game.play(2.0, ahead);
     assert_eq!(game.truth().oldest_guess, Duration::ZERO);
-    game.lab.link(game.player).up.blocked = true;
+    game.lab.link_mut(game.player).up.blocked = true;
     game.play(0.5, ahead);
-    game.lab.link(game.player).up.blocked = false;
+    game.lab.link_mut(game.player).up.blocked = false;
     game.play(1.0, ahead);
     let walk = game.truth();
     assert!((450..=520).contains(&walk.oldest_guess.as_millis()), "{walk:?}");
 
-    game.lab.link(game.player).up.blocked = true;
+    game.lab.link_mut(game.player).up.blocked = true;
     game.play(2.0, ahead);
     let coasted_m = game.truth().position.x - walk.position.x;
     assert!((5.0..6.0).contains(&coasted_m), "the last input is held for half a second: {coasted_m} m");
@@ -109,15 +109,15 @@ fn input_for_anothers_entity_is_refused() {
     game.play(1.0, still);
     let entity = game.entity;
     assert_eq!(
-        game.lab.client(game.viewer).set_input::<Walker>(entity, ahead(0.0)),
+        game.lab.client_mut(game.viewer).set_input::<Walker>(entity, ahead(0.0)),
         Err(Error::NotAuthority(entity))
     );
-    assert_eq!(game.lab.server().set_input::<Walker>(entity, ahead(0.0)), Err(Error::Predicted(entity)));
+    assert_eq!(game.lab.server_mut().set_input::<Walker>(entity, ahead(0.0)), Err(Error::Predicted(entity)));
 
     // The player does not hear that it has lost control, and goes on sending.
-    game.lab.link(game.player).down.blocked = true;
+    game.lab.link_mut(game.player).down.blocked = true;
     let heir = Authority::Predicted(game.lab.client_id(game.viewer));
-    game.lab.server().set_authority(entity, heir).unwrap();
+    game.lab.server_mut().set_authority(entity, heir).unwrap();
     let before = game.truth();
     game.play(2.0, ahead);
     let after = game.truth();
@@ -151,7 +151,7 @@ fn an_input_that_is_not_a_number_cannot_spoil_the_state() {
     let mut game = Game::new([inphase::Kind::new(WALKER).with_model(Trusting)], Link::from_rtt_ms(100.0));
     let Game { player, entity, .. } = game;
     for speed in [1.0, f64::NAN, 0.0] {
-        game.run(1.0, |lab, _| lab.client(player).set_input::<Trusting>(entity, speed).unwrap());
+        game.run(1.0, |lab, _| lab.client_mut(player).set_input::<Trusting>(entity, speed).unwrap());
     }
     let fault = ModelEvent::Fault { entity, fault: inphase::model::ModelFault::InvalidMotion };
     assert_eq!(game.model_events(PeerId::SERVER).filter(|(_, event)| **event == fault).count(), 1);
@@ -167,7 +167,7 @@ fn input_delay_shortens_replays_and_can_change_while_playing() {
     game.play(2.0, ahead);
     game.forget();
     let replay_lengths = [0, 100, 0].map(|delay_ms| {
-        game.lab.client(game.player).set_input_delay(Duration::from_millis(delay_ms));
+        game.lab.client_mut(game.player).set_input_delay(Duration::from_millis(delay_ms));
         game.play(3.0, ahead);
         let before = game.stats();
         assert!(before.input_delay.abs_diff(Duration::from_millis(delay_ms)) < Duration::from_millis(1));
@@ -195,7 +195,7 @@ fn variable_steps_answer_in_every_frame_and_are_split_alike_on_both_sides() {
             while game.lab.next_frame(f64::MAX) != Some(player) {}
             let before = game.lab.shown(player, entity).unwrap().position;
             game.lab
-                .client(player)
+                .client_mut(player)
                 .set_input::<Walker>(entity, Keys { stick: [stick, 0], ..Keys::default() })
                 .unwrap();
             game.lab.update(player);
@@ -216,9 +216,9 @@ fn variable_steps_recover_from_a_freeze_and_an_outage() {
     game.play(2.0, restless);
     game.lab.freeze(game.player, 2.0);
     game.play(4.0, restless);
-    game.lab.link(game.player).up.blocked = true;
+    game.lab.link_mut(game.player).up.blocked = true;
     game.play(1.5, restless);
-    game.lab.link(game.player).up.blocked = false;
+    game.lab.link_mut(game.player).up.blocked = false;
     game.play(1.5, restless);
     let settled = game.stats();
     game.play(3.0, restless);

@@ -50,9 +50,9 @@ fn on_a_bad_link_corrections_are_rare_and_inputs_are_cheap() {
 fn a_lost_spawn_and_early_losses_cost_no_correction() {
     let mut game = Game::walking(Link::from_rtt_ms(150.0));
     for _ in 0..3 {
-        game.lab.link(game.player).up.blocked = true;
+        game.lab.link_mut(game.player).up.blocked = true;
         game.play(0.05, restless);
-        game.lab.link(game.player).up.blocked = false;
+        game.lab.link_mut(game.player).up.blocked = false;
         game.play(0.5, restless);
     }
     game.play(1.0, restless);
@@ -78,7 +78,7 @@ fn the_player_is_shown_smoothly_between_ticks_at_any_frame_rate() {
         let seen = velocities(&game.drawn(game.player, game.entity));
         let error = largest(seen.iter().map(|velocity| velocity.x / TOP_SPEED_MPS - 1.0));
         assert!(error < 0.02, "{frames:?}: {error}");
-        let state = game.lab.client(game.player).shown_state::<Walker>(game.entity).unwrap();
+        let state = game.lab.client_mut(game.player).shown_state::<Walker>(game.entity).unwrap();
         assert!(state.position.distance(game.lab.shown(game.player, game.entity).unwrap().position) < 1e-6);
     }
 }
@@ -141,7 +141,7 @@ fn a_second_of_latency_each_way_is_replayed_like_any_other() {
 fn a_correction_older_than_the_history_converges_with_one_snap_and_says_so() {
     let mut game = Game::walking(Link::from_rtt_ms(40.0));
     game.play(3.0, restless);
-    game.lab.link(game.player).down.delay_ms = 1000.0;
+    game.lab.link_mut(game.player).down.delay_ms = 1000.0;
     game.shove([0.0, 3.0, 0.0]);
     game.play(5.0, restless);
     game.play(3.0, still);
@@ -175,7 +175,7 @@ fn after_a_freeze_inputs_count_again_within_a_second_and_at_most_one_snap() {
 
 #[test]
 fn the_lead_stays_bounded_while_the_server_runs_at_seventy_percent() {
-    let by_its_word = |game: &mut Game, speed: f64| game.lab.server().set_time_scale(speed).unwrap();
+    let by_its_word = |game: &mut Game, speed: f64| game.lab.server_mut().set_time_scale(speed).unwrap();
     // As a server does that adds a fixed step to its time in each update, and cannot keep up.
     let by_its_clock = |game: &mut Game, speed: f64| {
         let (now_s, reading) = (game.lab.now_s(), game.lab.local_time(PeerId::SERVER));
@@ -203,7 +203,7 @@ fn the_lead_stays_bounded_while_the_server_runs_at_seventy_percent() {
 fn the_lead_follows_a_link_that_slows_and_recovers() {
     let mut game = Game::walking(Link::from_rtt_ms(30.0));
     for (rtt_ms, lead_ticks) in [(30.0, 1..=3), (400.0, 12..=14), (30.0, 1..=3)] {
-        *game.lab.link(game.player) = Link::from_rtt_ms(rtt_ms);
+        *game.lab.link_mut(game.player) = Link::from_rtt_ms(rtt_ms);
         game.play(2.0, restless);
         let settled = game.stats();
         game.play(14.0, restless);

@@ -48,7 +48,7 @@ fn fire(shell: Kind, ticks_to_live: u32) -> (Game, EntityId) {
     let mut game = Game::new([Walker::PLAIN.kind(), shell.with_model(Shell)], Link::from_rtt_ms(150.0));
     game.play(2.0, still);
     let muzzle = Motion::at([0.25 - f64::from(ticks_to_live), 1.0, 0.0]);
-    let shell = game.lab.client(game.player).spawn_predicted(SHELL, muzzle, &[]).unwrap();
+    let shell = game.lab.client_mut(game.player).spawn_predicted(SHELL, muzzle, &[]).unwrap();
     game.play(2.0, still);
     (game, shell)
 }
@@ -103,12 +103,13 @@ fn the_rewound_pose_is_what_the_shooter_saw_while_its_delay_adapts() {
     let mut scene = Scene::new(kind(View::Buffered), Link::from_rtt_ms(60.0), circle);
     scene.fly(3.0, circle);
     let (mut delays_s, mut misses_m) = (Vec::new(), Vec::new());
-    *scene.lab.link(scene.viewer) = Link::from_rtt_ms(140.0).with_jitter_ms(30.0).with_loss_percent(5.0);
+    *scene.lab.link_mut(scene.viewer) = Link::from_rtt_ms(140.0).with_jitter_ms(30.0).with_loss_percent(5.0);
     for _ in 0..80 {
         let seen = *scene.fly(0.05, circle).last().unwrap();
         // The shot is on its way.
         scene.fly(0.1, circle);
-        let rewound = scene.lab.server().rewind(scene.entity, &seen.shown, &RewindLimits::default()).unwrap();
+        let rewound =
+            scene.lab.server_mut().rewind(scene.entity, &seen.shown, &RewindLimits::default()).unwrap();
         assert!(rewound.body.position.distance(seen.shown.position) < 0.01, "{rewound:?}");
         delays_s.push(seen.delay_s());
         misses_m.push(rewound.truth.position.distance(seen.shown.position));
@@ -121,7 +122,7 @@ fn the_rewound_pose_is_what_the_shooter_saw_while_its_delay_adapts() {
 fn a_shot_cannot_claim_a_pose_or_an_instant_beyond_the_limits() {
     let mut scene = Scene::new(kind(View::Buffered), Link::from_rtt_ms(60.0), circle);
     let honest = scene.fly(3.0, circle).last().unwrap().shown;
-    let (limits, target, server) = (RewindLimits::default(), scene.entity, scene.lab.server());
+    let (limits, target, server) = (RewindLimits::default(), scene.entity, scene.lab.server_mut());
     for (shift_m, is_as_seen) in [(0.2, true), (0.3, false), (f64::NAN, false)] {
         let mut seen = honest;
         seen.position.z += shift_m;

@@ -27,7 +27,7 @@ fn the_gap_to_a_wingman_is_steady_though_frames_are_uneven() {
     let Scene { owner, viewer, entity: leader, .. } = scene;
     let beside = |t_s: f64| Motion::at([200.0 * t_s, 10.0, 0.0]).with_velocity(Vec3::X * 200.0);
     let start = beside(scene.lab.now_s());
-    let wingman = scene.lab.client(viewer).spawn(KIND, start, &[]).unwrap();
+    let wingman = scene.lab.client_mut(viewer).spawn(KIND, start, &[]).unwrap();
 
     let mut gaps = [Vec::new(), Vec::new()];
     scene.lab.run_until(30.0, |lab, peer| {
@@ -37,7 +37,7 @@ fn the_gap_to_a_wingman_is_steady_though_frames_are_uneven() {
         } else {
             (wingman, leader, beside(t_s))
         };
-        lab.client(peer).publish(own, motion).unwrap();
+        lab.client_mut(peer).publish(own, motion).unwrap();
         if t_s > 5.0 {
             gaps[usize::from(peer == owner)].push(lab.shown(peer, other).unwrap().position - motion.position);
         }
@@ -90,7 +90,7 @@ fn changes_of_view(seen: &[Seen]) -> usize {
 fn auto_does_not_flap_when_the_range_hovers_around_its_threshold() {
     let hovering = |t_s: f64| Motion::at(Vec3::X * (1000.0 + 80.0 * t_s.cos()));
     let mut scene = Scene::new(kind(View::Auto), link(100.0), hovering);
-    scene.lab.client(scene.viewer).set_viewpoint(Some(Vec3::ZERO)).unwrap();
+    scene.lab.client_mut(scene.viewer).set_viewpoint(Some(Vec3::ZERO)).unwrap();
     let seen = scene.fly(40.0, hovering);
     assert_eq!((changes_of_view(&seen), seen[seen.len() - 1].stats.view), (1, View::Present));
 }
@@ -98,11 +98,11 @@ fn auto_does_not_flap_when_the_range_hovers_around_its_threshold() {
 #[test]
 fn auto_does_not_flap_when_the_horizon_hovers_around_its_limit() {
     let mut scene = Scene::new(kind(View::Auto), link(520.0), straight(1.0));
-    scene.lab.client(scene.viewer).set_viewpoint(Some(Vec3::ZERO)).unwrap();
+    scene.lab.client_mut(scene.viewer).set_viewpoint(Some(Vec3::ZERO)).unwrap();
     let mut seen = Vec::new();
     for rtt_ms in [520.0, 400.0].repeat(5) {
         for peer in [scene.owner, scene.viewer] {
-            *scene.lab.link(peer) = link(rtt_ms);
+            *scene.lab.link_mut(peer) = link(rtt_ms);
         }
         seen.extend(scene.fly(4.0, straight(1.0)));
     }
@@ -113,15 +113,15 @@ fn auto_does_not_flap_when_the_horizon_hovers_around_its_limit() {
 #[test]
 fn a_sender_that_arrives_far_below_its_rate_is_interpolated_and_its_speed_stays_continuous() {
     let mut scene = Scene::new(kind(View::Auto).with_send_rate_hz(10.0), exact(100.0), straight(10.0));
-    scene.lab.client(scene.viewer).set_viewpoint(Some(Vec3::ZERO)).unwrap();
+    scene.lab.client_mut(scene.viewer).set_viewpoint(Some(Vec3::ZERO)).unwrap();
     let mut seen = scene.fly(5.0, straight(10.0));
     assert_eq!(seen[seen.len() - 1].stats.view, View::Present);
 
     let Scene { owner, entity, .. } = scene;
     let starved = scene.play(30.0, |lab| {
         let t_s = lab.now_s();
-        lab.link(owner).up.blocked = t_s % 2.0 > 0.09;
-        lab.client(owner).publish(entity, straight(10.0)(t_s)).unwrap();
+        lab.link_mut(owner).up.blocked = t_s % 2.0 > 0.09;
+        lab.client_mut(owner).publish(entity, straight(10.0)(t_s)).unwrap();
     });
     let settled = &starved[20 * 60..];
     assert!(settled.iter().filter(|seen| seen.stats.extrapolating).count() < settled.len() / 50);
@@ -129,7 +129,7 @@ fn a_sender_that_arrives_far_below_its_rate_is_interpolated_and_its_speed_stays_
         assert_eq!(seen.stats.view, View::Buffered);
         assert!(seen.stats.received_rate_hz < 1.5 && seen.error_m(straight(10.0)) < 0.01, "{seen:?}");
     }
-    scene.lab.link(owner).up.blocked = false;
+    scene.lab.link_mut(owner).up.blocked = false;
     seen.extend(starved);
     seen.extend(scene.fly(15.0, straight(10.0)));
     assert!(seen[seen.len() - 1].delay_s().abs() < 1e-6);
@@ -184,7 +184,7 @@ fn in_a_long_silence_an_entity_coasts_fades_to_rest_is_stale_and_then_recovers()
         let path = straight(100.0);
         let mut scene = Scene::in_lab(lab(kind(view)), link(100.0).into(), link(100.0).into(), path);
         scene.fly(10.0, path);
-        scene.lab.link(scene.owner).up.blocked = true;
+        scene.lab.link_mut(scene.owner).up.blocked = true;
         let silent = scene.fly(18.0, path);
         assert!(speed_error(&silent[..50], 100.0) < 0.02 && !silent[50].stats.stale, "{view:?}");
         let steps: Vec<_> = steps_m(&silent).collect();
@@ -194,7 +194,7 @@ fn in_a_long_silence_an_entity_coasts_fades_to_rest_is_stale_and_then_recovers()
             "{view:?}"
         );
 
-        scene.lab.link(scene.owner).up.blocked = false;
+        scene.lab.link_mut(scene.owner).up.blocked = false;
         scene.fly(1.0, path);
         let seen = scene.fly(10.0, path);
         assert!(seen.iter().all(|seen| !seen.stats.stale && seen.error_m(path) < 0.5), "{view:?}");
@@ -215,9 +215,9 @@ fn after_a_link_stalls_for_seconds_the_view_is_within_a_metre_in_three() {
     let stalled = scene.play(5.0, |lab| {
         let t_s = lab.now_s();
         for peer in [owner, viewer] {
-            *lab.link(peer) = link(40.0).with_extra_ms((recovers_s - t_s) * 1000.0);
+            *lab.link_mut(peer) = link(40.0).with_extra_ms((recovers_s - t_s) * 1000.0);
         }
-        lab.client(owner).publish(entity, path(t_s)).unwrap();
+        lab.client_mut(owner).publish(entity, path(t_s)).unwrap();
     });
     assert!(stalled.iter().all(|seen| seen.shown.position.is_finite() && seen.shown.rotation.is_finite()));
     scene.fly(3.0, path);

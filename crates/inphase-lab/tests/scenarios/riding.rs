@@ -25,19 +25,19 @@ fn a_rider_keeps_its_place_on_a_deck_and_steps_to_another_without_a_jump() {
             lab.true_s(now)
         };
         let (t_s, seat) = (lab.now_s(), Vec3::X * 3.0);
-        let inner = lab.server().spawn(KIND, deck(t_s, 0.0).into(), &[]).unwrap();
-        let outer = lab.client(captain).spawn(KIND, deck(t_s, 10.0).into(), &[]).unwrap();
-        let rider = lab.client(walker).spawn(KIND, deck(t_s, 3.0).into(), &[]).unwrap();
+        let inner = lab.server_mut().spawn(KIND, deck(t_s, 0.0).into(), &[]).unwrap();
+        let outer = lab.client_mut(captain).spawn(KIND, deck(t_s, 10.0).into(), &[]).unwrap();
+        let rider = lab.client_mut(walker).spawn(KIND, deck(t_s, 3.0).into(), &[]).unwrap();
 
         // It stands, walks across at 1 m/s from 12 s to 16 s, changing deck half-way, and stands again.
         let mut seen: [Vec<(f64, Vec3, [Vec3; 2])>; 3] = Default::default();
         lab.run_until(25.0, |lab, peer| {
             let now_s = lab.now_s();
             if peer == PeerId::SERVER {
-                return lab.server().publish(inner, deck(now_s, 0.0).into()).unwrap();
+                return lab.server_mut().publish(inner, deck(now_s, 0.0).into()).unwrap();
             }
             let t_s = shared_s(lab, peer);
-            let client = lab.client(peer);
+            let client = lab.client_mut(peer);
             if peer == captain {
                 client.publish(outer, deck(t_s, 10.0).into()).unwrap();
             } else if peer == walker && client.entity(inner).is_some() {
@@ -77,7 +77,7 @@ fn a_rider_keeps_its_place_on_a_deck_and_steps_to_another_without_a_jump() {
 #[test]
 fn a_loop_of_bases_is_refused() {
     let mut lab = lab(kind(View::Buffered));
-    let (server, here) = (lab.server(), Motion::at(Vec3::ZERO));
+    let (server, here) = (lab.server_mut(), Motion::at(Vec3::ZERO));
     let [a, b] = [(); 2].map(|()| server.spawn(KIND, here, &[]).unwrap());
     server.publish_on(a, b, here).unwrap();
     assert_eq!(server.publish_on(b, a, here), Err(Error::InvalidBase { rider: b, base: a }));

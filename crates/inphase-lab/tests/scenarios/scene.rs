@@ -52,7 +52,7 @@ impl Scene {
         lab.run_until_joined().unwrap();
         lab.update(owner);
         let start = path(lab.now_s());
-        let entity = lab.client(owner).spawn(KIND, start, &[]).unwrap();
+        let entity = lab.client_mut(owner).spawn(KIND, start, &[]).unwrap();
         Self { lab, owner, viewer, entity }
     }
 
@@ -61,7 +61,7 @@ impl Scene {
         let Self { owner, entity, .. } = *self;
         self.play(seconds, |lab| {
             let motion = path(lab.now_s());
-            lab.client(owner).publish(entity, motion).unwrap();
+            lab.client_mut(owner).publish(entity, motion).unwrap();
         })
     }
 

@@ -9,7 +9,7 @@ use inphase_lab::{Lab, Link, Peer, PeerId};
 use crate::scene::{KIND, Scene, circle, exact, kind, lab, largest, link};
 
 fn events(lab: &mut Lab, peer: PeerId) -> Vec<ClientEvent> {
-    std::iter::from_fn(|| lab.client(peer).poll_event()).collect()
+    std::iter::from_fn(|| lab.client_mut(peer).poll_event()).collect()
 }
 
 fn disconnection(lab: &mut Lab, peer: PeerId) -> Option<String> {
@@ -36,7 +36,7 @@ fn another_schema_is_refused_with_both_sides_named() {
         let reason = disconnection(&mut lab, refused).unwrap();
         assert!(reason.contains(expected), "{reason}");
     }
-    lab.client(first).leave();
+    lab.client_mut(first).leave();
     lab.idle(1.0);
     lab.connect(Peer::on(link(50.0)).with_schema(Schema::new("next").with_kind(Kind::new("boat")))).unwrap();
     lab.run_until_joined().unwrap();
@@ -64,7 +64,7 @@ fn a_connection_that_never_greets_is_closed_and_frees_its_place() {
     lab.connect(Link::default().with_loss_percent(100.0)).unwrap();
     assert!(lab.connect(link(50.0)).is_err());
     lab.idle(11.0);
-    assert!(matches!(lab.server().poll_event(), Some(ServerEvent::Refused { .. })));
+    assert!(matches!(lab.server_mut().poll_event(), Some(ServerEvent::Refused { .. })));
     lab.connect(link(50.0)).unwrap();
 }
 
@@ -72,15 +72,15 @@ fn a_connection_that_never_greets_is_closed_and_frees_its_place() {
 fn messages_of_the_largest_size_go_both_ways_and_larger_ones_are_refused() {
     let mut lab = lab(kind(View::Buffered));
     let (peer, longest) = (lab.connect(link(100.0)).unwrap(), vec![7; MAX_GAME_MESSAGE_BYTES]);
-    lab.client(peer).send_message(&longest).unwrap();
+    lab.client_mut(peer).send_message(&longest).unwrap();
     assert!(matches!(
-        lab.client(peer).send_message(&[0; MAX_GAME_MESSAGE_BYTES + 1]),
+        lab.client_mut(peer).send_message(&[0; MAX_GAME_MESSAGE_BYTES + 1]),
         Err(Error::Limit { .. })
     ));
     lab.idle(1.0);
-    let last = std::iter::from_fn(|| lab.server().poll_event()).last();
+    let last = std::iter::from_fn(|| lab.server_mut().poll_event()).last();
     assert_eq!(last, Some(ServerEvent::Message { from: lab.client_id(peer), bytes: longest.clone() }));
-    lab.server().broadcast_message(&longest).unwrap();
+    lab.server_mut().broadcast_message(&longest).unwrap();
     lab.idle(1.0);
     assert_eq!(events(&mut lab, peer).pop(), Some(ClientEvent::Message(longest)));
 }
@@ -96,7 +96,7 @@ fn signals_are_shown_at_the_poses_instant_and_start_as_set() {
     let mut scene =
         Scene::new(signals.into_iter().fold(kind(View::Buffered), Kind::with_signal), exact(200.0), circle);
     let Scene { owner, viewer, entity, .. } = scene;
-    scene.lab.client(owner).set_signal(entity, "gear", 1.0).unwrap();
+    scene.lab.client_mut(owner).set_signal(entity, "gear", 1.0).unwrap();
     let mut frames = 0;
     scene.lab.run_until(10.0, |lab, peer| {
         let t_s = lab.now_s();
@@ -104,9 +104,9 @@ fn signals_are_shown_at_the_poses_instant_and_start_as_set() {
             for (name, value) in
                 [("clock", t_s), ("propeller", t_s * 900.0), ("gear", 1.0 + 2.0 * t_s.floor()), ("fuel", 0.5)]
             {
-                lab.client(owner).set_signal(entity, name, value).unwrap();
+                lab.client_mut(owner).set_signal(entity, name, value).unwrap();
             }
-            lab.client(owner).publish(entity, circle(t_s)).unwrap();
+            lab.client_mut(owner).publish(entity, circle(t_s)).unwrap();
         } else if let Some(shown) = lab.shown(viewer, entity) {
             let (at_s, seen) = (lab.true_s(shown.time), lab.client(viewer).entity(entity).unwrap());
             let [clock, propeller, gear] =
@@ -123,7 +123,7 @@ fn signals_are_shown_at_the_poses_instant_and_start_as_set() {
     });
     assert!(frames > 100);
     assert_eq!(scene.lab.client(owner).entity(entity).unwrap().signal("fuel"), Some(0.5));
-    let error = scene.lab.client(owner).set_signal(entity, "fuel", 250.0).unwrap_err();
+    let error = scene.lab.client_mut(owner).set_signal(entity, "fuel", 250.0).unwrap_err();
     assert_eq!(error.to_string(), r#"signal "fuel" must be a number from 0 to 1, not 250"#);
 }
 
@@ -135,7 +135,7 @@ fn controls_are_smoothed_reach_the_server_between_poses_and_are_read_only_to_oth
     let mut scene = Scene::new(slow, exact(40.0), circle);
     let Scene { owner, viewer, entity, .. } = scene;
     scene.fly(3.1 - scene.lab.now_s(), circle);
-    scene.lab.client(owner).set_signal(entity, "pitch", -1.0).unwrap();
+    scene.lab.client_mut(owner).set_signal(entity, "pitch", -1.0).unwrap();
     let mut on_server = Vec::new();
     for _ in 0..30 {
         scene.fly(1.0 / 60.0, circle);
@@ -146,8 +146,11 @@ fn controls_are_smoothed_reach_the_server_between_poses_and_are_read_only_to_oth
 
     scene.fly(4.0, circle);
     assert_eq!(scene.lab.client(viewer).entity(entity).unwrap().signal("pitch"), Some(-1.0));
-    assert_eq!(scene.lab.client(viewer).set_signal(entity, "pitch", 0.0), Err(Error::NotAuthority(entity)));
-    assert_eq!(scene.lab.server().set_signal(entity, "pitch", 0.0), Err(Error::NotAuthority(entity)));
+    assert_eq!(
+        scene.lab.client_mut(viewer).set_signal(entity, "pitch", 0.0),
+        Err(Error::NotAuthority(entity))
+    );
+    assert_eq!(scene.lab.server_mut().set_signal(entity, "pitch", 0.0), Err(Error::NotAuthority(entity)));
 }
 
 #[test]
@@ -159,14 +162,14 @@ fn owners_states_are_relayed_at_once_until_the_allowance_runs_out() {
             (0..owners).map(|n| lab.connect(Link::from_rtt_ms(20.0 + 3.0 * n as f64)).unwrap()).collect();
         lab.run_until_joined().unwrap();
         let vehicles: Vec<_> =
-            pilots.iter().map(|&peer| lab.client(peer).spawn(KIND, circle(0.0), &[]).unwrap()).collect();
+            pilots.iter().map(|&peer| lab.client_mut(peer).spawn(KIND, circle(0.0), &[]).unwrap()).collect();
         let fly = |lab: &mut Lab, until_s| {
             lab.run_until(until_s, |lab, peer| {
                 let motion = circle(lab.now_s());
                 pilots
                     .iter()
                     .position(|&pilot| pilot == peer)
-                    .inspect(|&n| lab.client(peer).publish(vehicles[n], motion).unwrap());
+                    .inspect(|&n| lab.client_mut(peer).publish(vehicles[n], motion).unwrap());
             });
             lab.client(viewer).stats().traffic
         };
@@ -194,10 +197,10 @@ fn a_client_cannot_pass_its_quota_or_touch_what_is_not_its_own() {
     let mut lab = Lab::new(schema, 1).unwrap();
     let (peer, here) = (lab.connect(link(50.0)).unwrap(), Motion::at(Vec3::ZERO));
     lab.run_until_joined().unwrap();
-    let boss = lab.server().spawn("boss", here, &[]).unwrap();
-    lab.client(peer).spawn("boss", here, &[]).unwrap();
+    let boss = lab.server_mut().spawn("boss", here, &[]).unwrap();
+    lab.client_mut(peer).spawn("boss", here, &[]).unwrap();
     for _ in 0..70 {
-        lab.client(peer).spawn(KIND, here, &[]).unwrap();
+        lab.client_mut(peer).spawn(KIND, here, &[]).unwrap();
     }
     lab.idle(1.0);
     let refusals =
@@ -206,8 +209,8 @@ fn a_client_cannot_pass_its_quota_or_touch_what_is_not_its_own() {
         (refusals.count(), lab.server().entities().count(), lab.client(peer).entities().count()),
         (7, 65, 65)
     );
-    assert_eq!(lab.client(peer).publish(boss, here), Err(Error::NotAuthority(boss)));
-    assert_eq!(lab.client(peer).despawn(boss), Err(Error::NotAuthority(boss)));
+    assert_eq!(lab.client_mut(peer).publish(boss, here), Err(Error::NotAuthority(boss)));
+    assert_eq!(lab.client_mut(peer).despawn(boss), Err(Error::NotAuthority(boss)));
 }
 
 #[test]
@@ -216,12 +219,12 @@ fn a_client_that_floods_or_talks_nonsense_is_dropped_and_others_play_on() {
     let [flooder, babbler] = [(); 2].map(|()| scene.lab.connect(link(100.0)).unwrap());
     scene.fly(3.0, circle);
     for _ in 0..5000 {
-        scene.lab.client(flooder).send_message(b"spam").unwrap();
+        scene.lab.client_mut(flooder).send_message(b"spam").unwrap();
     }
     let (client, now) = (scene.lab.client_id(babbler), scene.lab.local_time(PeerId::SERVER));
-    assert!(scene.lab.server().handle_datagram(client, &[0xff; 40], now).is_err());
+    assert!(scene.lab.server_mut().handle_datagram(client, &[0xff; 40], now).is_err());
     assert!(scene.lab.server().clients().any(|joined| joined == client), "a bad datagram is only dropped");
-    assert!(scene.lab.server().handle_message(client, &[0xff; 40], now).is_err());
+    assert!(scene.lab.server_mut().handle_message(client, &[0xff; 40], now).is_err());
     let seen = scene.fly(2.0, circle);
     assert!(disconnection(&mut scene.lab, flooder).unwrap().contains("500 messages a second"));
     assert!(disconnection(&mut scene.lab, babbler).unwrap().contains("malformed"));
@@ -231,7 +234,7 @@ fn a_client_that_floods_or_talks_nonsense_is_dropped_and_others_play_on() {
 #[test]
 fn an_owner_can_see_its_vehicle_as_others_do() {
     let mut scene = Scene::new(kind(View::Buffered), exact(200.0), circle);
-    scene.lab.client(scene.owner).set_echo(scene.entity, Some(View::Buffered)).unwrap();
+    scene.lab.client_mut(scene.owner).set_echo(scene.entity, Some(View::Buffered)).unwrap();
     let theirs = scene.fly(8.0, circle).pop().unwrap();
     let echo = scene.lab.client(scene.owner).entity(scene.entity).unwrap().echo().unwrap();
     assert!(echo.time.secs_since(theirs.shown.time).abs() < 0.02);

@@ -41,10 +41,10 @@ fn a_teleport_shows_no_pose_in_between_though_its_first_packet_is_lost() {
             scene.fly(3.0, before);
             scene.lab.update(scene.owner);
             let arrival = after(scene.lab.now_s());
-            scene.lab.client(scene.owner).teleport(scene.entity, arrival).unwrap();
-            scene.lab.link(scene.owner).up.drop_next = u32::from(lost_going_up);
+            scene.lab.client_mut(scene.owner).teleport(scene.entity, arrival).unwrap();
+            scene.lab.link_mut(scene.owner).up.drop_next = u32::from(lost_going_up);
             let mut seen = scene.fly(0.049, after);
-            scene.lab.link(scene.viewer).down.drop_next = u32::from(!lost_going_up);
+            scene.lab.link_mut(scene.viewer).down.drop_next = u32::from(!lost_going_up);
             seen.extend(scene.fly(2.0, after));
 
             let mut sides: Vec<_> =
@@ -61,9 +61,9 @@ fn spawn_and_despawn_happen_when_a_delayed_view_reaches_them() {
     let spawned_s = scene.lab.now_s();
     let mut seen = scene.fly(5.0, straight(10.0));
     let despawned_s = scene.lab.now_s();
-    scene.lab.client(scene.owner).despawn(scene.entity).unwrap();
+    scene.lab.client_mut(scene.owner).despawn(scene.entity).unwrap();
     let events = |scene: &mut Scene| -> Vec<_> {
-        let client = scene.lab.client(scene.viewer);
+        let client = scene.lab.client_mut(scene.viewer);
         std::iter::from_fn(|| client.poll_event()).collect()
     };
     let is_gone = |event: &ClientEvent| matches!(event, ClientEvent::Gone { .. });
@@ -82,23 +82,23 @@ fn spawn_and_despawn_happen_when_a_delayed_view_reaches_them() {
 fn publishing_is_held_until_the_spawn_is_confirmed_and_refused_after_despawn() {
     let mut lab = lab(kind(View::Buffered).with_signal(Signal::unit("gear")));
     let early = lab.connect(link(300.0)).unwrap();
-    assert_eq!(lab.client(early).spawn(KIND, Motion::at(Vec3::ZERO), &[]), Err(Error::NotJoined));
+    assert_eq!(lab.client_mut(early).spawn(KIND, Motion::at(Vec3::ZERO), &[]), Err(Error::NotJoined));
 
     let mut scene = Scene::in_lab(lab, exact(300.0), exact(300.0), straight(10.0));
     let Scene { owner, viewer, entity, .. } = scene;
     // The spawn is lost and has to be resent, so states overtake it.
-    scene.lab.link(owner).up.blocked = true;
-    scene.lab.client(owner).set_signal(entity, "gear", 1.0).unwrap();
+    scene.lab.link_mut(owner).up.blocked = true;
+    scene.lab.client_mut(owner).set_signal(entity, "gear", 1.0).unwrap();
     scene.fly(0.01, straight(10.0));
-    scene.lab.link(owner).up.blocked = false;
+    scene.lab.link_mut(owner).up.blocked = false;
     let seen = scene.fly(3.0, straight(10.0));
     assert!(largest(seen.iter().map(|seen| seen.error_m(straight(10.0)))) < 0.02);
     assert_eq!(scene.lab.client(viewer).entity(entity).unwrap().signal("gear"), Some(1.0));
 
-    scene.lab.client(owner).despawn(entity).unwrap();
+    scene.lab.client_mut(owner).despawn(entity).unwrap();
     scene.play(2.0, |lab| {
         assert_eq!(
-            lab.client(owner).publish(entity, Motion::at(Vec3::ZERO)),
+            lab.client_mut(owner).publish(entity, Motion::at(Vec3::ZERO)),
             Err(Error::UnknownEntity(entity))
         );
     });

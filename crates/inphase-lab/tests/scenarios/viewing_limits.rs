@@ -18,12 +18,14 @@ fn every_state_is_decoded_as_it_was_encoded_on_a_hostile_link() {
     let mut checked = std::collections::BTreeSet::new();
     scene.lab.run_until(20.0, |lab, peer| {
         let t_s = lab.now_s();
-        lab.link(viewer).up.blocked = (5.0..8.0).contains(&t_s);
-        lab.link(owner).down.blocked = (11.0..14.0).contains(&t_s);
+        lab.link_mut(viewer).up.blocked = (5.0..8.0).contains(&t_s);
+        lab.link_mut(owner).down.blocked = (11.0..14.0).contains(&t_s);
         if peer == owner {
             let index = (t_s * 60.0).round();
-            lab.client(owner).set_signal(entity, "index", index).unwrap();
-            lab.client(owner).teleport(entity, Motion::at(place(index)).with_velocity(Vec3::ZERO)).unwrap();
+            lab.client_mut(owner).set_signal(entity, "index", index).unwrap();
+            lab.client_mut(owner)
+                .teleport(entity, Motion::at(place(index)).with_velocity(Vec3::ZERO))
+                .unwrap();
         } else if let Some(seen) = lab.client(viewer).entity(entity) {
             let index = seen.signal("index").unwrap();
             assert!(seen.shown().position.distance(place(index)) < 0.002, "state {index} at {t_s} s");
@@ -73,7 +75,7 @@ fn nothing_changes_when_the_count_of_teleports_wraps() {
     let mut scene = Scene::new(kind(View::Buffered), link(50.0), |_| pad(0));
     let mut seen = scene.fly(1.0, |_| pad(0));
     for count in 1..=300 {
-        scene.lab.client(scene.owner).teleport(scene.entity, pad(count)).unwrap();
+        scene.lab.client_mut(scene.owner).teleport(scene.entity, pad(count)).unwrap();
         seen.extend(scene.fly(0.2, |_| pad(count)));
     }
     let mut visited_cm: Vec<_> =

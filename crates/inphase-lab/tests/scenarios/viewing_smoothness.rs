@@ -33,9 +33,9 @@ fn a_stopped_entity_reaches_its_resting_pose_though_the_last_packet_is_lost() {
         for (lost_up, lost_down) in [(1, 0), (0, 1), (3, 3)] {
             let mut scene = Scene::new(kind(view), Peer::on(Link::from_rtt_ms(100.0)), straight(10.0));
             scene.fly(4.99 - scene.lab.now_s(), straight(10.0));
-            scene.lab.link(scene.owner).up.drop_next = lost_up;
+            scene.lab.link_mut(scene.owner).up.drop_next = lost_up;
             let mut since_stop = scene.fly(0.05, |_| rest);
-            scene.lab.link(scene.viewer).down.drop_next = lost_down;
+            scene.lab.link_mut(scene.viewer).down.drop_next = lost_down;
             since_stop.extend(scene.fly(4.0, |_| rest));
             let error_m = largest(since_stop[60..].iter().map(|seen| seen.error_m(|_| rest)));
             assert!(error_m < 0.002, "{view:?}, {lost_up} and {lost_down} lost: {error_m} m");
@@ -70,19 +70,19 @@ fn the_host_of_a_listen_server_sees_as_smoothly_as_a_client() {
     let schema = Schema::new("listen").with_kind(kind(View::Buffered));
     let mut lab = Lab::new(schema.clone(), 1).unwrap();
     lab.set_frames(PeerId::SERVER, Frames::PerSecond(144.0));
-    lab.server().attach_local_player(Client::new(schema, ClientConfig::default()).unwrap()).unwrap();
+    lab.server_mut().attach_local_player(Client::new(schema, ClientConfig::default()).unwrap()).unwrap();
     let owner = lab.connect(link(100.0).with_loss_percent(2.0)).unwrap();
     lab.run_until_joined().unwrap();
     let start = circle(lab.now_s());
-    let entity = lab.client(owner).spawn(KIND, start, &[]).unwrap();
+    let entity = lab.client_mut(owner).spawn(KIND, start, &[]).unwrap();
 
     let mut seen = Vec::new();
     lab.run_until(10.0, |lab, peer| {
         let t_s = lab.now_s();
         if peer == owner {
-            lab.client(owner).publish(entity, circle(t_s)).unwrap();
+            lab.client_mut(owner).publish(entity, circle(t_s)).unwrap();
         } else if t_s > 3.0 {
-            let entity = lab.server().local_player_mut().unwrap().entity(entity).unwrap();
+            let entity = lab.server_mut().local_player_mut().unwrap().entity(entity).unwrap();
             let (shown, stats) = (entity.shown(), entity.stats());
             seen.push(Seen { t_s, shown_t_s: lab.true_s(shown.time), shown, stats });
         }

@@ -28,7 +28,7 @@ impl Flight {
             lab.run_until_joined().unwrap();
             lab.update(peer);
             let start = abreast(lab.now_s(), side_m);
-            (peer, lab.client(peer).spawn(KIND, start, &[]).unwrap(), side_m)
+            (peer, lab.client_mut(peer).spawn(KIND, start, &[]).unwrap(), side_m)
         };
         let pilots = rtts_ms_and_sides_m.iter().map(join).collect();
         Self { lab, viewer, pilots }
@@ -40,9 +40,9 @@ impl Flight {
         self.lab.run_for(seconds, |lab, peer| {
             let t_s = lab.now_s();
             if let Some(&(_, entity, side_m)) = self.pilots.iter().find(|pilot| pilot.0 == peer) {
-                return lab.client(peer).publish(entity, abreast(t_s, side_m)).unwrap();
+                return lab.client_mut(peer).publish(entity, abreast(t_s, side_m)).unwrap();
             }
-            lab.client(peer).set_viewpoint(Some(abreast(t_s, 0.0).position)).unwrap();
+            lab.client_mut(peer).set_viewpoint(Some(abreast(t_s, 0.0).position)).unwrap();
             let delay_s = |pilot: &(_, EntityId, _)| Some(t_s - lab.true_s(lab.shown(peer, pilot.1)?.time));
             frames.extend(self.pilots.iter().map(delay_s).collect::<Option<Vec<_>>>());
         });
@@ -85,13 +85,13 @@ fn a_group_shares_one_instant_whatever_its_ranges_links_and_views() {
     let mut flight = Flight::new(View::Auto, &[(20.0, 0.0), (1200.0, 9000.0)]);
     assert!(together(flight.settled_delays_s()[0], 0.0));
     for &(_, entity, _) in &flight.pilots {
-        flight.lab.client(flight.viewer).set_group(entity, Some(7)).unwrap();
+        flight.lab.client_mut(flight.viewer).set_group(entity, Some(7)).unwrap();
     }
     flight.fly(2.0);
     let delays_s = flight.settled_delays_s();
     assert!(together(delays_s[0], delays_s[1]) && delays_s[0] > 0.6, "{delays_s:?}");
 
-    flight.lab.client(flight.viewer).set_group(flight.pilots[0].1, None).unwrap();
+    flight.lab.client_mut(flight.viewer).set_group(flight.pilots[0].1, None).unwrap();
     flight.fly(2.0);
     assert!(together(flight.settled_delays_s()[0], 0.0));
 }
@@ -113,7 +113,7 @@ fn auto_takes_neighbours_into_the_present_and_out_of_it_together() {
 fn time_offsets_add_up_and_ease_in() {
     let mut flight = Flight::new(View::Present, &[(60.0, 0.0), (60.0, 20.0)]);
     flight.settled_delays_s();
-    let (client, entity) = (flight.lab.client(flight.viewer), flight.pilots[1].1);
+    let (client, entity) = (flight.lab.client_mut(flight.viewer), flight.pilots[1].1);
     client.set_time_offset_s(0.03).unwrap();
     client.set_entity_time_offset_s(entity, -0.1).unwrap();
     assert!(matches!(client.set_time_offset_s(f64::NAN), Err(Error::InvalidConfig(_))));
@@ -134,11 +134,11 @@ fn screens_that_are_given_one_instant_draw_one_picture() {
             let now = lab.local_time(peer);
             instant = lab.client(peer).shared_time(now).unwrap().plus_secs(-0.05);
         }
-        lab.client(peer).show_next_at(instant);
+        lab.client_mut(peer).show_next_at(instant);
         lab.update(peer);
         if peer == owner {
             let motion = circle(lab.now_s());
-            lab.client(owner).publish(entity, motion).unwrap();
+            lab.client_mut(owner).publish(entity, motion).unwrap();
             assert_eq!(lab.shown(owner, entity).unwrap().position, motion.position);
         } else {
             drawn[usize::from(peer == screens[1])].push(lab.shown(peer, entity).unwrap());
@@ -155,11 +155,11 @@ fn an_owner_sees_exactly_what_it_publishes_and_can_watch_what_others_receive() {
     let jerky = |t_s: f64| Motion::at(Vec3::X * (t_s * 7.0).sin().abs());
     let mut scene = Scene::new(kind(View::Buffered), exact(200.0), jerky);
     let Scene { owner, viewer, entity, .. } = scene;
-    scene.lab.client(owner).set_time_offset_s(0.01).unwrap();
-    scene.lab.client(owner).set_echo(entity, Some(View::Buffered)).unwrap();
+    scene.lab.client_mut(owner).set_time_offset_s(0.01).unwrap();
+    scene.lab.client_mut(owner).set_echo(entity, Some(View::Buffered)).unwrap();
     scene.play(8.0, |lab| {
         let motion = jerky(lab.now_s());
-        lab.client(owner).publish(entity, motion).unwrap();
+        lab.client_mut(owner).publish(entity, motion).unwrap();
         assert_eq!(lab.shown(owner, entity).unwrap().position, motion.position);
     });
     let echo = scene.lab.client(owner).entity(entity).unwrap().echo().unwrap();
@@ -184,17 +184,17 @@ fn a_rider_at_rest_steps_off_a_turning_deck_without_a_jump() {
         scene.lab.run_until_joined().unwrap();
         scene.lab.update(captain);
         let start = deck_at(scene.lab.now_s());
-        let deck = scene.lab.client(captain).spawn(KIND, start.into(), &[]).unwrap();
+        let deck = scene.lab.client_mut(captain).spawn(KIND, start.into(), &[]).unwrap();
 
         let mut path = Vec::new();
         scene.lab.run_until(20.0, |lab, peer| {
             let t_s = lab.now_s();
             if peer == captain {
-                lab.client(peer).publish(deck, deck_at(t_s).into()).unwrap();
+                lab.client_mut(peer).publish(deck, deck_at(t_s).into()).unwrap();
             } else if peer == owner && (8.0..15.9).contains(&t_s) {
-                lab.client(peer).publish_on(entity, deck, Motion::at(seat)).unwrap();
+                lab.client_mut(peer).publish_on(entity, deck, Motion::at(seat)).unwrap();
             } else if peer == owner {
-                lab.client(peer).publish(entity, in_world(t_s)).unwrap();
+                lab.client_mut(peer).publish(entity, in_world(t_s)).unwrap();
             } else if t_s > 6.0 {
                 let [rider, base] = [entity, deck].map(|id| lab.shown(viewer, id).unwrap());
                 assert!(!(12.0..15.0).contains(&t_s) || rider.time == base.time, "{view:?} at {t_s} s");

@@ -59,13 +59,13 @@ fn an_exported_link_has_the_delays_and_losses_that_the_client_had() {
     let scratch = scene.record(|scene| {
         scene.cut_off_viewer(4.0, 4.5);
         scene.run_until(6.0);
-        *scene.lab.link(scene.viewer) = Link::from_rtt_ms(100.0).with_asymmetry_ms(80.0);
+        *scene.lab.link_mut(scene.viewer) = Link::from_rtt_ms(100.0).with_asymmetry_ms(80.0);
         scene.run_until(7.5);
     });
     let (recording, client) = (scratch.open(), scene.lab.client_id(scene.viewer));
     let is_near = |delay_ms: Option<f64>, expected_ms: f64| (delay_ms.unwrap() - expected_ms).abs() < 3.0;
     let (up_ms, down_ms) =
-        (scene.lab.link(scene.viewer).up.delay_ms, scene.lab.link(scene.viewer).down.delay_ms);
+        (scene.lab.link_mut(scene.viewer).up.delay_ms, scene.lab.link_mut(scene.viewer).down.delay_ms);
 
     let trace = link(&recording, client, &Selection::default());
     assert!(is_near(trace.up_ms(1.0), 50.0) && is_near(trace.down_ms(1.0), 50.0));

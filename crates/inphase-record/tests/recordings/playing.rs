@@ -52,9 +52,9 @@ fn an_entity_has_its_kind_payload_and_authority_until_it_is_despawned() {
     let mut scene = Scene::new();
     let scratch = scene.record(|scene| {
         scene.run_until(4.0);
-        scene.lab.server().set_authority(scene.plane, Authority::Server).unwrap();
+        scene.lab.server_mut().set_authority(scene.plane, Authority::Server).unwrap();
         scene.run_until(6.0);
-        scene.lab.server().despawn(scene.plane).unwrap();
+        scene.lab.server_mut().despawn(scene.plane).unwrap();
         scene.run_until(8.0);
     });
     let mut playback = Playback::new(scratch.open());

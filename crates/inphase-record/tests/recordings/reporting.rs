@@ -49,15 +49,15 @@ fn assert_cause(trouble: impl FnOnce(&mut Scene), phrases: &[&str]) {
 }
 
 fn cut_off_pilot(scene: &mut Scene) {
-    scene.lab.link(scene.pilot).up.blocked = true;
+    scene.lab.link_mut(scene.pilot).up.blocked = true;
     scene.run_until(6.2);
-    scene.lab.link(scene.pilot).up.blocked = false;
+    scene.lab.link_mut(scene.pilot).up.blocked = false;
 }
 
 #[test]
 fn a_calm_session_has_no_worst_moment_and_true_figures() {
     let mut scene = Scene::new();
-    scene.lab.client(scene.viewer).set_view(scene.plane, View::Buffered).unwrap();
+    scene.lab.client_mut(scene.viewer).set_view(scene.plane, View::Buffered).unwrap();
     scene.run_until(8.0);
     let before = scene.lab.client(scene.viewer).stats().traffic;
     let data = data(&scene.record_viewer(|scene| scene.run_until(14.0)));
@@ -91,7 +91,7 @@ fn a_client_alone_can_tell_that_its_own_link_was_sound() {
 #[test]
 fn a_server_alone_finds_an_owners_outage() {
     let scratch = Scene::new().record_with(|scene, recorder| {
-        recorder.record_server(scene.lab.server());
+        recorder.record_server(scene.lab.server_mut());
         with_trouble(cut_off_pilot)(scene);
     });
     assert_worst(&scratch, &["on server", "Packet loss", "from client 1 to the server"]);
@@ -102,7 +102,7 @@ fn a_delay_spike_is_told_from_loss() {
     let spike = |scene: &mut Scene| {
         for waited_ms in (0..=1200).step_by(50).map(f64::from) {
             scene.run_until(5.0 + waited_ms / 1000.0);
-            scene.lab.link(scene.viewer).down.delay_ms = 1250.0 - waited_ms;
+            scene.lab.link_mut(scene.viewer).down.delay_ms = 1250.0 - waited_ms;
         }
     };
     assert_cause(spike, &["Delay spike", "took up to 1.", "against 50 ms"]);
@@ -142,7 +142,7 @@ fn what_the_author_did_is_not_blamed_on_the_network() {
 #[test]
 fn a_spawn_without_a_velocity_is_known_for_one() {
     let respawn = |scene: &mut Scene| {
-        let pilot = scene.lab.client(scene.pilot);
+        let pilot = scene.lab.client_mut(scene.pilot);
         pilot.despawn(scene.plane).unwrap();
         scene.plane = pilot.spawn(PLANE, Motion::at(circling(5.0).position), &[]).unwrap();
     };
@@ -152,14 +152,14 @@ fn a_spawn_without_a_velocity_is_known_for_one() {
 #[test]
 fn a_teleport_is_known_for_one() {
     let teleport =
-        |scene: &mut Scene| scene.lab.server().teleport(scene.puck, Motion::at(Vec3::X * 500.0)).unwrap();
+        |scene: &mut Scene| scene.lab.server_mut().teleport(scene.puck, Motion::at(Vec3::X * 500.0)).unwrap();
     assert_cause(teleport, &["jumped 500 m", "Teleport"]);
 }
 
 #[test]
 fn a_handover_is_listed_once() {
     let hand_over =
-        |scene: &mut Scene| scene.lab.server().set_authority(scene.plane, Authority::Server).unwrap();
+        |scene: &mut Scene| scene.lab.server_mut().set_authority(scene.plane, Authority::Server).unwrap();
     let data = data(&Scene::new().record(with_trouble(hand_over)));
     assert_eq!(data["events"].as_array().unwrap().len(), 1);
     assert_eq!(data["events"][0]["what"]["detail"], "now moved by the server");

@@ -69,8 +69,8 @@ impl Scene {
         let [pilot, viewer] = [40.0, 100.0].map(|rtt_ms| lab.connect(Link::from_rtt_ms(rtt_ms)).unwrap());
         lab.run_until_joined().unwrap();
         let start = circling(lab.now_s());
-        let plane = lab.client(pilot).spawn(PLANE, start, b"livery").unwrap();
-        let puck = lab.client(viewer).spawn_predicted("puck", Motion::at(Vec3::ZERO), &[]).unwrap();
+        let plane = lab.client_mut(pilot).spawn(PLANE, start, b"livery").unwrap();
+        let puck = lab.client_mut(viewer).spawn_predicted("puck", Motion::at(Vec3::ZERO), &[]).unwrap();
         let mut scene = Self { lab, pilot, viewer, plane, puck, flight: circling };
         scene.run_until(2.0);
         scene
@@ -80,7 +80,7 @@ impl Scene {
         let Self { pilot, plane, flight, .. } = *self;
         self.lab.run_until(until_s, |lab, peer| {
             let t_s = lab.now_s();
-            let client = lab.client(pilot);
+            let client = lab.client_mut(pilot);
             if peer == pilot && client.entity(plane).is_some_and(|plane| plane.is_owned()) {
                 client.set_signal(plane, FLAP, flight(t_s).position.x / 50.0).unwrap();
                 client.set_signal(plane, "x_m", 16_777_217.0).unwrap();
@@ -92,9 +92,9 @@ impl Scene {
     /// Records all three peers while `play` runs.
     pub fn record(&mut self, play: impl FnOnce(&mut Self)) -> Scratch {
         self.record_with(|scene, recorder| {
-            recorder.record_server(scene.lab.server());
-            recorder.record_client(scene.lab.client(scene.pilot), "pilot");
-            recorder.record_client(scene.lab.client(scene.viewer), VIEWER);
+            recorder.record_server(scene.lab.server_mut());
+            recorder.record_client(scene.lab.client_mut(scene.pilot), "pilot");
+            recorder.record_client(scene.lab.client_mut(scene.viewer), VIEWER);
             play(scene);
         })
     }
@@ -102,7 +102,7 @@ impl Scene {
     /// Records the viewer alone while `play` runs.
     pub fn record_viewer(&mut self, play: impl FnOnce(&mut Self)) -> Scratch {
         self.record_with(|scene, recorder| {
-            recorder.record_client(scene.lab.client(scene.viewer), VIEWER);
+            recorder.record_client(scene.lab.client_mut(scene.viewer), VIEWER);
             play(scene);
         })
     }
@@ -119,13 +119,13 @@ impl Scene {
     pub fn cut_off_viewer(&mut self, from_s: f64, to_s: f64) {
         for (t_s, blocked) in [(from_s, true), (to_s, false)] {
             self.run_until(t_s);
-            self.lab.link(self.viewer).down.blocked = blocked;
+            self.lab.link_mut(self.viewer).down.blocked = blocked;
         }
     }
 
     /// Changes the puck's speed on the server, which its client cannot foresee.
     pub fn kick_puck(&mut self) {
-        self.lab.server().edit::<Puck>(self.puck, |state, _| state.speed_mps += 3.0).unwrap();
+        self.lab.server_mut().edit::<Puck>(self.puck, |state, _| state.speed_mps += 3.0).unwrap();
     }
 
     /// The true time of an instant of a recording.

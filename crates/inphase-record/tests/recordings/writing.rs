@@ -41,7 +41,7 @@ fn recorder(scratch: &Scratch, room_bytes: usize, gate: Receiver<()>) -> Recorde
 fn a_full_disk_is_reported_while_play_goes_on() {
     let (mut scene, scratch) = (Scene::new(), Scratch::new());
     let recorder = recorder(&scratch, 20_000, channel().1).waiting_for_disk();
-    recorder.record_client(scene.lab.client(scene.viewer), "viewer");
+    recorder.record_client(scene.lab.client_mut(scene.viewer), "viewer");
     scene.run_until(60.0);
 
     let shown = scene.lab.shown(scene.viewer, scene.plane).unwrap();
@@ -55,9 +55,9 @@ fn a_full_disk_is_reported_while_play_goes_on() {
 fn a_stuck_disk_holds_up_no_tick_and_loses_no_entity() {
     let (mut scene, scratch, (stuck, gate)) = (Scene::new(), Scratch::new(), channel());
     let recorder = recorder(&scratch, usize::MAX, gate);
-    recorder.record_server(scene.lab.server());
+    recorder.record_server(scene.lab.server_mut());
     scene.run_until(30.0);
-    let late = scene.lab.server().spawn(PLANE, Motion::at(Vec3::X), &[]).unwrap();
+    let late = scene.lab.server_mut().spawn(PLANE, Motion::at(Vec3::X), &[]).unwrap();
     scene.run_until(31.0);
     drop(stuck);
     let has_caught_up = |_: &u32| {
