@@ -30,26 +30,23 @@
 //! [`sync_check`] finds what would make a predicted model's replays diverge.
 
 mod clock;
-mod course;
 mod error;
-mod experiment;
+#[cfg(feature = "experiments")]
+pub mod experiments;
 mod harness;
 mod link;
 mod reference;
+mod runs;
 mod score;
 mod sync_check;
 mod trace;
 
 pub use clock::Clock;
-pub use course::{Course, ErraticPlayer};
 pub use error::Error;
-pub use experiment::{
-    Conditions, Formation, FormationScore, HandoverScore, Handovers, Predict, PredictScore, Replay, Replayed,
-    Tow, TowScore, Watcher,
-};
 pub use harness::{Frames, Lab, LinkTraffic, Peer, PeerId};
 pub use link::{Channel, Link, OneWay};
 pub use reference::Reference;
+pub use runs::{Conditions, Formation, FormationScore, Replay, Replayed};
 pub use score::{Score, percentile};
 pub use sync_check::{Desync, sync_check};
 pub use trace::{LinkTrace, MotionRow, MotionTrace, ShownFrame, ShownTrace};

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use anyhow::{Context, bail};
 use inphase::model::ModelEvent;
 use inphase::{ClientEvent, EntityId, Kind, Motion, Schema, Server, ServerConfig};
-use inphase_lab::{Course, ErraticPlayer};
+use inphase_lab::experiments::{Course, ErraticPlayer};
 use inphase_movement::{Character, Dodge};
 use inphase_quic::{QuicClient, QuicServer};
 use serde::Serialize;

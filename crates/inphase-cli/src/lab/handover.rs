@@ -1,6 +1,6 @@
 //! `inphase lab handover`.
 
-use inphase_lab::Handovers;
+use inphase_lab::experiments::Handovers;
 
 use crate::link_args::LinkArgs;
 use crate::output::{OutputArgs, Progress, Table};

@@ -1,6 +1,6 @@
 //! `inphase lab predict`.
 
-use inphase_lab::Predict;
+use inphase_lab::experiments::Predict;
 
 use crate::link_args::{LinkArgs, between};
 use crate::output::{OutputArgs, Progress, Table};

@@ -1,7 +1,8 @@
 //! `inphase lab tow`.
 
 use inphase::View;
-use inphase_lab::{Conditions, Tow, TowScore};
+use inphase_lab::Conditions;
+use inphase_lab::experiments::{Tow, TowScore};
 use serde::Serialize;
 
 use crate::link_args::LinkArgs;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use anyhow::Context;
-use inphase_lab::Watcher;
+use inphase_lab::experiments::Watcher;
 use inphase_record::{Recorder, Recording, Selection};
 use tempfile::{NamedTempFile, TempPath};
 

@@ -2,7 +2,8 @@
 
 use inphase::model::Sandbox;
 use inphase::{Body, Client, Kind, Quat, Schema, View};
-use inphase_lab::{Lab, Link, Tow, sync_check};
+use inphase_lab::experiments::Tow;
+use inphase_lab::{Lab, Link, sync_check};
 use inphase_movement::{Aircraft, AircraftCue, AircraftInput, Geometry, Level};
 
 use crate::scene::link;

@@ -2,7 +2,8 @@
 
 use inphase::model::{ModelEvent, Sandbox, Tick};
 use inphase::{Authority, Body, ClientEvent, EntityId, Kind, Motion, Quat, Schema, Vec3, View};
-use inphase_lab::{Course, ErraticPlayer, Frames, Lab, Link, PeerId, sync_check};
+use inphase_lab::experiments::{Course, ErraticPlayer};
+use inphase_lab::{Frames, Lab, Link, PeerId, sync_check};
 use inphase_movement::*;
 
 use crate::scene::{largest, link};

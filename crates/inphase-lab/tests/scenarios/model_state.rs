@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use inphase::model::{MAX_STATE_BYTES, ModelEvent, ModelFault, Stepping};
 use inphase::{Client, ClientConfig, Error, Kind, Motion, Vec3};
-use inphase_lab::{Course, Frames, Link, PeerId};
+use inphase_lab::experiments::Course;
+use inphase_lab::{Frames, Link, PeerId};
 use inphase_movement::{Character, CharacterInput, Dodge};
 
 use crate::game::{Game, jolt_m, lab_of, velocities};

@@ -2,13 +2,14 @@
 
 use inphase::ClientEvent;
 use inphase::model::{ModelEvent, SnapCause};
-use inphase_lab::{Frames, Link, Peer, PeerId, Predict};
+use inphase_lab::experiments::{Predict, PredictScore};
+use inphase_lab::{Frames, Link, Peer, PeerId};
 
 use crate::game::{Game, jolt_m, velocities};
 use crate::scene::largest;
 use crate::walker::{Keys, TOP_SPEED_MPS, Walker, ahead, restless, still};
 
-fn run_course(link: Link, seconds: f64, shove_every_s: Option<f64>, seed: u64) -> inphase_lab::PredictScore {
+fn run_course(link: Link, seconds: f64, shove_every_s: Option<f64>, seed: u64) -> PredictScore {
     let mut predict = Predict::default();
     (predict.link, predict.seconds, predict.shove_every_s, predict.seed) =
         (link, seconds, shove_every_s, seed);

@@ -1,21 +1,15 @@
 //! Ready-made runs that fly a recording through a [`Lab`] and score what was seen.
 
 mod formation;
-mod handovers;
 mod pilot;
-mod predict;
 mod replay;
-mod tow;
-mod watcher;
 
 pub use formation::{Formation, FormationScore};
-pub use handovers::{HandoverScore, Handovers};
 use inphase::{EntityId, Kind, Schema, Signal, View};
-pub use predict::{Predict, PredictScore};
 pub use replay::{Replay, Replayed};
-pub use tow::{Tow, TowScore};
-pub use watcher::Watcher;
 
+#[cfg(feature = "experiments")]
+use crate::experiments::Watcher;
 use crate::{Clock, Error, Frames, Lab, Link, MotionTrace, Peer, PeerId, ShownFrame};
 
 const KIND: &str = "vehicle";
@@ -23,7 +17,7 @@ const KIND: &str = "vehicle";
 const LEAD_IN_S: f64 = 2.0;
 /// A day at 60 frames a second, which takes about a gigabyte and some minutes.
 const MAX_FRAMES: f64 = 86_400.0 * 60.0;
-const MAX_LENGTH_S: f64 = 86_400.0;
+pub(crate) const MAX_LENGTH_S: f64 = 86_400.0;
 
 /// What the runs have in common.
 #[derive(Clone, Debug)]
@@ -43,7 +37,8 @@ pub struct Conditions {
     pub tolerance_deg: f64,
     /// Decides the clocks and every packet's fate.
     pub seed: u64,
-    /// Is shown the lab before each run.
+    /// Is shown the lab before each run. Like all of [`experiments`](crate::experiments), any release may change it.
+    #[cfg(feature = "experiments")]
     pub watcher: Watcher,
 }
 
@@ -57,6 +52,7 @@ impl Default for Conditions {
             tolerance_m: 0.0,
             tolerance_deg: 0.0,
             seed: 1,
+            #[cfg(feature = "experiments")]
             watcher: Watcher::default(),
         }
     }

@@ -38,6 +38,7 @@ impl<'a> Replay<'a> {
     pub fn run(&self, view: View, mut progress: impl FnMut(f64)) -> Result<Replayed, Error> {
         let frames = [Frames::None, Frames::PerSecond(self.conditions.fps)];
         let mut stage = Stage::new(self.motion, self.conditions, view, frames)?;
+        #[cfg(feature = "experiments")]
         self.conditions.watcher.show(&mut stage.lab, &["pilot", "viewer"]);
         let [owner, viewer] = stage.peers;
         let mut pilot = Pilot::new(owner);

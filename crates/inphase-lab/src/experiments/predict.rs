@@ -7,7 +7,9 @@ use inphase::{EntityId, Kind, Schema, Vec3};
 use inphase_movement::{Character, CharacterInput, Dodge};
 use serde::Serialize;
 
-use crate::{Course, ErraticPlayer, Error, Frames, Lab, Link, LinkTraffic, Peer, PeerId, Watcher};
+use super::{Course, ErraticPlayer, Watcher};
+use crate::runs::MAX_LENGTH_S;
+use crate::{Error, Frames, Lab, Link, LinkTraffic, Peer, PeerId};
 
 type Player = Character<Dodge>;
 
@@ -109,8 +111,8 @@ impl Predict {
 
     fn validate(&self) -> Result<(), Error> {
         let settings = [
-            ("seconds", self.seconds, 1.0..=super::MAX_LENGTH_S),
-            ("shove_every_s", self.shove_every_s.unwrap_or(1.0), 0.1..=super::MAX_LENGTH_S),
+            ("seconds", self.seconds, 1.0..=MAX_LENGTH_S),
+            ("shove_every_s", self.shove_every_s.unwrap_or(1.0), 0.1..=MAX_LENGTH_S),
             ("fps", self.fps, 1.0..=1000.0),
         ];
         match settings.into_iter().find(|(_, value, range)| !range.contains(value)) {

@@ -4,7 +4,8 @@ use inphase::{Authority, EntityId, Kind, Schema, Shown, View, WhenOwnerLeaves};
 use inphase_movement::{Aircraft, Autopilot, Level};
 use serde::Serialize;
 
-use crate::{Error, Frames, Lab, Link, PeerId, Watcher};
+use super::Watcher;
+use crate::{Error, Frames, Lab, Link, PeerId};
 
 const KIND: &str = "aircraft";
 const SPEED_MPS: f64 = 60.0;

@@ -7,7 +7,8 @@ use inphase_movement::{
 };
 use serde::Serialize;
 
-use crate::{Error, Lab, Link, Watcher};
+use super::Watcher;
+use crate::{Error, Lab, Link};
 
 const TICK_RATE_HZ: f64 = 60.0;
 /// The pair flies straight for this long, unscored, so that taking up the rope is not the peak.

@@ -49,6 +49,7 @@ impl<'a> Formation<'a> {
     pub fn run(&self, view: View, mut progress: impl FnMut(f64)) -> Result<FormationScore, Error> {
         let frames = [Frames::PerSecond(self.conditions.fps); 2];
         let mut stage = Stage::new(self.motion, self.conditions, view, frames)?;
+        #[cfg(feature = "experiments")]
         self.conditions.watcher.show(&mut stage.lab, &["leader", "follower"]);
         let mut pilots = stage.peers.map(Pilot::new);
         let flown_by = |pilot: usize| {
