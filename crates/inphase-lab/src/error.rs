@@ -8,6 +8,7 @@ use std::path::PathBuf;
 pub enum Error {
     /// A file could not be read or written.
     #[error("{}: {cause}", file.display())]
+    #[non_exhaustive]
     Io {
         /// The file.
         file: PathBuf,
@@ -16,7 +17,8 @@ pub enum Error {
     },
     /// A file as a whole is not what it should be.
     #[error("{}: {problem}", file.display())]
-    File {
+    #[non_exhaustive]
+    Format {
         /// The file.
         file: PathBuf,
         /// What is wrong with it.
@@ -24,6 +26,7 @@ pub enum Error {
     },
     /// One cell of a file is wrong.
     #[error("{}, line {line}, column {column}: {problem}", file.display())]
+    #[non_exhaustive]
     Cell {
         /// The file.
         file: PathBuf,

@@ -15,7 +15,7 @@ pub enum Error {
     /// The file could not be created, opened or read.
     #[error("{}: {cause}", file.display())]
     #[non_exhaustive]
-    File {
+    Io {
         /// The recording.
         file: PathBuf,
         /// What the system said.
@@ -39,8 +39,8 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn file(file: impl Into<PathBuf>, cause: io::Error) -> Self {
-        Self::File { file: file.into(), cause: cause.into() }
+    pub(crate) fn io(file: impl Into<PathBuf>, cause: io::Error) -> Self {
+        Self::Io { file: file.into(), cause: cause.into() }
     }
 
     pub(crate) fn format(file: impl Into<PathBuf>, problem: impl Into<String>) -> Self {

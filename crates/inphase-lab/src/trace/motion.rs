@@ -56,7 +56,7 @@ impl MotionTrace {
             rows.push(MotionRow { t_s, motion, signals });
         }
         if rows.len() < 2 {
-            return Err(Error::File {
+            return Err(Error::Format {
                 file: file.as_ref().into(),
                 problem: "a motion needs two rows".into(),
             });

@@ -38,13 +38,13 @@ impl Table {
             .and_then(|opened| opened.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
             .map_err(|cause| Error::Io { file: file.into(), cause })?;
         if bytes.len() as u64 > MAX_FILE_BYTES {
-            return Err(Error::File { file: file.into(), problem: "it is larger than 256 MiB".into() });
+            return Err(Error::Format { file: file.into(), problem: "it is larger than 256 MiB".into() });
         }
         Self::parse(file, &encoding_rs::UTF_8.decode(&bytes).0)
     }
 
     fn parse(file: &Path, text: &str) -> Result<Self, Error> {
-        let whole_file = |problem: &str| Error::File { file: file.into(), problem: problem.into() };
+        let whole_file = |problem: &str| Error::Format { file: file.into(), problem: problem.into() };
         let is_header = |row: &Row| {
             row.cells.len() > 1 && row.cells.iter().any(|name| name.eq_ignore_ascii_case(TIME_COLUMN))
         };

@@ -65,7 +65,7 @@ impl Recorder {
         if holds_something_else(file) {
             return Err(Error::format(file, "this exists and is not a recording, so it was left alone"));
         }
-        Self::new(File::create(file).map_err(|cause| Error::file(file, cause))?)
+        Self::new(File::create(file).map_err(|cause| Error::io(file, cause))?)
     }
 
     /// Starts a recording in any stream, such as a pipe.

@@ -22,8 +22,8 @@ impl McapFile {
     pub const FIRST_OFFSET: u64 = mcap::MAGIC.len() as u64;
 
     pub fn open(path: &Path) -> Result<Self, Error> {
-        let file = Self(Mutex::new(File::open(path).map_err(|cause| Error::file(path, cause))?));
-        if file.bytes_at(0, mcap::MAGIC.len()).map_err(|cause| Error::file(path, cause))? != mcap::MAGIC {
+        let file = Self(Mutex::new(File::open(path).map_err(|cause| Error::io(path, cause))?));
+        if file.bytes_at(0, mcap::MAGIC.len()).map_err(|cause| Error::io(path, cause))? != mcap::MAGIC {
             return Err(Error::format(
                 path,
                 "this is not a recording: it does not start as an MCAP file does",

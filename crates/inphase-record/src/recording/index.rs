@@ -38,7 +38,7 @@ pub(crate) struct Index {
 impl Index {
     pub(super) fn build(file: &McapFile, path: &Path) -> Result<Self, Error> {
         let (mut index, mut offset) = (Self { is_cut: true, ..Self::default() }, McapFile::FIRST_OFFSET);
-        while let Some(record) = file.record_at(offset).map_err(|cause| Error::file(path, cause))? {
+        while let Some(record) = file.record_at(offset).map_err(|cause| Error::io(path, cause))? {
             match record[0] {
                 op::DATA_END => {
                     index.is_cut = false;

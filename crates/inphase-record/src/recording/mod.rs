@@ -116,7 +116,7 @@ impl Recording {
         chunk: &Chunk,
         mut visit: impl FnMut(Topic, &[u8]) -> Option<()>,
     ) -> Result<(), Error> {
-        let record = self.file.record_at(chunk.offset).map_err(|cause| Error::file(&self.path, cause))?;
+        let record = self.file.record_at(chunk.offset).map_err(|cause| Error::io(&self.path, cause))?;
         let mut is_well_formed = true;
         let read = record.map(|record| {
             file::visit_contents(&record, |content| {
