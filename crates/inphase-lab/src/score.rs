@@ -99,7 +99,7 @@ fn twitch_rad(motion: &MotionTrace, three: &[ShownFrame]) -> f64 {
 fn surges_mps(motion: &MotionTrace, frames: &[ShownFrame], frame_s: f64) -> impl Iterator<Item = f64> {
     let settled = &frames[frames.partition_point(|frame| frame.t_s < motion.start_s() + CLOCK_WARM_UP_S)..];
     let ahead_m =
-        |f: &ShownFrame| (f.position - motion.position_at(f.shown_t_s)).dot(motion.heading_at(f.shown_t_s));
+        |f: &ShownFrame| (f.position - motion.position_at(f.shown_t_s)).dot(motion.direction_at(f.shown_t_s));
     let a_second_later = settled.iter().skip((1.0 / frame_s).round().max(1.0) as usize);
     settled.iter().zip(a_second_later).map(move |(a, b)| (ahead_m(b) - ahead_m(a)).abs() / (b.t_s - a.t_s))
 }

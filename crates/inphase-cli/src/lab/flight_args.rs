@@ -14,7 +14,7 @@ pub struct FlightArgs {
     #[arg(long, value_name = "FILE")]
     motion: Option<PathBuf>,
     /// Send at most the first row at or after each multiple of 1/rate
-    #[arg(long, value_name = "HZ", default_value_t = Conditions::default().rate_hz, value_parser = between(0.1, 1000.0))]
+    #[arg(long, value_name = "HZ", default_value_t = Conditions::default().send_rate_hz, value_parser = between(0.1, 1000.0))]
     rate: f64,
     /// A viewer's frames in a second
     #[arg(long, value_name = "N", default_value_t = Conditions::default().fps, value_parser = between(1.0, 1000.0))]
@@ -54,7 +54,7 @@ impl FlightArgs {
     pub fn conditions(&self) -> anyhow::Result<Conditions> {
         let mut conditions = Conditions::default();
         conditions.links = self.link.links()?.into();
-        conditions.rate_hz = self.rate;
+        conditions.send_rate_hz = self.rate;
         conditions.fps = self.fps;
         conditions.exact_clocks = self.clocks == Clocks::Exact;
         conditions.tolerance_m = self.tolerance_cm / 100.0;

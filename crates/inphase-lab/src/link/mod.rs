@@ -64,8 +64,7 @@ struct Recorded {
 }
 
 impl OneWay {
-    /// Reads a recorded trace this much further on. Without a trace, time makes no difference.
-    pub fn skip_s(&mut self, seconds: f64) {
+    fn skip_s(&mut self, seconds: f64) {
         if let Some(recorded) = &mut self.recorded {
             recorded.offset_s += seconds;
         }
@@ -136,7 +135,7 @@ impl Link {
         self.each_way(|way| (way.bottleneck_kbit_per_s, way.buffer_ms) = (Some(kbit_per_s), buffer_ms))
     }
 
-    /// Calls [`OneWay::skip_s`] on both directions.
+    /// Reads a recorded trace this much further on. Without a trace, time makes no difference.
     #[must_use]
     pub fn skipping_s(self, seconds: f64) -> Self {
         self.each_way(|way| way.skip_s(seconds))

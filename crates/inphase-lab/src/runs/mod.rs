@@ -26,7 +26,7 @@ pub struct Conditions {
     /// The first client's link and the second's. A recorded link starts at the motion's first row.
     pub links: [Link; 2],
     /// An owner sends at most the first row at or after each multiple of one over this.
-    pub rate_hz: f64,
+    pub send_rate_hz: f64,
     /// A viewer's frames in a second.
     pub fps: f64,
     /// Gives every peer true time, in place of a [drifting](Clock::drifting) clock of its own.
@@ -46,7 +46,7 @@ impl Default for Conditions {
     fn default() -> Self {
         Self {
             links: Default::default(),
-            rate_hz: 30.0,
+            send_rate_hz: 30.0,
             fps: 60.0,
             exact_clocks: false,
             tolerance_m: 0.0,
@@ -76,7 +76,7 @@ impl<'a> Stage<'a> {
     ) -> Result<Self, Error> {
         check_size(motion, conditions.fps)?;
         let kind = Kind::new(KIND)
-            .with_send_rate_hz(conditions.rate_hz)
+            .with_send_rate_hz(conditions.send_rate_hz)
             .with_tolerance(conditions.tolerance_m, conditions.tolerance_deg)
             .with_view(view)
             .always_relevant();

@@ -52,7 +52,7 @@ impl<'a> Replay<'a> {
             pilot.publish(&mut stage, row)?;
             progress(stage.share_done());
         }
-        let intervals = (self.motion.end_s() - self.motion.start_s()) * self.conditions.rate_hz;
+        let intervals = (self.motion.end_s() - self.motion.start_s()) * self.conditions.send_rate_hz;
         let packet_bytes = stage.lab.traffic_down(viewer).datagram_bytes - lead_in_bytes;
         Ok(Replayed {
             score: Score::of(self.motion, &shown.frames),
@@ -66,9 +66,9 @@ impl<'a> Replay<'a> {
 
     /// Scores an established method on the same motion, links and rates. `None` if too little arrived.
     pub fn score_of(&self, reference: Reference) -> Result<Option<Score>, Error> {
-        let Conditions { links: [owner, viewer], rate_hz, fps, seed, .. } = self.conditions;
+        let Conditions { links: [owner, viewer], send_rate_hz, fps, seed, .. } = self.conditions;
         check_size(self.motion, *fps)?;
-        let stream = Stream::send(self.motion, *rate_hz, owner, viewer, *seed);
+        let stream = Stream::send(self.motion, *send_rate_hz, owner, viewer, *seed);
         let first_s = self.motion.start_s().floor();
         let count = ((self.motion.end_s() - first_s) * fps) as u32;
         let times_s = (0..=count).map(|index| first_s + f64::from(index) / fps);

@@ -117,7 +117,7 @@ impl MotionTrace {
     }
 
     /// The direction of travel, or zero at rest.
-    pub fn heading_at(&self, t_s: f64) -> Vec3 {
+    pub(crate) fn direction_at(&self, t_s: f64) -> Vec3 {
         self.chord_slope(self.segment_at(t_s).0).normalize_or_zero()
     }
 
