@@ -31,6 +31,7 @@ use crate::{Clock, Error, Link};
 /// # Panics
 ///
 /// Methods that take a [`PeerId`] panic if it is another lab's, or is the server where only a client makes sense.
+/// A link or frame rate that [`connect`](Self::connect) would refuse panics if it is set later.
 pub struct Lab {
     schema: Schema,
     server: Server,
@@ -41,6 +42,8 @@ pub struct Lab {
     agenda: Agenda,
     /// Peers that may have something new to send.
     touched: BTreeSet<PeerId>,
+    /// Clients whose links were lent out to be changed, and have not been checked since.
+    unchecked_links: BTreeSet<PeerId>,
     random: fastrand::Rng,
 }
 
@@ -66,14 +69,17 @@ impl Lab {
             links: BTreeMap::new(),
             agenda: Agenda::default(),
             touched: BTreeSet::from([PeerId::SERVER]),
+            unchecked_links: BTreeSet::new(),
             random,
         }
     }
 
     /// Makes a client and opens its connection. Joining takes a round trip or two from there:
-    /// see [`run_until_joined`](Self::run_until_joined).
+    /// see [`run_until_joined`](Self::run_until_joined). An [impossible link](Link::validate) or frame rate is refused.
     pub fn connect(&mut self, peer: impl Into<Peer>) -> Result<PeerId, Error> {
         let (mut peer, id) = (peer.into(), PeerId(self.hosts.len()));
+        peer.link.validate()?;
+        peer.frames.validate()?;
         let drifting = Clock::drifting(self.random.u64(..));
         let clock = match peer.clock {
             ClockChoice::Drifting => drifting,
@@ -150,6 +156,7 @@ impl Lab {
 
     /// A client's link, to change. Packets already in flight keep their fate.
     pub fn link_mut(&mut self, peer: PeerId) -> &mut Link {
+        self.unchecked_links.insert(peer);
         &mut self.remote_mut(peer).connection.link
     }
 
@@ -196,6 +203,7 @@ impl Lab {
 
     /// Changes when a peer's frames come. Give the server frames if it has a game loop or a local player.
     pub fn set_frames(&mut self, peer: PeerId, frames: Frames) {
+        frames.validate().unwrap_or_else(|error| panic!("{error}"));
         self.hosts[peer.0].frames = frames;
         self.schedule_frame(peer);
     }

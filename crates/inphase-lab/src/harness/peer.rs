@@ -2,7 +2,7 @@
 
 use inphase::{ClientConfig, Schema};
 
-use crate::{Clock, Link};
+use crate::{Clock, Error, Link};
 
 /// Keeps virtual time moving whatever rate is asked for.
 const MIN_FRAME_S: f64 = 1e-4;
@@ -29,11 +29,26 @@ pub enum Frames {
 }
 
 impl Frames {
+    /// With no frames a test's closure is never called, so only [`Frames::None`] may mean that.
+    pub(super) fn validate(self) -> Result<(), Error> {
+        let is_positive = |value: f64| value > 0.0 && value.is_finite();
+        let requirement = match self {
+            Self::PerSecond(fps) if !is_positive(fps) => "a finite rate above zero",
+            Self::UnevenMs(shortest, longest)
+                if !(is_positive(longest) && (0.0..=longest).contains(&shortest)) =>
+            {
+                "a shortest time of zero or more, and then a finite longest time above zero"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::Run(format!("frames need {requirement}, not {self:?}")))
+    }
+
     pub(super) fn next_after(self, now_s: f64, random: &mut fastrand::Rng) -> Option<f64> {
         let next_s = match self {
             Self::None => return None,
             Self::PerSecond(fps) => {
-                let fps = fps.clamp(0.0, 1.0 / MIN_FRAME_S);
+                let fps = fps.min(1.0 / MIN_FRAME_S);
                 // The allowance keeps rounding from giving the same frame twice.
                 ((now_s * fps + 1e-6).floor() + 1.0) / fps
             }

@@ -52,6 +52,9 @@ impl Lab {
     /// Runs to the next frame of any peer and returns that peer, **without** updating it: for a game that
     /// makes its own call to update. If no frame comes by `until_s`, it stops there and returns `None`.
     pub fn next_frame(&mut self, until_s: f64) -> Option<PeerId> {
+        while let Some(peer) = self.unchecked_links.pop_first() {
+            self.link(peer).validate().unwrap_or_else(|error| panic!("{error}"));
+        }
         loop {
             while let Some(peer) = self.touched.pop_first() {
                 self.send_from(peer);

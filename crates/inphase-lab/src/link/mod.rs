@@ -1,6 +1,7 @@
 //! The description of a link between a client and the server. A [`Channel`] plays one direction of it.
 
 mod channel;
+mod limits;
 
 pub use channel::Channel;
 

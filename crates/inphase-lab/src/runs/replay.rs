@@ -68,6 +68,8 @@ impl<'a> Replay<'a> {
     pub fn score_of(&self, reference: Reference) -> Result<Option<Score>, Error> {
         let Conditions { links: [owner, viewer], send_rate_hz, fps, seed, .. } = self.conditions;
         check_size(self.motion, *fps)?;
+        owner.validate()?;
+        viewer.validate()?;
         let stream = Stream::send(self.motion, *send_rate_hz, owner, viewer, *seed);
         let first_s = self.motion.start_s().floor();
         let count = ((self.motion.end_s() - first_s) * fps) as u32;

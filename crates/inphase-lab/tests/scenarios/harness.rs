@@ -1,7 +1,7 @@
 //! The lab itself does what it says, and so do its ready-made runs.
 
 use inphase::{ServerEvent, View};
-use inphase_lab::{Conditions, Formation, Link, MotionTrace, Reference, Replay};
+use inphase_lab::{Conditions, Formation, Frames, Link, MotionTrace, Peer, PeerId, Reference, Replay};
 
 use crate::scene::{Scene, circle, kind, lab, link};
 
@@ -41,6 +41,40 @@ fn joining_over_a_dead_link_is_an_error() {
     let mut lab = lab(kind(View::Buffered));
     lab.connect(Link::default().with_loss_percent(100.0)).unwrap();
     assert!(lab.run_until_joined().is_err());
+}
+
+#[test]
+fn an_impossible_link_or_frame_rate_is_refused_by_name() {
+    let with_frames = |frames| Peer::on(Link::default()).with_frames(frames);
+    for (peer, name) in [
+        (Link::from_rtt_ms(f64::NAN).into(), "delay_ms"),
+        (Link::from_rtt_ms(-1.0).into(), "delay_ms"),
+        (Link::default().with_jitter_ms(f64::INFINITY).into(), "jitter_ms"),
+        (Link::default().with_loss_percent(-1.0).into(), "loss_percent"),
+        (Link::default().with_duplicate_percent(101.0).into(), "duplicate_percent"),
+        (Link::default().with_bottleneck(0.0, 100.0).into(), "bottleneck_kbit_per_s"),
+        (with_frames(Frames::PerSecond(0.0)), "PerSecond(0.0)"),
+        (with_frames(Frames::UnevenMs(f64::NAN, 10.0)), "UnevenMs(NaN"),
+    ] {
+        let mut lab = lab(kind(View::Buffered));
+        let message = lab.connect(peer).unwrap_err().to_string();
+        assert!(message.contains(name) && lab.peers().count() == 0, "{message}");
+    }
+}
+
+#[test]
+#[should_panic(expected = "down.loss_percent must be from 0 to 100, not NaN")]
+fn a_link_that_is_made_impossible_stops_the_run() {
+    let mut lab = lab(kind(View::Buffered));
+    let peer = lab.connect(link(100.0)).unwrap();
+    lab.link_mut(peer).down.loss_percent = f64::NAN;
+    lab.idle(1.0);
+}
+
+#[test]
+#[should_panic(expected = "a finite rate above zero")]
+fn a_frame_rate_that_is_made_impossible_stops_the_run() {
+    lab(kind(View::Buffered)).set_frames(PeerId::SERVER, Frames::PerSecond(-60.0));
 }
 
 fn intercontinental() -> Conditions {
