@@ -74,7 +74,8 @@ pub(super) struct Connection {
     peer: PeerId,
     pub client_id: ClientId,
     pub link: Link,
-    pub open: bool,
+    /// Why it was closed, once it has been.
+    pub close_reason: Option<String>,
     pub lanes: [Lane; 2],
 }
 
@@ -88,11 +89,15 @@ impl Connection {
             early: BTreeMap::new(),
             traffic: LinkTraffic::default(),
         });
-        Self { peer, client_id, link, open: true, lanes }
+        Self { peer, client_id, link, close_reason: None, lanes }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.close_reason.is_none()
     }
 
     pub fn send(&mut self, direction: Direction, parcel: Parcel, agenda: &mut Agenda) {
-        if !self.open {
+        if !self.is_open() {
             return;
         }
         let (lane, now_s) = (&mut self.lanes[direction as usize], agenda.now_s());
@@ -117,7 +122,7 @@ impl Connection {
     }
 
     pub fn send_segment(&mut self, direction: Direction, segment: Segment, agenda: &mut Agenda) {
-        if !self.open {
+        if !self.is_open() {
             return;
         }
         let way = [&self.link.up, &self.link.down][direction as usize];

@@ -106,7 +106,8 @@ impl Lab {
 
     /// Breaks a client's connection and tells both ends, as a transport's time-out does. What is in flight is lost.
     pub fn disconnect(&mut self, peer: PeerId, reason: &str) {
-        if std::mem::take(&mut self.remote_mut(peer).connection.open) {
+        if self.remote(peer).connection.is_open() {
+            self.remote_mut(peer).connection.close_reason = Some(reason.into());
             self.deliver(peer, Direction::Up, Parcel::Close(reason.into()));
             self.deliver(peer, Direction::Down, Parcel::Close(reason.into()));
         }

@@ -38,10 +38,13 @@ impl Lab {
 
     /// Idles until every client that is connected has joined. It gives up after 30 s, or if one is turned away.
     pub fn run_until_joined(&mut self) -> Result<(), Error> {
-        let waiting: Vec<_> = self.peers().filter(|peer| self.remote(*peer).connection.open).collect();
+        let waiting: Vec<_> = self.peers().filter(|peer| self.remote(*peer).connection.is_open()).collect();
         let give_up_s = self.now_s() + JOIN_PATIENCE_S;
         while let Some(&peer) = waiting.iter().find(|peer| !self.remote(**peer).client.is_joined()) {
-            if self.now_s() >= give_up_s || !self.remote(peer).connection.open {
+            if let Some(reason) = &self.remote(peer).connection.close_reason {
+                return Err(Error::Run(format!("client {} could not join: {reason}", peer.0)));
+            }
+            if self.now_s() >= give_up_s {
                 return Err(Error::Run(format!("client {} could not join over its link", peer.0)));
             }
             self.idle(JOIN_STEP_S);
@@ -112,8 +115,10 @@ impl Lab {
     }
 
     fn arrive(&mut self, link: PeerId, direction: Direction, parcel: Parcel) {
-        if self.remote(link).connection.open {
-            self.remote_mut(link).connection.open = !matches!(parcel, Parcel::Close(_));
+        if self.remote(link).connection.is_open() {
+            if let Parcel::Close(reason) = &parcel {
+                self.remote_mut(link).connection.close_reason = Some(reason.clone());
+            }
             self.deliver(link, direction, parcel);
         }
     }

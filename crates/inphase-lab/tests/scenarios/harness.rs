@@ -1,6 +1,6 @@
 //! The lab itself does what it says, and so do its ready-made runs.
 
-use inphase::{ServerEvent, View};
+use inphase::{ClientEvent, Schema, ServerEvent, View};
 use inphase_lab::{Conditions, Formation, Frames, Link, MotionTrace, Peer, PeerId, Reference, Replay};
 
 use crate::scene::{Scene, circle, kind, lab, link};
@@ -41,6 +41,18 @@ fn joining_over_a_dead_link_is_an_error() {
     let mut lab = lab(kind(View::Buffered));
     lab.connect(Link::default().with_loss_percent(100.0)).unwrap();
     assert!(lab.run_until_joined().is_err());
+}
+
+#[test]
+fn a_client_that_is_turned_away_is_reported_with_the_reason() {
+    let mut lab = lab(kind(View::Buffered));
+    let schema = Schema::new("another-game").with_kind(kind(View::Buffered));
+    let peer = lab.connect(Peer::on(link(100.0)).with_schema(schema)).unwrap();
+    let message = lab.run_until_joined().unwrap_err().to_string();
+    let Some(ClientEvent::Disconnected { reason, .. }) = lab.client_mut(peer).poll_event() else {
+        panic!("the client was not told");
+    };
+    assert_eq!(message, format!("client 1 could not join: {reason}"));
 }
 
 #[test]
