@@ -50,8 +50,11 @@ impl ShownTrace {
 
     fn write_rows(&self, file: &Path) -> csv::Result<()> {
         let mut writer = csv::Writer::from_path(file)?;
-        let signal_names = self.signal_names.iter().map(|name| as_plain_text(name));
-        writer.write_record(COLUMNS.into_iter().map(String::from).chain(signal_names))?;
+        let mut headings = COLUMNS.map(String::from).to_vec();
+        for name in &self.signal_names {
+            headings.push(heading(name, &headings));
+        }
+        writer.write_record(headings)?;
         for frame in &self.frames {
             let times = [frame.t_s, frame.shown_t_s];
             writer.serialize((
@@ -65,7 +68,15 @@ impl ShownTrace {
     }
 }
 
-/// Keeps a spreadsheet from running a name as a formula.
-fn as_plain_text(name: &str) -> String {
-    if name.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{name}") } else { name.into() }
+/// A signal's name, changed if a spreadsheet would run it as a formula or a reader would take it for another column.
+/// `inphase-record` exports by the same rule.
+fn heading(name: &str, taken: &[String]) -> String {
+    let mut heading = name.trim().to_owned();
+    while heading.is_empty()
+        || heading.starts_with(['=', '+', '-', '@'])
+        || taken.iter().any(|other| other.eq_ignore_ascii_case(&heading))
+    {
+        heading.insert_str(0, "signal_");
+    }
+    heading
 }

@@ -92,12 +92,13 @@ fn the_built_in_flight_moves_and_turns_at_its_stated_rates() {
 #[test]
 fn shown_frames_are_written_in_full_and_names_stay_text() {
     let frame = ShownFrame::new(1_700_000_000.000_001, 2.0, Vec3::X, Quat::IDENTITY);
-    let frames = vec![ShownFrame { signals: vec![0.5], ..frame }];
+    let frames = vec![ShownFrame { signals: vec![0.5, 0.25], ..frame }];
     let out = file("");
-    ShownTrace { signal_names: vec!["=1+1".into()], frames }.write(&out).unwrap();
+    ShownTrace { signal_names: vec!["=1+1".into(), "shown_t_s".into()], frames }.write(&out).unwrap();
     assert_eq!(
         std::fs::read_to_string(out).unwrap(),
-        "t_s,shown_t_s,x_m,y_m,z_m,qx,qy,qz,qw,'=1+1\n1700000000.000001,2.0,1.0,0.0,0.0,0.0,0.0,0.0,1.0,0.5\n"
+        "t_s,shown_t_s,x_m,y_m,z_m,qx,qy,qz,qw,signal_=1+1,signal_shown_t_s\n\
+         1700000000.000001,2.0,1.0,0.0,0.0,0.0,0.0,0.0,1.0,0.5,0.25\n"
     );
 }
 
