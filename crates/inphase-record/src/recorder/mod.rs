@@ -10,7 +10,7 @@ mod tap;
 mod writer;
 
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::mpsc::{SyncSender, sync_channel};
@@ -22,6 +22,7 @@ use inphase::{Client, Server};
 use self::batch::Batch;
 use self::tap::SessionTap;
 use crate::Error;
+use crate::recording::is_recording;
 
 /// Seventeen seconds of one peer at 60 Hz, and at most about 150 MB.
 const MAX_QUEUED_BATCHES: usize = 1024;
@@ -62,7 +63,8 @@ impl Recorder {
     /// Starts a recording in `file`. It replaces an earlier recording, but no other file that has anything in it.
     pub fn create(file: impl AsRef<Path>) -> Result<Self, Error> {
         let file = file.as_ref();
-        if holds_something_else(file) {
+        let has_contents = file.metadata().is_ok_and(|found| found.is_file() && found.len() > 0);
+        if has_contents && !is_recording(file).map_err(|cause| Error::io(file, cause))? {
             return Err(Error::format(file, "this exists and is not a recording, so it was left alone"));
         }
         Self::new(File::create(file).map_err(|cause| Error::io(file, cause))?)
@@ -139,13 +141,4 @@ impl Drop for Shared {
     fn drop(&mut self) {
         self.finish();
     }
-}
-
-fn holds_something_else(file: &Path) -> bool {
-    let mut start = Vec::new();
-    file.is_file()
-        && File::open(file)
-            .and_then(|file| file.take(mcap::MAGIC.len() as u64).read_to_end(&mut start))
-            .is_ok()
-        && !mcap::MAGIC.starts_with(&start)
 }

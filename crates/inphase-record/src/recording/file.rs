@@ -10,7 +10,7 @@ use mcap::sans_io::{LinearReadEvent, LinearReader, LinearReaderOptions};
 use mcap::{McapError, McapResult};
 
 use crate::Error;
-use crate::format::MAX_RECORD_BYTES;
+use crate::format::{MAX_RECORD_BYTES, METADATA_NAME};
 
 /// An opcode, and a length of 64 bits.
 const PREFIX_BYTES: usize = 9;
@@ -53,6 +53,18 @@ impl McapFile {
         (&*file).take(count as u64).read_to_end(&mut bytes)?;
         Ok(bytes)
     }
+}
+
+/// Whether a recorder began this file: its own metadata follows the header. Other programs write MCAP too.
+pub(crate) fn is_recording(path: &Path) -> io::Result<bool> {
+    let file = McapFile(Mutex::new(File::open(path)?));
+    if file.bytes_at(0, mcap::MAGIC.len())? != mcap::MAGIC {
+        return Ok(false);
+    }
+    let Some(header) = file.record_at(McapFile::FIRST_OFFSET)? else { return Ok(false) };
+    let Some(next) = file.record_at(McapFile::FIRST_OFFSET + header.len() as u64)? else { return Ok(false) };
+    let next = mcap::parse_record(next[0], &next[PREFIX_BYTES..]);
+    Ok(matches!(next, Ok(Record::Metadata(metadata)) if metadata.name == METADATA_NAME))
 }
 
 /// Gives `visit` a record, or if that is a chunk whose checksum is right, each record in it.

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use inphase::{ClientId, EntityId, SharedTime};
 
 use self::file::McapFile;
+pub(crate) use self::file::is_recording;
 pub(crate) use self::index::Chunk;
 use self::index::Index;
 pub(crate) use self::roster::{Roster, Sighting};

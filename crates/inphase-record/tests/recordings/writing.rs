@@ -131,3 +131,16 @@ fn only_a_recording_is_replaced() {
     Recorder::create(&earlier.file).unwrap().finish().unwrap();
     assert!(std::fs::metadata(&earlier.file).unwrap().len() < 2000);
 }
+
+#[test]
+fn another_programs_mcap_file_is_left_alone() {
+    let mut writer = mcap::Writer::new(io::Cursor::new(Vec::new())).unwrap();
+    writer.write_metadata(&mcap::records::Metadata { name: "rosbag2".into(), metadata: [].into() }).unwrap();
+    writer.finish().unwrap();
+    let bag = writer.into_inner().into_inner();
+    for bytes in [&bag[..], &bag[..12]] {
+        let theirs = Scratch::holding(bytes);
+        assert!(matches!(Recorder::create(&theirs.file), Err(Error::Format { .. })));
+        assert_eq!(std::fs::read(&theirs.file).unwrap(), bytes);
+    }
+}
