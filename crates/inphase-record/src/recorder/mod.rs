@@ -32,7 +32,8 @@ const MAX_QUEUED_BATCHES: usize = 1024;
 /// A tick never waits for the disk. If the disk falls many seconds behind, rows are left out and the file says so;
 /// if it fails, the recording ends there, [`error`](Self::error) tells why, and play goes on.
 ///
-/// Clones share the file, which is [finished](Self::finish) when the last of them is dropped.
+/// Clones share the file. It ends at [`finish`](Self::finish), or else once every clone and every recorded session has
+/// been dropped.
 #[derive(Clone, Debug)]
 pub struct Recorder {
     shared: Arc<Shared>,

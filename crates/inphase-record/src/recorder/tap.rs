@@ -1,15 +1,14 @@
 //! The part of a recorder that runs inside a session's tick. It only copies.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::mpsc::{SyncSender, TrySendError};
+use std::sync::mpsc::TrySendError;
 
 use inphase::model::{ModelEvent, SnapCause};
 use inphase::tap::{self, EntityState, Observation, StateSource, Tap};
 use inphase::{ClientId, SharedTime, Shown, TrackStats};
 
 use super::batch::{Batch, Datagram};
-use super::{Order, Recorder, Status};
+use super::{Order, Recorder};
 use crate::format::{Change, Correction, Event, Frame, Note, SignalInfo, State, What};
 
 /// Rows mean nothing without the events that name their entities, so this many wait out a slow disk.
@@ -24,9 +23,8 @@ const STALL_RATIO: f64 = 4.0;
 const PLAUSIBLE_SILENCE_S: std::ops::Range<f64> = -1.0..60.0;
 
 pub(super) struct SessionTap {
-    queue: SyncSender<Order>,
-    status: Arc<Status>,
-    waits: bool,
+    /// Keeps the file open, whatever becomes of the game's own handle.
+    recorder: Recorder,
     batch: Batch,
     name: String,
     /// The game and the client id that were last written.
@@ -42,9 +40,7 @@ pub(super) struct SessionTap {
 impl SessionTap {
     pub fn new(recorder: &Recorder, batch: Batch, name: &str) -> Self {
         Self {
-            queue: recorder.shared.queue.clone(),
-            status: Arc::clone(&recorder.shared.status),
-            waits: recorder.waits,
+            recorder: recorder.clone(),
             batch,
             name: shortened(name),
             introduced: None,
@@ -82,11 +78,11 @@ impl SessionTap {
         if self.dropped_rows > 0 {
             batch.note(batch.now.unwrap_or_default(), What::Dropped { rows: self.dropped_rows });
         }
-        if self.waits {
+        let queue = &self.recorder.shared.queue;
+        if self.recorder.waits {
             // If the recording has ended, `has_finished` says so.
-            let _ = self.queue.send(Order::Write(batch));
-        } else if let Err(TrySendError::Full(Order::Write(batch))) = self.queue.try_send(Order::Write(batch))
-        {
+            let _ = queue.send(Order::Write(batch));
+        } else if let Err(TrySendError::Full(Order::Write(batch))) = queue.try_send(Order::Write(batch)) {
             return self.hold(batch);
         }
         self.dropped_rows = 0;
@@ -146,7 +142,7 @@ impl Tap for SessionTap {
     }
 
     fn has_finished(&self) -> bool {
-        self.status.has_ended.load(Ordering::Relaxed)
+        self.recorder.shared.status.has_ended.load(Ordering::Relaxed)
     }
 }
 

@@ -144,3 +144,13 @@ fn another_programs_mcap_file_is_left_alone() {
         assert_eq!(std::fs::read(&theirs.file).unwrap(), bytes);
     }
 }
+
+#[test]
+fn a_recording_outlives_its_handle_and_ends_with_its_session() {
+    let (mut scene, scratch) = (Scene::new(), Scratch::new());
+    Recorder::create(&scratch.file).unwrap().waiting_for_disk().record_server(scene.lab.server_mut());
+    scene.run_until(scene.lab.now_s() + 3.0);
+    drop(scene);
+    let recording = scratch.open();
+    assert!((recording.duration_s() - 3.0).abs() < 0.1 && recording.warnings().is_empty());
+}

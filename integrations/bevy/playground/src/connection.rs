@@ -52,7 +52,7 @@ pub struct ChosenView(pub View);
 #[derive(Resource)]
 pub struct Proxy(LinkProxy);
 
-/// The recording ends when this is dropped.
+/// Kept to learn whether the recording has failed.
 #[derive(Resource)]
 struct Tape(Recorder);
 
