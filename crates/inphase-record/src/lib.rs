@@ -43,7 +43,7 @@ pub use playback::{Playback, PlayedEntity};
 pub use recorder::Recorder;
 pub use recording::{Recording, Selection};
 #[cfg(feature = "report")]
-pub use report::Report;
+pub use report::{Moment, Report};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/debugging.md")]

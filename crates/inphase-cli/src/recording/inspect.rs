@@ -27,7 +27,7 @@ pub fn run(Args { source, out, output }: &Args) -> anyhow::Result<()> {
     let report = write_report(&recording, &selection, &title, &page)?;
 
     let (mut readable, mut moments) = (String::new(), Vec::new());
-    for (time_s, text) in report.moments() {
+    for (time_s, text) in report.moments().map(|moment| (moment.time_s(), moment.to_string())) {
         writeln!(readable, "At {time_s:.2} s, {text}\n")?;
         moments.push(json!({ "time_s": time_s, "text": text }));
     }

@@ -8,6 +8,7 @@ mod excerpt;
 mod item;
 mod links;
 mod log;
+mod moment;
 mod page;
 mod queries;
 mod series;
@@ -27,6 +28,7 @@ use self::cause::Cause;
 use self::excerpt::Excerpt;
 use self::links::LinkPlot;
 use self::log::Log;
+pub use self::moment::Moment;
 use self::subject::SubjectPlot;
 use self::survey::{Findings, Survey};
 use self::worst::{Jump, Sort};
@@ -58,7 +60,7 @@ struct Contents {
     peers: Vec<String>,
     entity_count: usize,
     notices: Vec<String>,
-    moments: Vec<Moment>,
+    moments: Vec<Incident>,
     /// Rows of time and the largest jump of any entity.
     overview: Vec<series::Cells>,
     subjects: Vec<SubjectPlot>,
@@ -67,9 +69,9 @@ struct Contents {
     log: Log,
 }
 
-/// One of the worst moments of a recording.
+/// A [`Moment`] with its plots, as the page shows it.
 #[derive(Debug, Serialize)]
-struct Moment {
+struct Incident {
     time_s: f64,
     headline: String,
     #[serde(flatten)]
@@ -121,14 +123,9 @@ impl Report {
         Ok(Self { contents })
     }
 
-    /// The few worst moments, worst first: each with its time, and a few sentences on what jumped and why. There are
-    /// none if nothing jumped by a centimetre.
-    pub fn moments(&self) -> impl Iterator<Item = (f64, String)> {
-        self.contents.moments.iter().map(|Moment { time_s, headline, cause, subject, .. }| {
-            let text = format!("{headline} on {}. {}: {}", subject.peer, cause.cause, cause.explanation);
-            // A name from a recording must not drive a terminal.
-            (*time_s, text.replace(char::is_control, "\u{fffd}"))
-        })
+    /// The few worst moments, worst first. There are none if nothing jumped by a centimetre.
+    pub fn moments(&self) -> impl Iterator<Item = Moment> {
+        self.contents.moments.iter().map(Moment::of)
     }
 
     /// Writes one HTML page, which needs no other file and no network.
@@ -137,8 +134,8 @@ impl Report {
     }
 }
 
-fn moments(recording: &Recording, window: Window, jumps: Vec<Jump>) -> Result<Vec<Moment>, Error> {
-    let mut explained: Vec<(bool, Sort, Moment)> = Vec::new();
+fn moments(recording: &Recording, window: Window, jumps: Vec<Jump>) -> Result<Vec<Incident>, Error> {
+    let mut explained: Vec<(bool, Sort, Incident)> = Vec::new();
     for jump in jumps {
         let excerpt = Excerpt::around(recording, window, jump)?;
         let cause = cause::find(&excerpt);
@@ -147,7 +144,7 @@ fn moments(recording: &Recording, window: Window, jumps: Vec<Jump>) -> Result<Ve
         let (time_s, Findings { subjects, links, .. }) = (recording.seconds(jump.time), excerpt.close_up());
         if let Some(subject) = subjects.into_iter().next() {
             let headline = format!("{} jumped {}", subject.entity, words::distance(jump.size_m));
-            let moment = Moment { time_s, headline, cause, from_s, to_s, subject, links };
+            let moment = Incident { time_s, headline, cause, from_s, to_s, subject, links };
             explained.push((alike >= MAX_MOMENTS_OF_ONE_CAUSE, jump.sort, moment));
         }
     }

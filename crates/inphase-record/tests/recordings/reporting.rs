@@ -36,7 +36,8 @@ fn with_trouble(trouble: impl FnOnce(&mut Scene)) -> impl FnOnce(&mut Scene) {
 
 #[track_caller]
 fn assert_worst(scratch: &Scratch, phrases: &[&str]) {
-    let (time_s, text) = report(scratch).moments().next().unwrap();
+    let moment = report(scratch).moments().next().unwrap();
+    let (time_s, text) = (moment.time_s(), moment.to_string());
     assert!(
         (2.95..5.0).contains(&time_s) && phrases.iter().all(|phrase| text.contains(phrase)),
         "{time_s}: {text}"

@@ -1,0 +1,31 @@
+//! One of a report's worst moments, in words.
+
+use std::fmt;
+
+use super::Incident;
+
+/// One of the worst moments of a recording. It displays as a few sentences on what jumped and why.
+#[derive(Clone, Debug)]
+pub struct Moment {
+    time_s: f64,
+    text: String,
+}
+
+impl Moment {
+    pub(super) fn of(Incident { time_s, headline, cause, subject, .. }: &Incident) -> Self {
+        let text = format!("{headline} on {}. {}: {}", subject.peer, cause.cause, cause.explanation);
+        // A name from a recording must not drive a terminal.
+        Self { time_s: *time_s, text: text.replace(char::is_control, "\u{fffd}") }
+    }
+
+    /// When it happened, from the recording's start.
+    pub fn time_s(&self) -> f64 {
+        self.time_s
+    }
+}
+
+impl fmt::Display for Moment {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.text)
+    }
+}
