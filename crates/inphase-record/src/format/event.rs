@@ -121,6 +121,7 @@ pub(crate) enum Blend {
     Step,
     Degrees,
     Radians,
+    Timer,
     #[serde(other)]
     Linear,
 }
@@ -131,6 +132,7 @@ impl SignalInfo {
             Some(360.0) => Blend::Degrees,
             Some(_) => Blend::Radians,
             None if signal.steps() => Blend::Step,
+            None if is_timer(signal) => Blend::Timer,
             None => Blend::Linear,
         };
         Self { name: signal.name().to_owned(), blend }
@@ -142,7 +144,13 @@ impl SignalInfo {
             Blend::Step => Signal::integer(&self.name),
             Blend::Degrees => Signal::angle_deg(&self.name),
             Blend::Radians => Signal::angle_rad(&self.name),
+            Blend::Timer => Signal::timer(&self.name),
             Blend::Linear => Signal::float(&self.name),
         }
     }
+}
+
+fn is_timer(signal: &Signal) -> bool {
+    // With both made local controls, only their types can differ.
+    signal.clone().local().control() == Signal::timer(signal.name()).local().control()
 }

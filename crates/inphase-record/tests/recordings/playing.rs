@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use inphase::{Authority, EntityId, Motion, Vec3};
-use inphase_record::{Playback, PlayedEntity};
+use inphase::{Authority, EntityId, Kind, LocalTime, Motion, Schema, Server, ServerConfig, Signal, Vec3};
+use inphase_record::{Playback, PlayedEntity, Recorder};
 use proptest::collection::vec;
 use proptest::prelude::*;
 
@@ -101,5 +101,27 @@ fn a_seek_past_either_end_stops_there() {
     for (asked_s, reached_s) in [(f64::INFINITY, duration_s), (-1.0, 0.0), (f64::NAN, 0.0)] {
         playback.seek(asked_s).unwrap();
         assert_eq!(playback.time_s(), reached_s);
+    }
+}
+
+#[test]
+fn a_timer_runs_on_until_it_is_set_back_and_never_runs_backwards() {
+    let kind = Kind::new(PLANE).with_signal(Signal::timer("clip_time_s"));
+    let mut server = Server::new(Schema::new("game").with_kind(kind), ServerConfig::default()).unwrap();
+    let scratch = Scratch::new();
+    Recorder::create(&scratch.file).unwrap().waiting_for_disk().record_server(&mut server);
+    server.update(LocalTime::ZERO);
+    let plane = server.spawn(PLANE, circling(0.0), &[]).unwrap();
+    for t_s in (1..=30).map(|tick| f64::from(tick) / 10.0) {
+        server.update(LocalTime::from_secs_f64(t_s));
+        server.set_signal(plane, "clip_time_s", t_s % 2.0).unwrap();
+        server.publish(plane, circling(t_s)).unwrap();
+    }
+    drop(server);
+
+    let mut playback = Playback::new(scratch.open());
+    for time_s in [1.85, 1.95, 2.05] {
+        let shown_s = at(&mut playback, time_s, plane).unwrap().signal("clip_time_s").unwrap();
+        assert!((shown_s - time_s % 2.0).abs() < 1e-3, "{shown_s} at {time_s}");
     }
 }
