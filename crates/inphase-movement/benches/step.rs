@@ -29,8 +29,8 @@ fn yard() -> Level {
 fn walk(bencher: Bencher<'_, '_>, level: Level, turn_rad_per_tick: f64) {
     let mut player = Sandbox::new(Character::default(), Motion::at([0.0; 3]), 60.0);
     let mut tick = || {
-        let heading_rad = player.tick().number() as f64 * turn_rad_per_tick;
-        player.step(&CharacterInput::default().with_stick(0.0, 1.0).with_heading(heading_rad), &level)
+        let yaw_rad = player.tick().number() as f64 * turn_rad_per_tick;
+        player.step(&CharacterInput::default().with_stick(0.0, 1.0).with_yaw_rad(yaw_rad), &level)
     };
     (0..120).for_each(|_| drop(tick()));
     bencher.bench_local(tick);

@@ -126,7 +126,7 @@ impl ErraticPlayer {
             self.chance(0.06)
         };
         self.glance_rad = 0.97 * self.glance_rad + 0.2 * (self.random.f64() - 0.5);
-        let input = self.keys.with_heading((-way.x).atan2(-way.z) + self.glance_rad);
+        let input = self.keys.with_yaw_rad((-way.x).atan2(-way.z) + self.glance_rad);
         if rolls { input.with_clip(ROLL) } else { input }
     }
 

@@ -50,7 +50,7 @@ pub struct Stride<'a> {
     pub pressed: Buttons,
     /// Where the stick points: horizontal, and at most 1 long.
     pub wish: Vec3,
-    /// The unit vector along the heading.
+    /// The horizontal unit vector that the player faces along.
     pub forward: Vec3,
     /// The character's up.
     pub up: Vec3,

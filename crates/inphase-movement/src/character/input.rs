@@ -10,15 +10,15 @@ use super::ClipId;
 use crate::maths::{FORWARD, quantised};
 
 const FULL_STICK: f64 = i8::MAX as f64;
-const HEADING_STEP_RAD: f64 = TAU / 65_536.0;
+const YAW_STEP_RAD: f64 = TAU / 65_536.0;
 
-/// One tick's controls. The default stands still at heading zero.
+/// One tick's controls. The default stands still at yaw zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CharacterInput {
     right: i8,
     forward: i8,
     /// As bytes, since a variable-length `u16` would mostly take three.
-    heading: [u8; 2],
+    yaw: [u8; 2],
     buttons: Buttons,
     /// Down in an earlier frame of this tick, and up again.
     tapped: Buttons,
@@ -61,7 +61,7 @@ impl BitOr for Buttons {
 }
 
 impl CharacterInput {
-    /// Moves relative to the heading, each axis from -1 to 1. A diagonal is no faster than straight ahead.
+    /// Moves relative to the yaw, each axis from -1 to 1. A diagonal is no faster than straight ahead.
     #[must_use]
     pub fn with_stick(self, right: f64, forward: f64) -> Self {
         Self {
@@ -73,8 +73,8 @@ impl CharacterInput {
 
     /// Faces this far to the left of the forward axis of the [control frame](crate::CharacterState::control_frame).
     #[must_use]
-    pub fn with_heading(self, heading_rad: f64) -> Self {
-        Self { heading: ((heading_rad / HEADING_STEP_RAD).round() as i64 as u16).to_le_bytes(), ..self }
+    pub fn with_yaw_rad(self, yaw_rad: f64) -> Self {
+        Self { yaw: ((yaw_rad / YAW_STEP_RAD).round() as i64 as u16).to_le_bytes(), ..self }
     }
 
     /// Holds or releases buttons.
@@ -89,9 +89,9 @@ impl CharacterInput {
         Self { clip: clip.0.saturating_add(1), ..self }
     }
 
-    /// The heading, from 0 up to 2π.
-    pub fn heading_rad(self) -> f64 {
-        f64::from(u16::from_le_bytes(self.heading)) * HEADING_STEP_RAD
+    /// The yaw, from 0 up to 2π.
+    pub fn yaw_rad(self) -> f64 {
+        f64::from(u16::from_le_bytes(self.yaw)) * YAW_STEP_RAD
     }
 
     /// The held buttons.
@@ -110,7 +110,7 @@ impl CharacterInput {
             .clamp_length_max(1.0)
     }
 
-    /// One input for two frames of the same tick: the later stick and heading, and every press in either.
+    /// One input for two frames of the same tick: the later stick and yaw, and every press in either.
     pub(super) fn followed_by(self, later: Self) -> Self {
         let clip = if later.clip == 0 { self.clip } else { later.clip };
         Self { tapped: self.tapped | later.tapped | self.buttons.without(later.buttons), clip, ..later }
@@ -122,7 +122,7 @@ impl CharacterInput {
 
     /// Looking the same way, with hands off the controls.
     pub(super) fn released(self) -> Self {
-        Self { heading: self.heading, ..Self::default() }
+        Self { yaw: self.yaw, ..Self::default() }
     }
 
     /// The buttons that went down since these were held.

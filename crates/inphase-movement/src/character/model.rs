@@ -35,7 +35,7 @@ impl<M: CustomMove> Model for Character<M> {
         state.velocity = motion.velocity.unwrap_or_default();
         (state.frame, state.lean) = (levelled(state.frame, self.settings.up), Vec3::ZERO);
         let forward = state.frame.inverse() * (motion.rotation * FORWARD);
-        state.heading_rad = libm::atan2(-forward.x, -forward.z);
+        state.yaw_rad = libm::atan2(-forward.x, -forward.z);
     }
 
     fn step(&self, state: &mut Self::State, input: &CharacterInput, step: &mut Step<'_, Self>) {

@@ -34,7 +34,7 @@ pub struct CharacterSettings {
     pub friction_mps2: f64,
     /// Steering in the air. Default 8.
     pub air_control_mps2: f64,
-    /// How quickly the body follows the heading. The direction of travel follows at once. Default 20.
+    /// How quickly the body follows the yaw. The direction of travel follows at once. Default 20.
     pub turn_rate_rad_per_s: f64,
     /// Default 20.
     pub gravity_mps2: f64,

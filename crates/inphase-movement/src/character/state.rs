@@ -23,7 +23,7 @@ pub struct CharacterState<C = ()> {
     pub(super) base_last_seen: LastSeen,
     /// Its y axis is the character's up.
     pub(super) frame: Quat,
-    pub(super) heading_rad: f64,
+    pub(super) yaw_rad: f64,
     /// What remains of the turn between the last frame's up and this one's. It is only shown.
     pub(super) lean: Vec3,
     pub(super) grounded: bool,
@@ -62,7 +62,7 @@ impl<C: Default> CharacterState<C> {
             base: None,
             base_last_seen: LastSeen(None),
             frame,
-            heading_rad: 0.0,
+            yaw_rad: 0.0,
             lean: Vec3::ZERO,
             grounded: false,
             crouched: false,
@@ -82,14 +82,14 @@ impl<C> CharacterState<C> {
         self.base
     }
 
-    /// The axes that headings are measured in. Decks and clips turn them, and a camera should turn with them.
+    /// The axes that yaw is measured in. Decks and clips turn them, and a camera should turn with them.
     pub fn control_frame(&self) -> Quat {
         self.frame.turned_by(self.lean)
     }
 
     /// The way the body faces.
     pub fn rotation(&self) -> Quat {
-        self.facing(self.heading_rad).turned_by(self.lean)
+        self.facing(self.yaw_rad).turned_by(self.lean)
     }
 
     /// Whether the character stands on a floor.
@@ -134,8 +134,8 @@ impl<C> CharacterState<C> {
         (self.grounded, self.jump_allowed_s) = (false, 0.0);
     }
 
-    pub(super) fn facing(&self, heading_rad: f64) -> Quat {
-        self.frame * Quat::from_scaled_axis(Vec3::Y * heading_rad)
+    pub(super) fn facing(&self, yaw_rad: f64) -> Quat {
+        self.frame * Quat::from_scaled_axis(Vec3::Y * yaw_rad)
     }
 }
 

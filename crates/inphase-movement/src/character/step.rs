@@ -97,7 +97,7 @@ impl<M: CustomMove> Step<'_, M> {
             self.interrupt_clip(pace_mps);
         }
         self.steer_by_clip().unwrap_or_else(|| {
-            self.turn_to_heading();
+            self.turn_to_yaw();
             if custom == Steering::Player {
                 Steering::Horizontal(self.steer_by_stick(pace_mps))
             } else {
@@ -128,7 +128,7 @@ impl<M: CustomMove> Step<'_, M> {
     }
 
     fn steer_custom_move(&mut self, busy: bool, pace_mps: f64) -> Steering {
-        let facing = self.state.facing(self.input.heading_rad());
+        let facing = self.state.facing(self.input.yaw_rad());
         let mut stride = Stride {
             dt_s: self.mover.dt_s,
             held: self.input.buttons(),
@@ -215,22 +215,21 @@ impl<M: CustomMove> Step<'_, M> {
         let (id, time_s) = self.state.clip()?;
         let (clip, dt_s) = (self.character.clip(id)?, self.mover.dt_s);
         let (displacement, turn_rad) = clip.change(time_s, time_s + dt_s);
-        let velocity = self.state.facing(self.state.heading_rad) * displacement / dt_s;
+        let velocity = self.state.facing(self.state.yaw_rad) * displacement / dt_s;
         self.state.frame = (self.state.frame * Quat::from_scaled_axis(Vec3::Y * turn_rad)).normalize();
         self.state.playback = Some((id, time_s + dt_s));
         Some(if clip.flies { Steering::Flying(velocity) } else { Steering::Horizontal(velocity) })
     }
 
-    fn turn_to_heading(&mut self) {
-        let target_rad = self.input.heading_rad();
+    fn turn_to_yaw(&mut self) {
+        let target_rad = self.input.yaw_rad();
         let limit_rad = self.character.settings.turn_rate_rad_per_s * self.mover.dt_s;
-        self.state.heading_rad =
-            target_rad + towards(wrapped(self.state.heading_rad - target_rad), 0.0, limit_rad);
+        self.state.yaw_rad = target_rad + towards(wrapped(self.state.yaw_rad - target_rad), 0.0, limit_rad);
     }
 
     fn steer_by_stick(&self, pace_mps: f64) -> Vec3 {
         let (settings, dt_s) = (&self.character.settings, self.mover.dt_s);
-        let wish = self.state.facing(self.input.heading_rad()) * self.input.stick();
+        let wish = self.state.facing(self.input.yaw_rad()) * self.input.stick();
         let velocity = across(self.state.velocity, self.mover.up);
         if self.state.grounded {
             let rate_mps2 =

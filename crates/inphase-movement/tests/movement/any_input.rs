@@ -131,7 +131,7 @@ fn sprinting_in_hops_does_not_outlast_the_stamina_bar() {
 
 #[test]
 fn a_stick_that_is_not_a_number_is_centred() {
-    assert_eq!(still().with_stick(f64::NAN, f64::NAN).with_heading(f64::NAN), still());
+    assert_eq!(still().with_stick(f64::NAN, f64::NAN).with_yaw_rad(f64::NAN), still());
     let input = AircraftInput::default();
     assert_eq!(
         input.with_stick(f64::NAN, f64::NAN, f64::NAN).with_throttle(f64::NAN).with_flaps(-1.0),

@@ -107,7 +107,7 @@ fn a_riders_state_does_not_depend_on_where_the_deck_is_believed_to_be() {
     let (mut server, mut client) = (Ride::on(turning(0.3)), Ride::on(turning(0.3)));
     client.decks[0].1 = Box::new(|seconds| turning(0.31)(seconds + 0.01));
     for tick in 0..ticks(5.0) {
-        let input = ahead().with_heading(tick as f64 / 12.0).with_buttons(Buttons::JUMP, tick == 100);
+        let input = ahead().with_yaw_rad(tick as f64 / 12.0).with_buttons(Buttons::JUMP, tick == 100);
         server.run(1.0 / TICK_RATE_HZ, input);
         client.run(1.0 / TICK_RATE_HZ, input);
         assert_eq!(client.rig.state(), server.rig.state());

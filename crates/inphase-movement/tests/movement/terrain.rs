@@ -164,8 +164,8 @@ fn it_follows_a_height_field_in_a_straight_line() {
     let (mut rig, mut level) =
         (standing(Character::default(), [0.0, 0.3, 0.0], geometry), walker(floor_with(&[])));
     for _ in 0..ticks(7.0) {
-        stays_grounded(&mut rig, 1.0 / TICK_RATE_HZ, ahead().with_heading(0.5));
-        level.tick(ahead().with_heading(0.5));
+        stays_grounded(&mut rig, 1.0 / TICK_RATE_HZ, ahead().with_yaw_rad(0.5));
+        level.tick(ahead().with_yaw_rad(0.5));
         let Vec3 { x, y, z } = rig.position();
         assert_near(y, height(x, z), 0.09);
         assert!(Vec3::new(x, 0.0, z).distance(level.position()) < 0.01);
@@ -181,7 +181,7 @@ fn pushing_into_floors_and_walls_does_not_magnify_a_millimetre() {
         let mut first = walker(geometry.clone());
         let mut second = standing(Character::default(), [0.0007, 0.0, 0.0007], geometry);
         for tick in 0..ticks(5.0) {
-            let input = ahead().with_heading(-0.3 + 0.4 * libm::sin(tick as f64 / 20.0));
+            let input = ahead().with_yaw_rad(-0.3 + 0.4 * libm::sin(tick as f64 / 20.0));
             first.tick(input);
             second.tick(input);
             let apart_m = first.position().distance(second.position());

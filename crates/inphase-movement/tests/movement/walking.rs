@@ -31,9 +31,9 @@ fn it_accelerates_to_walking_speed_and_brakes_to_an_exact_rest() {
 }
 
 #[test]
-fn it_walks_and_faces_along_its_heading() {
+fn it_walks_and_faces_along_its_yaw() {
     let mut rig = walker(floor_with(&[]));
-    rig.run(1.0, ahead().with_heading(-90f64.to_radians()));
+    rig.run(1.0, ahead().with_yaw_rad(-90f64.to_radians()));
     assert!(rig.state().velocity.distance(Vec3::X * 4.5) < 1e-6);
     assert!((rig.state().rotation() * FORWARD).distance(Vec3::X) < 1e-6);
 }

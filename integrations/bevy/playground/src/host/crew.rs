@@ -46,12 +46,12 @@ pub struct Crew {
     ferry: EntityId,
     deck_hand: Option<EntityId>,
     errands_done: usize,
-    heading_rad: f64,
+    yaw_rad: f64,
 }
 
 impl Crew {
     pub fn new(tanker: EntityId, ferry: EntityId) -> Self {
-        Self { tanker, ferry, deck_hand: None, errands_done: 0, heading_rad: 0.0 }
+        Self { tanker, ferry, deck_hand: None, errands_done: 0, yaw_rad: 0.0 }
     }
 
     pub fn act(&mut self, bots: &mut Client) -> Result<(), Error> {
@@ -98,13 +98,13 @@ impl Crew {
         let (input, is_done) = match ROUND[self.errands_done % ROUND.len()] {
             Errand::Walk(to) => {
                 let way = (to - position).with_y(0.0);
-                self.heading_rad = f64::atan2(-way.x, -way.z);
+                self.yaw_rad = f64::atan2(-way.x, -way.z);
                 (input.with_stick(0.0, 1.0), way.length() < REACH_M)
             }
             Errand::Dodge => (input.with_stick(1.0, 0.0).with_buttons(Buttons::CUSTOM[0], true), true),
             Errand::AwaitFerry(stop) => (input, ferry.distance(FERRY_STOPS[stop]) < 0.05),
         };
         self.errands_done += usize::from(is_done);
-        bots.set_input::<Person>(id, input.with_heading(self.heading_rad))
+        bots.set_input::<Person>(id, input.with_yaw_rad(self.yaw_rad))
     }
 }

@@ -36,7 +36,7 @@ pub fn walk(
 ) {
     let walking = CharacterInput::default()
         .with_stick(keys.axis(KeyCode::KeyA, KeyCode::KeyD), keys.axis(KeyCode::KeyS, KeyCode::KeyW))
-        .with_heading(look.yaw_rad.into());
+        .with_yaw_rad(look.yaw_rad.into());
     input.0 = BUTTONS
         .into_iter()
         .fold(walking, |input, (key, button)| input.with_buttons(button, keys.touched(key)));
