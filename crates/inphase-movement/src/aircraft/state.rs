@@ -121,6 +121,7 @@ pub struct AircraftAux {
 #[non_exhaustive]
 pub enum AircraftCue {
     /// A wheel or a skid met the ground.
+    #[non_exhaustive]
     TouchedDown {
         /// How fast it was descending.
         speed_mps: f64,
@@ -128,6 +129,7 @@ pub enum AircraftCue {
     /// Nothing touches the ground any more.
     LiftedOff,
     /// The hull hit something hard.
+    #[non_exhaustive]
     Crashed {
         /// How fast it was moving into the surface.
         speed_mps: f64,

@@ -176,6 +176,7 @@ pub enum CharacterCue {
     /// The character jumped.
     Jumped,
     /// The character reached a floor.
+    #[non_exhaustive]
     Landed {
         /// How fast it was falling.
         speed_mps: f64,

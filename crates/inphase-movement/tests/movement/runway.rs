@@ -76,7 +76,7 @@ fn it_lands_gently_and_brakes_to_a_stop() {
     let touchdown = rig.position();
     rig.engage(None);
     rig.run(20.0, braking());
-    let [AircraftCue::TouchedDown { speed_mps }] = rig.cues[..] else { panic!("{:?}", rig.cues) };
+    let [AircraftCue::TouchedDown { speed_mps, .. }] = rig.cues[..] else { panic!("{:?}", rig.cues) };
     assert!(speed_mps < 1.5 && rig.state().body.velocity.length() < 0.01);
     assert!(rig.position().distance(touchdown) < 200.0);
     assert_near(rig.position().y, 1.14, 0.05);
@@ -95,7 +95,7 @@ fn a_dive_into_the_ground_is_a_crash_that_comes_to_rest_above_it() {
         assert!(rig.position().y > 0.59 && rig.position().y < 50.0);
     }
     assert!(
-        rig.cues.iter().any(|cue| matches!(cue, AircraftCue::Crashed { speed_mps } if *speed_mps > 30.0))
+        rig.cues.iter().any(|cue| matches!(cue, AircraftCue::Crashed { speed_mps, .. } if *speed_mps > 30.0))
     );
     assert!(rig.state().body.velocity.length() < 0.1, "{:?}", rig.state());
 }

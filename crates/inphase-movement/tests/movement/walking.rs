@@ -57,7 +57,7 @@ fn a_jump_is_as_high_at_any_tick_rate() {
 fn holding_jump_jumps_once_and_lands_once() {
     let mut rig = walker(floor_with(&[]));
     rig.run(3.0, jump());
-    let [CharacterCue::Jumped, CharacterCue::Landed { speed_mps }] = rig.cues[..] else {
+    let [CharacterCue::Jumped, CharacterCue::Landed { speed_mps, .. }] = rig.cues[..] else {
         panic!("{:?}", rig.cues)
     };
     assert_near(speed_mps, 6.6, 0.5);
