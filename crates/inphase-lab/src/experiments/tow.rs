@@ -112,7 +112,7 @@ fn offline_peak_tension_n() -> f64 {
             flight.set_body(tether.other, end.other().kind(), other);
             flight.step(&end.input(flight.state(), flight.aux(), other, t_s), &sky);
             if t_s >= SETTLING_S {
-                peak_n = peak_n.max(flight.state().rope_pull().length());
+                peak_n = peak_n.max(flight.state().rope_pull_n().length());
             }
         }
     }
@@ -164,13 +164,14 @@ impl End {
         let (view, own, other) = (other.view(), own.shown().body(), other.shown().body());
         if view != View::Present {
             let force = tether.pull(own, other);
-            client.edit::<Aircraft>(id, move |_, aux| (aux.force, aux.force_point) = (force, tether.hook))?;
+            client
+                .edit::<Aircraft>(id, move |_, aux| (aux.force_n, aux.force_point) = (force, tether.hook))?;
         } else if client.aux::<Aircraft>(id)?.tether.is_none() {
             client.edit::<Aircraft>(id, move |_, aux| aux.tether = Some(tether))?;
         }
         let (state, aux) = (client.state::<Aircraft>(id)?, client.aux::<Aircraft>(id)?);
         let (input, tension_n) =
-            (self.input(state, aux, other, t_s), (state.rope_pull() + aux.force).length());
+            (self.input(state, aux, other, t_s), (state.rope_pull_n() + aux.force_n).length());
         client.set_input::<Aircraft>(id, input)?;
         Ok(Some(tension_n))
     }

@@ -89,7 +89,7 @@ impl Flight<'_> {
         let (_, wing_drag) = settings.wing_coefficients(self.gauges.angle_of_attack_rad, controls.flaps);
         let drag_n = (wing_drag + settings.form_drag(controls)) * self.unit_force_n();
         let pull_n =
-            (self.state.rope_pull + self.aux.force).dot(self.state.body.velocity.normalize_or_zero());
+            (self.state.rope_pull_n + self.aux.force_n).dot(self.state.body.velocity.normalize_or_zero());
         drag_n - pull_n + settings.mass_kg * SPEED_GAIN_PER_S * (wanted.speed_mps - self.gauges.airspeed_mps)
     }
 
@@ -118,8 +118,8 @@ impl Flight<'_> {
     fn elevator(&self, climb_mps: f64) -> f64 {
         let (settings, controls) = (self.settings, self.state.controls);
         let rising_mps2 = GRAVITY_MPS2 + CLIMB_GAIN_PER_S * (climb_mps - self.gauges.climb_mps);
-        let thrust_up_n = self.state.power * self.full_thrust_n() * libm::sin(self.gauges.pitch_rad);
-        let outside_up_n = (self.state.rope_pull + self.aux.force).dot(settings.up);
+        let thrust_up_n = self.state.power_share * self.full_thrust_n() * libm::sin(self.gauges.pitch_rad);
+        let outside_up_n = (self.state.rope_pull_n + self.aux.force_n).dot(settings.up);
         let lift_n = (settings.mass_kg * rising_mps2 - thrust_up_n - outside_up_n)
             / libm::cos(self.gauges.bank_rad).max(MIN_BANK_COSINE);
         let lift = lift_n / self.unit_force_n() - settings.camber_lift - settings.flap_lift * controls.flaps;

@@ -53,7 +53,7 @@ impl Aircraft {
             heading_rad: libm::atan2(nose.x, -nose.z),
             angle_of_attack_rad: air.angle_of_attack_rad(),
             load_factor: (state.acceleration / GRAVITY_MPS2 + settings.up).dot(body.rotation * Vec3::Y),
-            rpm: idle_rpm + (settings.max_rpm - idle_rpm) * state.power,
+            rpm: idle_rpm + (settings.max_rpm - idle_rpm) * state.power_share,
             stalled: stalled && air.speed_mps() > STALL_WARNING_MIN_MPS,
         }
     }

@@ -28,12 +28,12 @@ impl Model for Aircraft {
         let mut state = AircraftState {
             body: Body { position: motion.position, rotation: motion.rotation.normalize(), velocity, spin },
             controls: Controls::default(),
-            power: 0.0,
+            power_share: 0.0,
             on_ground: false,
             tyre_flex: Vec3::ZERO,
             acceleration: Vec3::ZERO,
             angular_acceleration: Vec3::ZERO,
-            rope_pull: Vec3::ZERO,
+            rope_pull_n: Vec3::ZERO,
         };
         let (aux, mut input) = (AircraftAux::default(), AircraftInput::default());
         if self.can_fly(Airflow::new(state.body, aux.wind, self.settings.up)) {
@@ -45,7 +45,7 @@ impl Model for Aircraft {
             );
         }
         state.controls = input.controls();
-        state.power = state.controls.throttle;
+        state.power_share = state.controls.throttle;
         state
     }
 

@@ -22,14 +22,14 @@ pub struct AircraftState {
     /// Where the controls are, which lags where the pilot wants them.
     pub controls: Controls,
     /// The engine's share of full power, from 0 to 1, which lags the throttle.
-    pub power: f64,
+    pub power_share: f64,
     pub(super) on_ground: bool,
     /// How far the tyres are stretched, in body axes. It is what holds a braked aircraft still.
     pub(super) tyre_flex: Vec3,
     /// In the last sub-step, for viewers to predict with.
     pub(super) acceleration: Vec3,
     pub(super) angular_acceleration: Vec3,
-    pub(super) rope_pull: Vec3,
+    pub(super) rope_pull_n: Vec3,
 }
 
 impl AircraftState {
@@ -38,9 +38,9 @@ impl AircraftState {
         self.on_ground
     }
 
-    /// The force of the [tether](AircraftAux::tether), in newtons in the world.
-    pub fn rope_pull(&self) -> Vec3 {
-        self.rope_pull
+    /// The force of the [tether](AircraftAux::tether), in the world.
+    pub fn rope_pull_n(&self) -> Vec3 {
+        self.rope_pull_n
     }
 }
 
@@ -104,9 +104,9 @@ impl Controls {
 pub struct AircraftAux {
     /// The velocity of the air, in the world.
     pub wind: Vec3,
-    /// Any other force, in newtons in the world: a catapult, a winch.
-    pub force: Vec3,
-    /// Where `force` acts, in body axes.
+    /// Any other force, in the world: a catapult, a winch.
+    pub force_n: Vec3,
+    /// Where `force_n` acts, in body axes.
     pub force_point: Vec3,
     /// A rope to another entity.
     pub tether: Option<Tether>,

@@ -61,15 +61,15 @@ impl Aircraft {
         }
         state.controls.move_towards(wanted, dt_s);
         let wanted_power = if aux.engine_off { 0.0 } else { wanted.throttle };
-        let change = (wanted_power - state.power) * dt_s / (self.settings.spool_s + dt_s);
-        state.power = (state.power + change).clamp(0.0, 1.0);
+        let change = (wanted_power - state.power_share) * dt_s / (self.settings.spool_s + dt_s);
+        state.power_share = (state.power_share + change).clamp(0.0, 1.0);
     }
 
     fn flight_load(&self, state: &AircraftState, aux: &AircraftAux) -> Load {
         let air = Airflow::new(state.body, aux.wind, self.settings.up);
         let mut load = self.settings.air_load(air, state.controls);
-        load.force += FORWARD * (state.power * self.settings.full_thrust_n(air));
-        load += Load::at(aux.force_point, state.body.rotation.inverse() * aux.force);
+        load.force += FORWARD * (state.power_share * self.settings.full_thrust_n(air));
+        load += Load::at(aux.force_point, state.body.rotation.inverse() * aux.force_n);
         load
     }
 
@@ -145,14 +145,14 @@ fn rope_load(
     far_end: Option<Body>,
     cues: &mut Vec<AircraftCue>,
 ) -> Load {
-    state.rope_pull = Vec3::ZERO;
+    state.rope_pull_n = Vec3::ZERO;
     let Some((tether, far_end)) = aux.tether.zip(far_end) else { return Load::default() };
     let pull = tether.pull(state.body, far_end);
     if !pull.is_finite() || tether.breaking_force_n.is_some_and(|limit_n| pull.length() > limit_n) {
         cues.push(AircraftCue::RopeBroke);
         return Load::default();
     }
-    state.rope_pull = pull;
+    state.rope_pull_n = pull;
     Load::at(tether.hook, state.body.rotation.inverse() * pull)
 }
 

@@ -144,18 +144,18 @@ impl<C> CharacterState<C> {
 #[non_exhaustive]
 pub struct CharacterAux {
     /// On walking, sprinting and crouching speed.
-    pub speed: f64,
+    pub speed_factor: f64,
     /// On the height of a jump.
-    pub jump_height: f64,
+    pub jump_height_factor: f64,
     /// On gravity.
-    pub gravity: f64,
+    pub gravity_factor: f64,
     /// On acceleration and friction on the floor: low on ice.
-    pub grip: f64,
+    pub grip_factor: f64,
 }
 
 impl Default for CharacterAux {
     fn default() -> Self {
-        Self { speed: 1.0, jump_height: 1.0, gravity: 1.0, grip: 1.0 }
+        Self { speed_factor: 1.0, jump_height_factor: 1.0, gravity_factor: 1.0, grip_factor: 1.0 }
     }
 }
 
@@ -163,9 +163,13 @@ impl CharacterAux {
     /// Aux can come from a former owner, so nothing in it is trusted to be a sensible number.
     pub(super) fn bounded(self) -> Self {
         const MAX_FACTOR: f64 = 100.0;
-        let [speed, jump_height, gravity, grip] = [self.speed, self.jump_height, self.gravity, self.grip]
-            .map(|factor| if factor.is_nan() { 1.0 } else { factor.clamp(0.0, MAX_FACTOR) });
-        Self { speed, jump_height, gravity, grip }
+        let bound = |factor: f64| if factor.is_nan() { 1.0 } else { factor.clamp(0.0, MAX_FACTOR) };
+        Self {
+            speed_factor: bound(self.speed_factor),
+            jump_height_factor: bound(self.jump_height_factor),
+            gravity_factor: bound(self.gravity_factor),
+            grip_factor: bound(self.grip_factor),
+        }
     }
 }
 

@@ -112,14 +112,14 @@ impl<M: CustomMove> Step<'_, M> {
         let running = self.input.stick() != Vec3::ZERO && !state.crouched && state.clip().is_none();
         let sprinting = self.input.buttons().contains(Buttons::SPRINT) && running && !state.winded;
         // A jump keeps a sprint's speed, so it keeps its cost: otherwise hopping would sprint for free.
-        let walk_mps = settings.walk_speed_mps * self.aux.speed;
+        let walk_mps = settings.walk_speed_mps * self.aux.speed_factor;
         let air_mps = if state.grounded { 0.0 } else { across(state.velocity, self.mover.up).length() };
         let spends = sprinting || (state.sprinted && air_mps > walk_mps + NEGLIGIBLE_M);
         let duration_s = if spends { -settings.sprint_duration_s } else { settings.recovery_duration_s };
         state.stamina = (state.stamina + self.mover.dt_s / duration_s).clamp(0.0, 1.0);
         state.sprinted = spends;
         state.winded = state.stamina == 0.0 || (state.winded && state.stamina < SECOND_WIND);
-        self.aux.speed
+        self.aux.speed_factor
             * match (state.crouched, sprinting) {
                 (true, _) => settings.crouch_speed_mps,
                 (false, true) => settings.sprint_speed_mps,
@@ -165,7 +165,8 @@ impl<M: CustomMove> Step<'_, M> {
 
     fn jump(&mut self, pace_mps: f64) {
         let settings = &self.character.settings;
-        let speed_mps = (2.0 * settings.gravity_mps2 * settings.jump_height_m * self.aux.jump_height).sqrt();
+        let speed_mps =
+            (2.0 * settings.gravity_mps2 * settings.jump_height_m * self.aux.jump_height_factor).sqrt();
         // The floor gets its tick of friction first, or a chain of jumps would keep any speed for ever.
         self.state.velocity = self.steer_by_stick(pace_mps) + self.mover.up * speed_mps;
         self.state.jump_wanted_s = 0.0;
@@ -234,7 +235,7 @@ impl<M: CustomMove> Step<'_, M> {
         if self.state.grounded {
             let rate_mps2 =
                 if wish == Vec3::ZERO { settings.friction_mps2 } else { settings.acceleration_mps2 };
-            vector_towards(velocity, wish * pace_mps, rate_mps2 * self.aux.grip * dt_s)
+            vector_towards(velocity, wish * pace_mps, rate_mps2 * self.aux.grip_factor * dt_s)
         } else {
             // Steering keeps the speed that the character came with, and adds none past its pace.
             (velocity + wish * (settings.air_control_mps2 * dt_s))
@@ -255,7 +256,9 @@ impl<M: CustomMove> Step<'_, M> {
         // Half of gravity before the move and half after, so that a jump is as high at any tick rate.
         let with_half_gravity = |velocity: Vec3| {
             let room_mps = (velocity.dot(mover.up) + settings.max_fall_speed_mps).max(0.0);
-            velocity - mover.up * (settings.gravity_mps2 * self.aux.gravity * mover.dt_s / 2.0).min(room_mps)
+            velocity
+                - mover.up
+                    * (settings.gravity_mps2 * self.aux.gravity_factor * mover.dt_s / 2.0).min(room_mps)
         };
         let velocity = with_half_gravity(horizontal + mover.up * state.velocity.dot(mover.up));
         let mut arrival = mover.fall(state.position, velocity);

@@ -107,7 +107,7 @@ proptest! {
         let mut allowed_m = energy_height_m(&rig) + 1.0;
         for input in script.into_iter().flat_map(|(input, ticks)| std::iter::repeat_n(input, ticks)) {
             rig.tick(input);
-            allowed_m += rig.state().power * settings.power_w / (settings.mass_kg * 9.81) / TICK_RATE_HZ;
+            allowed_m += rig.state().power_share * settings.power_w / (settings.mass_kg * 9.81) / TICK_RATE_HZ;
             prop_assert!(energy_height_m(&rig) < allowed_m && rig.state().body.rotation.is_finite());
             prop_assert!(rig.position().y > settings.hull_radius_m - 0.01);
         }

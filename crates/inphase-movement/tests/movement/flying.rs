@@ -127,7 +127,7 @@ fn the_engine_spools_up_and_stops() {
     let mut rig = flying(Aircraft::default(), 0.0);
     assert_eq!(rig.signal("rpm"), Some(700.0));
     rig.run(0.8, clean().with_throttle(1.0));
-    assert_near(rig.state().power, 0.63, 0.01);
+    assert_near(rig.state().power_share, 0.63, 0.01);
     rig.sandbox.edit(|_, aux| aux.engine_off = true);
     rig.run(8.0, clean().with_throttle(1.0));
     assert_near(rig.gauges().rpm, 0.0, 1.0);
@@ -152,7 +152,7 @@ fn wind_carries_it_and_an_outside_force_pushes_it() {
     rig.run(60.0, clean());
     assert_near(rig.state().body.velocity.z, -40.0, 0.3);
     rig.engage(None);
-    rig.sandbox.edit(|_, aux| aux.force = FORWARD * 5000.0);
+    rig.sandbox.edit(|_, aux| aux.force_n = FORWARD * 5000.0);
     rig.run(0.2, rig.state().controls.to_input());
     assert_near(rig.gauges().airspeed_mps, 51.0, 0.3);
 }

@@ -45,15 +45,15 @@ fn tow(weak_link_n: f64) -> [Rig<Aircraft>; 2] {
 fn a_tug_lifts_a_glider_and_then_pulls_with_just_its_drag() {
     let [tug, glider] = tow(5000.0);
     assert_near(glider.position().y, 600.0, 2.0);
-    assert_near(glider.state().rope_pull().length(), 115.0, 15.0);
-    assert!((tug.state().rope_pull() + glider.state().rope_pull()).length() < 1.0);
+    assert_near(glider.state().rope_pull_n().length(), 115.0, 15.0);
+    assert!((tug.state().rope_pull_n() + glider.state().rope_pull_n()).length() < 1.0);
 }
 
 #[test]
 fn a_weak_link_breaks_once() {
     let [_, glider] = tow(200.0);
     assert_eq!(glider.cues, [AircraftCue::RopeBroke]);
-    assert_eq!((glider.sandbox.aux().tether, glider.state().rope_pull()), (None, Vec3::ZERO));
+    assert_eq!((glider.sandbox.aux().tether, glider.state().rope_pull_n()), (None, Vec3::ZERO));
 }
 
 fn any_end() -> impl Strategy<Value = Body> {

@@ -143,7 +143,7 @@ fn a_push_throws_it_and_a_buff_speeds_it() {
     rig.sandbox.edit(|state, _| state.push([10.0, 5.0, 0.0]));
     rig.run(0.25, still());
     assert!(rig.position().distance(Vec3::new(2.5, 0.625, 0.0)) < 1e-6);
-    rig.sandbox.edit(|_, aux| aux.speed = 2.0);
+    rig.sandbox.edit(|_, aux| aux.speed_factor = 2.0);
     rig.run(2.0, ahead());
     assert_near(rig.state().velocity.z, -9.0, 1e-9);
 }
