@@ -9,7 +9,6 @@ use inphase::{Body, Motion, Signal, Vec3};
 use super::aero::Airflow;
 use super::{Aircraft, AircraftAux, AircraftCue, AircraftInput, AircraftState, Autopilot, Controls};
 use crate::collision::{Level, Surroundings};
-use crate::version::fingerprint;
 
 /// Outlasts a burst of loss. After it the stick is centred, and the levers stay where they were.
 const GUESS_LIMIT: Duration = Duration::from_millis(500);
@@ -104,7 +103,7 @@ impl Model for Aircraft {
     }
 
     fn version(&self) -> u64 {
-        fingerprint(&self.settings)
+        self.settings.version()
     }
 
     fn guess_input(&self, last: &AircraftInput, age: Duration) -> AircraftInput {

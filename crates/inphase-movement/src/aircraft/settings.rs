@@ -4,6 +4,7 @@ use inphase::Vec3;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{InvalidSetting, require, require_each};
+use crate::version::Fingerprint;
 
 /// Each costs a sweep in every sub-step near the ground.
 const MAX_CONTACTS: usize = 16;
@@ -167,6 +168,44 @@ impl AircraftSettings {
             tow_hook: Vec3::new(0.0, 0.0, -2.2),
             ..Self::light_plane()
         }
+    }
+
+    pub(super) fn version(&self) -> u64 {
+        let numbers = [
+            self.mass_kg,
+            self.wing_area_m2,
+            self.span_m,
+            self.camber_lift,
+            self.lift_slope,
+            self.stall_angle_rad,
+            self.parasite_drag,
+            self.flap_lift,
+            self.flap_drag,
+            self.airbrake_drag,
+            self.gear_drag,
+            self.pitch_stability,
+            self.pitch_damping,
+            self.yaw_stability,
+            self.yaw_damping,
+            self.dihedral_effect,
+            self.neutral_angle_rad,
+            self.elevator_authority_rad,
+            self.trim_authority_rad,
+            self.aileron_moment,
+            self.rudder_moment,
+            self.power_w,
+            self.static_thrust_n,
+            self.spool_s,
+            self.idle_rpm,
+            self.max_rpm,
+            self.hull_radius_m,
+        ];
+        Fingerprint::new()
+            .numbers(&numbers)
+            .vectors(&[self.up, self.inertia_kg_m2, self.tow_hook])
+            .vectors(&self.wheels)
+            .vectors(&self.skids)
+            .finish()
     }
 
     pub(super) fn validate(&self) -> Result<(), InvalidSetting> {

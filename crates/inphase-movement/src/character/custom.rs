@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Buttons, CharacterCue};
-use crate::version::fingerprint;
+use crate::version::Fingerprint;
 
 /// A move of the game's own. A pair of moves is a move, and the first of the pair takes precedence.
 pub trait CustomMove: Send + Sync + 'static {
@@ -95,7 +95,7 @@ impl<A: CustomMove, B: CustomMove> CustomMove for (A, B) {
     }
 
     fn version(&self) -> u64 {
-        fingerprint(&(self.0.version(), self.1.version()))
+        Fingerprint::new().word(self.0.version()).word(self.1.version()).finish()
     }
 }
 
@@ -163,6 +163,7 @@ impl CustomMove for Dodge {
     }
 
     fn version(&self) -> u64 {
-        fingerprint(self)
+        let numbers = [self.speed_mps, self.duration_s, self.cooldown_s, self.stamina_cost];
+        Fingerprint::new().word(self.button.0.into()).numbers(&numbers).finish()
     }
 }

@@ -28,7 +28,7 @@ pub struct CharacterInput {
 
 /// A set of held buttons. A jump or a dodge happens when its button goes down, not while it is held.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Buttons(u8);
+pub struct Buttons(pub(super) u8);
 
 impl Buttons {
     /// No button.

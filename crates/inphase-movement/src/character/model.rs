@@ -6,10 +6,10 @@ use inphase::model::{CuePolicy, Model, Step};
 use inphase::{EntityId, Motion, Quat, Signal, Vec3};
 
 use super::root_motion::CLIP_SIGNALS;
-use super::{Character, CharacterAux, CharacterCue, CharacterInput, CharacterState, CustomMove};
+use super::{Character, CharacterAux, CharacterCue, CharacterInput, CharacterState, Clip, CustomMove};
 use crate::collision::{Level, Surroundings};
 use crate::maths::{FORWARD, levelled};
-use crate::version::fingerprint;
+use crate::version::Fingerprint;
 
 /// Outlasts a burst of loss, yet stops a vanished player within a few metres.
 const GUESS_LIMIT: Duration = Duration::from_millis(500);
@@ -72,7 +72,8 @@ impl<M: CustomMove> Model for Character<M> {
     }
 
     fn version(&self) -> u64 {
-        fingerprint(&(&self.settings, &self.clips, self.custom.version()))
+        let own = Fingerprint::new().word(self.settings.version()).word(self.custom.version());
+        self.clips.iter().map(Clip::version).fold(own, Fingerprint::word).finish()
     }
 
     fn merge_inputs(&self, earlier: &CharacterInput, later: &CharacterInput) -> CharacterInput {

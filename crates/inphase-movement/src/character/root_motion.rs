@@ -7,6 +7,7 @@ use inphase::{Quat, Vec3};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{InvalidSetting, require};
+use crate::version::Fingerprint;
 
 /// Ten minutes, far beyond any animation.
 const MAX_DURATION_S: f64 = 600.0;
@@ -85,6 +86,16 @@ impl Clip {
         require(turns, "a clip's turns", "two or more, and finite")?;
         require((0.0..=1.0).contains(&self.stamina_cost), "a clip's stamina cost", "from 0 to 1")?;
         require(self.interruptible_after_s >= 0.0, "a clip's time before interruption", "zero or more")
+    }
+
+    pub(super) fn version(&self) -> u64 {
+        Fingerprint::new()
+            .numbers(&[self.duration_s, self.stamina_cost, self.interruptible_after_s])
+            .vectors(&self.positions)
+            .numbers(&self.turns_rad)
+            .word(self.flies.into())
+            .word(self.scripted.into())
+            .finish()
     }
 
     pub(super) fn is_over(&self, time_s: f64) -> bool {

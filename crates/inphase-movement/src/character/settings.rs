@@ -4,6 +4,7 @@ use inphase::Vec3;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{InvalidSetting, require, require_each};
+use crate::version::Fingerprint;
 
 /// The same on every peer. The defaults are an adult in an action game: quicker and heavier than life.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -77,6 +78,30 @@ impl Default for CharacterSettings {
 }
 
 impl CharacterSettings {
+    pub(super) fn version(&self) -> u64 {
+        let numbers = [
+            self.radius_m,
+            self.height_m,
+            self.crouched_height_m,
+            self.step_height_m,
+            self.max_slope_rad,
+            self.walk_speed_mps,
+            self.sprint_speed_mps,
+            self.crouch_speed_mps,
+            self.acceleration_mps2,
+            self.friction_mps2,
+            self.air_control_mps2,
+            self.turn_rate_rad_per_s,
+            self.gravity_mps2,
+            self.max_fall_speed_mps,
+            self.jump_height_m,
+            self.jump_grace_s,
+            self.sprint_duration_s,
+            self.recovery_duration_s,
+        ];
+        Fingerprint::new().numbers(&numbers).vectors(&[self.up]).finish()
+    }
+
     pub(super) fn validate(&self) -> Result<(), InvalidSetting> {
         require((self.up.length() - 1.0).abs() < 1e-6, "up", "a unit vector")?;
         require_each!(self, 0.01..=100.0, "from 0.01 to 100": radius_m, height_m);

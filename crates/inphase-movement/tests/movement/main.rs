@@ -8,4 +8,5 @@ mod runway;
 mod support;
 mod terrain;
 mod towing;
+mod versions;
 mod walking;

@@ -1,0 +1,91 @@
+//! The versions that peers compare when they join.
+
+use std::collections::BTreeSet;
+
+use inphase::model::Model;
+use inphase_movement::*;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+/// A change here makes this release refuse peers of the last. That is right only if a step's results have changed.
+#[test]
+fn the_ready_made_models_keep_their_versions() {
+    let mut rolling = Character::default();
+    rolling.add_clip(Clip::new(0.5, [FORWARD * 0.0, FORWARD])).unwrap();
+    let versions = [
+        Character::default().version(),
+        rolling.version(),
+        Dodge::default().version(),
+        Aircraft::default().version(),
+        Aircraft::glider().version(),
+    ];
+    assert_eq!(
+        versions,
+        [
+            0x20e2_7c51_5eb1_41c7,
+            0xf1ca_15f2_70cf_e2f4,
+            0x4f64_11ed_952e_ae11,
+            0xeb3f_cd6a_d878_140a,
+            0xe363_9456_5cae_0708
+        ]
+    );
+}
+
+/// A copy of `value` for each number in it, with that number changed a little.
+fn nudged(value: &Value) -> Vec<Value> {
+    let keys: Vec<String> = match value {
+        Value::Object(fields) => fields.keys().cloned().collect(),
+        Value::Array(items) => (0..items.len()).map(|index| index.to_string()).collect(),
+        number => return vec![(number.as_f64().unwrap() + 1e-7).into()],
+    };
+    let mut copies = Vec::new();
+    for pointer in keys.iter().map(|key| format!("/{key}")) {
+        for part in nudged(value.pointer(&pointer).unwrap()) {
+            let mut copy = value.clone();
+            *copy.pointer_mut(&pointer).unwrap() = part;
+            copies.push(copy);
+        }
+    }
+    copies
+}
+
+/// `up` is left out, because it is normalised.
+fn assert_each_number_counts<S: Default + Serialize + DeserializeOwned>(version: impl Fn(S) -> u64) {
+    let mut settings = serde_json::to_value(S::default()).unwrap();
+    settings.as_object_mut().unwrap().remove("up");
+    let mut seen = BTreeSet::from([version(S::default())]);
+    for changed in nudged(&settings) {
+        assert!(seen.insert(version(S::deserialize(&changed).unwrap())), "{changed}");
+    }
+    assert!(seen.len() > 18);
+    let sideways = S::deserialize(serde_json::json!({ "up": inphase::Vec3::Z })).unwrap();
+    assert!(seen.insert(version(sideways)));
+}
+
+#[test]
+fn every_setting_changes_the_version() {
+    assert_each_number_counts(|settings| Character::new(settings).unwrap().version());
+    assert_each_number_counts(|settings| Aircraft::new(settings).unwrap().version());
+}
+
+#[test]
+fn every_part_of_a_clip_changes_the_version() {
+    let clip = || Clip::new(0.5, [FORWARD * 0.0, FORWARD]);
+    let clips = [
+        clip(),
+        Clip::new(0.6, [FORWARD * 0.0, FORWARD]),
+        Clip::new(0.5, [FORWARD * 0.0, FORWARD * 2.0]),
+        clip().with_turns([0.0, 1.0]),
+        clip().flying(),
+        clip().scripted(),
+        clip().with_stamina_cost(0.1),
+        clip().interruptible_after(0.1),
+    ];
+    let versions = clips.map(|clip| {
+        let mut character = Character::default();
+        character.add_clip(clip).unwrap();
+        character.version()
+    });
+    assert_eq!(BTreeSet::from(versions).len(), versions.len());
+}
