@@ -29,3 +29,4 @@ mod viewing_limits;
 mod viewing_smoothness;
 mod viewing_together;
 mod walker;
+mod wrapped_models;

@@ -49,13 +49,10 @@ impl Model for Aircraft {
     }
 
     fn step(&self, state: &mut AircraftState, input: &AircraftInput, step: &mut Step<'_, Self>) {
-        let own = step.entity();
-        // An aircraft that others can stand on is a base, but no obstacle to itself.
-        let poses = |entity| if entity == own { None } else { step.body(entity) };
-        let surroundings = Surroundings { level: step.world(), poses: &poses };
-        for cue in self.advance(state, *input, step.aux(), surroundings, step.seconds()) {
+        let mut aux = *step.aux();
+        for cue in self.advance(state, *input, &mut aux, step.world(), step) {
             if cue == AircraftCue::RopeBroke {
-                step.aux_mut().tether = None;
+                *step.aux_mut() = aux;
             }
             step.raise(cue);
         }
@@ -116,6 +113,29 @@ impl Model for Aircraft {
 }
 
 impl Aircraft {
+    /// Steps the aircraft from inside a model of your own, which adds input or state such as fuel and weapons.
+    ///
+    /// `step` is that model's, and gives the step's length and where other entities are. The cues are returned for it
+    /// to raise. `aux` changes only with [`AircraftCue::RopeBroke`], when it loses its tether: keep that change.
+    #[must_use = "the cues are not raised"]
+    pub fn advance(
+        &self,
+        state: &mut AircraftState,
+        input: AircraftInput,
+        aux: &mut AircraftAux,
+        level: &Level,
+        step: &Step<'_, impl Model>,
+    ) -> Vec<AircraftCue> {
+        // An aircraft that others can stand on is a base, but no obstacle to itself.
+        let poses = |entity| if entity == step.entity() { None } else { step.body(entity) };
+        let cues =
+            self.advance_among(state, input, aux, Surroundings { level, poses: &poses }, step.seconds());
+        if cues.contains(&AircraftCue::RopeBroke) {
+            aux.tether = None;
+        }
+        cues
+    }
+
     /// The top of the signal's range, which may not be empty even on a glider.
     fn top_rpm(&self) -> f64 {
         self.settings.max_rpm.max(1.0)

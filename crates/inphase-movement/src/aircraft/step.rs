@@ -22,7 +22,7 @@ const CRASH_SPEED_MPS: f64 = 3.0;
 const REST_RATE: f64 = 1e-5;
 
 impl Aircraft {
-    pub(super) fn advance(
+    pub(super) fn advance_among(
         &self,
         state: &mut AircraftState,
         input: AircraftInput,

@@ -14,6 +14,25 @@ use crate::version::Fingerprint;
 /// Outlasts a burst of loss, yet stops a vanished player within a few metres.
 const GUESS_LIMIT: Duration = Duration::from_millis(500);
 
+impl<M: CustomMove> Character<M> {
+    /// Steps the character from inside a model of your own, which adds input or state such as aim and ammunition.
+    ///
+    /// `step` is that model's, and gives the step's length and where the bases are. The cues are returned for it to
+    /// raise. [`Model::step`] does this and no more.
+    #[must_use = "the cues are not raised"]
+    pub fn advance(
+        &self,
+        state: &mut CharacterState<M::State>,
+        input: CharacterInput,
+        aux: &CharacterAux,
+        level: &Level,
+        step: &Step<'_, impl Model>,
+    ) -> Vec<CharacterCue> {
+        let surroundings = Surroundings { level, poses: &|entity| step.body(entity) };
+        self.advance_among(state, input, aux, surroundings, step.seconds())
+    }
+}
+
 impl<M: CustomMove> Model for Character<M> {
     type Input = CharacterInput;
     type State = CharacterState<M::State>;
@@ -39,8 +58,7 @@ impl<M: CustomMove> Model for Character<M> {
     }
 
     fn step(&self, state: &mut Self::State, input: &CharacterInput, step: &mut Step<'_, Self>) {
-        let surroundings = Surroundings { level: step.world(), poses: &|entity| step.body(entity) };
-        for cue in self.advance(state, *input, step.aux(), surroundings, step.seconds()) {
+        for cue in self.advance(state, *input, step.aux(), step.world(), step) {
             step.raise(cue);
         }
     }

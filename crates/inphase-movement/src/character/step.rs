@@ -25,7 +25,7 @@ struct Step<'a, M: CustomMove> {
 }
 
 impl<M: CustomMove> Character<M> {
-    pub(super) fn advance(
+    pub(super) fn advance_among(
         &self,
         state: &mut CharacterState<M::State>,
         input: CharacterInput,
