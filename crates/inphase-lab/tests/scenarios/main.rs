@@ -4,6 +4,7 @@ mod aircraft;
 mod authority;
 mod broker;
 mod character;
+mod character_options;
 mod clocks;
 mod corrections;
 mod crew;

@@ -10,13 +10,16 @@ mod settings;
 mod slide;
 mod state;
 mod step;
+mod tolerance;
 
 pub use custom::{CustomMove, Dodge, DodgeState, Steering, Stride};
+use inphase::model::Stepping;
 pub use input::{Buttons, CharacterInput};
 pub use root_motion::{Clip, ClipId, shown_clip};
 pub use settings::CharacterSettings;
 pub use state::{CharacterAux, CharacterCue, CharacterState};
 
+use self::tolerance::Tolerance;
 use crate::error::{InvalidSetting, require};
 
 /// An input names a clip in one byte, and keeps zero for none.
@@ -29,6 +32,9 @@ pub struct Character<M = ()> {
     settings: CharacterSettings,
     clips: Vec<Clip>,
     custom: M,
+    stepping: Stepping,
+    /// `None` asks for the same bits.
+    tolerance: Option<Tolerance>,
 }
 
 impl Character {
@@ -41,17 +47,38 @@ impl Character {
 
     /// Adds a custom move, or several as nested pairs.
     pub fn with_move<M: CustomMove>(self, custom: M) -> Character<M> {
-        Character { settings: self.settings, clips: self.clips, custom }
+        let Self { settings, clips, stepping, tolerance, custom: () } = self;
+        Character { settings, clips, custom, stepping, tolerance }
     }
 }
 
 impl Default for Character {
     fn default() -> Self {
-        Self { settings: CharacterSettings::default(), clips: Vec::new(), custom: () }
+        Self {
+            settings: CharacterSettings::default(),
+            clips: Vec::new(),
+            custom: (),
+            stepping: Stepping::Fixed,
+            tolerance: None,
+        }
     }
 }
 
 impl<M: CustomMove> Character<M> {
+    /// Chooses between a step for each tick, which is the default, and a move for each of the player's frames.
+    #[must_use]
+    pub fn with_stepping(self, stepping: Stepping) -> Self {
+        Self { stepping, ..self }
+    }
+
+    /// Lets a prediction stand while it is this near the server's position and velocity, and the same in all else:
+    /// for collision that differs a little between peers. By default any difference is replayed.
+    ///
+    /// It changes no step, so peers need not agree on it.
+    pub fn with_error_tolerance(self, position_m: f64, velocity_mps: f64) -> Result<Self, InvalidSetting> {
+        Ok(Self { tolerance: Some(Tolerance::new(position_m, velocity_mps)?), ..self })
+    }
+
     /// Adds a root-motion clip, of at most 255.
     pub fn add_clip(&mut self, clip: Clip) -> Result<ClipId, InvalidSetting> {
         clip.validate()?;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use inphase::model::{CuePolicy, Model, Step};
+use inphase::model::{CuePolicy, Model, Step, Stepping};
 use inphase::{EntityId, Motion, Quat, Signal, Vec3};
 
 use super::root_motion::CLIP_SIGNALS;
@@ -87,6 +87,14 @@ impl<M: CustomMove> Model for Character<M> {
             state.playback.map_or((0.0, 0.0), |(id, time_s)| (f64::from(id.0) + 1.0, time_s));
         let stamina = state.stamina.clamp(0.0, 1.0);
         values.copy_from_slice(&[state.grounded.into(), state.crouched.into(), stamina, clip, time_s]);
+    }
+
+    fn stepping(&self) -> Stepping {
+        self.stepping
+    }
+
+    fn should_reconcile(&self, predicted: &Self::State, truth: &Self::State) -> bool {
+        !self.tolerance.is_some_and(|tolerance| tolerance.allows(predicted, truth))
     }
 
     fn version(&self) -> u64 {
