@@ -5,11 +5,13 @@
 
 use std::fmt::Debug;
 
-use inphase::Vec3;
+use inphase::{EntityId, Vec3};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::slide::Mover;
 use super::{Buttons, CharacterCue};
+use crate::collision::{Capsule, Hit};
 use crate::version::Fingerprint;
 
 /// A move of the game's own. A pair of moves is a move, and the first of the pair takes precedence.
@@ -58,6 +60,8 @@ pub struct Stride<'a> {
     pub position: Vec3,
     /// Whether the character stands on a floor.
     pub grounded: bool,
+    /// The entity that the character [rides](crate::CharacterState::base). Vectors are then in its frame.
+    pub base: Option<EntityId>,
     /// A clip or an earlier move has the character, and this move's steering will be ignored.
     pub busy: bool,
     /// The ordinary speed with the stick fully forward.
@@ -66,10 +70,29 @@ pub struct Stride<'a> {
     pub velocity: Vec3,
     /// From 0 to 1. A move may spend it.
     pub stamina: f64,
+    pub(super) mover: &'a Mover<'a>,
     pub(super) cues: &'a mut Vec<CharacterCue>,
 }
 
 impl Stride<'_> {
+    /// The character's shape where it is, crouched or not. It is a millimetre thin, so that it is clear of whatever
+    /// the character rests against.
+    pub fn capsule(&self) -> Capsule {
+        self.mover.core(self.position)
+    }
+
+    /// The first surface of the level, fixed or on any base, that `capsule` would meet in moving by `displacement`
+    /// as the tick starts. Nothing is moved.
+    pub fn sweep(&self, capsule: Capsule, displacement: Vec3) -> Option<Hit> {
+        let touch = self.mover.scene.sweep(capsule, displacement, 0.0..0.0)?;
+        Some(Hit::new(touch.fraction, touch.point, touch.normal))
+    }
+
+    /// The unit normal of the floor underfoot, or `None` in the air. Each call costs a sweep.
+    pub fn floor_normal(&self) -> Option<Vec3> {
+        if self.grounded { self.mover.floor_normal(self.position) } else { None }
+    }
+
     /// Raises [`CharacterCue::Custom`].
     pub fn raise(&mut self, cue: u8) {
         self.cues.push(CharacterCue::Custom(cue));

@@ -88,9 +88,19 @@ impl Mover<'_> {
         let Some(Floor { feet, touch, .. }) = floor else {
             return Arrival { position: slide.position, velocity: slide.velocity, footing: Footing::Air };
         };
-        let normal = if self.is_walkable(touch.normal) { touch.normal } else { self.up };
+        let normal = self.bearing_normal(touch);
         let velocity = touch.velocity + self.along_slope(slide.velocity - touch.velocity, normal);
         Arrival { position: feet, velocity, footing: Footing::Floor { base: touch.base } }
+    }
+
+    /// The normal of the floor that `feet` stand on.
+    pub fn floor_normal(&self, feet: Vec3) -> Option<Vec3> {
+        self.find_floor(feet, LANDING_REACH_M).map(|floor| self.bearing_normal(floor.touch))
+    }
+
+    /// The edge of a step is touched at a steep angle, but is walked as level.
+    fn bearing_normal(&self, touch: Touch) -> Vec3 {
+        if self.is_walkable(touch.normal) { touch.normal } else { self.up }
     }
 
     /// Lowers the capsule by up to `reach_m` as the step ends.

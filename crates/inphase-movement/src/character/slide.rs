@@ -3,6 +3,8 @@
 //! A blocked velocity is replaced by the nearest one that enters no surface met so far. That is a projection on a
 //! convex set, which never moves two velocities further apart, so pushing into a wall does not magnify an error.
 
+use std::fmt;
+
 use inphase::Vec3;
 
 use crate::collision::{Capsule, Overlap, Scene, Touch};
@@ -32,6 +34,12 @@ pub(super) struct Mover<'a> {
     /// The cosine of the steepest floor.
     pub min_floor_up: f64,
     pub dt_s: f64,
+}
+
+impl fmt::Debug for Mover<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Mover").finish_non_exhaustive()
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

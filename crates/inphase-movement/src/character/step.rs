@@ -138,10 +138,12 @@ impl<M: CustomMove> Step<'_, M> {
             up: self.mover.up,
             position: self.state.position,
             grounded: self.state.grounded,
+            base: self.state.base,
             busy,
             pace_mps,
             velocity: self.state.velocity,
             stamina: self.state.stamina,
+            mover: &self.mover,
             cues: &mut self.cues,
         };
         let steering = self.character.custom.steer(&mut self.state.custom, &mut stride);

@@ -3,6 +3,7 @@
 mod any_input;
 mod flying;
 mod moves;
+mod queries;
 mod riding;
 mod runway;
 mod support;
