@@ -25,7 +25,7 @@ use bevy_transform::TransformSystems;
 pub use components::{Controlled, Networked, NetworkedEntities, Signals, ViewAs};
 pub use messages::{ClientNews, Refused, ServerNews};
 pub use model::{CueStatus, ModelCue, ModelInput, ModelPlugin, ModelState};
-pub use origin::{FloatingOrigin, OriginAnchor, OriginShifted};
+pub use origin::{OriginAnchor, OriginShifted, WorldOrigin};
 pub use publish::{Publish, Teleport};
 pub use replicate::Replicate;
 pub use session::Session;
@@ -62,7 +62,7 @@ impl Plugin for InphasePlugin {
         let publish =
             (replicate::spawn, publish::set_signals, publish::publish, mirror::set_views, session::flush);
         app.init_resource::<NetworkedEntities>()
-            .init_resource::<FloatingOrigin>()
+            .init_resource::<WorldOrigin>()
             .add_message::<ClientNews>()
             .add_message::<ServerNews>()
             .add_message::<Refused>()

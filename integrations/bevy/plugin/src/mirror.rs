@@ -9,8 +9,8 @@ use inphase::{Authority, Body, Client, ClientEvent, EntityId, Handover, Schema, 
 
 use crate::publish::body_of;
 use crate::{
-    ClientNews, Controlled, FloatingOrigin, Networked, NetworkedEntities, Pose, Publish, Refused, ServerNews,
-    Session, Signals, ToBevy, ViewAs,
+    ClientNews, Controlled, Networked, NetworkedEntities, Pose, Publish, Refused, ServerNews, Session,
+    Signals, ToBevy, ViewAs, WorldOrigin,
 };
 
 /// One entity, on whichever side shows it.
@@ -84,7 +84,7 @@ pub(crate) fn despawn_gone(
 pub(crate) fn spawn_new(
     mut commands: Commands,
     session: If<Res<Session>>,
-    origin: Res<FloatingOrigin>,
+    origin: Res<WorldOrigin>,
     mut entities: ResMut<NetworkedEntities>,
 ) {
     // A host goes by its server, or an entity that it despawns would come back until its player's view caught up.
@@ -135,7 +135,7 @@ pub(crate) fn show(mut commands: Commands, session: If<Res<Session>>, mut entiti
 pub(crate) fn resume_from_handovers(
     session: If<Res<Session>>,
     (mut client_news, mut server_news): (MessageReader<ClientNews>, MessageReader<ServerNews>),
-    (time, origin, entities): (Res<Time>, Res<FloatingOrigin>, Res<NetworkedEntities>),
+    (time, origin, entities): (Res<Time>, Res<WorldOrigin>, Res<NetworkedEntities>),
     mut published: Query<(&mut Transform, &mut Publish)>,
 ) {
     let mut resume = |id, handover: &Handover| {

@@ -11,9 +11,9 @@ const CELL_M: f32 = 1024.0;
 
 /// The point of the session's world that is at Bevy's origin. It follows the [`OriginAnchor`].
 #[derive(Resource, Clone, Copy, Debug, Default)]
-pub struct FloatingOrigin(DVec3);
+pub struct WorldOrigin(DVec3);
 
-impl FloatingOrigin {
+impl WorldOrigin {
     /// An origin to insert before anything is spawned, for a game that starts far from the world's own.
     pub fn at(position: DVec3) -> Self {
         Self(position)
@@ -25,12 +25,12 @@ impl FloatingOrigin {
     }
 
     /// The translation of a point of the session's world.
-    pub fn to_translation(self, position: DVec3) -> Vec3 {
+    pub fn to_local(self, position: DVec3) -> Vec3 {
         (position - self.0).as_vec3()
     }
 
     pub(crate) fn place(self, pose: &Pose, transform: &Transform) -> Transform {
-        let (translation, rotation) = (self.to_translation(pose.position), pose.rotation.as_quat());
+        let (translation, rotation) = (self.to_local(pose.position), pose.rotation.as_quat());
         Transform { translation, rotation, ..*transform }
     }
 }
@@ -45,32 +45,32 @@ pub struct OriginAnchor;
 #[derive(Message, Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct OriginShifted {
-    /// Subtract this from any translation that you keep elsewhere.
-    pub by: Vec3,
+    /// Add this to any translation that you keep elsewhere.
+    pub shift: Vec3,
 }
 
 pub(crate) fn follow_anchor(
     anchor: Single<Entity, With<OriginAnchor>>,
     mut roots: Query<&mut Transform, Without<ChildOf>>,
-    mut origin: ResMut<FloatingOrigin>,
+    mut origin: ResMut<WorldOrigin>,
     mut shifts: MessageWriter<OriginShifted>,
 ) {
     let Ok(&Transform { translation, .. }) = roots.get(*anchor) else { return };
     if !translation.is_finite() || translation.abs().max_element() <= CELL_M {
         return;
     }
-    let by = (translation / CELL_M).round() * CELL_M;
-    origin.0 += by.as_dvec3();
+    let shift = (translation / CELL_M).round() * -CELL_M;
+    origin.0 -= shift.as_dvec3();
     for mut transform in &mut roots {
-        transform.translation -= by;
+        transform.translation += shift;
     }
-    shifts.write(OriginShifted { by });
+    shifts.write(OriginShifted { shift });
 }
 
 /// Every entity but those whose `Transform` is the game's to write.
 type Placed = Or<(Without<Publish>, Without<Controlled>)>;
 
-pub(crate) fn place(mut entities: Query<(&Pose, &mut Transform), Placed>, origin: Res<FloatingOrigin>) {
+pub(crate) fn place(mut entities: Query<(&Pose, &mut Transform), Placed>, origin: Res<WorldOrigin>) {
     for (pose, mut transform) in &mut entities {
         transform.set_if_neq(origin.place(pose, &transform));
     }

@@ -10,7 +10,7 @@ use inphase::{Body, Motion};
 
 use crate::messages::{report, report_unless_overtaken};
 use crate::session::on_side;
-use crate::{Controlled, FloatingOrigin, Networked, Pose, Refused, Session, Signals, ToInphase};
+use crate::{Controlled, Networked, Pose, Refused, Session, Signals, ToInphase, WorldOrigin};
 
 /// While this entity is [`Controlled`], the game writes its `Transform` and the plugin sends that. At other times
 /// the plugin writes it, and on gaining control puts it where the last authority left off. It must have no parent.
@@ -34,7 +34,7 @@ impl Publish {
         Self { in_fixed_steps: true, ..Self::default() }
     }
 
-    pub(crate) fn motion(self, transform: &Transform, origin: FloatingOrigin) -> Motion {
+    pub(crate) fn motion(self, transform: &Transform, origin: WorldOrigin) -> Motion {
         let position = origin.to_world(transform.translation);
         let mut motion = Motion::new(position.to_inphase(), transform.rotation.as_dquat().to_inphase());
         motion.velocity = self.velocity.map(|velocity| velocity.as_dvec3().to_inphase());
@@ -82,7 +82,7 @@ type Published<'a> = (Entity, &'a Networked, &'a Transform, &'a Publish, Has<Tel
 
 pub(crate) fn publish(
     mut commands: Commands,
-    (mut session, origin): (ResMut<Session>, Res<FloatingOrigin>),
+    (mut session, origin): (ResMut<Session>, Res<WorldOrigin>),
     (game_time, fixed_time): (Res<Time<Virtual>>, Res<Time<Fixed>>),
     mut fixed_time_published: Local<Duration>,
     entities: Query<Published, With<Controlled>>,

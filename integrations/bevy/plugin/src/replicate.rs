@@ -7,7 +7,7 @@ use inphase::{Authority, EntityId, Error, Motion};
 use crate::messages::report;
 use crate::session::{Side, on_side};
 use crate::{
-    Controlled, FloatingOrigin, Networked, NetworkedEntities, Pose, Publish, Refused, Session, Signals,
+    Controlled, Networked, NetworkedEntities, Pose, Publish, Refused, Session, Signals, WorldOrigin,
 };
 
 /// Puts this entity into the session at its `Transform`, as soon as there is a session that has joined.
@@ -84,7 +84,7 @@ fn misplaced(advice: &str) -> Error {
 pub(crate) fn spawn(
     mut commands: Commands,
     mut session: ResMut<Session>,
-    (origin, mut entities): (Res<FloatingOrigin>, ResMut<NetworkedEntities>),
+    (origin, mut entities): (Res<WorldOrigin>, ResMut<NetworkedEntities>),
     requests: Query<(Entity, &Replicate, &Transform, Option<&Publish>), Without<Networked>>,
     mut refusals: MessageWriter<Refused>,
 ) {

@@ -8,7 +8,7 @@ use inphase::Body;
 /// Where an entity is in the session's world. Its `Transform` is written from this before each `Update`.
 ///
 /// The plugin keeps it for [`Networked`](crate::Networked) entities. Give one to fixed scenery too, so that it
-/// stays exact however far the [`FloatingOrigin`](crate::FloatingOrigin) travels.
+/// stays exact however far the [`WorldOrigin`](crate::WorldOrigin) travels.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
 #[require(Transform)]
 #[non_exhaustive]

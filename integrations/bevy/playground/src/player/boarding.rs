@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 use inphase::Authority;
-use inphase_bevy::{Controlled, CueStatus, FloatingOrigin, ModelCue, ModelInput, Networked, Pose};
+use inphase_bevy::{Controlled, CueStatus, ModelCue, ModelInput, Networked, Pose, WorldOrigin};
 use inphase_movement::{Aircraft, AircraftCue};
 
 use super::Player;
@@ -26,10 +26,10 @@ pub struct Boardable(pub Option<Entity>);
 pub fn arrive(
     mut commands: Commands,
     subjects: Query<(), With<Subject>>,
-    (jacket, origin): (Res<Jacket>, Res<FloatingOrigin>),
+    (jacket, origin): (Res<Jacket>, Res<WorldOrigin>),
 ) {
     if subjects.is_empty() {
-        commands.spawn(jacket.person_at(origin.to_translation(layout::START)));
+        commands.spawn(jacket.person_at(origin.to_local(layout::START)));
         commands.insert_resource(Look::default());
     }
 }

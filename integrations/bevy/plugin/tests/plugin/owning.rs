@@ -139,7 +139,7 @@ fn a_rider_keeps_its_place_on_a_base_that_another_client_drives() {
 fn the_origin_follows_its_anchor_and_keeps_millimetres_at_the_earths_radius() {
     const FAR: DVec3 = DVec3::new(6_371_000.123, 0.0, 0.0);
     let mut party = Party::around(server());
-    party.clients[0].insert_resource(FloatingOrigin::at(FAR)).add_systems(Update, drive);
+    party.clients[0].insert_resource(WorldOrigin::at(FAR)).add_systems(Update, drive);
     party.clients[0].world_mut().spawn((Replicate::owned("car"), Publish::default(), OriginAnchor));
     party.run_s(0.5);
     party.clients[1].only().insert((ViewAs(View::Present), OriginAnchor));
@@ -148,7 +148,7 @@ fn the_origin_follows_its_anchor_and_keeps_millimetres_at_the_earths_radius() {
     let [driven_m, seen_m] = party.clients.each_mut().map(|app| {
         let x = x_of(app);
         assert!(x.abs() < 1024.0, "{x}");
-        app.world().resource::<FloatingOrigin>().to_world(Vec3::X * x).x - FAR.x
+        app.world().resource::<WorldOrigin>().to_world(Vec3::X * x).x - FAR.x
     });
     assert!((driven_m - 1124.0).abs() < 0.01 && (seen_m - driven_m).abs() < 0.01, "{driven_m}, {seen_m}");
 }
