@@ -9,6 +9,7 @@
 mod components;
 mod messages;
 mod mirror;
+mod mistakes;
 mod model;
 mod origin;
 mod publish;

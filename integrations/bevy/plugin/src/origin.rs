@@ -4,6 +4,7 @@ use bevy_ecs::prelude::*;
 use bevy_math::{DVec3, Vec3};
 use bevy_transform::prelude::*;
 
+use crate::mistakes::Mistakes;
 use crate::{Controlled, Pose, Publish};
 
 /// Within this distance an `f32` resolves about a tenth of a millimetre. A power of two, so that shifts are exact.
@@ -35,8 +36,8 @@ impl WorldOrigin {
     }
 }
 
-/// Marks the one entity, with no parent, that the origin stays within 1,024 m of on each axis: usually the camera.
-/// Without an anchor the origin never moves.
+/// Marks the one entity that the origin stays within 1,024 m of on each axis: usually the camera. It may have a
+/// parent. Without an anchor the origin never moves, and of several, all but one are [refused](crate::Refused).
 #[derive(Component, Clone, Copy, Debug, Default)]
 #[require(Transform)]
 pub struct OriginAnchor;
@@ -50,12 +51,24 @@ pub struct OriginShifted {
 }
 
 pub(crate) fn follow_anchor(
-    anchor: Single<Entity, With<OriginAnchor>>,
+    anchors: Query<Entity, With<OriginAnchor>>,
+    children: Query<(&Transform, &ChildOf)>,
     mut roots: Query<&mut Transform, Without<ChildOf>>,
+    mut followed: Local<Option<Entity>>,
     mut origin: ResMut<WorldOrigin>,
     mut shifts: MessageWriter<OriginShifted>,
+    mut mistakes: Mistakes,
 ) {
-    let Ok(&Transform { translation, .. }) = roots.get(*anchor) else { return };
+    *followed = followed.filter(|&anchor| anchors.contains(anchor)).or_else(|| anchors.iter().next());
+    let translation = followed.and_then(|anchor| global_translation(anchor, children, roots.as_readonly()));
+    let spares = anchors.iter().filter(|&anchor| Some(anchor) != *followed);
+    let adrift = followed.filter(|_| translation.is_none());
+    mistakes.report(
+        spares
+            .map(|anchor| (anchor, "another entity is the OriginAnchor already"))
+            .chain(adrift.map(|anchor| (anchor, "every ancestor of the OriginAnchor needs a Transform"))),
+    );
+    let Some(translation) = translation else { return };
     if !translation.is_finite() || translation.abs().max_element() <= CELL_M {
         return;
     }
@@ -65,6 +78,19 @@ pub(crate) fn follow_anchor(
         transform.translation += shift;
     }
     shifts.write(OriginShifted { shift });
+}
+
+/// Worked out afresh, because a headless app does not propagate transforms.
+fn global_translation(
+    mut entity: Entity,
+    children: Query<(&Transform, &ChildOf)>,
+    roots: Query<&Transform, Without<ChildOf>>,
+) -> Option<Vec3> {
+    let mut point = Vec3::ZERO;
+    while let Ok((transform, child_of)) = children.get(entity) {
+        (point, entity) = (transform.transform_point(point), child_of.parent());
+    }
+    Some(roots.get(entity).ok()?.transform_point(point))
 }
 
 /// Every entity but those whose `Transform` is the game's to write.

@@ -2,5 +2,6 @@
 
 mod hosting;
 mod models;
+mod origin;
 mod owning;
 mod party;
