@@ -46,6 +46,10 @@ impl Networked {
     pub fn authority(&self) -> Authority {
         self.authority
     }
+
+    pub(crate) fn is_predicted(&self) -> bool {
+        matches!(self.authority, Authority::Predicted(_))
+    }
 }
 
 /// This peer moves the entity, or predicts it. The plugin adds and removes it as authority changes hands.

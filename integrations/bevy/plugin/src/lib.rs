@@ -60,8 +60,14 @@ impl Plugin for InphasePlugin {
         use InphaseSystems::{Advance, Input, Publish, Show};
 
         let show = (mirror::despawn_gone, mirror::spawn_new, mirror::show, mirror::resume_from_handovers);
-        let publish =
-            (replicate::spawn, publish::set_signals, publish::publish, mirror::set_views, session::flush);
+        let publish = (
+            replicate::spawn,
+            publish::report_mistakes,
+            publish::set_signals,
+            publish::publish,
+            mirror::set_views,
+            session::flush,
+        );
         app.init_resource::<NetworkedEntities>()
             .init_resource::<WorldOrigin>()
             .add_message::<ClientNews>()

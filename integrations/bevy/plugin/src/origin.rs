@@ -5,7 +5,7 @@ use bevy_math::{DVec3, Vec3};
 use bevy_transform::prelude::*;
 
 use crate::mistakes::Mistakes;
-use crate::{Controlled, Pose, Publish};
+use crate::{Controlled, Networked, Pose, Publish};
 
 /// Within this distance an `f32` resolves about a tenth of a millimetre. A power of two, so that shifts are exact.
 const CELL_M: f32 = 1024.0;
@@ -93,11 +93,13 @@ fn global_translation(
     Some(roots.get(entity).ok()?.transform_point(point))
 }
 
-/// Every entity but those whose `Transform` is the game's to write.
-type Placed = Or<(Without<Publish>, Without<Controlled>)>;
+type Placed<'a> = (&'a Pose, &'a mut Transform, Option<&'a Networked>, Has<Publish>, Has<Controlled>);
 
-pub(crate) fn place(mut entities: Query<(&Pose, &mut Transform), Placed>, origin: Res<WorldOrigin>) {
-    for (pose, mut transform) in &mut entities {
-        transform.set_if_neq(origin.place(pose, &transform));
+/// Writes every `Transform` that has a pose, but for those that are the game's to write.
+pub(crate) fn place(entities: Query<Placed>, origin: Res<WorldOrigin>) {
+    for (pose, mut transform, networked, publishes, is_controlled) in entities {
+        if !(publishes && is_controlled) || networked.is_some_and(Networked::is_predicted) {
+            transform.set_if_neq(origin.place(pose, &transform));
+        }
     }
 }

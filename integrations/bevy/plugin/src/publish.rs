@@ -9,11 +9,15 @@ use bevy_transform::prelude::*;
 use inphase::{Body, Motion};
 
 use crate::messages::{report, report_unless_overtaken};
+use crate::mistakes::Mistakes;
 use crate::session::on_side;
-use crate::{Controlled, Networked, Pose, Refused, Session, Signals, ToInphase, WorldOrigin};
+use crate::{Controlled, Networked, Pose, Refused, Replicate, Session, Signals, ToInphase, WorldOrigin};
 
 /// While this entity is [`Controlled`], the game writes its `Transform` and the plugin sends that. At other times
-/// the plugin writes it, and on gaining control puts it where the last authority left off. It must have no parent.
+/// the plugin writes it, and on gaining control puts it where the last authority left off.
+///
+/// A predicted entity is moved by its model, so the plugin always writes that. An entity with a parent is [`Refused`],
+/// and is not sent.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
 #[require(Transform)]
 #[non_exhaustive]
@@ -23,7 +27,7 @@ pub struct Publish {
     /// The angular velocity in the world's axes, likewise.
     pub spin: Option<Vec3>,
     /// A [`Networked`] entity that this one rides on, so that viewers show the two at one instant. The `Transform`
-    /// and the rates stay in the world's axes.
+    /// and the rates stay in the world's axes. Any other entity is [`Refused`], and this one is sent with no base.
     pub base: Option<Entity>,
     in_fixed_steps: bool,
 }
@@ -78,6 +82,21 @@ pub(crate) fn set_signals(
     }
 }
 
+pub(crate) fn report_mistakes(
+    entities: Query<(Entity, &Publish, Has<ChildOf>), With<Networked>>,
+    // A base that is about to join the session, or has just been despawned from it, is no mistake.
+    outsiders: Query<(), (Without<Networked>, Without<Replicate>)>,
+    mut mistakes: Mistakes,
+) {
+    mistakes.report(entities.iter().filter_map(|(entity, publish, has_parent)| {
+        if has_parent {
+            Some((entity, "an entity with Publish must have no parent: use Publish::base"))
+        } else {
+            outsiders.contains(publish.base?).then_some((entity, "Publish::base must be a Networked entity"))
+        }
+    }));
+}
+
 type Published<'a> = (Entity, &'a Networked, &'a Transform, &'a Publish, Has<Teleport>);
 
 pub(crate) fn publish(
@@ -85,14 +104,20 @@ pub(crate) fn publish(
     (mut session, origin): (ResMut<Session>, Res<WorldOrigin>),
     (game_time, fixed_time): (Res<Time<Virtual>>, Res<Time<Fixed>>),
     mut fixed_time_published: Local<Duration>,
-    entities: Query<Published, With<Controlled>>,
+    entities: Query<Published, (With<Controlled>, Without<ChildOf>)>,
     bases: Query<(&Networked, &Transform, &Pose)>,
     mut refusals: MessageWriter<Refused>,
 ) {
     let (now, time_scale) = (session.frame_time(), game_time.effective_speed_f64());
     let has_stepped =
         std::mem::replace(&mut *fixed_time_published, fixed_time.elapsed()) != fixed_time.elapsed();
-    for (entity, &Networked { id, .. }, transform, publish, teleports) in entities {
+    for (entity, networked @ &Networked { id, .. }, transform, publish, teleports) in entities {
+        if teleports {
+            commands.entity(entity).remove::<Teleport>();
+        }
+        if networked.is_predicted() {
+            continue;
+        }
         let time = match publish.in_fixed_steps && time_scale > 0.0 {
             true if has_stepped || teleports => {
                 now.plus_secs(-fixed_time.overstep().as_secs_f64() / time_scale)
@@ -102,7 +127,6 @@ pub(crate) fn publish(
         };
         let motion = publish.motion(transform, *origin).with_time_scale(time_scale);
         let outcome = if teleports {
-            commands.entity(entity).remove::<Teleport>();
             on_side!(session.side_for(id), peer => peer.teleport(id, motion))
         } else if let Some(Ok((base, drawn, pose))) = publish.base.map(|base| bases.get(base)) {
             // The game has placed the rider against the base as it is drawn, which may be newer than its pose.

@@ -40,6 +40,17 @@ fn an_input_shows_before_the_server_has_it_and_every_peer_ends_up_agreeing() {
 }
 
 #[test]
+fn a_predicted_entity_is_placed_although_it_has_publish() {
+    let mut party = party_with_a_walker();
+    party.clients[0].only().insert(Publish::default());
+    walk(&mut party.clients[0], 3.5);
+    party.run_s(1.0);
+    assert!(
+        (x_of(&mut party.clients[0]) - 3.5).abs() < 0.2 && party.clients[0].heard::<Refused>().is_empty()
+    );
+}
+
+#[test]
 fn each_cue_plays_once_on_every_peer_and_is_confirmed_to_its_predictor() {
     let mut party = party_with_a_walker();
     walk(&mut party.clients[0], 3.5);

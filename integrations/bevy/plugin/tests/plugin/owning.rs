@@ -191,6 +191,31 @@ fn mistakes_are_reported_once_each() {
 }
 
 #[test]
+fn a_published_entity_with_a_parent_is_refused_once_and_not_sent() {
+    let mut party = party_with_a_car(Publish::default());
+    let parent = party.clients[0].world_mut().spawn(Transform::default()).id();
+    party.clients[0].only().insert(ChildOf(parent));
+    party.run_s(3.0);
+    assert!(
+        matches!(party.clients[0].heard(), [Refused { error, .. }] if error.to_string().contains("no parent"))
+    );
+    assert!(lag_m(&mut party) > 50.0, "{}", lag_m(&mut party));
+}
+
+#[test]
+fn a_base_outside_the_session_is_refused_once_and_a_despawned_one_is_not() {
+    let mut party = party_with_a_car(Publish::default());
+    let [gone, scenery] = [(); 2].map(|()| party.clients[0].world_mut().spawn(Transform::default()).id());
+    party.clients[0].world_mut().despawn(gone);
+    for (base, refusals) in [(gone, 0), (scenery, 1)] {
+        party.clients[0].only().get_mut::<Publish>().unwrap().base = Some(base);
+        party.run_s(1.0);
+        assert_eq!(party.clients[0].heard::<Refused>().len(), refusals);
+        assert!(lag_m(&mut party).abs() < 0.05, "{}", lag_m(&mut party));
+    }
+}
+
+#[test]
 fn a_viewer_cannot_set_a_signal() {
     let mut party = party_with_a_car(Publish::default());
     party.clients[1].only().get_mut::<Signals>().unwrap().set("brake", 1.0);
