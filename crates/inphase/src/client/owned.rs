@@ -83,6 +83,17 @@ impl Client {
         self.place_by_game(id, self.now(), Placement { motion, base: Some(base) }, false)
     }
 
+    /// As [`publish_on`](Self::publish_on), for physics that does not run in step with frames.
+    pub fn publish_on_at(
+        &mut self,
+        id: EntityId,
+        base: EntityId,
+        time: LocalTime,
+        motion: Motion,
+    ) -> Result<(), Error> {
+        self.place_by_game(id, self.stamp(time), Placement { motion, base: Some(base) }, false)
+    }
+
     /// As [`publish`](Self::publish), and no viewer shows a pose between the last one and this.
     pub fn teleport(&mut self, id: EntityId, motion: Motion) -> Result<(), Error> {
         self.place_by_game(id, self.now(), Placement { motion, base: None }, true)

@@ -54,6 +54,17 @@ impl Server {
         self.place(id, self.frame_time, Placement { motion, base: Some(base) })
     }
 
+    /// As [`publish_on`](Self::publish_on), for physics that does not run in step with updates.
+    pub fn publish_on_at(
+        &mut self,
+        id: EntityId,
+        base: EntityId,
+        time: LocalTime,
+        motion: Motion,
+    ) -> Result<(), Error> {
+        self.place(id, self.timebase.shared(time), Placement { motion, base: Some(base) })
+    }
+
     /// Moves any entity, and no viewer shows a pose in between. An owner is corrected, and its states in flight
     /// are dropped.
     pub fn teleport(&mut self, id: EntityId, motion: Motion) -> Result<(), Error> {

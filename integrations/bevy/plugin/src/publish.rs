@@ -132,7 +132,7 @@ pub(crate) fn publish(
             // The game has placed the rider against the base as it is drawn, which may be newer than its pose.
             let (position, rotation) = (origin.to_world(drawn.translation), drawn.rotation.as_dquat());
             let motion = relative_to(motion, Pose { position, rotation, ..*pose }.to_inphase());
-            on_side!(session.side_for(id), peer => peer.publish_on(id, base.id, motion))
+            on_side!(session.side_for(id), peer => peer.publish_on_at(id, base.id, time, motion))
         } else {
             on_side!(session.side_for(id), peer => peer.publish_at(id, time, motion))
         };

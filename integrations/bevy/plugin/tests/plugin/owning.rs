@@ -67,6 +67,26 @@ fn fixed_steps_that_are_longer_than_frames_are_seen_as_steady_motion() {
 }
 
 #[test]
+fn a_rider_in_fixed_steps_is_seen_as_steady_motion_from_a_client_or_the_server() {
+    for (on_server, request) in [(false, Replicate::owned("car")), (true, Replicate::by_server("car"))] {
+        let mut party = Party::around(server());
+        let app = if on_server { &mut party.server } else { &mut party.clients[0] };
+        app.insert_resource(Time::<Fixed>::from_hz(33.0)).add_systems(FixedUpdate, drive);
+        let mut publish = Publish::from_fixed_update();
+        publish.base = Some(app.world_mut().spawn(request.clone()).id());
+        app.world_mut().spawn((request.with_payload("rider"), publish));
+        party.run_s(3.0);
+        for _ in 0..20 {
+            party.run_s(FRAME_S);
+            let world = party.clients[1].world_mut();
+            let mut cars = world.query::<(&Networked, &Pose)>();
+            let (_, rider) = cars.iter(world).find(|(car, _)| car.payload() == b"rider").unwrap();
+            assert!((rider.velocity.x - 50.0).abs() < 1.0, "{}", rider.velocity.x);
+        }
+    }
+}
+
+#[test]
 fn a_view_lasts_until_its_component_is_removed() {
     let mut party = party_with_a_car(Publish::default());
     party.clients[1].only().insert(ViewAs(View::Buffered));
