@@ -121,8 +121,10 @@ impl Client {
         self.models.worlds.get_mut()
     }
 
-    fn controls(&self, id: EntityId) -> bool {
-        self.tenures.contains_key(&id) || self.models.predictor.role(id) == Some(Role::Controller)
+    /// Whether this client predicts or owns an entity: whether it is among the [`controlled`](Self::controlled).
+    pub fn controls(&self, id: EntityId) -> bool {
+        self.replicas.contains_key(&id)
+            && (self.tenures.contains_key(&id) || self.models.predictor.role(id) == Some(Role::Controller))
     }
 
     fn check_control(&self, id: EntityId) -> Result<(), Error> {

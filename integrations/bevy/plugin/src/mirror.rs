@@ -70,9 +70,8 @@ pub(crate) fn despawn_gone(
     let previous = std::mem::replace(&mut entities.session, session.as_ref().map(|session| session.serial));
     let session = session.filter(|session| Some(session.serial) == previous);
     // What a client has just spawned to predict is not shown until its first tick.
-    let is_unborn = |client: &Client, id| client.controlled().any(|own| own == id);
     let exists = |session: &Session, id| {
-        Sighting::of(session, id).is_some() || session.client().is_some_and(|client| is_unborn(client, id))
+        Sighting::of(session, id).is_some() || session.client().is_some_and(|client| client.controls(id))
     };
     let is_gone =
         |&id: &EntityId, _: &mut Entity| !session.as_ref().is_some_and(|session| exists(session, id));

@@ -113,10 +113,7 @@ impl Session {
 
     /// The side that can act for an entity: a host's player for what it controls, and otherwise the server.
     pub(crate) fn side_for(&mut self, id: EntityId) -> Side<'_> {
-        let is_hosts_player = |server: &Server| {
-            server.local_player().is_some_and(|player| player.controlled().any(|own| own == id))
-        };
-        self.side(self.server().is_some_and(is_hosts_player))
+        self.side(self.client().is_some_and(|player| player.controls(id)))
     }
 
     /// On a host, `player` chooses between the two sides. Other peers have only one.
