@@ -7,12 +7,16 @@ use inphase::{Authority, Client, Entity, Server};
 const MAX_HEIGHT: f32 = 220.0;
 /// More than anyone reads, and few enough to lay out in every frame.
 const MAX_ROWS: usize = 256;
+const NOTHING: &str = "–";
 
 /// Each heading, and what hovering over it explains.
-const ENTITY_COLUMNS: [(&str, &str); 10] = [
+const ENTITY_COLUMNS: [(&str, &str); 13] = [
     ("Entity", "Its kind and id"),
     ("Authority", "Who moves it"),
+    ("Home", "Its home server, in a world of several"),
     ("View", "The view in effect"),
+    ("Rate", "States and confirmations received in a second, over the last few seconds"),
+    ("Path", "How long its newest state took from its author, through every server on the way, in ms"),
     ("Buffer", "States held that are later than the instant shown"),
     ("Delay", "From the instant shown to now, in ms"),
     ("Jitter", "The mean change of transit time between states, in ms"),
@@ -33,7 +37,7 @@ pub(crate) fn entities(ui: &mut Ui, client: &Client) {
     table(ui, ENTITY_COLUMNS, client.entities().map(|entity| entity_row(client, entity)));
 }
 
-fn entity_row(client: &Client, entity: Entity) -> [String; 10] {
+fn entity_row(client: &Client, entity: Entity) -> [String; 13] {
     let is_ours = entity.authority().client() == client.id();
     let who = |id| if is_ours { "you".to_owned() } else { format!("client {id}") };
     let authority = match entity.authority() {
@@ -51,7 +55,10 @@ fn entity_row(client: &Client, entity: Entity) -> [String; 10] {
     let mut row = [
         format!("{} {}", entity.kind(), entity.id()),
         authority,
+        entity.home().unwrap_or(NOTHING).to_owned(),
         format!("{:?}", stats.view),
+        format!("{:.1} Hz", stats.received_rate_hz),
+        ms(entity.path_delay().as_secs_f64()),
         stats.buffer_depth.to_string(),
         ms(stats.delay_s),
         ms(stats.jitter_s),
@@ -62,7 +69,7 @@ fn entity_row(client: &Client, entity: Entity) -> [String; 10] {
     ];
     // What this client moves is not shown through a view.
     if is_ours {
-        row[2..].fill("–".to_owned());
+        row[3..].fill(NOTHING.to_owned());
     }
     row
 }
