@@ -92,7 +92,13 @@ pub(crate) fn spawn(
     if entities.session != Some(session.serial) {
         return;
     }
-    for (entity, request, transform, publish) in requests {
+    // Bases go first, because the server refuses a rider whose base it has not heard of. `take` ends a cycle.
+    let mut in_order: Vec<_> = requests.iter().collect();
+    let (count, base_of) = (in_order.len(), |&entity: &Entity| requests.get(entity).ok()?.3?.base);
+    in_order.sort_by_cached_key(|request| {
+        std::iter::successors(Some(request.0), base_of).take(count + 1).count()
+    });
+    for (entity, request, transform, publish) in in_order {
         let motion = publish.copied().unwrap_or_default().motion(transform, *origin);
         let Some(outcome) = request.spawn_in(&mut session, motion) else { continue };
         let outcome = outcome.map(|(id, authority)| {
