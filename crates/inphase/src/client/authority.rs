@@ -93,7 +93,7 @@ impl Client {
                 // It crossed with this client's release.
                 return Ok(());
             }
-            self.receive_state(&grant.state, None, arrived);
+            self.receive_state(&grant.state, arrived);
         }
         if let Some(replica) = self.replicas.get_mut(&id).filter(|replica| replica.kind == grant.state.kind) {
             replica.authority = grant.authority;

@@ -12,6 +12,7 @@ mod owned;
 mod prediction;
 mod receive;
 mod replica;
+mod replicas;
 mod send;
 mod stepping;
 mod tap;
@@ -29,7 +30,7 @@ use self::event::Queued;
 use self::models::Models;
 use self::owned::Tenure;
 use self::receive::Receiver;
-use self::replica::Replica;
+use self::replicas::Replicas;
 use self::send::Sender;
 use self::views::Views;
 use crate::error::Error;
@@ -60,7 +61,7 @@ pub struct Client {
     sender: Sender,
     outgoing: VecDeque<Outgoing>,
     events: EventQueue<Queued>,
-    replicas: BTreeMap<EntityId, Replica>,
+    replicas: Replicas,
     /// The entities that this client owns.
     tenures: BTreeMap<EntityId, Tenure>,
     next_serial: u32,
@@ -108,7 +109,7 @@ impl Client {
             sender: Sender::default(),
             outgoing: VecDeque::from([Outgoing::Message(hello)]),
             events: EventQueue::default(),
-            replicas: BTreeMap::new(),
+            replicas: Replicas::default(),
             tenures: BTreeMap::new(),
             next_serial: 0,
             confirmations: Confirmations::default(),

@@ -41,7 +41,7 @@ impl Client {
 
     /// The entities that this client predicts or owns, in the order of their ids.
     pub fn controlled(&self) -> impl Iterator<Item = EntityId> {
-        self.replicas.keys().copied().filter(|&id| self.controls(id))
+        self.replicas.iter().map(|(&id, _)| id).filter(|&id| self.controls(id))
     }
 
     /// Gives the input of an entity that this client controls. Call it each frame, before

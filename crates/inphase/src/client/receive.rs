@@ -63,14 +63,14 @@ impl Client {
             self.clock.record(exchange.sent, packet.sent - exchange.held, packet.sent, arrived);
         }
         self.tap_datagram(&header, datagram.len(), packet.sent, arrived);
-        let mut states = inbox.read(reader, &header);
+        let (mut states, arrived_shared) = (inbox.read(reader, &header), self.stamp(arrived));
         while !self.config.ignores_states
             && let Some(received) = states.next(&self.catalog.grids)?
         {
             self.link.traffic.states_received += 1;
             self.link.traffic.motion_bits_received += received.motion_bits as u64;
             self.tap(arrived, Observation::StateBits { entity: received.state.entity, bits: received.bits });
-            self.receive_state(received.state, Some(packet.sent), arrived);
+            self.take_state(received.state, Some(packet.sent), arrived, arrived_shared);
         }
         if states.was_whole() {
             self.read_model_items(&packet.model_section, arrived)?;
@@ -82,9 +82,19 @@ impl Client {
         Ok(())
     }
 
+    /// Takes a state that came in a message.
+    pub(super) fn receive_state(&mut self, state: &State, arrived: LocalTime) {
+        self.take_state(state, None, arrived, self.stamp(arrived));
+    }
+
     /// `sent` is the time of the datagram that brought it, if one did.
-    pub(super) fn receive_state(&mut self, state: &State, sent: Option<SharedTime>, arrived: LocalTime) {
-        let arrived_shared = self.stamp(arrived);
+    fn take_state(
+        &mut self,
+        state: &State,
+        sent: Option<SharedTime>,
+        arrived: LocalTime,
+        arrived_shared: SharedTime,
+    ) {
         let Some(replica) = self.replicas.get_mut(&state.entity).filter(|replica| replica.kind == state.kind)
         else {
             return self.receiver.early.hold(state, arrived);
@@ -94,23 +104,29 @@ impl Client {
         signals.clear();
         signals.resize(format.kind.signals.len(), 0.0);
         format.grid.read_signals(state, signals);
-        let (snapshot, base) = (format.grid.snapshot(state), state.setting.base);
+        let arrival = Arrival {
+            snapshot: format.grid.snapshot(state),
+            base: state.setting.base,
+            signals,
+            arrived: arrived_shared,
+        };
+        let time = arrival.snapshot.time;
 
-        if replica.is_superseded_by(snapshot.time, arrived_shared) {
+        if replica.is_superseded_by(time, arrived_shared) {
             replica.silence.note_state(state, sent);
-            replica.path_delay =
-                sent.map_or(replica.path_delay, |_| arrived_shared.duration_since(snapshot.time));
+            replica.path_delay = sent.map_or(replica.path_delay, |_| arrived_shared.duration_since(time));
         }
         if let Some(echo) = &mut replica.echo {
-            echo.push(format, Arrival { snapshot, base, signals, arrived: arrived_shared });
+            echo.push(format, &arrival);
         }
         if !self.tenures.contains_key(&state.entity) {
-            let arrival = Arrival { snapshot, base, signals, arrived: arrived_shared };
-            match base == replica.base {
+            match arrival.base == replica.base {
                 true => replica.push(&arrival),
-                false => replica::push(&mut self.replicas, state.entity, arrival),
+                false => replica::push(&mut self.replicas, state.entity, Arrival { ..arrival }),
             }
-            self.tap_received(state, &snapshot, arrived_shared);
+            if let Some(tapped) = &mut self.tapped {
+                tapped.note_received(state, format.kind, &arrival);
+            }
         }
     }
 
@@ -170,13 +186,12 @@ impl Client {
         let (format, lag) = (self.catalog.format(state.kind), Duration::from_micros(lag_us.into()));
         let replica = self
             .replicas
-            .entry(state.entity)
-            .or_insert_with(|| Replica::new(format, payload, born, authority, lag));
+            .get_or_insert_with(state.entity, || Replica::new(format, payload, born, authority, lag));
         (replica.died, replica.authority, replica.viewing) = (None, authority, Default::default());
         let early = self.receiver.early.take_after(&state);
-        self.receive_state(&state, None, arrived);
+        self.receive_state(&state, arrived);
         if let Some((state, _)) = early {
-            self.receive_state(&state, None, arrived);
+            self.receive_state(&state, arrived);
         }
         Ok(())
     }

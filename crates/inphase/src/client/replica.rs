@@ -1,9 +1,9 @@
 //! What a client knows of one entity, and how a received state gets into its track.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::confirmation::Silence;
+use super::replicas::Replicas;
 use super::views::Ties;
 use crate::ids::EntityId;
 use crate::motion::{Body, Snapshot};
@@ -11,8 +11,6 @@ use crate::session::{Authority, Format, MAX_BASE_DEPTH, MAX_CLOCK_ERROR};
 use crate::time::SharedTime;
 use crate::view::{Shown, Track, View};
 use crate::wire::{Grant, Viewing};
-
-pub(super) type Replicas = BTreeMap<EntityId, Replica>;
 
 #[derive(Debug)]
 pub(super) struct Replica {
@@ -93,7 +91,7 @@ impl Replica {
         if self.is_superseded_by(arrival.snapshot.time, arrival.arrived) {
             self.newest = arrival.snapshot.time;
         }
-        self.track.push_snapshot(arrival.snapshot, arrival.signals, arrival.arrived);
+        self.track.push_snapshot(&arrival.snapshot, arrival.signals, arrival.arrived);
     }
 
     /// Whether a state of this time is the newest. One from the future does not count: a clock has since been reset.
@@ -121,11 +119,11 @@ impl Echo {
     }
 
     /// An echo is a diagnostic, so it simply starts afresh on a new base.
-    pub fn push(&mut self, format: Format, arrival: Arrival) {
+    pub fn push(&mut self, format: Format, arrival: &Arrival) {
         if self.base != arrival.base {
             *self = Self { base: arrival.base, ..Self::new(format, self.track.view()) };
         }
-        self.track.push_snapshot(arrival.snapshot, arrival.signals, arrival.arrived);
+        self.track.push_snapshot(&arrival.snapshot, arrival.signals, arrival.arrived);
     }
 }
 

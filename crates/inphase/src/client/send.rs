@@ -107,17 +107,16 @@ impl Client {
                 .map(|(&id, tenure)| (tenure.slot, id)),
         );
         with_news.sort_unstable();
-        for (slot, id) in with_news {
-            let Some(tenure) = self.tenures.get_mut(id) else { continue };
-            let bits_before = packet.bit_len();
-            if !outbox.write(packet, *slot, &mut tenure.log, Detail::Fine, &self.catalog.grids) {
-                break;
+        outbox.write(packet, &self.catalog.grids, |records| {
+            for &(slot, entity) in with_news.iter() {
+                let Some(tenure) = self.tenures.get_mut(&entity) else { continue };
+                let Some(bits) = records.add(slot, &mut tenure.log, Detail::Fine) else { break };
+                if let Some(tapped) = &mut self.tapped {
+                    let now = self.clock.shared_time(now).unwrap_or_default();
+                    tapped.tap.observe(now, Observation::StateBits { entity, bits });
+                }
             }
-            if let Some(tapped) = &mut self.tapped {
-                let bits = Observation::StateBits { entity: *id, bits: packet.bit_len() - bits_before };
-                tapped.tap.observe(self.clock.shared_time(now).unwrap_or_default(), bits);
-            }
-        }
+        });
         self.link.seal(number, packet, datagram, now);
         let bytes = datagram.len();
         self.tap_link(now, |client| Observation::DatagramSent { client, number, bytes });

@@ -1,9 +1,9 @@
 //! The models' part of a client's frame: step them, publish what is owned, show them, and release cues.
 
 use std::any::Any;
-use std::collections::BTreeMap;
 
-use super::replica::{self, Arrival, Replica};
+use super::replica::{self, Arrival};
+use super::replicas::Replicas;
 use super::{Client, ClientEvent};
 use crate::ids::EntityId;
 use crate::model::{ModelFault, Outside, Publication, Role};
@@ -13,7 +13,7 @@ use crate::time::SharedTime;
 use crate::view::{Shown, View};
 
 struct Known<'a> {
-    replicas: &'a BTreeMap<EntityId, Replica>,
+    replicas: &'a Replicas,
     catalog: &'a Catalog,
 }
 

@@ -1,13 +1,36 @@
 //! What a client tells its tap.
 
+use super::replica::Arrival;
 use super::replica::Replica;
 use super::{Client, ClientEvent};
 use crate::ids::{ClientId, EntityId};
-use crate::motion::Snapshot;
+use crate::schema::Kind;
 use crate::session::Authority;
 use crate::tap::{EntityState, Observation, StateSource, Tap, Tapped};
 use crate::time::{LocalTime, SharedTime};
 use crate::wire::{Header, State};
+
+impl Tapped {
+    pub(super) fn note_received(&mut self, state: &State, kind: &Kind, arrival: &Arrival) {
+        let Arrival { snapshot, base, signals, arrived } = arrival;
+        if let Some(told) = self.told(state.entity) {
+            told.teleports = snapshot.teleports;
+        }
+        if base.is_none() {
+            let state = EntityState {
+                entity: state.entity,
+                kind,
+                time: snapshot.time,
+                body: snapshot.reference_point(),
+                signals,
+                teleports: snapshot.teleports,
+                steady: state.flags.steady,
+                source: StateSource::Received,
+            };
+            self.tap.observe(*arrived, Observation::State(state));
+        }
+    }
+}
 
 impl Client {
     /// Tells `tap` of all that this client sees while it is joined, in place of any earlier tap.
@@ -62,27 +85,6 @@ impl Client {
 
     /// `snapshot` and the receiver's signals have just been read from `state`.
     #[inline]
-    pub(super) fn tap_received(&mut self, state: &State, snapshot: &Snapshot, arrived: SharedTime) {
-        let Some(tapped) = &mut self.tapped else { return };
-        if let Some(told) = tapped.told(state.entity) {
-            told.teleports = snapshot.teleports;
-        }
-        if state.setting.base.is_none() {
-            let state = EntityState {
-                entity: state.entity,
-                kind: self.catalog.format(state.kind).kind,
-                time: snapshot.time,
-                body: snapshot.reference_point(),
-                signals: &self.receiver.signals,
-                teleports: snapshot.teleports,
-                steady: state.flags.steady,
-                source: StateSource::Received,
-            };
-            tapped.tap.observe(arrived, Observation::State(state));
-        }
-    }
-
-    #[inline]
     pub(super) fn tap_published(&mut self, entity: EntityId) {
         let Some(tapped) = &mut self.tapped else { return };
         let Some(tenure) = self.tenures.get(&entity) else { return };
@@ -112,7 +114,7 @@ impl Client {
         if std::mem::replace(&mut tapped.clock_resets, resets) != resets {
             tapped.tap.observe(now, Observation::ClockReset);
         }
-        for (&id, replica) in &self.replicas {
+        for (&id, replica) in self.replicas.iter() {
             self.tap_entity(&mut tapped, now, id, replica);
         }
         tapped.sweep(now);

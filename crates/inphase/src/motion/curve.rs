@@ -1,6 +1,9 @@
 //! The path between two states: cubic Hermite curves, so that turns stay curved and speed has no steps.
 
 use std::f64::consts::FRAC_PI_2;
+use std::ops::{Add, Mul, Sub};
+
+use glam::DQuat;
 
 use super::{Body, Quat, Snapshot, Vec3};
 
@@ -34,49 +37,96 @@ impl Hermite {
     }
 }
 
-/// The body `elapsed_s` along a path that takes `span_s` from one state to the next.
-#[inline(always)]
-pub(crate) fn interpolate(from: &Body, to: &Body, elapsed_s: f64, span_s: f64) -> Body {
-    let curve = Hermite::new(elapsed_s, span_s);
-    let (moved, velocity) = curve.at(to.position - from.position, from.velocity, to.velocity);
-    let fastest_spin_squared = from.spin.length_squared().max(to.spin.length_squared());
-    let rotation = if fastest_spin_squared * span_s * span_s <= MAX_CUBIC_TURN_RAD * MAX_CUBIC_TURN_RAD {
-        cubic_rotation(from, to, curve)
-    } else {
-        fast_rotation(from, to, elapsed_s, span_s, curve.value[0])
-    };
-    let spin = from.spin.lerp(to.spin, elapsed_s / span_s);
-    Body { position: from.position + moved, rotation, velocity, spin }
+/// The path from one state to the next, as polynomials in the seconds since the first. Evaluating it is most of a
+/// buffered view's work, and needs no trigonometry unless the body turns fast.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Curve {
+    position: [Vec3; 4],
+    spin: [Vec3; 2],
+    rotation: Turn,
 }
 
-/// Each end's own spin says which way round, and how many times, the body turned. Where the two disagree, a blend of
-/// their stories would flip half-way, so the slower is believed and the rest is made up the shorter way round.
-fn fast_rotation(from: &Body, to: &Body, elapsed_s: f64, span_s: f64, arrived: f64) -> Quat {
-    let stories = |at_s: f64| (from.after(at_s).rotation, to.after(at_s - span_s).rotation);
-    let (one, other) = stories(span_s / 2.0);
-    if from.spin.distance(to.spin) * span_s < FRAC_PI_2 && one.angle_between(other) < FRAC_PI_2 {
-        let (one, other) = stories(elapsed_s);
-        return one.slerp(other, arrived);
+#[derive(Clone, Copy, Debug)]
+enum Turn {
+    Cubic([DQuat; 4]),
+    Fast { from: Quat, to: Quat, span_s: f64 },
+}
+
+impl Curve {
+    #[inline(always)]
+    pub fn new(from: &Body, to: &Body, span_s: f64) -> Self {
+        // A span of nothing is only ever evaluated at its start.
+        let per_second = if span_s > 0.0 { 1.0 / span_s } else { 0.0 };
+        let is_slow =
+            |spin: Vec3| spin.length_squared() * span_s * span_s <= MAX_CUBIC_TURN_RAD * MAX_CUBIC_TURN_RAD;
+        let rotation = if is_slow(from.spin) && is_slow(to.spin) {
+            let start = from.rotation.glam();
+            let end = to.rotation.glam() * 1f64.copysign(start.dot(to.rotation.glam()));
+            let rate = |spin: Vec3, at: DQuat| DQuat::from_xyzw(spin.x, spin.y, spin.z, 0.0) * at * 0.5;
+            Turn::Cubic(cubic([start, end], [rate(from.spin, start), rate(to.spin, end)], per_second))
+        } else {
+            Turn::Fast { from: from.rotation, to: to.rotation, span_s }
+        };
+        Self {
+            position: cubic([from.position, to.position], [from.velocity, to.velocity], per_second),
+            spin: [from.spin, (to.spin - from.spin) * per_second],
+            rotation,
+        }
     }
-    let spin = if from.spin.length_squared() < to.spin.length_squared() { from.spin } else { to.spin };
-    let rest = from.rotation.turned_by(spin * span_s).turn_to(to.rotation);
-    from.rotation.turned_by(spin * elapsed_s).turned_by(rest * arrived)
+
+    #[inline(always)]
+    pub fn at(&self, elapsed_s: f64) -> Body {
+        let [start, rate, square, cube] = self.position;
+        let inner = square + cube * elapsed_s;
+        let mean_velocity = rate + inner * elapsed_s;
+        let rotation = match self.rotation {
+            Turn::Cubic([start, rate, square, cube]) => {
+                let sum = start + (rate + (square + cube * elapsed_s) * elapsed_s) * elapsed_s;
+                // The square root of the standard library is exact, and is one instruction where libm's is a call.
+                Quat::from((sum * sum.length_squared().sqrt().recip()).to_array())
+            }
+            Turn::Fast { from, to, span_s } => self.fast_rotation([from, to], elapsed_s, span_s),
+        };
+        Body {
+            position: start + mean_velocity * elapsed_s,
+            rotation,
+            velocity: mean_velocity + (inner + cube * elapsed_s) * elapsed_s,
+            spin: self.spin[0] + self.spin[1] * elapsed_s,
+        }
+    }
+
+    /// Each end's own spin says which way round, and how many times, the body turned. Where the two disagree, a blend
+    /// of their stories would flip half-way, so the slower is believed and the rest is made up the shorter way round.
+    #[inline(never)]
+    fn fast_rotation(&self, [from, to]: [Quat; 2], elapsed_s: f64, span_s: f64) -> Quat {
+        let (first, last) = (self.spin[0], self.spin[0] + self.spin[1] * span_s);
+        let arrived = Hermite::new(elapsed_s, span_s).value[0];
+        let stories = |at_s: f64| (from.turned_by(first * at_s), to.turned_by(last * (at_s - span_s)));
+        let (one, other) = stories(span_s / 2.0);
+        if first.distance(last) * span_s < FRAC_PI_2 && one.angle_between(other) < FRAC_PI_2 {
+            let (one, other) = stories(elapsed_s);
+            return one.slerp(other, arrived);
+        }
+        let spin = if first.length_squared() < last.length_squared() { first } else { last };
+        let rest = from.turned_by(spin * span_s).turn_to(to);
+        from.turned_by(spin * elapsed_s).turned_by(rest * arrived)
+    }
 }
 
-/// Needs no trigonometry, which would be most of the cost of a buffered view.
-#[inline]
-fn cubic_rotation(from: &Body, to: &Body, curve: Hermite) -> Quat {
-    let start = from.rotation.glam();
-    let end = to.rotation.glam() * 1f64.copysign(start.dot(to.rotation.glam()));
-    let half = |spin: Vec3, weight: f64, scalar: f64| {
-        let part = spin * (0.5 * weight);
-        Quat::from_xyzw(part.x, part.y, part.z, scalar).glam()
-    };
-    let [arrived, start_weight, end_weight] = curve.value;
-    let sum = half(from.spin, start_weight, 1.0 - arrived) * start + half(to.spin, end_weight, arrived) * end;
-    // The square root of the standard library is exact, and is one instruction where libm's is a call.
-    let unit = sum * sum.length_squared().sqrt().recip();
-    Quat::from_xyzw(unit.x, unit.y, unit.z, unit.w)
+/// The coefficients, lowest power first, of the cubic with these values and rates at its ends.
+#[inline(always)]
+fn cubic<T>([start, end]: [T; 2], [start_rate, end_rate]: [T; 2], per_second: f64) -> [T; 4]
+where
+    T: Copy + Add<Output = T> + Sub<Output = T> + Mul<f64, Output = T>,
+{
+    let mean_rate = (end - start) * per_second;
+    let (early, late) = (mean_rate - start_rate, end_rate - mean_rate);
+    [start, start_rate, (early + early - late) * per_second, (late - early) * (per_second * per_second)]
+}
+
+/// The body `elapsed_s` along a path that takes `span_s` from one state to the next.
+pub(crate) fn interpolate(from: &Body, to: &Body, elapsed_s: f64, span_s: f64) -> Body {
+    Curve::new(from, to, span_s).at(elapsed_s)
 }
 
 /// The body on the straight path between two states, for when their rates say nothing about the way between.

@@ -46,7 +46,7 @@ pub(super) struct Schedule {
 pub(super) struct Batch {
     pub client: Option<ClientId>,
     /// The first slot that has not had its turn.
-    next_slot: usize,
+    next_slot: u32,
     /// The slots with news, while they are ranked.
     slots: Vec<u32>,
     /// Nothing was held back for lack of budget.
@@ -145,35 +145,29 @@ impl Server {
         let complete_flag = batch.body.write(&mut batch.packet);
 
         let (bits_before, mut states) = (batch.packet.bit_len(), 0);
-        let (outbox, logs, grids) =
-            (&mut peer.link.outbox, &mut self.world.logs[..], &self.catalog.grids[..]);
-        while let Some(sighting) = peer.sightings.get_mut(batch.next_slot) {
-            let slot = batch.next_slot;
-            batch.next_slot += 1;
-            let Some(sighting) = sighting.as_mut().filter(|each| each.wants_states()) else { continue };
-            let (log, start) = (&mut logs[sighting.index as usize], batch.packet.bit_len());
-            if !((batch.complete || sighting.is_chosen) && outbox.has_news(slot as u32, log)) {
-                continue;
+        let (logs, complete) = (&mut self.world.logs[..], batch.complete);
+        let sightings = peer.sightings.iter_mut().zip(0..).skip(batch.next_slot as usize);
+        peer.link.outbox.write(&mut batch.packet, &self.catalog.grids, |records| {
+            for (sighting, slot) in sightings {
+                let is_due = |each: &&mut Sighting| each.wants_states() && (complete || each.is_chosen);
+                let Some(sighting) = sighting.as_mut().filter(is_due) else { continue };
+                let log = &mut logs[sighting.index as usize];
+                let Some(bits) = records.add(slot, log, sighting.viewing.detail) else {
+                    (batch.client, batch.next_slot) = (Some(client), slot);
+                    break;
+                };
+                if bits > 0 {
+                    states += 1;
+                    (sighting.priority, sighting.is_chosen) = (0.0, false);
+                    if let Some(tapped) = &mut self.tapped {
+                        tapped.tap.observe(
+                            self.clock,
+                            Observation::StateBits { entity: log.newest().entity, bits },
+                        );
+                    }
+                }
             }
-            if !outbox.write(&mut batch.packet, slot as u32, log, sighting.viewing.detail, grids) {
-                (batch.client, batch.next_slot) = (Some(client), slot);
-                break;
-            }
-            states += 1;
-            (sighting.priority, sighting.is_chosen) = (0.0, false);
-            if let Some(tapped) = &mut self.tapped {
-                let (entity, bits) = (log.newest().entity, batch.packet.bit_len() - start);
-                tapped.tap.observe(self.clock, Observation::StateBits { entity, bits });
-            } else if batch.complete {
-                let plain = peer.sightings[slot + 1..].iter().map_while(|sighting| {
-                    let sighting =
-                        sighting.as_ref().filter(|each| each.wants_states() && each.priority == 0.0)?;
-                    Some((sighting.index as usize, sighting.viewing.detail))
-                });
-                let run = outbox.write_run(&mut batch.packet, logs, plain);
-                (states, batch.next_slot) = (states + run as u32, batch.next_slot + run);
-            }
-        }
+        });
         if states > 0 {
             let bytes_per_state = (batch.packet.bit_len() - bits_before) as f64 / 8.0 / f64::from(states);
             peer.schedule.bytes_per_state += (bytes_per_state.max(1.0) - peer.schedule.bytes_per_state) / 4.0;

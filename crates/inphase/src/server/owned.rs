@@ -121,6 +121,7 @@ impl Server {
         };
         *coast = None;
         if author.publish(time, placement, self.catalog.format(record.kind), log) {
+            self.world.logs[index].encode_ahead(&self.catalog.grids, &mut self.world.scratch);
             self.post.note_news();
         }
         Ok(())

@@ -15,7 +15,7 @@ use crate::motion::curve::interpolate;
 use crate::motion::{Body, Snapshot};
 use crate::session::{Author, Authority, Catalog, Format, MAX_BASE_DEPTH, MAX_ENTITIES, carried};
 use crate::time::SharedTime;
-use crate::wire::{State, StateLog};
+use crate::wire::{Scratch, State, StateLog};
 
 /// An entity's place in the [`World`]. It is reused after a despawn.
 pub(super) type Index = usize;
@@ -95,6 +95,7 @@ pub(super) struct World {
     pub records: Vec<Option<Record>>,
     /// Beside `records`, and apart from them so that sending touches little memory.
     pub logs: Vec<StateLog>,
+    pub scratch: Scratch,
     indices: BTreeMap<EntityId, Index>,
     /// A guess at each id's index, since a game looks up every entity on every tick and the map is slow.
     guesses: Vec<u32>,

@@ -92,9 +92,9 @@ impl Arrivals {
     pub fn note_state(&mut self, time: SharedTime, arrived: SharedTime, was_confirmed: bool) {
         let transit_s = arrived.secs_since(time);
         if let Some(last_s) = self.last_transit_s.replace(transit_s) {
-            self.jitter_s += ((transit_s - last_s).abs().min(1.0) - self.jitter_s) * JITTER_GAIN;
+            self.jitter_s += (lesser((transit_s - last_s).abs(), 1.0) - self.jitter_s) * JITTER_GAIN;
         }
-        self.current.least_age_s = self.current.least_age_s.min(transit_s);
+        self.current.least_age_s = lesser(self.current.least_age_s, transit_s);
         if !was_confirmed {
             self.note_confirmation();
         }
@@ -106,18 +106,18 @@ impl Arrivals {
         self.arrived_since_frame = true;
     }
 
-    /// Notes the newest state's age at a frame. Returns a new summary a few times a second.
-    #[inline]
-    pub fn note_frame(&mut self, age_s: f64, frame_s: f64) -> Option<Ages> {
+    /// Notes the newest state's age at a frame. Returns true a few times a second, when it is time to
+    /// [end the period](Self::end_period).
+    #[inline(always)]
+    pub fn note_frame(&mut self, age_s: f64, frame_s: f64) -> bool {
         let current = &mut self.current;
         current.length_s += frame_s;
         current.frames = current.frames.saturating_add(1);
-        current.least_age_s = current.least_age_s.min(age_s);
-        current.worst_age_s = current.worst_age_s.max(age_s);
-        let ended = std::mem::take(&mut self.arrived_since_frame)
+        current.least_age_s = lesser(current.least_age_s, age_s);
+        current.worst_age_s = greater(current.worst_age_s, age_s);
+        std::mem::take(&mut self.arrived_since_frame)
             && current.length_s >= PERIOD_S
-            && current.frames >= MIN_PERIOD_FRAMES;
-        ended.then(|| self.end_period())
+            && current.frames >= MIN_PERIOD_FRAMES
     }
 
     /// Arrivals a second, counting any silence up to now.
@@ -129,7 +129,7 @@ impl Arrivals {
         if length_s > 0.0 { count / length_s } else { 0.0 }
     }
 
-    fn end_period(&mut self) -> Ages {
+    pub fn end_period(&mut self) -> Ages {
         let ended = std::mem::replace(&mut self.current, Period::EMPTY);
         self.remembered_s += ended.length_s;
         while let Some(oldest) = self.periods.back()
@@ -146,7 +146,8 @@ impl Arrivals {
         let (mut least_s, mut recent_worst_s) = (f64::MAX, f64::MIN);
         for (worst_s, period) in recent.iter_mut().zip(self.recent()) {
             (*worst_s, count) = (period.worst_age_s, count + 1);
-            (least_s, recent_worst_s) = (least_s.min(period.least_age_s), recent_worst_s.max(*worst_s));
+            (least_s, recent_worst_s) =
+                (lesser(least_s, period.least_age_s), greater(recent_worst_s, *worst_s));
         }
         let usual_s = *recent[..count].select_nth_unstable_by((count - 1) / 2, f64::total_cmp).1;
 
@@ -182,7 +183,7 @@ impl Arrivals {
         for mut age_s in self.periods.iter().map(|period| period.worst_age_s) {
             if age_s > highest[bad] {
                 for place in highest[..=bad].iter_mut() {
-                    (*place, age_s) = if age_s > *place { (age_s, *place) } else { (*place, age_s) };
+                    (*place, age_s) = (greater(age_s, *place), lesser(age_s, *place));
                 }
             }
         }
@@ -196,4 +197,15 @@ impl Ages {
         let usual_s = age_s + interval_s;
         Self { least_s: age_s, usual_s, bad_s: usual_s, worst_s: usual_s, interval_s }
     }
+}
+
+/// One instruction, where `f64::min` takes six to deal with a NaN that no age is.
+#[inline(always)]
+fn lesser(one: f64, other: f64) -> f64 {
+    if one < other { one } else { other }
+}
+
+#[inline(always)]
+fn greater(one: f64, other: f64) -> f64 {
+    if one > other { one } else { other }
 }

@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use crate::motion::{Body, Snapshot, Vec3, curve};
+use crate::motion::curve::{self, Curve};
+use crate::motion::{Body, Snapshot, Vec3};
 use crate::time::SharedTime;
 
 /// Four seconds at 240 Hz, or half a minute at 30 Hz. Past it the oldest state is dropped.
@@ -24,8 +25,7 @@ pub(super) struct Held {
 pub(super) struct Leg {
     start: SharedTime,
     end: SharedTime,
-    from: Body,
-    to: Body,
+    curve: Curve,
     pub centre_of_gravity: Vec3,
     pub teleports: u8,
     pub time_scale: f64,
@@ -62,6 +62,7 @@ impl History {
         self.leg.as_ref().filter(|leg| holds(leg))
     }
 
+    #[inline(never)]
     fn find_leg(&mut self, time: SharedTime) {
         self.leg = match self.around(time) {
             (Some(from), Some(to)) => from.leg_to(to),
@@ -104,20 +105,32 @@ impl History {
     }
 
     /// Adds a state, or replaces the one with its time. It overrides confirmations from `interval_s` before it.
-    pub fn insert(&mut self, snapshot: Snapshot, values: &[f64], interval_s: f64) {
-        let index = self.states.len() - self.count_after(snapshot.time);
+    #[inline(always)]
+    pub fn insert(&mut self, snapshot: &Snapshot, values: &[f64], interval_s: f64) {
+        let later = self.count_after(snapshot.time);
+        let index = self.states.len() - later;
         if let Some(before) = self.states.get_mut(index.wrapping_sub(1)) {
             if before.snapshot.time == snapshot.time {
-                before.snapshot = snapshot;
+                before.snapshot = *snapshot;
                 values.clone_into(&mut before.signals);
                 return self.note_change(snapshot.time);
             }
-            let overridden_from = snapshot.time.plus_secs(-interval_s).max(before.snapshot.time);
-            before.valid_through = before.valid_through.min(overridden_from);
+            if before.valid_through > before.snapshot.time {
+                let overridden_from = snapshot.time.plus_secs(-interval_s).max(before.snapshot.time);
+                before.valid_through = before.valid_through.min(overridden_from);
+            }
         }
-        let mut signals = self.spare_signals.pop().unwrap_or_default();
-        signals.extend_from_slice(values);
-        self.states.insert(index, Held { snapshot, valid_through: snapshot.time, signals });
+        if self.states.len() == self.states.capacity() {
+            // A ring goes round all of its memory, so doubling would double what passes through the cache.
+            self.states.reserve_exact(1 + self.states.len() / 8);
+        }
+        let held = Held { snapshot: *snapshot, valid_through: snapshot.time, signals: Vec::new() };
+        let held =
+            if later == 0 { self.states.push_back_mut(held) } else { self.states.insert_mut(index, held) };
+        if !values.is_empty() {
+            held.signals = self.spare_signals.pop().unwrap_or_default();
+            held.signals.extend_from_slice(values);
+        }
         self.note_change(snapshot.time);
         while self.states.len() > MAX_STATES {
             self.drop_oldest();
@@ -186,9 +199,9 @@ impl History {
 }
 
 impl Leg {
-    #[inline]
+    #[inline(always)]
     pub fn at(&self, time: SharedTime) -> Body {
-        curve::interpolate(&self.from, &self.to, time.secs_since(self.start), self.end.secs_since(self.start))
+        self.curve.at(time.secs_since(self.start))
     }
 }
 
@@ -206,8 +219,7 @@ impl Held {
             return self.carried_on(time);
         }
         match self.leg_to(next) {
-            Some(leg) if time <= leg.start => leg.from,
-            Some(leg) => leg.at(time),
+            Some(leg) => leg.at(time.max(leg.start)),
             None => curve::interpolate_linearly(
                 &self.carried_on(self.valid_through),
                 &next.snapshot.body_about(self.snapshot.centre_of_gravity),
@@ -218,7 +230,7 @@ impl Held {
     }
 
     /// `None` across a teleport or a change of time scale.
-    #[inline]
+    #[inline(always)]
     fn leg_to(&self, next: &Self) -> Option<Leg> {
         let Snapshot { centre_of_gravity, teleports, time_scale, .. } = self.snapshot;
         if !next.snapshot.continues(&self.snapshot) {
@@ -226,8 +238,12 @@ impl Held {
         }
         let (from, to) = (self.carried_on(self.valid_through), next.snapshot.body_about(centre_of_gravity));
         let end = next.snapshot.time;
-        let start = self.valid_through.plus_secs(resting_s(&from, &to, end.secs_since(self.valid_through)));
-        Some(Leg { start, end, from, to, centre_of_gravity, teleports, time_scale })
+        let start = match from.velocity == Vec3::ZERO && from.spin == Vec3::ZERO {
+            true => self.valid_through.plus_secs(resting_s(&from, &to, end.secs_since(self.valid_through))),
+            false => self.valid_through,
+        };
+        let curve = Curve::new(&from, &to, end.secs_since(start));
+        Some(Leg { start, end, curve, centre_of_gravity, teleports, time_scale })
     }
 
     /// How far `time` is along the way from this state to the next, for blending signals.
@@ -243,7 +259,7 @@ impl Held {
 /// back away first to take a run-up.
 #[inline]
 fn resting_s(from: &Body, to: &Body, span_s: f64) -> f64 {
-    if from.velocity != Vec3::ZERO || from.spin != Vec3::ZERO || to.velocity == Vec3::ZERO {
+    if to.velocity == Vec3::ZERO {
         return 0.0;
     }
     let longest_run_s = 3.0 * from.position.distance(to.position) / to.velocity.length();

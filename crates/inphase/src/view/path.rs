@@ -32,7 +32,7 @@ impl Point {
         Self { time, body, centre_of_gravity, teleports, time_scale, expected_error_m: 0.0, lost_s: 0.0 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn on_leg(leg: &Leg, time: SharedTime) -> Self {
         let Leg { centre_of_gravity, teleports, time_scale, .. } = *leg;
         Self {
@@ -47,7 +47,7 @@ impl Point {
     }
 
     /// What to draw, if the centre of gravity moves as `body`.
-    #[inline]
+    #[inline(always)]
     pub fn shown_as(&self, body: Body) -> Shown {
         let Body { position, rotation, velocity, spin } = body.at_offset(-self.centre_of_gravity);
         let Self { time, expected_error_m, time_scale, .. } = *self;

@@ -123,6 +123,11 @@ impl Smoother {
         self.turn = Offset::new(turn, shown.spin - path.spin, settings.rotation_correction_rate, LARGE_RAD);
     }
 
+    #[inline]
+    pub fn is_active(&self) -> bool {
+        self.is_active
+    }
+
     pub fn clear(&mut self) {
         (self.shift, self.turn, self.catch_up) = Default::default();
     }

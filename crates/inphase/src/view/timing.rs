@@ -51,14 +51,6 @@ pub(super) struct Running {
     is_ahead_of_states: bool,
 }
 
-/// What timing needs to know about the path.
-pub(super) struct Known<F> {
-    pub valid_through: SharedTime,
-    pub send_interval_s: f64,
-    /// How far past the newest state the predictor is accurate.
-    pub bridgeable_s: F,
-}
-
 impl Timing {
     pub fn new(view: View, settings: &ViewSettings) -> Self {
         Self {
@@ -92,55 +84,66 @@ impl Timing {
         (running.ages.worst_s > running.ages.usual_s + STEADY_WITHIN_S).then_some(CALM_LESSON_SPACING_S)
     }
 
-    /// Starts a frame: takes in the newest state's age, and decides on the view and the delay that it wants.
-    #[inline]
-    pub fn plan(
+    /// Starts a frame, and takes in the newest state's age. Returns whether to [`reconsider`](Self::reconsider).
+    #[inline(always)]
+    pub fn begin_frame(
         &mut self,
         now: SharedTime,
-        known: Known<impl FnOnce() -> Option<f64>>,
+        known_through: SharedTime,
+        interval_s: f64,
         offset_s: f64,
-        settings: &ViewSettings,
-    ) {
-        let age_s = now.secs_since(known.valid_through);
-        let running = self.running.get_or_insert_with(|| Running {
-            now,
-            frame_s: 0.0,
-            ages: Ages::guess(age_s, known.send_interval_s),
-            view: View::Auto,
-            wanted_delay_s: 0.0,
-            offset_s: 0.0,
-            playhead: None,
-            is_ahead_of_states: false,
-        });
-        (running.frame_s, running.now) = (now.secs_since(running.now).max(0.0), now);
-        let summary = self.arrivals.note_frame(age_s, running.frame_s);
-        running.ages = summary.unwrap_or(running.ages);
+    ) -> bool {
+        let age_s = now.secs_since(known_through);
+        let running = self.running.get_or_insert_with(|| Running::new(now, Ages::guess(age_s, interval_s)));
+        (running.frame_s, running.now) = (now.max(running.now).secs_since(running.now), now);
+        let period_ended = self.arrivals.note_frame(age_s, running.frame_s);
+        if period_ended {
+            running.ages = self.arrivals.end_period();
+        }
         self.choice.reconsider(&running.ages, running.frame_s);
 
         let (view, offset_s) =
             (self.choice.in_effect(), if self.choice.is_authored { 0.0 } else { offset_s });
         let changed = (view, offset_s) != (running.view, running.offset_s);
-        if changed || summary.is_some() {
+        if changed {
             (running.view, running.offset_s) = (view, offset_s);
-            running.wanted_delay_s = wanted_delay_s(view, &running.ages, (known.bridgeable_s)(), settings);
-            let ahead_s = running.playhead.map_or(0.0, |playhead| running.ages.usual_s - playhead.delay_s);
-            running.is_ahead_of_states =
-                ahead_s > HARMLESS_BRIDGE_S * if running.is_ahead_of_states { 0.5 } else { 2.0 };
+            running.playhead.iter_mut().for_each(Playhead::hurry);
         }
-        if changed && let Some(playhead) = &mut running.playhead {
-            playhead.hurry();
-        }
+        changed || period_ended
+    }
+
+    /// Decides on the delay. The predictor is accurate for `bridgeable_s` past the newest state.
+    pub fn reconsider(&mut self, bridgeable_s: Option<f64>, settings: &ViewSettings) {
+        let Some(running) = &mut self.running else { return };
+        running.wanted_delay_s = wanted_delay_s(running.view, &running.ages, bridgeable_s, settings);
+        let ahead_s = running.playhead.map_or(0.0, |playhead| running.ages.usual_s - playhead.delay_s);
+        running.is_ahead_of_states =
+            ahead_s > HARMLESS_BRIDGE_S * if running.is_ahead_of_states { 0.5 } else { 2.0 };
     }
 }
 
 impl Running {
+    #[cold]
+    fn new(now: SharedTime, ages: Ages) -> Self {
+        Self {
+            now,
+            frame_s: 0.0,
+            ages,
+            view: View::Auto,
+            wanted_delay_s: 0.0,
+            offset_s: 0.0,
+            playhead: None,
+            is_ahead_of_states: false,
+        }
+    }
+
     #[inline]
     pub fn target_delay_s(&self) -> f64 {
         self.wanted_delay_s - self.offset_s
     }
 
     /// Moves the playhead on, and returns the instant to show.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, lead: Lead, speed_mps: impl FnOnce() -> f64) -> SharedTime {
         let target_s = self.target_delay_s();
         let playhead = match (lead, &mut self.playhead) {

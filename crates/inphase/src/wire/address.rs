@@ -1,6 +1,9 @@
 //! The part of a record that differs from viewer to viewer: which slot, and against which of its earlier states.
 
-use super::bits::{Coder, Malformed};
+use super::bits::{Coder, Cursor, Malformed};
+
+/// Two flags, a gap of under 2^20 slots, any count of packets, and the widest change of intervals.
+pub(super) const MAX_ADDRESS_BITS: usize = 2 + 41 + 63 + 23;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Address {
@@ -25,8 +28,14 @@ impl Address {
     /// What [`layout`](Self::layout) writes for the default address: one bit.
     pub const USUAL: u128 = 1;
 
+    /// Writes it after the first `bit_len` bits, and returns the new length.
+    #[inline(never)]
+    pub fn store(self, bytes: &mut [u8], bit_len: usize) -> usize {
+        Cursor::write(bytes, bit_len, |cursor| self.layout(cursor))
+    }
+
     /// On a steady link with every entity moving, this is one bit.
-    #[inline]
+    #[inline(always)]
     pub fn layout(self, coder: &mut impl Coder) -> Result<Self, Malformed> {
         if coder.flag(self == Self::default())? {
             return Ok(Self::default());

@@ -29,7 +29,7 @@ pub(super) trait Coder {
     }
 
     /// Exponential-Golomb, for values that are usually below `2^(order + 1)`.
-    #[inline]
+    #[inline(always)]
     fn golomb(&mut self, value: u32, order: u32) -> Result<u32, Malformed> {
         let shifted = u64::from(value) + (1 << order);
         let width = self.unary(shifted.ilog2() - order)? + order;
@@ -37,13 +37,13 @@ pub(super) trait Coder {
         u32::try_from(shifted - (1 << order)).map_err(|_| Malformed("a count is too large"))
     }
 
-    #[inline]
+    #[inline(always)]
     fn signed(&mut self, value: i32, order: u32) -> Result<i32, Malformed> {
         Ok(unfold_sign(self.golomb(fold_sign(value.into()) as u32, order)?.into()) as i32)
     }
 
     /// A signed number of any size, in one bit if it is zero.
-    #[inline]
+    #[inline(always)]
     fn number(&mut self, value: i64) -> Result<i64, Malformed> {
         if !self.flag(value != 0)? {
             return Ok(0);
@@ -60,11 +60,11 @@ pub(super) trait Coder {
         let width = u64::BITS - (x | y | z).leading_zeros();
         let width = self.unary(width >> order)? << order | self.bits(width.into(), order)? as u32;
         let folded = match width {
-            0..=21 => {
+            0..=18 => {
                 let all = self.bits(x | y << width | z << (2 * width), 3 * width)?;
                 each(|axis| all >> (axis as u32 * width) & ((1 << width) - 1))
             }
-            22..=64 => [self.bits(x, width)?, self.bits(y, width)?, self.bits(z, width)?],
+            19..=64 => [self.bits(x, width)?, self.bits(y, width)?, self.bits(z, width)?],
             _ => return Err(Malformed("a number is too wide")),
         };
         Ok(each(|axis| unfold_sign(folded[axis])))
@@ -87,10 +87,14 @@ fn low_bits(value: u64, count: u32) -> u64 {
     value & u64::MAX.unbounded_shr(u64::BITS - count)
 }
 
-/// The most bits that one [`BitWriter::push`] takes is 120. This leaves room for an address, in whole bytes.
+/// The most bits that one [`store`] takes is 120. This leaves room for an address, in whole bytes.
 pub(super) const CHUNK_BITS: usize = 112;
 
-pub(super) const ROOM_BYTES: usize = MAX_DATAGRAM_BYTES + 16;
+/// What is left of a 64-bit word after a part of a byte.
+const WORD_BITS: u32 = 56;
+
+/// Every part of a datagram has a limit, and those add up to less than one. Stores overshoot a little.
+pub(super) const ROOM_BYTES: usize = 2 * MAX_DATAGRAM_BYTES;
 
 /// Puts `value` after the first `bit_len` bits, with one store of 16 bytes and no branch on its length.
 #[inline(always)]
@@ -100,12 +104,75 @@ pub(super) fn store(bytes: &mut [u8], bit_len: usize, value: u128) {
     window.copy_from_slice(&(u128::from(kept) | value << used).to_le_bytes());
 }
 
-/// A growing bit string. It keeps its memory when cleared.
-#[derive(Clone, Debug, Default)]
+/// Writes into room that is known to be enough. It gathers bits in a register, since a chain of overlapping stores
+/// is slow.
+pub(super) struct Cursor<'a> {
+    bytes: &'a mut [u8],
+    /// The whole bytes that are final.
+    done: usize,
+    pending: u64,
+    /// Under eight between calls.
+    pending_bits: u32,
+}
+
+impl Cursor<'_> {
+    /// Runs a layout after the first `bit_len` bits, and returns the new length. It cannot fail on the values that a
+    /// session holds.
+    #[inline(always)]
+    pub fn write<T>(
+        bytes: &mut [u8],
+        bit_len: usize,
+        layout: impl FnOnce(&mut Cursor) -> Result<T, Malformed>,
+    ) -> usize {
+        let (done, pending_bits) = (bit_len / 8, bit_len as u32 % 8);
+        let mut cursor =
+            Cursor { pending: low_bits(bytes[done].into(), pending_bits), bytes, done, pending_bits };
+        let written = layout(&mut cursor);
+        debug_assert!(written.is_ok(), "only values that can be read back are written");
+        cursor.bytes[cursor.done] = cursor.pending as u8;
+        cursor.done * 8 + cursor.pending_bits as usize
+    }
+
+    #[inline(always)]
+    fn push(&mut self, value: u64, count: u32) {
+        let (all, all_bits) = (self.pending | value << self.pending_bits, self.pending_bits + count);
+        self.bytes[self.done..][..8].copy_from_slice(&all.to_le_bytes());
+        self.done += all_bits as usize / 8;
+        (self.pending, self.pending_bits) = (all >> (all_bits & !7), all_bits % 8);
+    }
+}
+
+impl Coder for Cursor<'_> {
+    #[inline(always)]
+    fn bits(&mut self, value: u64, count: u32) -> Result<u64, Malformed> {
+        let value = low_bits(value, count);
+        if count > WORD_BITS {
+            self.push(low_bits(value, 32), 32);
+            self.push(value >> 32, count - 32);
+        } else {
+            self.push(value, count);
+        }
+        Ok(value)
+    }
+
+    #[inline(always)]
+    fn unary(&mut self, zeros: u32) -> Result<u32, Malformed> {
+        self.push(1 << zeros, zeros + 1);
+        Ok(zeros)
+    }
+}
+
+/// A bit string of up to a datagram's length.
+#[derive(Clone, Debug)]
 pub(crate) struct BitWriter {
-    /// Longer than the string, to leave room for a [`store`].
-    bytes: Vec<u8>,
+    bytes: Box<[u8; ROOM_BYTES]>,
     bit_len: usize,
+}
+
+impl Default for BitWriter {
+    fn default() -> Self {
+        Self { bytes: Box::new([0; ROOM_BYTES]), bit_len: 0 }
+    }
 }
 
 impl BitWriter {
@@ -118,37 +185,18 @@ impl BitWriter {
         self.bit_len
     }
 
-    /// `value` must have no bits set above `count`.
-    #[inline(always)]
-    pub(super) fn push(&mut self, value: u128, count: usize) {
-        if self.bytes.len() < self.bit_len / 8 + 16 {
-            self.grow();
-        }
-        store(&mut self.bytes, self.bit_len, value);
-        self.bit_len += count;
-    }
-
-    /// Lends room for a whole datagram, for a loop that keeps the length in a register. It returns the new length.
+    /// Lends the bytes and the length to `write`, which returns the new length.
     #[inline(always)]
     pub(super) fn fill(&mut self, write: impl FnOnce(&mut [u8; ROOM_BYTES], usize) -> usize) {
-        loop {
-            match self.bytes.first_chunk_mut() {
-                Some(room) => return self.bit_len = write(room, self.bit_len),
-                None => self.grow(),
-            }
-        }
-    }
-
-    #[cold]
-    fn grow(&mut self) {
-        self.bytes.resize(2 * self.bytes.len() + 64, 0);
+        self.bit_len = write(&mut self.bytes, self.bit_len);
     }
 
     /// The string in pieces of [`CHUNK_BITS`], the last of them padded with zeros.
     pub(super) fn chunks(&self) -> impl Iterator<Item = u128> {
-        (0..self.bit_len)
-            .step_by(CHUNK_BITS)
-            .map(|start| window(&self.bytes[start / 8..]) & ((1 << CHUNK_BITS.min(self.bit_len - start)) - 1))
+        (0..self.bit_len.div_ceil(CHUNK_BITS)).map(|index| index * CHUNK_BITS).map(|start| {
+            let window = self.bytes[start / 8..].first_chunk().copied().unwrap_or_default();
+            u128::from_le_bytes(window) & ((1 << CHUNK_BITS.min(self.bit_len - start)) - 1)
+        })
     }
 
     /// Sets a bit that has already been written.
@@ -161,29 +209,13 @@ impl BitWriter {
         self.bytes[..self.bit_len.div_ceil(8)].clone_into(bytes);
     }
 
-    /// Runs a layout, which cannot fail on the values that a session holds.
-    #[inline]
-    pub(super) fn write<T>(&mut self, layout: impl FnOnce(&mut Self) -> Result<T, Malformed>) {
-        let written = layout(self);
-        debug_assert!(written.is_ok(), "only values that can be read back are written");
+    #[inline(always)]
+    pub(super) fn write<T>(&mut self, layout: impl FnOnce(&mut Cursor) -> Result<T, Malformed>) {
+        self.fill(|bytes, bit_len| Cursor::write(bytes, bit_len, layout));
     }
 }
 
-impl Coder for BitWriter {
-    #[inline(always)]
-    fn bits(&mut self, value: u64, count: u32) -> Result<u64, Malformed> {
-        let value = low_bits(value, count);
-        self.push(value.into(), count as usize);
-        Ok(value)
-    }
-
-    #[inline(always)]
-    fn unary(&mut self, zeros: u32) -> Result<u32, Malformed> {
-        self.push((1u64 << zeros).into(), zeros as usize + 1);
-        Ok(zeros)
-    }
-}
-
+#[derive(Clone, Copy)]
 pub(crate) struct BitReader<'a> {
     bytes: &'a [u8],
     position: usize,
@@ -202,49 +234,48 @@ impl<'a> BitReader<'a> {
     /// Whether only the zeros that pad the last byte are left.
     #[inline]
     pub fn is_finished(&self) -> bool {
-        self.remaining_bits() < 8 && self.peek() == 0
+        self.remaining_bits() < 8 && last_word(self.bytes, self.position, 0) == Ok(0)
     }
 
-    /// The next 64 bits, with zeros past the end.
+    /// At least the next [`WORD_BITS`] bits, with zeros past the end. It fails unless `needed` of them are real.
     #[inline(always)]
-    fn peek(&self) -> u64 {
-        (window(&self.bytes[self.position / 8..]) >> (self.position % 8)) as u64
-    }
-
-    #[inline(always)]
-    fn skip(&mut self, count: u32) -> Result<(), Malformed> {
-        if count as usize > self.remaining_bits() {
-            return Err(Malformed("the datagram ends too soon"));
+    fn peek(&self, needed: u32) -> Result<u64, Malformed> {
+        match self.bytes.get(self.position / 8..self.position / 8 + 8).and_then(<[u8]>::first_chunk) {
+            Some(word) => Ok(u64::from_le_bytes(*word) >> (self.position % 8)),
+            None => last_word(self.bytes, self.position, needed),
         }
+    }
+
+    #[inline(always)]
+    fn take(&mut self, count: u32) -> Result<u64, Malformed> {
+        let value = self.peek(count)? & ((1 << count) - 1);
         self.position += count as usize;
-        Ok(())
+        Ok(value)
     }
 }
 
-/// The first 16 bytes, with zeros past the end.
-#[inline(always)]
-fn window(bytes: &[u8]) -> u128 {
-    #[cold]
-    fn padded(bytes: &[u8]) -> u128 {
-        bytes.iter().rfold(0, |window, &byte| window << 8 | u128::from(byte))
+#[cold]
+fn last_word(bytes: &[u8], position: usize, needed: u32) -> Result<u64, Malformed> {
+    if position + needed as usize > bytes.len() * 8 {
+        return Err(Malformed("the datagram ends too soon"));
     }
-    bytes.first_chunk().map_or_else(|| padded(bytes), |chunk| u128::from_le_bytes(*chunk))
+    Ok(bytes[position / 8..].iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)) >> (position % 8))
 }
 
 impl Coder for BitReader<'_> {
     #[inline(always)]
     fn bits(&mut self, _: u64, count: u32) -> Result<u64, Malformed> {
-        let value = low_bits(self.peek(), count);
-        self.skip(count).map(|()| value)
+        if count > WORD_BITS { Ok(self.take(32)? | self.take(count - 32)? << 32) } else { self.take(count) }
     }
 
     #[inline(always)]
     fn unary(&mut self, _: u32) -> Result<u32, Malformed> {
-        let zeros = self.peek().trailing_zeros();
+        let zeros = self.peek(1)?.trailing_zeros();
         if zeros > 32 {
             return Err(Malformed("a count is too large"));
         }
-        self.skip(zeros + 1).map(|()| zeros)
+        self.position += zeros as usize + 1;
+        Ok(zeros)
     }
 }
 
@@ -274,7 +305,10 @@ mod tests {
                 part.clear();
                 part.write(|writer| layout(writer, row));
                 for (chunk, start) in part.chunks().zip((0..).step_by(CHUNK_BITS)) {
-                    whole.push(chunk, CHUNK_BITS.min(part.bit_len() - start));
+                    whole.fill(|bytes, bit_len| {
+                        store(bytes, bit_len, chunk);
+                        bit_len + CHUNK_BITS.min(part.bit_len() - start)
+                    });
                 }
             }
             whole.copy_to(&mut bytes);

@@ -12,11 +12,13 @@ const WIDE: u32 = 2;
 /// A frame of 60 Hz either way takes about seven bits.
 const GRAIN_ORDER: u32 = 3;
 
+#[inline(always)]
 pub(super) fn entity_id(coder: &mut impl Coder, id: EntityId) -> Result<EntityId, Malformed> {
     Ok(EntityId { spawner: coder.golomb(id.spawner, 2)?, serial: coder.golomb(id.serial, 2)? })
 }
 
 /// The entity and its kind, which only a state with no baseline spells out.
+#[inline(always)]
 pub(super) fn identity(
     coder: &mut impl Coder,
     state: &mut State,
@@ -30,6 +32,7 @@ pub(super) fn identity(
 }
 
 /// Everything but identity and signals. The baseline is about `intervals` send intervals older.
+#[inline(always)]
 pub(super) fn motion(
     coder: &mut impl Coder,
     state: &mut State,
@@ -74,14 +77,19 @@ pub(super) fn motion(
     Ok(())
 }
 
+#[inline(always)]
 pub(super) fn signals(
     coder: &mut impl Coder,
     state: &mut State,
     baseline: &State,
     grid: &Grid,
 ) -> Result<(), Malformed> {
+    if grid.signals.is_empty() {
+        state.signals.clear();
+        return Ok(());
+    }
     state.signals.resize(grid.signals.len(), 0);
-    let changed = !state.signals.is_empty() && coder.flag(state.signals != baseline.signals)?;
+    let changed = coder.flag(state.signals != baseline.signals)?;
     for (index, value) in state.signals.iter_mut().enumerate() {
         let old = baseline.signals.get(index).copied().unwrap_or(0);
         let step = if changed { coder.number(value.wrapping_sub(old).into())? } else { 0 };
@@ -91,18 +99,21 @@ pub(super) fn signals(
 }
 
 /// The parts that seldom change, in one bit if none has.
-#[inline]
+#[inline(always)]
 fn description(coder: &mut impl Coder, state: &mut State, baseline: &State) -> Result<(), Malformed> {
     let differing = [
         state.flags != baseline.flags,
         state.setting != baseline.setting,
         state.roughness != baseline.roughness,
     ];
-    let any = coder.flag(differing != [false; 3])?;
-    state.flags = if any && coder.flag(differing[0])? { flags(coder, state.flags)? } else { baseline.flags };
-    state.setting =
-        if any && coder.flag(differing[1])? { setting(coder, state.setting)? } else { baseline.setting };
-    let rougher = any && coder.flag(differing[2])?;
+    if !coder.flag(differing != [false; 3])? {
+        (state.flags, state.setting, state.roughness) =
+            (baseline.flags, baseline.setting, baseline.roughness);
+        return Ok(());
+    }
+    state.flags = if coder.flag(differing[0])? { flags(coder, state.flags)? } else { baseline.flags };
+    state.setting = if coder.flag(differing[1])? { setting(coder, state.setting)? } else { baseline.setting };
+    let rougher = coder.flag(differing[2])?;
     for (new, old) in state.roughness.iter_mut().zip(baseline.roughness) {
         let step = if rougher { coder.signed(i32::from(*new) - i32::from(old), 0)? } else { 0 };
         *new = old.wrapping_add(step as u8);
@@ -113,6 +124,7 @@ fn description(coder: &mut impl Coder, state: &mut State, baseline: &State) -> R
     Ok(())
 }
 
+#[inline(always)]
 fn flags(coder: &mut impl Coder, flags: Flags) -> Result<Flags, Malformed> {
     Ok(Flags {
         steady: coder.flag(flags.steady)?,
@@ -125,6 +137,7 @@ fn flags(coder: &mut impl Coder, flags: Flags) -> Result<Flags, Malformed> {
     })
 }
 
+#[inline(always)]
 fn setting(coder: &mut impl Coder, setting: Setting) -> Result<Setting, Malformed> {
     Ok(Setting {
         epoch: coder.golomb(setting.epoch, 0)?,
@@ -139,7 +152,7 @@ fn setting(coder: &mut impl Coder, setting: Setting) -> Result<Setting, Malforme
 }
 
 /// One bit if the time is the expected number of grains after the baseline's.
-#[inline]
+#[inline(always)]
 fn time(coder: &mut impl Coder, new_us: i64, old_us: i64, expected_grains: i64) -> Result<i64, Malformed> {
     let expected = grain::containing(old_us) + expected_grains;
     if coder.flag(new_us == grain::start_us(expected))? {
@@ -152,7 +165,7 @@ fn time(coder: &mut impl Coder, new_us: i64, old_us: i64, expected_grains: i64) 
     })
 }
 
-#[inline]
+#[inline(always)]
 fn acceleration(
     coder: &mut impl Coder,
     new: [i32; 3],
@@ -171,6 +184,12 @@ fn residual(
     shift: u32,
     order: u32,
 ) -> Result<[i64; 3], Malformed> {
+    if shift == 0 {
+        return Ok(sum(
+            predicted,
+            coder.triple(each(|axis| actual[axis].wrapping_sub(predicted[axis])), order)?,
+        ));
+    }
     let predicted = each(|axis| in_steps(predicted[axis], shift));
     let missed = coder.triple(each(|axis| (actual[axis] >> shift).wrapping_sub(predicted[axis])), order)?;
     Ok(each(|axis| predicted[axis].wrapping_add(missed[axis]) << shift))

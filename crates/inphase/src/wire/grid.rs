@@ -112,18 +112,22 @@ impl Grid {
         state.signals.extend(self.signals.iter().map(|&(index, range)| signal_steps(range, signals[index])));
     }
 
+    #[inline]
     pub fn snapshot(&self, state: &State) -> Snapshot {
         let State { numbers, flags, setting, .. } = state;
         let (metre, radian) = (self.position_step_m, self.angle_step_rad);
         let point = |steps: [i64; 3]| Vec3::from(steps.map(|steps| steps as f64)) * metre;
         let rate = |steps: [i32; 3], step: f64| Vec3::from(steps.map(f64::from)) * step;
         let small = each(|axis| f64::from(numbers.rotation[axis]) * (radian / 2.0));
-        let largest = (1.0 - Vec3::from(small).length_squared()).max(0.0).sqrt();
+        let rotation = match 1.0 - Vec3::from(small).length_squared() {
+            left @ 0.0.. => Quat::from(with_component(small, flags.omitted_component, left.sqrt())),
+            _ => Quat::from(with_component(small, flags.omitted_component, 0.0)).normalize(),
+        };
         Snapshot {
             time: state.time(),
             body: Body {
                 position: point(numbers.position),
-                rotation: Quat::from(with_component(small, flags.omitted_component, largest)).normalize(),
+                rotation,
                 velocity: rate(numbers.velocity, metre * RATE_STEP as f64),
                 spin: rate(numbers.spin, radian * RATE_STEP as f64),
             },
@@ -219,24 +223,29 @@ impl Grid {
     /// Refuses a peer's state that no honest author could have made, so that arithmetic on it cannot overflow.
     pub fn check(&self, state: &State) -> Result<(), Malformed> {
         let State { numbers, flags, setting, .. } = state;
-        let rates = [numbers.velocity, numbers.spin, numbers.acceleration, numbers.angular_acceleration];
-        let points = [numbers.position, setting.centre_of_gravity];
         // Every limit is a multiple of the coarsest step, so that rounding keeps a state within it.
         let max_component = (self.unit_quaternion as u32).next_multiple_of(1 << MAX_POSE_SHIFT);
-        let in_range = numbers.time_us.unsigned_abs() <= MAX_TIME_US
-            && points.as_flattened().iter().fold(0, |most, steps| steps.unsigned_abs().max(most))
-                <= MAX_POSITION_STEPS
-            && rates.as_flattened().iter().fold(0, |most, steps| steps.unsigned_abs().max(most))
-                <= MAX_RATE_STEPS
-            && numbers.rotation.iter().all(|steps| steps.unsigned_abs() <= max_component)
+        let narrow = |steps: &[i32; 3], limit: u32| {
+            steps.iter().all(|steps| limit.wrapping_add_signed(*steps) <= 2 * limit)
+        };
+        let wide = |steps: &[i64], limit: u64| {
+            steps.iter().all(|steps| limit.wrapping_add_signed(*steps) <= 2 * limit)
+        };
+        let rate_limit = |is_present: bool| if is_present { MAX_RATE_STEPS } else { 0 };
+        let in_range = wide(&[numbers.time_us], MAX_TIME_US)
+            && wide(&numbers.position, MAX_POSITION_STEPS)
+            && wide(&setting.centre_of_gravity, MAX_POSITION_STEPS)
+            && narrow(&numbers.rotation, max_component)
+            && narrow(&numbers.velocity, MAX_RATE_STEPS)
+            && narrow(&numbers.spin, MAX_RATE_STEPS)
+            && narrow(&numbers.acceleration, rate_limit(flags.has_acceleration))
+            && narrow(&numbers.angular_acceleration, rate_limit(flags.has_angular_acceleration))
             && state.roughness.iter().all(|&roughness| roughness <= MAX_ROUGHNESS)
             && (-(TIME_SCALE_STEPS as i32)..=MAX_TIME_SCALE_STEPS).contains(&setting.time_scale)
             && flags.omitted_component < 4
             && state.signals.len() == self.signals.len()
             && self.signals.iter().zip(&state.signals).all(|(&(_, range), &steps)| signal_fits(range, steps));
-        let consistent = (flags.has_acceleration || numbers.acceleration == [0; 3])
-            && (flags.has_angular_acceleration || numbers.angular_acceleration == [0; 3]);
-        if in_range && consistent { Ok(()) } else { Err(Malformed("a state is out of range")) }
+        if in_range { Ok(()) } else { Err(Malformed("a state is out of range")) }
     }
 
     fn smallest_three(&self, rotation: Quat) -> (u8, [i32; 3]) {

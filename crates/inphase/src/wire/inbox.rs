@@ -2,23 +2,14 @@
 //!
 //! It knows kinds but not entities, so a state that overtakes its entity's spawn message still decodes.
 
-use std::collections::VecDeque;
-
 use super::acks::Header;
 use super::address::{Address, Baseline};
+use super::baselines::Baselines;
 use super::bits::{BitReader, Malformed};
 use super::delta;
 use super::grid::{Grid, MAX_INTERVALS};
 use super::outbox::STATES_HELD;
-use super::state::State;
-
-#[derive(Debug)]
-struct Held {
-    packet: u64,
-    /// The send intervals since its own baseline.
-    intervals: u16,
-    state: State,
-}
+use super::state::{BLANK, State};
 
 /// A state, and the bits that its motion, timestamp and address took.
 pub(crate) struct Received<'a> {
@@ -30,15 +21,17 @@ pub(crate) struct Received<'a> {
 
 #[derive(Debug)]
 pub(crate) struct Inbox {
-    /// Each slot's newest states, in the order of their packets.
-    rings: Vec<VecDeque<Held>>,
+    slots: Vec<Baselines>,
+    /// How many states before its newest baseline a slot keeps, for packets that come out of order. It doubles when
+    /// that was too few.
+    spare: usize,
     max_slots: u32,
     decoded: State,
 }
 
 impl Inbox {
     pub fn new(max_slots: u32) -> Self {
-        Self { rings: Vec::new(), max_slots, decoded: State::BLANK }
+        Self { slots: Vec::new(), spare: 1, max_slots, decoded: State::BLANK }
     }
 
     /// The states that make up the rest of a packet.
@@ -70,8 +63,9 @@ impl States<'_> {
     }
 
     pub fn next(&mut self, grids: &[Grid]) -> Result<Option<Received<'_>>, Malformed> {
-        let (reader, Inbox { rings, max_slots, decoded: state }) = (&mut self.reader, &mut *self.inbox);
-        let bits_before = reader.remaining_bits();
+        let Inbox { slots, spare, max_slots, decoded: state } = &mut *self.inbox;
+        // A copy, which can stay in registers.
+        let (reader, bits_before) = (&mut { self.reader }, self.reader.remaining_bits());
         if reader.is_finished() {
             return Ok(None);
         }
@@ -81,17 +75,13 @@ impl States<'_> {
             return Err(Malformed("a slot is past the limit of entities"));
         }
         self.next_slot = slot + 1;
-        if rings.len() <= slot as usize {
-            rings.resize_with(slot as usize + 1, VecDeque::new);
+        if slots.len() <= slot as usize {
+            slots.resize_with(slot as usize + 1, Baselines::default);
         }
-        let ring = &mut rings[slot as usize];
-        let held = match address.baseline {
-            Baseline::Newest => ring.iter().rfind(|held| held.packet < self.horizon),
-            Baseline::Back(back) => ring.iter().rfind(|held| held.packet + u64::from(back) == self.horizon),
-            Baseline::None => None,
-        };
+        let baselines = &mut slots[slot as usize];
+        let (held, older) = baselines.find(address.baseline, self.horizon).unzip();
         if held.is_none() && address.baseline != Baseline::None {
-            self.whole = false;
+            (self.whole, *spare) = (false, STATES_HELD.min(2 * *spare));
             return Ok(None);
         }
         let intervals = i64::from(held.map_or(0, |held| held.intervals)) + i64::from(address.more_intervals);
@@ -99,26 +89,15 @@ impl States<'_> {
             return Err(Malformed("a baseline is too far back"));
         };
 
-        let baseline = held.map(|held| &held.state);
-        let blank = State::BLANK;
-        delta::identity(reader, state, baseline)?;
+        delta::identity(reader, state, held.map(|held| &held.state))?;
         let grid = grids.get(usize::from(state.kind)).ok_or(Malformed("a state has an unknown kind"))?;
-        delta::motion(reader, state, baseline.unwrap_or(&blank), intervals, grid)?;
+        let baseline = held.map_or(&BLANK, |held| &held.state);
+        delta::motion(reader, state, baseline, intervals, grid)?;
         let motion_bits = bits_before - reader.remaining_bits();
-        delta::signals(reader, state, baseline.unwrap_or(&blank), grid)?;
+        delta::signals(reader, state, baseline, grid)?;
         grid.check(state)?;
-        keep(ring, self.number, intervals, state);
+        baselines.keep(self.number, intervals, state, older.is_none_or(|older| older <= *spare));
+        self.reader = *reader;
         Ok(Some(Received { state, motion_bits, bits: bits_before - reader.remaining_bits() }))
     }
-}
-
-fn keep(ring: &mut VecDeque<Held>, packet: u64, intervals: u16, state: &State) {
-    let later = ring.iter().rev().take_while(|held| held.packet >= packet).count();
-    let is_repeat = ring.get(ring.len() - later).is_some_and(|held| held.packet == packet);
-    if is_repeat || later == STATES_HELD {
-        return;
-    }
-    let recycled = if ring.len() == STATES_HELD { ring.pop_front() } else { None };
-    let held = Held { packet, intervals, state: recycled.map_or(State::BLANK, |oldest| oldest.state) };
-    ring.insert_mut(ring.len() - later, held).state.copy_from(state);
 }

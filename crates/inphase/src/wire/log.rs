@@ -7,10 +7,12 @@ use std::collections::VecDeque;
 use super::bits::{BitWriter, CHUNK_BITS};
 use super::delta;
 use super::grid::Grid;
-use super::state::{Detail, State};
+use super::state::{BLANK, Detail, State};
 
 /// Baselines are this many states old at most: a round trip of half a second at 60 Hz.
 const CAPACITY: usize = 32;
+/// Enough for the baselines of round trips from nothing to a quarter of a second at 30 Hz.
+const PLACES: usize = 8;
 
 /// One state of a log at one detail.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,20 +37,28 @@ pub(super) struct Encoding {
     pub first_chunk: u128,
 }
 
+/// A crowded server reads a log for every viewer, seldom from the cache. So the fields that it needs come first, and
+/// the commonest encodings share their pair of cache lines.
 #[derive(Debug)]
+#[repr(C, align(128))]
 pub(crate) struct StateLog {
     newest_number: u32,
-    /// The last one made is kept at hand, since the next viewer is likely to want the same.
-    encoding: Option<Encoding>,
-    /// At most one for each recipe, which bounds them.
-    other_encodings: Vec<Encoding>,
+    state_count: u8,
+    /// A bit for each place whose encoding is of the newest state.
+    made: u8,
+    /// A bit for each place that a viewer has used since the newest state came, and then the same for the state before.
+    used: [u8; 2],
     chunks: Vec<u128>,
+    /// Each at its recipe's [place](Recipe::place).
+    encodings: [Encoding; PLACES],
+    /// Those whose place was taken. At most one for each recipe, which bounds them.
+    other_encodings: Vec<Encoding>,
     states: VecDeque<State>,
 }
 
 /// Working copies for encoding, kept to avoid allocation.
 #[derive(Debug)]
-pub(super) struct Scratch {
+pub(crate) struct Scratch {
     state: State,
     baseline: State,
     bits: BitWriter,
@@ -71,6 +81,13 @@ impl Recipe {
         self.0 < Self::NO_BASELINE
     }
 
+    /// Young baselines come first, and fine states are half-way round from coarse ones.
+    #[inline(always)]
+    fn place(self) -> usize {
+        let (age, fine) = (usize::from(self.0 >> Self::AGE_SHIFT), usize::from(self.0 & Self::FINE));
+        (age + PLACES - 1 + fine * PLACES / 2) % PLACES
+    }
+
     fn detail(self, bit: u8) -> Detail {
         if self.0 & bit == 0 { Detail::Coarse } else { Detail::Fine }
     }
@@ -78,11 +95,15 @@ impl Recipe {
 
 impl StateLog {
     pub fn new(first: State) -> Self {
+        let unmade = Encoding { recipe: Recipe(0), intervals: 0, bits: 0, rest: 0, first_chunk: 0 };
         Self {
             newest_number: 0,
-            encoding: None,
-            other_encodings: Vec::new(),
+            state_count: 1,
+            made: 0,
+            used: [0; 2],
             chunks: Vec::new(),
+            encodings: [unmade; PLACES],
+            other_encodings: Vec::new(),
             states: VecDeque::from([first]),
         }
     }
@@ -90,10 +111,20 @@ impl StateLog {
     pub fn push(&mut self, state: &State) {
         let recycled = if self.states.len() == CAPACITY { self.states.pop_front() } else { None };
         self.states.push_back_mut(recycled.unwrap_or(State::BLANK)).copy_from(state);
-        self.newest_number = self.newest_number.wrapping_add(1);
-        self.encoding = None;
+        (self.newest_number, self.state_count) =
+            (self.newest_number.wrapping_add(1), self.states.len() as u8);
+        (self.made, self.used) = (0, [0, self.used[0]]);
         self.other_encodings.clear();
         self.chunks.clear();
+    }
+
+    /// Codes the newest state as viewers needed the one before, while it is still in the cache.
+    pub fn encode_ahead(&mut self, grids: &[Grid], scratch: &mut Scratch) {
+        let likely = self.used[1] & !self.made;
+        for place in (0..PLACES).filter(|place| likely >> place & 1 == 1) {
+            self.encodings[place] = self.encode(self.encodings[place].recipe, grids, scratch);
+        }
+        self.made |= likely;
     }
 
     pub fn newest(&self) -> &State {
@@ -119,7 +150,7 @@ impl StateLog {
     pub(super) fn recipe(&self, detail: Detail, baseline: Option<Version>) -> Recipe {
         let bit = |detail: Detail, bit: u8| if detail == Detail::Fine { bit } else { 0 };
         let against = match baseline.map(|held| (self.newest_number.wrapping_sub(held.number), held.detail)) {
-            Some((age, detail)) if (age as usize) < self.states.len() => {
+            Some((age, detail)) if age < self.state_count.into() => {
                 (age as u8) << Recipe::AGE_SHIFT | bit(detail, Recipe::FINE_BASELINE)
             }
             _ => Recipe::NO_BASELINE,
@@ -127,29 +158,32 @@ impl StateLog {
         Recipe(against | bit(detail, Recipe::FINE))
     }
 
-    #[inline]
-    pub(super) fn encoding(&mut self, recipe: Recipe, grids: &[Grid], scratch: &mut Scratch) -> Encoding {
-        self.made(recipe).copied().unwrap_or_else(|| self.encode(recipe, grids, scratch))
-    }
-
     #[inline(always)]
-    pub(super) fn made(&self, recipe: Recipe) -> Option<&Encoding> {
-        match &self.encoding {
-            Some(made) if made.recipe == recipe => Some(made),
-            _ => self.other_encodings.iter().find(|made| made.recipe == recipe),
+    pub(super) fn encoding(&mut self, recipe: Recipe, grids: &[Grid], scratch: &mut Scratch) -> &Encoding {
+        let place = recipe.place();
+        if self.made >> place & 1 == 0 || self.encodings[place].recipe != recipe {
+            self.put_in_place(recipe, grids, scratch);
         }
+        self.used[0] |= 1 << place;
+        &self.encodings[place]
     }
 
-    /// Writes one of this log's encodings.
-    #[inline]
-    pub(super) fn write(&self, encoding: &Encoding, packet: &mut BitWriter) {
-        let (mut left, mut next) = (usize::from(encoding.bits), usize::from(encoding.rest));
-        packet.push(encoding.first_chunk, left.min(CHUNK_BITS));
-        while left > CHUNK_BITS {
-            left -= CHUNK_BITS;
-            packet.push(self.chunks[next], left.min(CHUNK_BITS));
-            next += 1;
-        }
+    /// The chunks of the last encoding asked for with this recipe, after its first.
+    pub(super) fn later_chunks(&self, recipe: Recipe) -> &[u128] {
+        let Encoding { bits, rest, .. } = self.encodings[recipe.place()];
+        &self.chunks[rest.into()..][..usize::from(bits).div_ceil(CHUNK_BITS) - 1]
+    }
+
+    #[inline(never)]
+    fn put_in_place(&mut self, recipe: Recipe, grids: &[Grid], scratch: &mut Scratch) {
+        let encoding = match self.other_encodings.iter().position(|other| other.recipe == recipe) {
+            Some(index) => self.other_encodings.swap_remove(index),
+            None => self.encode(recipe, grids, scratch),
+        };
+        let place = recipe.place();
+        let displaced = std::mem::replace(&mut self.encodings[place], encoding);
+        self.other_encodings.extend((self.made >> place & 1 == 1).then_some(displaced));
+        self.made |= 1 << place;
     }
 
     fn aged(&self, age: usize) -> Option<&State> {
@@ -170,16 +204,13 @@ impl StateLog {
         let intervals = baseline.map_or(0, |baseline| grid.intervals_between(baseline, state));
         bits.clear();
         bits.write(|bits| {
-            let blank = State::BLANK;
             delta::identity(bits, state, baseline)?;
-            delta::motion(bits, state, baseline.unwrap_or(&blank), intervals, grid)?;
-            delta::signals(bits, state, baseline.unwrap_or(&blank), grid)
+            delta::motion(bits, state, baseline.unwrap_or(&BLANK), intervals, grid)?;
+            delta::signals(bits, state, baseline.unwrap_or(&BLANK), grid)
         });
         let (mut chunks, rest) = (bits.chunks(), self.chunks.len() as u16);
         let first_chunk = chunks.next().unwrap_or_default();
         self.chunks.extend(chunks);
-        let encoding = Encoding { recipe, intervals, bits: bits.bit_len() as u16, rest, first_chunk };
-        self.other_encodings.extend(self.encoding.replace(encoding));
-        encoding
+        Encoding { recipe, intervals, bits: bits.bit_len() as u16, rest, first_chunk }
     }
 }

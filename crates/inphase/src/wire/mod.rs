@@ -5,6 +5,7 @@
 
 mod acks;
 mod address;
+mod baselines;
 mod bits;
 mod delta;
 mod grain;
@@ -27,7 +28,7 @@ pub(crate) use bits::{BitReader, BitWriter, Malformed};
 pub(crate) use grain::cheap_instant;
 pub(crate) use grid::Grid;
 pub(crate) use inbox::Inbox;
-pub(crate) use log::StateLog;
+pub(crate) use log::{Scratch, StateLog};
 pub(crate) use message::{Appearance, Grant, GrantCause, Hello, ToClient, ToServer, Viewing, decode, encode};
 pub(crate) use outbox::Outbox;
 pub(crate) use packet::{Control, Downstream, Upstream};

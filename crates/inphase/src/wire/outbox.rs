@@ -6,16 +6,14 @@ use std::collections::VecDeque;
 
 use super::MAX_DATAGRAM_BYTES;
 use super::acks::Fate;
-use super::address::{Address, Baseline};
-use super::bits::{BitWriter, CHUNK_BITS, store};
+use super::address::{Address, Baseline, MAX_ADDRESS_BITS};
+use super::bits::{BitWriter, CHUNK_BITS, ROOM_BYTES, store};
 use super::grid::Grid;
 use super::log::{Scratch, StateLog, Version};
 use super::state::{Detail, State};
 
 /// The receiver keeps this many states of each slot.
 pub(super) const STATES_HELD: usize = 32;
-/// Two flags, a gap of under 2^20 slots, any count of packets, and the widest change of intervals.
-const MAX_ADDRESS_BITS: usize = 2 + 41 + 63 + 23;
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Slot {
@@ -54,18 +52,35 @@ pub(crate) struct Outbox {
     slots: Vec<Slot>,
     free_slots: Vec<u32>,
     /// The records of all unsettled packets in the order sent. [`Acks`](super::Acks) bounds the packets.
-    records: VecDeque<InFlight>,
+    in_flight: VecDeque<InFlight>,
     /// The number and the count of records of each unsettled packet.
     packets: VecDeque<(u64, usize)>,
     /// The low bits of the first packet that is not settled.
     horizon: u32,
-    /// The first slot that the packet being written can still address.
-    next_slot: u32,
     records_in_packet: usize,
     scratch: Scratch,
 }
 
+/// The part of a packet that holds states. A crowded server spends most of its time here, so this is meant to live in
+/// its caller's registers.
+pub(crate) struct Records<'a> {
+    slots: &'a mut [Slot],
+    in_flight: &'a mut VecDeque<InFlight>,
+    scratch: &'a mut Scratch,
+    grids: &'a [Grid],
+    horizon: u32,
+    /// The first slot that can still be addressed.
+    next_slot: u32,
+    bytes: &'a mut [u8; ROOM_BYTES],
+    bit_len: usize,
+}
+
 impl Slot {
+    #[inline(always)]
+    fn lacks_newest_of(&self, log: &StateLog) -> bool {
+        self.sent != Some(log.newest_number())
+    }
+
     /// What the peer will still hold when the next transmission arrives.
     #[inline(always)]
     fn baseline(&self) -> Option<Acknowledged> {
@@ -126,7 +141,7 @@ impl Outbox {
 
     #[inline]
     pub fn has_news(&self, slot: u32, log: &StateLog) -> bool {
-        self.slots[slot as usize].sent != Some(log.newest_number())
+        self.slots[slot as usize].lacks_newest_of(log)
     }
 
     /// The state that the peer is presumed to be showing.
@@ -134,95 +149,23 @@ impl Outbox {
         log.get(self.slots[slot as usize].sent?)
     }
 
-    /// Adds the log's newest state to `packet`, or returns false if it does not fit. Slots go in rising order.
-    pub fn write(
-        &mut self,
-        packet: &mut BitWriter,
-        index: u32,
-        log: &mut StateLog,
-        detail: Detail,
-        grids: &[Grid],
-    ) -> bool {
-        let slot = &mut self.slots[index as usize];
-        let transmission = slot.transmissions.wrapping_add(1);
-        let held = slot.baseline();
-        let recipe = log.recipe(detail, held.map(Acknowledged::version));
-        let (number, body) = (log.newest_number(), log.encoding(recipe, grids, &mut self.scratch));
-        if packet.bit_len() + MAX_ADDRESS_BITS + usize::from(body.bits) > MAX_DATAGRAM_BYTES * 8 {
-            return false;
-        }
-        let (baseline, intervals_before) = match held.filter(|_| recipe.has_baseline()) {
-            Some(held) if held.is_in_doubt => {
-                (Baseline::Back(self.horizon.wrapping_sub(held.packet)), held.intervals)
-            }
-            Some(held) => (Baseline::Newest, held.intervals),
-            None => (Baseline::None, 0),
-        };
-        let more_intervals = i32::from(body.intervals) - i32::from(intervals_before);
-        let address = Address { gap: index - self.next_slot, baseline, more_intervals };
-        packet.write(|packet| address.layout(packet));
-        log.write(&body, packet);
-        (slot.transmissions, slot.sent) = (transmission, Some(number));
-        self.records.push_back(InFlight {
-            slot: index,
-            transmission,
-            number,
-            detail,
-            intervals: body.intervals,
+    /// Lets `write` add states to `packet`. It may be called once for each packet.
+    #[inline(always)]
+    pub fn write(&mut self, packet: &mut BitWriter, grids: &[Grid], write: impl FnOnce(&mut Records)) {
+        let Self { slots, in_flight, scratch, horizon, .. } = self;
+        let count_before = in_flight.len();
+        packet.fill(|bytes, bit_len| {
+            let mut records =
+                Records { slots, in_flight, scratch, grids, horizon: *horizon, next_slot: 0, bytes, bit_len };
+            write(&mut records);
+            records.bit_len
         });
-        self.records_in_packet += 1;
-        self.next_slot = index + 1;
-        true
-    }
-
-    /// Goes on from the slot last written, for as long as each next one has the usual address and an encoding that
-    /// is already made. `entities` gives each one's log and detail. Returns how many were written.
-    ///
-    /// It writes what [`write`](Self::write) would, in a third of the time. A crowded server spends most of its time here.
-    #[inline(never)]
-    pub fn write_run(
-        &mut self,
-        packet: &mut BitWriter,
-        logs: &[StateLog],
-        entities: impl Iterator<Item = (usize, Detail)>,
-    ) -> usize {
-        let (first, mut next) = (self.next_slot, self.next_slot);
-        let (slots, records) = (&mut self.slots[first as usize..], &mut self.records);
-        packet.fill(|bytes, mut bit_len| {
-            for (slot, (log, detail)) in slots.iter_mut().zip(entities) {
-                let (log, Some(held)) = (&logs[log], slot.baseline()) else { break };
-                let (number, recipe) = (log.newest_number(), log.recipe(detail, Some(held.version())));
-                let Some(body) = log.made(recipe) else { break };
-                let (bits, intervals) = (usize::from(body.bits), body.intervals);
-                let is_usual = recipe.has_baseline() && !held.is_in_doubt && intervals == held.intervals;
-                let fits =
-                    bits <= CHUNK_BITS && bit_len <= MAX_DATAGRAM_BYTES * 8 - MAX_ADDRESS_BITS - CHUNK_BITS;
-                if !is_usual || !fits || slot.sent == Some(number) {
-                    break;
-                }
-                store(bytes, bit_len, body.first_chunk << 1 | Address::USUAL);
-                bit_len += 1 + bits;
-                (slot.transmissions, slot.sent) = (slot.transmissions.wrapping_add(1), Some(number));
-                records.push_back(InFlight {
-                    slot: next,
-                    transmission: slot.transmissions,
-                    number,
-                    detail,
-                    intervals,
-                });
-                next += 1;
-            }
-            bit_len
-        });
-        self.next_slot = next;
-        self.records_in_packet += (next - first) as usize;
-        (next - first) as usize
+        self.records_in_packet = self.in_flight.len() - count_before;
     }
 
     /// Returns how many states the packet holds.
     pub fn finish_packet(&mut self, number: u64) -> usize {
         self.packets.push_back((number, self.records_in_packet));
-        self.next_slot = 0;
         std::mem::take(&mut self.records_in_packet)
     }
 
@@ -231,11 +174,57 @@ impl Outbox {
         let Some((_, count)) = self.packets.pop_front_if(|(oldest, _)| *oldest == number) else { return };
         let packet = number as u32;
         self.horizon = packet.wrapping_add(1);
-        let (front, back) = self.records.as_slices();
+        let (front, back) = self.in_flight.as_slices();
         let (front, back) = (&front[..count.min(front.len())], &back[..count.saturating_sub(front.len())]);
         for records in [front, back] {
             records.iter().for_each(|record| self.slots[record.slot as usize].settle(record, packet, fate));
         }
-        self.records.drain(..count);
+        self.in_flight.drain(..count);
+    }
+}
+
+impl Records<'_> {
+    /// Adds the log's newest state unless the peer has it. Returns the bits added, or `None` if it does not fit.
+    /// Slots go in rising order.
+    #[inline(always)]
+    pub fn add(&mut self, index: u32, log: &mut StateLog, detail: Detail) -> Option<usize> {
+        let slot = &mut self.slots[index as usize];
+        if !slot.lacks_newest_of(log) {
+            return Some(0);
+        }
+        let held = slot.baseline();
+        let (number, recipe) = (log.newest_number(), log.recipe(detail, held.map(Acknowledged::version)));
+        let body = log.encoding(recipe, self.grids, self.scratch);
+        let (start, bits, intervals) = (self.bit_len, usize::from(body.bits), body.intervals);
+        if start + MAX_ADDRESS_BITS + bits > MAX_DATAGRAM_BYTES * 8 {
+            return None;
+        }
+        let (baseline, intervals_before) = match held.filter(|_| recipe.has_baseline()) {
+            Some(held) if held.is_in_doubt => {
+                (Baseline::Back(self.horizon.wrapping_sub(held.packet)), held.intervals)
+            }
+            Some(held) => (Baseline::Newest, held.intervals),
+            None => (Baseline::None, 0),
+        };
+        let more_intervals = i32::from(intervals) - i32::from(intervals_before);
+        let address = Address { gap: index - self.next_slot, baseline, more_intervals };
+        let body_start = if address == Address::default() {
+            store(self.bytes, start, body.first_chunk << 1 | Address::USUAL);
+            start + 1
+        } else {
+            let body_start = address.store(self.bytes, start);
+            store(self.bytes, body_start, body.first_chunk);
+            body_start
+        };
+        if bits > CHUNK_BITS {
+            for (&chunk, count) in log.later_chunks(recipe).iter().zip(1..) {
+                store(self.bytes, body_start + count * CHUNK_BITS, chunk);
+            }
+        }
+        (slot.transmissions, slot.sent) = (slot.transmissions.wrapping_add(1), Some(number));
+        let transmission = slot.transmissions;
+        self.in_flight.push_back(InFlight { slot: index, transmission, number, detail, intervals });
+        (self.next_slot, self.bit_len) = (index + 1, body_start + bits);
+        Some(self.bit_len - start)
     }
 }

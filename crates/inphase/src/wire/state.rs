@@ -69,6 +69,9 @@ pub(super) struct Numbers {
     pub angular_acceleration: [i32; 3],
 }
 
+/// [`State::BLANK`], to borrow.
+pub(super) static BLANK: State = State::BLANK;
+
 impl State {
     /// The baseline of a state that has no other.
     pub const BLANK: Self = Self {
@@ -117,9 +120,13 @@ impl State {
     /// Becomes a copy of `source`, reusing this state's memory.
     #[inline]
     pub fn copy_from(&mut self, source: &Self) {
-        let mut signals = std::mem::take(&mut self.signals);
-        signals.clone_from(&source.signals);
-        *self = Self { signals, ..*source };
+        let Self { entity, kind, setting, flags, roughness, numbers, signals } = source;
+        (self.entity, self.kind, self.setting) = (*entity, *kind, *setting);
+        (self.flags, self.roughness, self.numbers) = (*flags, *roughness, *numbers);
+        self.signals.clear();
+        if !signals.is_empty() {
+            self.signals.extend_from_slice(signals);
+        }
     }
 }
 

@@ -98,8 +98,9 @@ fn run(weather: impl Iterator<Item = Weather>) -> (usize, usize) {
         log.push(&state(step, entity));
         let (detail, mut expected) = (if fine { Detail::Fine } else { Detail::Coarse }, log.newest().clone());
         grid().reduce(&mut expected, detail);
-        let bytes =
-            sender.send(now, |outbox, packet| assert!(outbox.write(packet, slot, &mut log, detail, &grids)));
+        let bytes = sender.send(now, |outbox, packet| {
+            outbox.write(packet, &grids, |records| assert!(records.add(slot, &mut log, detail) > Some(0)))
+        });
         bytes_sent += bytes.len();
         for delay in delays {
             in_flight.entry(step + delay).or_default().push((bytes.clone(), expected.clone()));
@@ -174,7 +175,7 @@ proptest! {
         let (mut sender, mut log) = (End::default(), StateLog::new(state(0, 0)));
         let slot = sender.outbox.open(&log);
         let mut bytes = sender.send(LocalTime::ZERO, |outbox, packet| {
-            outbox.write(packet, slot, &mut log, Detail::Fine, &[grid()]);
+            outbox.write(packet, &[grid()], |records| assert!(records.add(slot, &mut log, Detail::Fine).is_some()));
         });
         for (index, byte) in flips {
             let length = bytes.len();

@@ -5,7 +5,8 @@
 //! delays form a party, with one playhead that waits for the slowest.
 
 use super::neighbours::{Clusters, Point};
-use crate::client::replica::{self, Replica, Replicas};
+use crate::client::replica::{self, Replica};
+use crate::client::replicas::Replicas;
 use crate::ids::{ClientId, EntityId};
 use crate::motion::Vec3;
 use crate::session::Catalog;

@@ -2,7 +2,8 @@
 //! that is drawn, so it keeps its place however the base's own view is eased or smoothed.
 
 use super::show::{Life, Sample};
-use crate::client::replica::{self, Replicas};
+use crate::client::replica;
+use crate::client::replicas::Replicas;
 use crate::ids::EntityId;
 use crate::session::MAX_BASE_DEPTH;
 use crate::view::Lead;

@@ -38,7 +38,7 @@ impl Client {
             Frame { now, agreed: self.views.agreed_instant.take().map(Lead::Instant), is_planned: false };
         if self.views.company.begin_frame(now, self.replicas.len()) {
             self.views.company.find_neighbours(&mut self.replicas, &self.catalog, me, self.views.viewpoint);
-            for (&id, replica) in &mut self.replicas {
+            for (&id, replica) in self.replicas.iter_mut() {
                 self.views.plan(id, replica, &self.confirmations, frame);
             }
             self.views.company.form_parties(&mut self.replicas, self.views.time_offset_s);
@@ -87,6 +87,7 @@ impl Client {
     }
 
     /// `modelled` is in the order of ids.
+    #[inline(never)]
     fn show_tracks(&mut self, modelled: &[EntityId], frame: Frame) {
         for (&id, replica) in self.replicas.iter_mut().filter(|(id, _)| modelled.binary_search(id).is_err()) {
             self.views.plan(id, replica, &self.confirmations, frame);
@@ -115,7 +116,7 @@ impl Client {
 
 impl Views {
     /// Lets an entity's track decide on its delay, and notes any change in what it needs from the server.
-    #[inline]
+    #[inline(always)]
     fn plan(&mut self, id: EntityId, replica: &mut Replica, confirmations: &Confirmations, frame: Frame) {
         if frame.is_planned {
             return;
@@ -125,8 +126,8 @@ impl Views {
         }
         replica.track.plan(frame.now, self.time_offset_s);
         if let Some(echo) = &mut replica.echo {
-            echo.track.plan(frame.now, self.time_offset_s);
-            echo.shown = echo.track.show(frame.agreed.unwrap_or(Lead::Own));
+            echo.shown =
+                echo.track.plan_and_show(frame.now, self.time_offset_s, frame.agreed.unwrap_or(Lead::Own));
         }
         let watched = replica.echo.as_ref().map_or(&replica.track, |echo| &echo.track);
         let detail = if watched.lives_on_prediction() { Detail::Fine } else { Detail::Coarse };
@@ -144,8 +145,12 @@ impl Replica {
         if self.has_died_by(shown.time) {
             return Some(Life::Ended);
         }
-        let exists = self.shown.is_some() || shown.time >= self.born;
-        (exists && self.shown.replace(shown).is_none()).then_some(Life::Began)
+        let is_new = self.shown.is_none();
+        if is_new && shown.time < self.born {
+            return None;
+        }
+        self.shown = Some(shown);
+        is_new.then_some(Life::Began)
     }
 
     #[inline]

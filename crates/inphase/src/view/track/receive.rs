@@ -56,7 +56,7 @@ impl Track {
     }
 
     /// `signals` has a value for each declared signal. A state with the time of a held one replaces it.
-    pub(crate) fn push_snapshot(&mut self, snapshot: Snapshot, signals: &[f64], arrived: SharedTime) {
+    pub(crate) fn push_snapshot(&mut self, snapshot: &Snapshot, signals: &[f64], arrived: SharedTime) {
         if self.is_authored() {
             self.path.history.forget_after(snapshot.time);
         }
@@ -145,6 +145,6 @@ impl Track {
                 rates.observe(time, motion, teleports)
             }
         };
-        self.push_snapshot(snapshot, signals, arrived);
+        self.push_snapshot(&snapshot, signals, arrived);
     }
 }

@@ -9,7 +9,6 @@ impl Track {
     /// pushed ahead of need. Use one or the other for a track's whole life, and start a new track to go back.
     #[doc(hidden)]
     pub fn sample_at(&mut self, time: SharedTime) -> Option<Shown> {
-        self.plan(time, 0.0);
-        self.show(Lead::Instant(time))
+        self.plan_and_show(time, 0.0, Lead::Instant(time))
     }
 }

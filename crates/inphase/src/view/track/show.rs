@@ -4,7 +4,6 @@ use super::Track;
 use crate::motion::{Body, SignalRange};
 use crate::time::SharedTime;
 use crate::view::path::Point;
-use crate::view::timing::Known;
 use crate::view::{Lead, Playhead, Shown, TrackStats};
 
 impl Track {
@@ -12,8 +11,17 @@ impl Track {
     ///
     /// It is `None` until the view reaches the time of the first state.
     pub fn sample(&mut self, now: SharedTime) -> Option<Shown> {
-        self.plan(now, 0.0);
-        self.show(Lead::Own)
+        self.plan_and_show(now, 0.0, Lead::Own)
+    }
+
+    pub(crate) fn plan_and_show(
+        &mut self,
+        now: SharedTime,
+        common_offset_s: f64,
+        lead: Lead,
+    ) -> Option<Shown> {
+        self.plan(now, common_offset_s);
+        self.show(lead)
     }
 
     /// The best estimate for any instant, without smoothing: what a simulation, such as a rope, should read.
@@ -72,29 +80,39 @@ impl Track {
 
     /// The first half of [`sample`](Self::sample): decides what delay this entity wants in the frame at `now`.
     /// `common_offset_s` is the time offset that all of a viewer's entities have.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn plan(&mut self, now: SharedTime, common_offset_s: f64) {
         let offset_s = common_offset_s + self.own_offset_s();
         let Some(valid_through) = self.path.history.known_through() else { return };
-        let known = Known {
-            valid_through,
-            send_interval_s: self.send_interval_s,
-            bridgeable_s: || self.path.bridgeable_s(self.settings.bridging_error_m),
-        };
-        self.timing.plan(now, known, offset_s, &self.settings);
+        if self.timing.begin_frame(now, valid_through, self.send_interval_s, offset_s) {
+            self.timing.reconsider(self.path.bridgeable_s(self.settings.bridging_error_m), &self.settings);
+        }
     }
 
     /// The second half: picks the instant and shows it. An author's own entity follows no lead.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn show(&mut self, lead: Lead) -> Option<Shown> {
         let lead = if self.is_authored() { Lead::Own } else { lead };
         let (running, last) = (self.timing.running.as_mut()?, &self.last);
         let time = running.advance(lead, || last.as_ref().map_or(0.0, |last| last.body.velocity.length()));
         let frame_s = running.frame_s;
+        let is_plain = !self.revised && !self.smoother.is_active();
+        if is_plain
+            && let Some(last) = &mut self.last
+            && let Some(leg) = self.path.history.leg_at(time).filter(|leg| leg.teleports == last.teleports)
+        {
+            // Most frames of most entities are no more than this.
+            let point = Point::on_leg(leg, time);
+            *last = point;
+            if !self.signals.is_empty() {
+                self.blend_signals(time);
+            }
+            return Some(point.shown_as(point.body));
+        }
         self.show_instant(time, frame_s)
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn show_instant(&mut self, time: SharedTime, frame_s: f64) -> Option<Shown> {
         if self.last.is_none() && time < self.path.history.oldest()?.snapshot.time {
             return None;
@@ -104,10 +122,10 @@ impl Track {
             self.absorb_revision();
         }
         let teleports = self.last.as_ref().map(|last| last.teleports);
-        match self.path.history.leg_at(time) {
-            Some(leg) => self.last = Some(Point::on_leg(leg, time)),
-            None => self.last = Some(self.path.at(time, &self.settings)?),
-        }
+        self.last = Some(match self.path.history.leg_at(time) {
+            Some(leg) => Point::on_leg(leg, time),
+            None => self.path.at(time, &self.settings)?,
+        });
         self.blend_signals(time);
         let point = self.last.as_ref()?;
         if teleports.is_some_and(|teleports| teleports != point.teleports) {
@@ -148,11 +166,7 @@ impl Track {
         }
     }
 
-    #[inline]
     fn blend_signals(&mut self, time: SharedTime) {
-        if self.signals.is_empty() {
-            return;
-        }
         let (from, to, fraction) = match self.path.history.around(time) {
             (Some(from), Some(to)) => (from, to, from.fraction_towards(to, time)),
             (Some(only), None) | (None, Some(only)) => (only, only, 0.0),
