@@ -102,8 +102,10 @@ impl Client {
         let format = self.catalog.format(state.kind);
         let signals = &mut self.receiver.signals;
         signals.clear();
-        signals.resize(format.kind.signals.len(), 0.0);
-        format.grid.read_signals(state, signals);
+        if !format.kind.signals.is_empty() {
+            signals.resize(format.kind.signals.len(), 0.0);
+            format.grid.read_signals(state, signals);
+        }
         let arrival = Arrival {
             snapshot: format.grid.snapshot(state),
             base: state.setting.base,

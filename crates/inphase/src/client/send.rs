@@ -107,16 +107,14 @@ impl Client {
                 .map(|(&id, tenure)| (tenure.slot, id)),
         );
         with_news.sort_unstable();
-        outbox.write(packet, &self.catalog.grids, |records| {
-            for &(slot, entity) in with_news.iter() {
-                let Some(tenure) = self.tenures.get_mut(&entity) else { continue };
-                let Some(bits) = records.add(slot, &mut tenure.log, Detail::Fine) else { break };
-                if let Some(tapped) = &mut self.tapped {
-                    let now = self.clock.shared_time(now).unwrap_or_default();
-                    tapped.tap.observe(now, Observation::StateBits { entity, bits });
-                }
+        for &(slot, entity) in with_news.iter() {
+            let Some(tenure) = self.tenures.get_mut(&entity) else { continue };
+            let Some(bits) = outbox.write(packet, slot, &mut tenure.log, Detail::Fine, &self.catalog.grids) else { break };
+            if let Some(tapped) = &mut self.tapped {
+                let now = self.clock.shared_time(now).unwrap_or_default();
+                tapped.tap.observe(now, Observation::StateBits { entity, bits });
             }
-        });
+        }
         self.link.seal(number, packet, datagram, now);
         let bytes = datagram.len();
         self.tap_link(now, |client| Observation::DatagramSent { client, number, bytes });

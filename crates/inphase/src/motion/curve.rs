@@ -82,8 +82,7 @@ impl Curve {
         let rotation = match self.rotation {
             Turn::Cubic([start, rate, square, cube]) => {
                 let sum = start + (rate + (square + cube * elapsed_s) * elapsed_s) * elapsed_s;
-                // The square root of the standard library is exact, and is one instruction where libm's is a call.
-                Quat::from((sum * sum.length_squared().sqrt().recip()).to_array())
+                Quat::from((sum * inverse_root(sum.length_squared())).to_array())
             }
             Turn::Fast { from, to, span_s } => self.fast_rotation([from, to], elapsed_s, span_s),
         };
@@ -110,6 +109,15 @@ impl Curve {
         let spin = if first.length_squared() < last.length_squared() { first } else { last };
         let rest = from.turned_by(spin * span_s).turn_to(to);
         from.turned_by(spin * elapsed_s).turned_by(rest * arrived)
+    }
+}
+
+/// Near one, a short series is as exact and far quicker.
+#[inline(always)]
+fn inverse_root(value: f64) -> f64 {
+    match value - 1.0 {
+        excess @ -1e-5..1e-5 => 1.0 - excess * (0.5 - 0.375 * excess),
+        _ => value.sqrt().recip(),
     }
 }
 

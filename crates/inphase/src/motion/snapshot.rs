@@ -74,14 +74,13 @@ impl Body {
     }
 }
 
+/// In this order, so that interpolating reads few cache lines.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
 pub(crate) struct Snapshot {
     pub time: SharedTime,
     /// The centre of gravity. Its rates are for each second of shared time, so `time_scale` is already in them.
     pub body: Body,
-    /// Absent where the viewer's view does not need it.
-    pub acceleration: Option<Vec3>,
-    pub angular_acceleration: Option<Vec3>,
     /// From the model's reference point, in body axes.
     pub centre_of_gravity: Vec3,
     pub time_scale: f64,
@@ -91,6 +90,9 @@ pub(crate) struct Snapshot {
     pub spin_is_derived: bool,
     /// Counts teleports, wrapping. Nothing is interpolated between snapshots that differ in it.
     pub teleports: u8,
+    /// Absent where the viewer's view does not need it.
+    pub acceleration: Option<Vec3>,
+    pub angular_acceleration: Option<Vec3>,
 }
 
 impl Snapshot {

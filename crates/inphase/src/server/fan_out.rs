@@ -39,6 +39,8 @@ pub(super) struct Schedule {
     relay_packets: Allowance,
     /// A running mean, to tell beforehand whether a batch will fit the budget.
     bytes_per_state: f64,
+    /// Some of its entities may have a priority, which being sent must clear.
+    has_ranked: bool,
 }
 
 /// The batch being sent. One client's is finished before the next is begun.
@@ -63,6 +65,7 @@ impl Schedule {
             occasion: None,
             relay_packets: Allowance::new(relay_packets_per_s, burst),
             bytes_per_state: 16.0,
+has_ranked: false,
         }
     }
 }
@@ -144,36 +147,40 @@ impl Server {
         batch.body.sent = self.timebase.shared(now);
         let complete_flag = batch.body.write(&mut batch.packet);
 
-        let (bits_before, mut states) = (batch.packet.bit_len(), 0);
-        let (logs, complete) = (&mut self.world.logs[..], batch.complete);
-        let sightings = peer.sightings.iter_mut().zip(0..).skip(batch.next_slot as usize);
-        peer.link.outbox.write(&mut batch.packet, &self.catalog.grids, |records| {
-            for (sighting, slot) in sightings {
-                let is_due = |each: &&mut Sighting| each.wants_states() && (complete || each.is_chosen);
-                let Some(sighting) = sighting.as_mut().filter(is_due) else { continue };
-                let log = &mut logs[sighting.index as usize];
-                let Some(bits) = records.add(slot, log, sighting.viewing.detail) else {
-                    (batch.client, batch.next_slot) = (Some(client), slot);
-                    break;
-                };
-                if bits > 0 {
-                    states += 1;
-                    (sighting.priority, sighting.is_chosen) = (0.0, false);
-                    if let Some(tapped) = &mut self.tapped {
-                        tapped.tap.observe(
-                            self.clock,
-                            Observation::StateBits { entity: log.newest().entity, bits },
-                        );
-                    }
-                }
+        let bits_before = batch.packet.bit_len();
+        let (outbox, logs, grids) = (&mut peer.link.outbox, &mut self.world.logs[..], &self.catalog.grids[..]);
+        let writes_runs = batch.complete && !peer.schedule.has_ranked;
+        while let Some(sighting) = peer.sightings.get_mut(batch.next_slot as usize) {
+            let slot = batch.next_slot;
+            batch.next_slot += 1;
+            let is_due = |each: &&mut Sighting| each.wants_states() && (batch.complete || each.is_chosen);
+            let Some(sighting) = sighting.as_mut().filter(is_due) else { continue };
+            let log = &mut logs[sighting.index as usize];
+            if !outbox.has_news(slot, log) {
+                continue;
             }
-        });
+            let Some(bits) = outbox.write(&mut batch.packet, slot, log, sighting.viewing.detail, grids) else {
+                (batch.client, batch.next_slot) = (Some(client), slot);
+                break;
+            };
+            (sighting.priority, sighting.is_chosen) = (0.0, false);
+            if let Some(tapped) = &mut self.tapped {
+                tapped.tap.observe(self.clock, Observation::StateBits { entity: log.newest().entity, bits });
+            } else if writes_runs {
+                let wanted = peer.sightings[batch.next_slot as usize..].iter().map_while(|sighting| {
+                    sighting.as_ref().filter(|each| each.wants_states()).map(|each| (each.index, each.viewing.detail))
+                });
+                batch.next_slot += outbox.write_run(&mut batch.packet, logs, wanted);
+            }
+        }
+        let states = outbox.records_in_packet();
         if states > 0 {
-            let bytes_per_state = (batch.packet.bit_len() - bits_before) as f64 / 8.0 / f64::from(states);
+            let bytes_per_state = (batch.packet.bit_len() - bits_before) as f64 / 8.0 / states as f64;
             peer.schedule.bytes_per_state += (bytes_per_state.max(1.0) - peer.schedule.bytes_per_state) / 4.0;
         }
         if batch.complete && batch.client.is_none() {
             batch.packet.set_bit(complete_flag);
+            peer.schedule.has_ranked = false;
         }
         peer.link.seal(number, &batch.packet, &mut batch.datagram, now);
         let bytes = batch.datagram.len();
@@ -192,6 +199,7 @@ fn choose_most_urgent(
     catalog: &Catalog,
     positions: &[Vec3],
 ) {
+    peer.schedule.has_ranked = true;
     for &slot in slots.iter() {
         let Some(sighting) = &mut peer.sightings[slot as usize] else { continue };
         let log = &world.logs[sighting.index as usize];

@@ -25,6 +25,8 @@ const BYGONE_S: f64 = 0.25;
 /// A bad period is about one in twelve. Waiting out rarer ones costs more delay than they cost in error.
 const BAD_QUANTILE: f64 = 0.92;
 const MAX_BAD_PERIODS: usize = (MAX_PERIODS as f64 * (1.0 - BAD_QUANTILE)) as usize + 2;
+/// A bad period counts at once. That one has been forgotten can wait this many, which saves reading them all.
+const PERIODS_PER_RANKING: u32 = 6;
 /// The gain of RFC 3550's jitter estimate.
 const JITTER_GAIN: f64 = 1.0 / 16.0;
 
@@ -67,6 +69,9 @@ pub(super) struct Arrivals {
     periods: VecDeque<Period>,
     /// The length of them all.
     remembered_s: f64,
+    /// The worst age in a bad period, and in the worst.
+    high: (f64, f64),
+    periods_since_ranking: u32,
     current: Period,
     arrived_since_frame: bool,
     last_transit_s: Option<f64>,
@@ -78,6 +83,8 @@ impl Default for Arrivals {
         Self {
             periods: VecDeque::new(),
             remembered_s: 0.0,
+            high: (f64::MIN, f64::MIN),
+ periods_since_ranking: 0,
             current: Period::EMPTY,
             arrived_since_frame: false,
             last_transit_s: None,
@@ -142,27 +149,34 @@ impl Arrivals {
         }
         self.periods.push_front(ended);
 
-        let (mut recent, mut count) = ([0.0; MAX_RECENT_PERIODS], 0);
-        let (mut least_s, mut recent_worst_s) = (f64::MAX, f64::MIN);
-        for (worst_s, period) in recent.iter_mut().zip(self.recent()) {
-            (*worst_s, count) = (period.worst_age_s, count + 1);
-            (least_s, recent_worst_s) =
-                (lesser(least_s, period.least_age_s), greater(recent_worst_s, *worst_s));
+        let (mut recent, mut count, mut sum) = ([f64::MAX; MAX_RECENT_PERIODS], 0, Period::EMPTY);
+        for period in self.recent().take(MAX_RECENT_PERIODS) {
+            // Sorts it in, with no branch to mispredict.
+            let mut age_s = period.worst_age_s;
+            for place in &mut recent {
+                (*place, age_s) = (lesser(age_s, *place), greater(age_s, *place));
+            }
+            sum.least_age_s = lesser(sum.least_age_s, period.least_age_s);
+            sum.arrivals = sum.arrivals.saturating_add(period.arrivals);
+            (sum.length_s, count) = (sum.length_s + period.length_s, count + 1);
         }
-        let usual_s = *recent[..count].select_nth_unstable_by((count - 1) / 2, f64::total_cmp).1;
+        let (least_s, usual_s, recent_worst_s) = (sum.least_age_s, recent[(count - 1) / 2], recent[count - 1]);
 
-        let mut high = self.bad_and_worst_s();
-        if high.1 > recent_worst_s + BYGONE_S {
+        self.periods_since_ranking += 1;
+        if ended.worst_age_s > self.high.0 || self.periods_since_ranking >= PERIODS_PER_RANKING {
+            self.rank();
+        }
+        if self.high.1 > recent_worst_s + BYGONE_S {
             self.periods.retain(|period| period.least_age_s <= recent_worst_s + BYGONE_S);
             self.remembered_s = self.periods.iter().map(|period| period.length_s).sum();
-            high = self.bad_and_worst_s();
+            self.rank();
         }
         Ages {
             least_s,
             usual_s,
-            bad_s: high.0.max(usual_s),
-            worst_s: high.1,
-            interval_s: 1.0 / self.rate_hz(),
+            bad_s: self.high.0.max(usual_s),
+            worst_s: self.high.1,
+            interval_s: sum.length_s / f64::from(sum.arrivals),
         }
     }
 
@@ -176,7 +190,7 @@ impl Arrivals {
     }
 
     /// Keeps only the few highest ages, which is far cheaper than ranking them all.
-    fn bad_and_worst_s(&self) -> (f64, f64) {
+    fn rank(&mut self) {
         let last = self.periods.len() - 1;
         let bad = last - (last as f64 * BAD_QUANTILE) as usize;
         let mut highest = [f64::MIN; MAX_BAD_PERIODS];
@@ -187,7 +201,7 @@ impl Arrivals {
                 }
             }
         }
-        (highest[bad], highest[0])
+        (self.high, self.periods_since_ranking) = ((highest[bad], highest[0]), 0);
     }
 }
 

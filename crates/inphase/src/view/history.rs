@@ -12,11 +12,12 @@ const MAX_STATES: usize = 1024;
 const NEAR_NEWEST: usize = 4;
 
 #[derive(Clone, Debug)]
+#[repr(C)]
 pub(super) struct Held {
-    pub snapshot: Snapshot,
+    pub signals: Vec<f64>,
     /// Until this time the state holds as [`Body::after`] carries it on.
     pub valid_through: SharedTime,
-    pub signals: Vec<f64>,
+    pub snapshot: Snapshot,
 }
 
 /// The smooth curve from one state to the next. It lasts for several frames, in which the states' own memory, which
@@ -35,6 +36,8 @@ pub(super) struct Leg {
 pub(super) struct History {
     /// The newest state's `valid_through`.
     known_through: Option<SharedTime>,
+    /// The newest state's time. Both are copies, since the states themselves are seldom in the cache.
+    newest_time: Option<SharedTime>,
     leg: Option<Leg>,
     states: VecDeque<Held>,
     /// The signal buffers of dropped states, so that a steady stream allocates nothing.
@@ -44,6 +47,11 @@ pub(super) struct History {
 impl History {
     pub fn newest(&self) -> Option<&Held> {
         self.states.back()
+    }
+
+    #[inline]
+    pub fn newest_time(&self) -> Option<SharedTime> {
+        self.newest_time
     }
 
     /// The last instant that needs no prediction.
@@ -62,18 +70,26 @@ impl History {
         self.leg.as_ref().filter(|leg| holds(leg))
     }
 
+    /// The one last found.
+    #[inline]
+    pub fn leg(&self) -> Option<&Leg> {
+        self.leg.as_ref()
+    }
+
     #[inline(never)]
     fn find_leg(&mut self, time: SharedTime) {
-        self.leg = match self.around(time) {
-            (Some(from), Some(to)) => from.leg_to(to),
-            _ => None,
-        };
+        let next = self.states.len() - self.count_after(time);
+        match (self.states.get(next.wrapping_sub(1)), self.states.get(next)) {
+            (Some(from), Some(to)) if to.snapshot.continues(&from.snapshot) => self.leg = Some(from.leg_to(to)),
+            _ => self.leg = None,
+        }
     }
 
     /// States from `time` on have changed.
     #[inline]
     fn note_change(&mut self, time: SharedTime) {
-        self.known_through = self.states.back().map(|newest| newest.valid_through);
+        (self.newest_time, self.known_through) =
+            self.states.back().map(|newest| (newest.snapshot.time, newest.valid_through)).unzip();
         if self.leg.as_ref().is_some_and(|leg| time <= leg.end) {
             self.leg = None;
         }
@@ -107,29 +123,30 @@ impl History {
     /// Adds a state, or replaces the one with its time. It overrides confirmations from `interval_s` before it.
     #[inline(always)]
     pub fn insert(&mut self, snapshot: &Snapshot, values: &[f64], interval_s: f64) {
-        let later = self.count_after(snapshot.time);
+        // Usually it is the newest, and follows a state that was never confirmed.
+        let is_plain = self.known_through == self.newest_time && self.newest_time < Some(snapshot.time);
+        let later = if is_plain { 0 } else { self.count_after(snapshot.time) };
         let index = self.states.len() - later;
-        if let Some(before) = self.states.get_mut(index.wrapping_sub(1)) {
+        if !is_plain && let Some(before) = self.states.get_mut(index.wrapping_sub(1)) {
             if before.snapshot.time == snapshot.time {
                 before.snapshot = *snapshot;
                 values.clone_into(&mut before.signals);
                 return self.note_change(snapshot.time);
             }
-            if before.valid_through > before.snapshot.time {
-                let overridden_from = snapshot.time.plus_secs(-interval_s).max(before.snapshot.time);
-                before.valid_through = before.valid_through.min(overridden_from);
-            }
+            let overridden_from = snapshot.time.plus_secs(-interval_s).max(before.snapshot.time);
+            before.valid_through = before.valid_through.min(overridden_from);
         }
         if self.states.len() == self.states.capacity() {
             // A ring goes round all of its memory, so doubling would double what passes through the cache.
             self.states.reserve_exact(1 + self.states.len() / 8);
         }
-        let held = Held { snapshot: *snapshot, valid_through: snapshot.time, signals: Vec::new() };
-        let held =
-            if later == 0 { self.states.push_back_mut(held) } else { self.states.insert_mut(index, held) };
+        let held = self.states.push_back_mut(Held { signals: Vec::new(), valid_through: snapshot.time, snapshot: *snapshot });
         if !values.is_empty() {
             held.signals = self.spare_signals.pop().unwrap_or_default();
             held.signals.extend_from_slice(values);
+        }
+        if later > 0 {
+            self.states.make_contiguous()[index..].rotate_right(1);
         }
         self.note_change(snapshot.time);
         while self.states.len() > MAX_STATES {
@@ -180,7 +197,7 @@ impl History {
 
     pub fn clear(&mut self) {
         self.states.clear();
-        (self.known_through, self.leg) = (None, None);
+        (self.newest_time, self.known_through, self.leg) = (None, None, None);
     }
 
     pub fn snapshots_mut(&mut self) -> impl Iterator<Item = &mut Snapshot> {
@@ -189,19 +206,19 @@ impl History {
     }
 
     fn drop_oldest(&mut self) {
-        if let Some(Held { mut signals, .. }) = self.states.pop_front()
-            && signals.capacity() > 0
-        {
+        if let Some(Held { signals, .. }) = self.states.front_mut().filter(|oldest| !oldest.signals.is_empty()) {
             signals.clear();
-            self.spare_signals.push(signals);
+            self.spare_signals.push(std::mem::take(signals));
         }
+        self.states.pop_front();
     }
 }
 
 impl Leg {
     #[inline(always)]
     pub fn at(&self, time: SharedTime) -> Body {
-        self.curve.at(time.secs_since(self.start))
+        // Multiplying is several times quicker than the exact division of `secs_since`.
+        self.curve.at(time.as_nanos().saturating_sub(self.start.as_nanos()) as f64 * 1e-9)
     }
 }
 
@@ -218,24 +235,22 @@ impl Held {
         if time <= self.valid_through || next.snapshot.teleports != self.snapshot.teleports {
             return self.carried_on(time);
         }
-        match self.leg_to(next) {
-            Some(leg) => leg.at(time.max(leg.start)),
-            None => curve::interpolate_linearly(
-                &self.carried_on(self.valid_through),
-                &next.snapshot.body_about(self.snapshot.centre_of_gravity),
-                time.secs_since(self.valid_through),
-                next.snapshot.time.secs_since(self.valid_through),
-            ),
+        if next.snapshot.continues(&self.snapshot) {
+            let leg = self.leg_to(next);
+            return leg.at(time.max(leg.start));
         }
+        curve::interpolate_linearly(
+            &self.carried_on(self.valid_through),
+            &next.snapshot.body_about(self.snapshot.centre_of_gravity),
+            time.secs_since(self.valid_through),
+            next.snapshot.time.secs_since(self.valid_through),
+        )
     }
 
-    /// `None` across a teleport or a change of time scale.
+    /// `next` must continue this state.
     #[inline(always)]
-    fn leg_to(&self, next: &Self) -> Option<Leg> {
+    fn leg_to(&self, next: &Self) -> Leg {
         let Snapshot { centre_of_gravity, teleports, time_scale, .. } = self.snapshot;
-        if !next.snapshot.continues(&self.snapshot) {
-            return None;
-        }
         let (from, to) = (self.carried_on(self.valid_through), next.snapshot.body_about(centre_of_gravity));
         let end = next.snapshot.time;
         let start = match from.velocity == Vec3::ZERO && from.spin == Vec3::ZERO {
@@ -243,7 +258,7 @@ impl Held {
             false => self.valid_through,
         };
         let curve = Curve::new(&from, &to, end.secs_since(start));
-        Some(Leg { start, end, curve, centre_of_gravity, teleports, time_scale })
+        Leg { start, end, curve, centre_of_gravity, teleports, time_scale }
     }
 
     /// How far `time` is along the way from this state to the next, for blending signals.

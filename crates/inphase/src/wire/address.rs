@@ -25,8 +25,12 @@ pub(super) enum Baseline {
 }
 
 impl Address {
-    /// What [`layout`](Self::layout) writes for the default address: one bit.
-    pub const USUAL: u128 = 1;
+    /// The bits, and how many, of the address of the next slot and its newest baseline, if they are a byte at most.
+    pub fn short(more_intervals: i32) -> Option<(u8, u8)> {
+        let mut bytes = [0; 24];
+        let bit_len = Self { more_intervals, ..Self::default() }.store(&mut bytes, 0);
+        (bit_len <= 8).then_some((bytes[0], bit_len as u8))
+    }
 
     /// Writes it after the first `bit_len` bits, and returns the new length.
     #[inline(never)]

@@ -53,22 +53,28 @@ pub(super) trait Coder {
         Ok(unfold_sign(1 << width | self.bits(folded, width)?))
     }
 
-    /// Three signed numbers of like size, which share one width. That is in the Rice code of `order`, at least 1.
+    /// Three signed numbers of like size, which share one width. That is in the Rice code of `order`, 1 or 2.
     #[inline(always)]
     fn triple(&mut self, values: [i64; 3], order: u32) -> Result<[i64; 3], Malformed> {
-        let [x, y, z] = each(|axis| fold_sign(values[axis]));
-        let width = u64::BITS - (x | y | z).leading_zeros();
-        let width = self.unary(width >> order)? << order | self.bits(width.into(), order)? as u32;
-        let folded = match width {
-            0..=18 => {
-                let all = self.bits(x | y << width | z << (2 * width), 3 * width)?;
-                each(|axis| all >> (axis as u32 * width) & ((1 << width) - 1))
-            }
-            19..=64 => [self.bits(x, width)?, self.bits(y, width)?, self.bits(z, width)?],
-            _ => return Err(Malformed("a number is too wide")),
-        };
-        Ok(each(|axis| unfold_sign(folded[axis])))
+        any_triple(self, values, order)
     }
+}
+
+#[inline(always)]
+fn any_triple(coder: &mut (impl Coder + ?Sized), values: [i64; 3], order: u32) -> Result<[i64; 3], Malformed> {
+    let [x, y, z] = each(|axis| fold_sign(values[axis]));
+    let width = u64::BITS - (x | y | z).leading_zeros();
+    let width = coder.unary(width >> order)? << order | coder.bits(width.into(), order)? as u32;
+    match width {
+        0..=18 => Ok(split_triple(coder.bits(x | y << width | z << (2 * width), 3 * width)?, width)),
+        19..=64 => Ok([coder.bits(x, width)?, coder.bits(y, width)?, coder.bits(z, width)?].map(unfold_sign)),
+        _ => Err(Malformed("a number is too wide")),
+    }
+}
+
+#[inline(always)]
+fn split_triple(all: u64, width: u32) -> [i64; 3] {
+    each(|axis| unfold_sign(all >> (axis as u32 * width) & ((1 << width) - 1)))
 }
 
 /// Orders the integers 0, -1, 1, -2 and so on, so that small magnitudes have few bits.
@@ -240,10 +246,14 @@ impl<'a> BitReader<'a> {
     /// At least the next [`WORD_BITS`] bits, with zeros past the end. It fails unless `needed` of them are real.
     #[inline(always)]
     fn peek(&self, needed: u32) -> Result<u64, Malformed> {
-        match self.bytes.get(self.position / 8..self.position / 8 + 8).and_then(<[u8]>::first_chunk) {
-            Some(word) => Ok(u64::from_le_bytes(*word) >> (self.position % 8)),
-            None => last_word(self.bytes, self.position, needed),
-        }
+        self.word().map_or_else(|| last_word(self.bytes, self.position, needed), Ok)
+    }
+
+    /// `None` near the end.
+    #[inline(always)]
+    fn word(&self) -> Option<u64> {
+        let word = self.bytes.get(self.position / 8..self.position / 8 + 8)?.first_chunk()?;
+        Some(u64::from_le_bytes(*word) >> (self.position % 8))
     }
 
     #[inline(always)]
@@ -262,6 +272,11 @@ fn last_word(bytes: &[u8], position: usize, needed: u32) -> Result<u64, Malforme
     Ok(bytes[position / 8..].iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)) >> (position % 8))
 }
 
+#[inline(never)]
+fn wide_triple(mut reader: BitReader, order: u32) -> Result<([i64; 3], usize), Malformed> {
+    Ok((any_triple(&mut reader, [0; 3], order)?, reader.position))
+}
+
 impl Coder for BitReader<'_> {
     #[inline(always)]
     fn bits(&mut self, _: u64, count: u32) -> Result<u64, Malformed> {
@@ -276,6 +291,22 @@ impl Coder for BitReader<'_> {
         }
         self.position += zeros as usize + 1;
         Ok(zeros)
+    }
+
+    /// Nearly every triple is within one word.
+    #[inline(always)]
+    fn triple(&mut self, _: [i64; 3], order: u32) -> Result<[i64; 3], Malformed> {
+        if let Some(word) = self.word()
+            && let zeros @ 0..4 = word.trailing_zeros()
+        {
+            let rest = word >> (zeros + 1);
+            let width = zeros << order | low_bits(rest, order) as u32;
+            self.position += (zeros + 1 + order + 3 * width) as usize;
+            return Ok(split_triple(rest >> order, width));
+        }
+        let values;
+        (values, self.position) = wide_triple(*self, order)?;
+        Ok(values)
     }
 }
 

@@ -3,6 +3,7 @@
 //! Most viewers have acknowledged one of a few states, so each encoding is made once and copied to all of them.
 
 use std::collections::VecDeque;
+use std::num::NonZeroU8;
 
 use super::bits::{BitWriter, CHUNK_BITS};
 use super::delta;
@@ -23,12 +24,11 @@ pub(super) struct Version {
 
 /// All that decides the bits of the newest state: its detail, and its baseline's age and detail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Recipe(u8);
+pub(super) struct Recipe(NonZeroU8);
 
 /// The newest state, coded against one baseline.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Encoding {
-    recipe: Recipe,
     /// Whole send intervals since the baseline.
     pub intervals: u16,
     pub bits: u16,
@@ -44,15 +44,17 @@ pub(super) struct Encoding {
 pub(crate) struct StateLog {
     newest_number: u32,
     state_count: u8,
-    /// A bit for each place whose encoding is of the newest state.
-    made: u8,
-    /// A bit for each place that a viewer has used since the newest state came, and then the same for the state before.
-    used: [u8; 2],
-    chunks: Vec<u128>,
+    /// Of each of `encodings`, if that is of the newest state.
+    recipes: [Option<Recipe>; PLACES],
+    /// Whether a viewer has been sent each.
+    used: [bool; PLACES],
+    /// The recipes that were used for the state before.
+    likely: [Option<Recipe>; PLACES],
     /// Each at its recipe's [place](Recipe::place).
     encodings: [Encoding; PLACES],
     /// Those whose place was taken. At most one for each recipe, which bounds them.
-    other_encodings: Vec<Encoding>,
+    other_encodings: Vec<(Recipe, Encoding)>,
+    chunks: Vec<u128>,
     states: VecDeque<State>,
 }
 
@@ -74,33 +76,37 @@ impl Recipe {
     const FINE: u8 = 1;
     const FINE_BASELINE: u8 = 2;
     const AGE_SHIFT: u32 = 2;
-    const NO_BASELINE: u8 = (CAPACITY as u8) << Self::AGE_SHIFT;
+    const HAS_BASELINE: NonZeroU8 = NonZeroU8::new((CAPACITY as u8) << Self::AGE_SHIFT).unwrap();
+    /// An age means nothing without a baseline, so any will do.
+    const NO_BASELINE: NonZeroU8 = NonZeroU8::new(1 << Self::AGE_SHIFT).unwrap();
 
-    #[inline]
-    pub fn has_baseline(self) -> bool {
-        self.0 < Self::NO_BASELINE
+    /// How many states older the baseline is.
+    #[inline(always)]
+    pub fn age(self) -> Option<usize> {
+        self.0.get().checked_sub(Self::HAS_BASELINE.get()).map(|bits| usize::from(bits >> Self::AGE_SHIFT))
     }
 
     /// Young baselines come first, and fine states are half-way round from coarse ones.
     #[inline(always)]
     fn place(self) -> usize {
-        let (age, fine) = (usize::from(self.0 >> Self::AGE_SHIFT), usize::from(self.0 & Self::FINE));
-        (age + PLACES - 1 + fine * PLACES / 2) % PLACES
+        let bits = usize::from(self.0.get());
+        ((bits >> Self::AGE_SHIFT) + PLACES - 1 + (bits & usize::from(Self::FINE)) * PLACES / 2) % PLACES
     }
 
     fn detail(self, bit: u8) -> Detail {
-        if self.0 & bit == 0 { Detail::Coarse } else { Detail::Fine }
+        if self.0.get() & bit == 0 { Detail::Coarse } else { Detail::Fine }
     }
 }
 
 impl StateLog {
     pub fn new(first: State) -> Self {
-        let unmade = Encoding { recipe: Recipe(0), intervals: 0, bits: 0, rest: 0, first_chunk: 0 };
+        let unmade = Encoding { intervals: 0, bits: 0, rest: 0, first_chunk: 0 };
         Self {
             newest_number: 0,
             state_count: 1,
-            made: 0,
-            used: [0; 2],
+            recipes: [None; PLACES],
+            used: [false; PLACES],
+            likely: [None; PLACES],
             chunks: Vec::new(),
             encodings: [unmade; PLACES],
             other_encodings: Vec::new(),
@@ -113,18 +119,17 @@ impl StateLog {
         self.states.push_back_mut(recycled.unwrap_or(State::BLANK)).copy_from(state);
         (self.newest_number, self.state_count) =
             (self.newest_number.wrapping_add(1), self.states.len() as u8);
-        (self.made, self.used) = (0, [0, self.used[0]]);
+        self.likely = std::array::from_fn(|place| self.recipes[place].filter(|_| self.used[place]));
+        (self.recipes, self.used) = Default::default();
         self.other_encodings.clear();
         self.chunks.clear();
     }
 
     /// Codes the newest state as viewers needed the one before, while it is still in the cache.
     pub fn encode_ahead(&mut self, grids: &[Grid], scratch: &mut Scratch) {
-        let likely = self.used[1] & !self.made;
-        for place in (0..PLACES).filter(|place| likely >> place & 1 == 1) {
-            self.encodings[place] = self.encode(self.encodings[place].recipe, grids, scratch);
+        for recipe in std::mem::take(&mut self.likely).into_iter().flatten() {
+            self.make(recipe, grids, scratch);
         }
-        self.made |= likely;
     }
 
     pub fn newest(&self) -> &State {
@@ -146,44 +151,45 @@ impl StateLog {
     }
 
     /// It has no baseline if the log no longer holds that one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn recipe(&self, detail: Detail, baseline: Option<Version>) -> Recipe {
         let bit = |detail: Detail, bit: u8| if detail == Detail::Fine { bit } else { 0 };
         let against = match baseline.map(|held| (self.newest_number.wrapping_sub(held.number), held.detail)) {
             Some((age, detail)) if age < self.state_count.into() => {
-                (age as u8) << Recipe::AGE_SHIFT | bit(detail, Recipe::FINE_BASELINE)
+                Recipe::HAS_BASELINE | (age as u8) << Recipe::AGE_SHIFT | bit(detail, Recipe::FINE_BASELINE)
             }
             _ => Recipe::NO_BASELINE,
         };
         Recipe(against | bit(detail, Recipe::FINE))
     }
 
+    /// The encoding, if it is at hand.
     #[inline(always)]
-    pub(super) fn encoding(&mut self, recipe: Recipe, grids: &[Grid], scratch: &mut Scratch) -> &Encoding {
+    pub(super) fn made(&mut self, recipe: Recipe) -> Option<&Encoding> {
         let place = recipe.place();
-        if self.made >> place & 1 == 0 || self.encodings[place].recipe != recipe {
-            self.put_in_place(recipe, grids, scratch);
+        self.used[place] = true;
+        (self.recipes[place] == Some(recipe)).then(|| &self.encodings[place])
+    }
+
+    /// The encoding, and its chunks after the first.
+    pub(super) fn encoding(&mut self, recipe: Recipe, grids: &[Grid], scratch: &mut Scratch) -> (Encoding, &[u128]) {
+        if self.made(recipe).is_none() {
+            self.make(recipe, grids, scratch);
         }
-        self.used[0] |= 1 << place;
-        &self.encodings[place]
+        let encoding = self.encodings[recipe.place()];
+        (encoding, &self.chunks[encoding.rest.into()..][..usize::from(encoding.bits - 1) / CHUNK_BITS])
     }
 
-    /// The chunks of the last encoding asked for with this recipe, after its first.
-    pub(super) fn later_chunks(&self, recipe: Recipe) -> &[u128] {
-        let Encoding { bits, rest, .. } = self.encodings[recipe.place()];
-        &self.chunks[rest.into()..][..usize::from(bits).div_ceil(CHUNK_BITS) - 1]
-    }
-
-    #[inline(never)]
-    fn put_in_place(&mut self, recipe: Recipe, grids: &[Grid], scratch: &mut Scratch) {
-        let encoding = match self.other_encodings.iter().position(|other| other.recipe == recipe) {
-            Some(index) => self.other_encodings.swap_remove(index),
+    fn make(&mut self, recipe: Recipe, grids: &[Grid], scratch: &mut Scratch) {
+        let encoding = match self.other_encodings.iter().position(|(other, _)| *other == recipe) {
+            Some(index) => self.other_encodings.swap_remove(index).1,
             None => self.encode(recipe, grids, scratch),
         };
         let place = recipe.place();
-        let displaced = std::mem::replace(&mut self.encodings[place], encoding);
-        self.other_encodings.extend((self.made >> place & 1 == 1).then_some(displaced));
-        self.made |= 1 << place;
+        if let Some(displaced) = self.recipes[place].replace(recipe) {
+            self.other_encodings.push((displaced, self.encodings[place]));
+        }
+        self.encodings[place] = encoding;
     }
 
     fn aged(&self, age: usize) -> Option<&State> {
@@ -196,7 +202,7 @@ impl StateLog {
         let grid = &grids[usize::from(self.newest().kind)];
         state.copy_from(self.newest());
         grid.reduce(state, recipe.detail(Recipe::FINE));
-        let baseline = self.aged((recipe.0 >> Recipe::AGE_SHIFT).into()).map(|held| {
+        let baseline = recipe.age().and_then(|age| self.aged(age)).map(|held| {
             baseline.copy_from(held);
             grid.reduce(baseline, recipe.detail(Recipe::FINE_BASELINE));
             &*baseline
@@ -211,6 +217,6 @@ impl StateLog {
         let (mut chunks, rest) = (bits.chunks(), self.chunks.len() as u16);
         let first_chunk = chunks.next().unwrap_or_default();
         self.chunks.extend(chunks);
-        Encoding { recipe, intervals, bits: bits.bit_len() as u16, rest, first_chunk }
+        Encoding { intervals, bits: bits.bit_len() as u16, rest, first_chunk }
     }
 }

@@ -7,9 +7,9 @@ use std::collections::VecDeque;
 use super::MAX_DATAGRAM_BYTES;
 use super::acks::Fate;
 use super::address::{Address, Baseline, MAX_ADDRESS_BITS};
-use super::bits::{BitWriter, CHUNK_BITS, ROOM_BYTES, store};
+use super::bits::{BitWriter, CHUNK_BITS, store};
 use super::grid::Grid;
-use super::log::{Scratch, StateLog, Version};
+use super::log::{Recipe, Scratch, StateLog, Version};
 use super::state::{Detail, State};
 
 /// The receiver keeps this many states of each slot.
@@ -32,10 +32,34 @@ struct Acknowledged {
     /// The low bits of its packet's number.
     packet: u32,
     number: u32,
-    detail: Detail,
+    manner: Manner,
+}
+
+/// How a state was sent, and what is known of it, in one word.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
+struct Manner {
     intervals: u16,
+    detail: Detail,
     /// A later transmission was given up for lost, and yet may have arrived.
     is_in_doubt: bool,
+}
+
+/// All that decides how a record is written, but for its slot and its log.
+#[derive(Clone, Copy, Debug)]
+struct Case {
+    baseline: Manner,
+    /// How many states older the baseline is.
+    age: u32,
+    recipe: Recipe,
+    detail: Detail,
+    intervals: u16,
+}
+
+impl Case {
+    fn more_intervals(self) -> i32 {
+        i32::from(self.intervals) - i32::from(self.baseline.intervals)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -43,8 +67,7 @@ struct InFlight {
     slot: u32,
     transmission: u32,
     number: u32,
-    detail: Detail,
-    intervals: u16,
+    manner: Manner,
 }
 
 #[derive(Debug, Default)]
@@ -57,28 +80,24 @@ pub(crate) struct Outbox {
     packets: VecDeque<(u64, usize)>,
     /// The low bits of the first packet that is not settled.
     horizon: u32,
-    records_in_packet: usize,
-    scratch: Scratch,
-}
-
-/// The part of a packet that holds states. A crowded server spends most of its time here, so this is meant to live in
-/// its caller's registers.
-pub(crate) struct Records<'a> {
-    slots: &'a mut [Slot],
-    in_flight: &'a mut VecDeque<InFlight>,
-    scratch: &'a mut Scratch,
-    grids: &'a [Grid],
-    horizon: u32,
-    /// The first slot that can still be addressed.
+    /// The first slot that the packet being written can still address.
     next_slot: u32,
-    bytes: &'a mut [u8; ROOM_BYTES],
-    bit_len: usize,
+    records_in_packet: usize,
+    /// That of the last record, if others may be like it.
+    last_case: Option<Case>,
+    scratch: Scratch,
 }
 
 impl Slot {
     #[inline(always)]
     fn lacks_newest_of(&self, log: &StateLog) -> bool {
         self.sent != Some(log.newest_number())
+    }
+
+    #[inline(always)]
+    fn note_sent(&mut self, slot: u32, number: u32, detail: Detail, intervals: u16) -> InFlight {
+        (self.transmissions, self.sent) = (self.transmissions.wrapping_add(1), Some(number));
+        InFlight { slot, transmission: self.transmissions, number, manner: Manner { intervals, detail, is_in_doubt: false } }
     }
 
     /// What the peer will still hold when the next transmission arrives.
@@ -90,19 +109,19 @@ impl Slot {
 
     #[inline(always)]
     fn settle(&mut self, record: &InFlight, packet: u32, fate: Fate) {
-        let InFlight { transmission, number, detail, intervals, .. } = *record;
+        let InFlight { transmission, number, manner, .. } = *record;
         let age = self.transmissions.wrapping_sub(transmission);
         if age >= self.transmissions.wrapping_sub(self.opened_at) {
             return;
         }
         if fate == Fate::Delivered {
             self.acknowledged =
-                Some(Acknowledged { transmission, packet, number, detail, intervals, is_in_doubt: false });
+                Some(Acknowledged { transmission, packet, number, manner });
             return;
         }
         self.sent = self.sent.filter(|_| age > 0);
         if let Some(held) = &mut self.acknowledged {
-            held.is_in_doubt = true;
+            held.manner.is_in_doubt = true;
         }
     }
 }
@@ -110,7 +129,7 @@ impl Slot {
 impl Acknowledged {
     #[inline(always)]
     fn version(self) -> Version {
-        Version { number: self.number, detail: self.detail }
+        Version { number: self.number, detail: self.manner.detail }
     }
 }
 
@@ -149,23 +168,99 @@ impl Outbox {
         log.get(self.slots[slot as usize].sent?)
     }
 
-    /// Lets `write` add states to `packet`. It may be called once for each packet.
-    #[inline(always)]
-    pub fn write(&mut self, packet: &mut BitWriter, grids: &[Grid], write: impl FnOnce(&mut Records)) {
-        let Self { slots, in_flight, scratch, horizon, .. } = self;
-        let count_before = in_flight.len();
-        packet.fill(|bytes, bit_len| {
-            let mut records =
-                Records { slots, in_flight, scratch, grids, horizon: *horizon, next_slot: 0, bytes, bit_len };
-            write(&mut records);
-            records.bit_len
+    /// Adds the log's newest state to `packet`. Returns the bits added, or `None` if it does
+    /// not fit. Slots go in rising order.
+    pub fn write(
+        &mut self,
+        packet: &mut BitWriter,
+        index: u32,
+        log: &mut StateLog,
+        detail: Detail,
+        grids: &[Grid],
+    ) -> Option<usize> {
+        let slot = &mut self.slots[index as usize];
+        let held = slot.baseline();
+        let (number, recipe) = (log.newest_number(), log.recipe(detail, held.map(Acknowledged::version)));
+        let (body, later_chunks) = log.encoding(recipe, grids, &mut self.scratch);
+        let (start, bits, intervals) = (packet.bit_len(), usize::from(body.bits), body.intervals);
+        if start + MAX_ADDRESS_BITS + bits > MAX_DATAGRAM_BYTES * 8 {
+            return None;
+        }
+        let (baseline, intervals_before) = match recipe.age().and(held) {
+            Some(held) if held.manner.is_in_doubt => {
+                (Baseline::Back(self.horizon.wrapping_sub(held.packet)), held.manner.intervals)
+            }
+            Some(held) => (Baseline::Newest, held.manner.intervals),
+            None => (Baseline::None, 0),
+        };
+        let more_intervals = i32::from(intervals) - i32::from(intervals_before);
+        packet.fill(|bytes, _| {
+            let body_start = Address { gap: index - self.next_slot, baseline, more_intervals }.store(bytes, start);
+            for (count, &chunk) in [body.first_chunk].iter().chain(later_chunks).enumerate() {
+                store(bytes, body_start + count * CHUNK_BITS, chunk);
+            }
+            body_start + bits
         });
-        self.records_in_packet = self.in_flight.len() - count_before;
+        self.last_case = recipe.age().zip(held).filter(|_| baseline == Baseline::Newest).map(|(age, held)| Case {
+            baseline: held.manner,
+            age: age as u32,
+            recipe,
+            detail,
+            intervals,
+        });
+        self.in_flight.push_back(slot.note_sent(index, number, detail, intervals));
+        (self.next_slot, self.records_in_packet) = (index + 1, self.records_in_packet + 1);
+        Some(packet.bit_len() - start)
+    }
+
+    /// Goes on from the slot last written, for as long as each next one is a like case whose encoding is made.
+    /// `wanted` gives each one's log and detail. Returns how many were written.
+    ///
+    /// It writes what [`write`](Self::write) would, in a third of the time. A crowded server spends most of its time here.
+    #[inline(never)]
+    pub fn write_run(
+        &mut self,
+        packet: &mut BitWriter,
+        logs: &mut [StateLog],
+        wanted: impl Iterator<Item = (u32, Detail)>,
+    ) -> u32 {
+        let Some(case) = self.last_case else { return 0 };
+        let Some((address, address_bits)) = Address::short(case.more_intervals()) else { return 0 };
+        let Case { recipe, age, detail, intervals, .. } = case;
+        let (first, mut next) = (self.next_slot, self.next_slot);
+        let (slots, in_flight) = (&mut self.slots[first as usize..], &mut self.in_flight);
+        packet.fill(|bytes, mut bit_len| {
+            for (slot, (log, wanted_detail)) in slots.iter_mut().zip(wanted) {
+                let (log, Some(held)) = (&mut logs[log as usize], slot.baseline()) else { break };
+                let number = log.newest_number();
+                let is_like = wanted_detail == detail
+                    && held.manner == case.baseline
+                    && number.wrapping_sub(held.number) == age
+                    && slot.lacks_newest_of(log)
+                    && bit_len <= MAX_DATAGRAM_BYTES * 8 - MAX_ADDRESS_BITS - CHUNK_BITS;
+                let Some(body) = is_like.then(|| log.made(recipe)).flatten() else { break };
+                if body.intervals != intervals || usize::from(body.bits) > CHUNK_BITS {
+                    break;
+                }
+                store(bytes, bit_len, body.first_chunk << (address_bits % 16) | u128::from(address));
+                bit_len += usize::from(address_bits) + usize::from(body.bits);
+                in_flight.push_back(slot.note_sent(next, number, detail, intervals));
+                next += 1;
+            }
+            bit_len
+        });
+        (self.next_slot, self.records_in_packet) = (next, self.records_in_packet + (next - first) as usize);
+        next - first
+    }
+
+    pub fn records_in_packet(&self) -> usize {
+        self.records_in_packet
     }
 
     /// Returns how many states the packet holds.
     pub fn finish_packet(&mut self, number: u64) -> usize {
         self.packets.push_back((number, self.records_in_packet));
+        self.next_slot = 0;
         std::mem::take(&mut self.records_in_packet)
     }
 
@@ -180,51 +275,5 @@ impl Outbox {
             records.iter().for_each(|record| self.slots[record.slot as usize].settle(record, packet, fate));
         }
         self.in_flight.drain(..count);
-    }
-}
-
-impl Records<'_> {
-    /// Adds the log's newest state unless the peer has it. Returns the bits added, or `None` if it does not fit.
-    /// Slots go in rising order.
-    #[inline(always)]
-    pub fn add(&mut self, index: u32, log: &mut StateLog, detail: Detail) -> Option<usize> {
-        let slot = &mut self.slots[index as usize];
-        if !slot.lacks_newest_of(log) {
-            return Some(0);
-        }
-        let held = slot.baseline();
-        let (number, recipe) = (log.newest_number(), log.recipe(detail, held.map(Acknowledged::version)));
-        let body = log.encoding(recipe, self.grids, self.scratch);
-        let (start, bits, intervals) = (self.bit_len, usize::from(body.bits), body.intervals);
-        if start + MAX_ADDRESS_BITS + bits > MAX_DATAGRAM_BYTES * 8 {
-            return None;
-        }
-        let (baseline, intervals_before) = match held.filter(|_| recipe.has_baseline()) {
-            Some(held) if held.is_in_doubt => {
-                (Baseline::Back(self.horizon.wrapping_sub(held.packet)), held.intervals)
-            }
-            Some(held) => (Baseline::Newest, held.intervals),
-            None => (Baseline::None, 0),
-        };
-        let more_intervals = i32::from(intervals) - i32::from(intervals_before);
-        let address = Address { gap: index - self.next_slot, baseline, more_intervals };
-        let body_start = if address == Address::default() {
-            store(self.bytes, start, body.first_chunk << 1 | Address::USUAL);
-            start + 1
-        } else {
-            let body_start = address.store(self.bytes, start);
-            store(self.bytes, body_start, body.first_chunk);
-            body_start
-        };
-        if bits > CHUNK_BITS {
-            for (&chunk, count) in log.later_chunks(recipe).iter().zip(1..) {
-                store(self.bytes, body_start + count * CHUNK_BITS, chunk);
-            }
-        }
-        (slot.transmissions, slot.sent) = (slot.transmissions.wrapping_add(1), Some(number));
-        let transmission = slot.transmissions;
-        self.in_flight.push_back(InFlight { slot: index, transmission, number, detail, intervals });
-        (self.next_slot, self.bit_len) = (index + 1, body_start + bits);
-        Some(self.bit_len - start)
     }
 }

@@ -26,6 +26,7 @@ pub(super) fn change(old: [i32; 3], new: [i32; 3], step_ratio: i64, span_us: i64
 pub(super) type SmallestThree = ([i32; 3], u8);
 
 /// The components of `attitude` other than `omitted`, after turning while the spin goes from `old` to `new`.
+#[inline(always)]
 pub(super) fn turned(
     attitude: SmallestThree,
     spins: [[i32; 3]; 2],
@@ -40,7 +41,8 @@ pub(super) fn turned(
 
     // An angle in its own steps is the half-angle in a component's steps.
     let angle = change(spins[0], spins[1], RATE_STEP, span_us);
-    let half_angle = each(|axis| (angle[axis].clamp(-unit, unit) << FRACTION_BITS) / unit);
+    let per_step = (1 << (2 * FRACTION_BITS)) / unit;
+    let half_angle = each(|axis| (angle[axis].max(-unit).min(unit) * per_step) >> FRACTION_BITS);
     let squared = dot(half_angle, half_angle) >> FRACTION_BITS;
     let fourth = (squared * squared) >> FRACTION_BITS;
     let cosine = ONE - squared / 2 + fourth / 24;

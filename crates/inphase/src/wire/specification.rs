@@ -186,7 +186,7 @@ fn quaternion(record: &Record) -> [i64; 4] {
 }
 
 fn turned(old: &Record, change: Triple, omitted: usize) -> Triple {
-    let h = change.map(|steps| (steps.clamp(-UNIT, UNIT) << 24) / UNIT);
+    let h = change.map(|steps| (steps.clamp(-UNIT, UNIT) * ((1 << 48) / UNIT)) >> 24);
     let s = h.iter().map(|h| h * h).sum::<i64>() >> 24;
     let f = (s * s) >> 24;
     let (v, w) = (h.map(|h| (h * ((1 << 24) - s / 6 + f / 120)) >> 24), (1 << 24) - s / 2 + f / 24);

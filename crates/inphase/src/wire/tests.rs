@@ -99,7 +99,7 @@ fn run(weather: impl Iterator<Item = Weather>) -> (usize, usize) {
         let (detail, mut expected) = (if fine { Detail::Fine } else { Detail::Coarse }, log.newest().clone());
         grid().reduce(&mut expected, detail);
         let bytes = sender.send(now, |outbox, packet| {
-            outbox.write(packet, &grids, |records| assert!(records.add(slot, &mut log, detail) > Some(0)))
+            assert!(outbox.write(packet, slot, &mut log, detail, &grids) > Some(0))
         });
         bytes_sent += bytes.len();
         for delay in delays {
@@ -175,8 +175,7 @@ proptest! {
         let (mut sender, mut log) = (End::default(), StateLog::new(state(0, 0)));
         let slot = sender.outbox.open(&log);
         let mut bytes = sender.send(LocalTime::ZERO, |outbox, packet| {
-            outbox.write(packet, &[grid()], |records| assert!(records.add(slot, &mut log, Detail::Fine).is_some()));
-        });
+            outbox.write(packet, slot, &mut log, Detail::Fine, &[grid()]);
         for (index, byte) in flips {
             let length = bytes.len();
             bytes[index % length] = byte;

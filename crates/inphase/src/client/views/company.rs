@@ -17,6 +17,8 @@ use crate::view::{HYSTERESIS, Lead, Playhead, View};
 const REVIEW_INTERVAL_S: f64 = 0.25;
 /// Reviews are at least this far apart for each entity, so that a crowd with many spawns stays cheap.
 const REVIEW_SPACING_S: f64 = 50e-6;
+/// With nothing to call for one, they are this far apart for each entity, which tells only in a crowd of over 500.
+const IDLE_REVIEW_SPACING_S: f64 = 500e-6;
 /// Auto takes an entity to be as near as the nearest of its cluster, but by no more than this many reaches: a crowd
 /// can stretch to the horizon.
 const MAX_BORROWED_REACHES: f64 = 3.0;
@@ -91,7 +93,8 @@ impl Company {
     pub fn begin_frame(&mut self, now: SharedTime, entities: usize) -> bool {
         self.frame_s = now.secs_since(std::mem::replace(&mut self.now, now)).max(0.0);
         let since_s = now.secs_since(self.reviewed).abs();
-        let is_wanted = self.has_changed || entities != self.members.len() || since_s >= REVIEW_INTERVAL_S;
+        let interval_s = (IDLE_REVIEW_SPACING_S * entities as f64).clamp(REVIEW_INTERVAL_S, 4.0 * REVIEW_INTERVAL_S);
+        let is_wanted = self.has_changed || entities != self.members.len() || since_s >= interval_s;
         let is_due = is_wanted && since_s >= REVIEW_SPACING_S * entities as f64;
         if is_due {
             (self.reviewed, self.has_changed) = (now, false);

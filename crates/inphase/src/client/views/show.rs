@@ -96,7 +96,13 @@ impl Client {
                 continue;
             }
             let lead = frame.agreed.unwrap_or_else(|| self.views.company.lead_of(replica));
-            if let Some(life) = replica.track.show(lead).and_then(|shown| replica.draw(shown)) {
+            let Some(time) = replica.track.advance(lead) else { continue };
+            // The two are kept apart so that a plain pose goes from registers straight to its place.
+            let life = match replica.track.show_plainly(time) {
+                Some(shown) => replica.draw(shown),
+                None => replica.draw_fully(time),
+            };
+            if let Some(life) = life {
                 self.views.lives.push((id, life));
             }
         }
@@ -140,7 +146,7 @@ impl Views {
 
 impl Replica {
     /// Takes a pose in the world as this frame's, if the entity exists at that pose's instant.
-    #[inline]
+    #[inline(always)]
     pub(super) fn draw(&mut self, shown: Shown) -> Option<Life> {
         if self.has_died_by(shown.time) {
             return Some(Life::Ended);
@@ -151,6 +157,11 @@ impl Replica {
         }
         self.shown = Some(shown);
         is_new.then_some(Life::Began)
+    }
+
+    #[inline(never)]
+    fn draw_fully(&mut self, time: SharedTime) -> Option<Life> {
+        self.track.show_fully(time).and_then(|shown| self.draw(shown))
     }
 
     #[inline]

@@ -60,13 +60,12 @@ impl Track {
         if self.is_authored() {
             self.path.history.forget_after(snapshot.time);
         }
-        let newest_time = self.path.history.newest().map(|newest| newest.snapshot.time);
+        let newest_time = self.path.history.newest_time();
         if newest_time.is_none_or(|newest| snapshot.time > newest) {
             self.only_old_states_since = None;
-            let was_confirmed = self.path.history.newest().is_some_and(|newest| {
-                newest.valid_through > newest.snapshot.time
-                    && snapshot.time.secs_since(newest.valid_through) < self.send_interval_s / 2.0
-            });
+            let confirmed_through = self.path.history.known_through().filter(|&known| Some(known) > newest_time);
+            let was_confirmed =
+                confirmed_through.is_some_and(|known| snapshot.time.secs_since(known) < self.send_interval_s / 2.0);
             self.timing.arrivals.note_state(snapshot.time, arrived, was_confirmed);
         } else if Some(snapshot.time) != newest_time && self.sender_has_rewound(arrived) {
             self.path.history.clear();
@@ -76,8 +75,10 @@ impl Track {
         if let Some(last) = &self.last {
             let kept_s =
                 self.kept_behind_s.max(if lesson_spacing_s.is_some() { KEPT_FOR_LESSONS_S } else { 0.0 });
-            let before = self.path.history.around(snapshot.time).0;
-            self.revised |= before.is_none_or(|before| last.time >= before.snapshot.time);
+            let history = &self.path.history;
+            let before = history.newest_time().filter(|&newest| newest <= snapshot.time);
+            let before = before.or_else(|| Some(history.around(snapshot.time).0?.snapshot.time));
+            self.revised |= before.is_none_or(|before| last.time >= before);
             self.path.history.forget_before(last.time.min(snapshot.time).plus_secs(-kept_s));
         }
         self.path.history.insert(snapshot, signals, self.send_interval_s);

@@ -89,27 +89,36 @@ impl Track {
         }
     }
 
-    /// The second half: picks the instant and shows it. An author's own entity follows no lead.
-    #[inline(always)]
+    /// The second half: picks the instant and shows it.
     pub(crate) fn show(&mut self, lead: Lead) -> Option<Shown> {
+        let time = self.advance(lead)?;
+        self.show_plainly(time).or_else(|| self.show_fully(time))
+    }
+
+    /// Moves on to this frame's instant. An author's own entity follows no lead.
+    #[inline(always)]
+    pub(crate) fn advance(&mut self, lead: Lead) -> Option<SharedTime> {
         let lead = if self.is_authored() { Lead::Own } else { lead };
         let (running, last) = (self.timing.running.as_mut()?, &self.last);
-        let time = running.advance(lead, || last.as_ref().map_or(0.0, |last| last.body.velocity.length()));
-        let frame_s = running.frame_s;
-        let is_plain = !self.revised && !self.smoother.is_active();
-        if is_plain
-            && let Some(last) = &mut self.last
-            && let Some(leg) = self.path.history.leg_at(time).filter(|leg| leg.teleports == last.teleports)
-        {
-            // Most frames of most entities are no more than this.
-            let point = Point::on_leg(leg, time);
-            *last = point;
-            if !self.signals.is_empty() {
-                self.blend_signals(time);
-            }
-            return Some(point.shown_as(point.body));
+        Some(running.advance(lead, || last.as_ref().map_or(0.0, |last| last.body.velocity.length())))
+    }
+
+    /// Shows the frame if that takes no more than following a curve, as for most frames of most entities.
+    #[inline(always)]
+    pub(crate) fn show_plainly(&mut self, time: SharedTime) -> Option<Shown> {
+        let teleports = self.last.as_ref().filter(|_| !self.revised && !self.smoother.is_active())?.teleports;
+        self.path.history.leg_at(time).filter(|leg| leg.teleports == teleports)?;
+        if !self.signals.is_empty() {
+            self.blend_signals(time);
         }
-        self.show_instant(time, frame_s)
+        let (last, leg) = (self.last.as_mut()?, self.path.history.leg()?);
+        let point = Point::on_leg(leg, time);
+        *last = point;
+        Some(point.shown_as(point.body))
+    }
+
+    pub(crate) fn show_fully(&mut self, time: SharedTime) -> Option<Shown> {
+        self.show_instant(time, self.timing.running.as_ref()?.frame_s)
     }
 
     #[inline(never)]
