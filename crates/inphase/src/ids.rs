@@ -1,6 +1,7 @@
 //! The names that peers know each other and their entities by.
 
 use std::fmt;
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
@@ -51,5 +52,37 @@ impl fmt::Display for ClientId {
 impl fmt::Display for EntityId {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}.{}", self.spawner, self.serial)
+    }
+}
+
+/// Reads what `Display` writes.
+impl FromStr for EntityId {
+    type Err = ParseEntityIdError;
+
+    fn from_str(text: &str) -> Result<Self, ParseEntityIdError> {
+        let parse = |(spawner, serial): (&str, &str)| {
+            Some(Self { spawner: spawner.parse().ok()?, serial: serial.parse().ok()? })
+        };
+        text.split_once('.').and_then(parse).ok_or(ParseEntityIdError)
+    }
+}
+
+/// The text is not an [`EntityId`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("expected two whole numbers with a dot between, such as 1.0")]
+#[non_exhaustive]
+pub struct ParseEntityIdError;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_entity_id_reads_back_and_other_text_is_refused() {
+        let id = EntityId { spawner: 7, serial: u32::MAX };
+        assert_eq!(id.to_string().parse(), Ok(id));
+        for text in ["", "1", "1.", "1.2.3", "-1.0", "1.4294967296"] {
+            assert_eq!(text.parse::<EntityId>(), Err(ParseEntityIdError), "{text}");
+        }
     }
 }

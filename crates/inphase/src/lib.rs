@@ -82,7 +82,7 @@ mod wire;
 
 pub use client::*;
 pub use error::Error;
-pub use ids::{ClientId, EntityId};
+pub use ids::{ClientId, EntityId, ParseEntityIdError};
 pub use motion::*;
 pub use schema::*;
 pub use server::*;
