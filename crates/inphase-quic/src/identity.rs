@@ -48,7 +48,8 @@ impl Identity {
     pub fn from_pem_files(chain: impl AsRef<Path>, private_key: impl AsRef<Path>) -> Result<Self, Error> {
         let (chain_path, key_path) = (chain.as_ref(), private_key.as_ref());
         let chain = read_certificates(chain_path)?;
-        let key = PrivateKeyDer::from_pem_file(key_path).map_err(|problem| match problem {
+        let key_text = secret_file::read_text(key_path)?;
+        let key = PrivateKeyDer::from_pem_slice(key_text.as_bytes()).map_err(|problem| match problem {
             pem::Error::NoItemsFound => Error::file(key_path, "holds no unencrypted PEM private key"),
             problem => Error::file(key_path, problem),
         })?;
@@ -88,8 +89,8 @@ fn self_signed() -> Result<rcgen::CertifiedKey<rcgen::KeyPair>, Error> {
 
 /// Returns at least one certificate.
 pub(crate) fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, Error> {
-    let certificates: Vec<_> = CertificateDer::pem_file_iter(path)
-        .and_then(Iterator::collect)
+    let certificates = CertificateDer::pem_slice_iter(secret_file::read_text(path)?.as_bytes())
+        .collect::<Result<Vec<_>, _>>()
         .map_err(|problem| Error::file(path, problem))?;
     if certificates.is_empty() {
         return Err(Error::file(path, "holds no PEM certificate"));
@@ -158,6 +159,19 @@ mod tests {
         let error = Identity::load_or_create(&file).unwrap_err();
         assert!(error.to_string().ends_with("holds no PEM certificate"), "{error}");
         assert_eq!(fs::read_to_string(&file).unwrap(), "notes");
+    }
+
+    #[test]
+    fn pem_files_are_read_with_byte_order_marks_and_in_utf_16() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("identity.pem");
+        let fingerprint = Identity::load_or_create(&path).unwrap().fingerprint();
+        let marked = fs::read_to_string(&path).unwrap().replace("-----BEGIN", "\u{feff}-----BEGIN");
+        for bytes in [marked.clone().into_bytes(), marked.encode_utf16().flat_map(u16::to_le_bytes).collect()]
+        {
+            fs::write(&path, bytes).unwrap();
+            assert_eq!(Identity::load_or_create(&path).unwrap().fingerprint(), fingerprint);
+        }
     }
 
     #[test]

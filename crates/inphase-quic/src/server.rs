@@ -28,6 +28,8 @@ pub struct QuicServer {
     fingerprint: Fingerprint,
     bridge: ServerBridge,
     events: Vec<(ConnectionId, Event)>,
+    /// What clients are told when this is dropped.
+    farewell: String,
 }
 
 impl QuicServer {
@@ -49,7 +51,8 @@ impl QuicServer {
         let endpoint = Endpoint::server(udp.address(), &identity, &options)?;
         let socket = Socket::new(udp, endpoint, options.reader_thread)?;
         let (fingerprint, bridge) = (identity.fingerprint(), ServerBridge::default());
-        Ok(Self { core, socket, fingerprint, bridge, events: Vec::new() })
+        let farewell = "the server has shut down".to_owned();
+        Ok(Self { core, socket, fingerprint, bridge, events: Vec::new(), farewell })
     }
 
     /// What a client connects to. For a server on all interfaces it names loopback: give other machines
@@ -130,8 +133,7 @@ impl QuicServer {
 
     /// Stops as dropping does, but gives clients this reason.
     pub fn shut_down(mut self, reason: &str) {
-        self.flush();
-        self.socket.close(reason);
+        reason.clone_into(&mut self.farewell);
     }
 
     /// A connected client's address, and who its token says that it is.
@@ -191,6 +193,6 @@ impl fmt::Debug for QuicServer {
 impl Drop for QuicServer {
     fn drop(&mut self) {
         self.flush();
-        self.socket.close("the server has shut down");
+        self.socket.close(&self.farewell);
     }
 }

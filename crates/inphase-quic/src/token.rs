@@ -54,11 +54,18 @@ impl TokenKey {
         Ok(Self { secret, audience: None })
     }
 
-    /// The key in a text file. The text itself is the secret, without a byte-order mark or surrounding space.
+    /// The key in a file of one line. The text itself is the secret, without a byte-order mark or surrounding space.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        let text = std::fs::read_to_string(path).map_err(|problem| Error::file(path, problem))?;
-        Self::new(text.trim_start_matches('\u{feff}').trim()).map_err(|problem| Error::file(path, problem))
+        let text = secret_file::read_text(path)?;
+        // A public key taken as the secret would let anyone sign, and bytes that are not text have lost their value.
+        if text.trim().contains(['\n', '\r', char::REPLACEMENT_CHARACTER]) {
+            return Err(Error::file(
+                path,
+                "a token key is one line of secret text, not a PEM or binary file; make one with `inphase token --new-key`",
+            ));
+        }
+        Self::new(text.trim()).map_err(|problem| Error::file(path, problem))
     }
 
     /// Writes a random key to a new file that only its owner can read. An existing file is never replaced.
@@ -183,6 +190,17 @@ mod tests {
         let text = std::fs::read_to_string(&path).unwrap();
         std::fs::write(&path, format!("\u{feff}{}\r\n\r\n", text.trim())).unwrap();
         assert_eq!(TokenKey::from_file(&path).unwrap().verify(&token).as_deref(), Ok("p1"));
+    }
+
+    #[test]
+    fn a_pem_file_a_titled_key_or_a_binary_file_is_no_key() {
+        let (file, line) = (tempfile::NamedTempFile::new().unwrap(), "k".repeat(64));
+        let pem = format!("-----BEGIN PUBLIC KEY-----\n{line}\n-----END PUBLIC KEY-----\n");
+        for bytes in [pem.into_bytes(), format!("Our key\r{line}").into_bytes(), vec![0x80; 64]] {
+            std::fs::write(&file, bytes).unwrap();
+            let error = TokenKey::from_file(&file).unwrap_err();
+            assert!(error.to_string().contains("one line of secret text"), "{error}");
+        }
     }
 
     #[test]
