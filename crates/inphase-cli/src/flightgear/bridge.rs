@@ -14,11 +14,14 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use tracing::{info, warn};
 
 use super::{Complaints, arrivals, bind, next_port, send};
+use crate::link_args::between;
 use crate::output::OutputArgs;
 
 const RECONNECT_AFTER: Duration = Duration::from_secs(3);
 /// Half a minute of FlightGear's datagrams. Past it they wait in the socket.
 const MAX_WAITING: usize = 300;
+/// With the furthest that the bridge predicts, this stays short of the 2 s after which an aircraft is dropped.
+const MAX_OFFSET_MS: f64 = 500.0;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -31,6 +34,10 @@ pub struct Args {
     /// Show others about 0.7 s late and never predicted, for watching and filming
     #[arg(long)]
     spectator: bool,
+    /// Show others this much further along their paths, or further back if negative
+    #[arg(long, value_name = "MS", default_value_t = 0.0, allow_negative_numbers = true)]
+    #[arg(value_parser = between(-MAX_OFFSET_MS, MAX_OFFSET_MS))]
+    offset_ms: f64,
     /// Where FlightGear sends to. Keep the port below 32767
     #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:5010")]
     listen: SocketAddr,
@@ -38,7 +45,7 @@ pub struct Args {
     output: OutputArgs,
 }
 
-pub fn run(Args { server, token, spectator, listen, output }: Args) -> anyhow::Result<()> {
+pub fn run(Args { server, token, spectator, offset_ms, listen, output }: Args) -> anyhow::Result<()> {
     ensure!(
         listen.is_ipv4() && listen.ip().is_loopback(),
         "the bridge must run on the same computer as FlightGear, so --listen takes an address such as 127.0.0.1:5010"
@@ -46,6 +53,7 @@ pub fn run(Args { server, token, spectator, listen, output }: Args) -> anyhow::R
     let socket = bind(listen)?;
     let mut config = BridgeConfig::default();
     config.spectator = spectator;
+    config.time_offset_s = offset_ms / 1e3;
     let mut bridge = Bridge::new(config);
     let mut connection = Connection::open(server.with_token(&token.unwrap_or_default()), &bridge)?;
 
@@ -60,7 +68,7 @@ pub fn run(Args { server, token, spectator, listen, output }: Args) -> anyhow::R
 
     let mut complaints = Complaints::default();
     while !stop.load(Ordering::Relaxed) {
-        if let Ok(arrival) = waiting.recv_timeout(bridge.next_update().duration_since(now()))
+        if let Ok(arrival) = waiting.recv_timeout(bridge.poll_timeout().duration_since(now()))
             && let Err(error) = bridge.handle_datagram(arrival.from, &arrival.bytes, arrival.time)
         {
             complaints.note(&arrival, &error);

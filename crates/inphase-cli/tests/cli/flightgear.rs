@@ -19,7 +19,7 @@ struct Running {
 impl Running {
     fn start(args: &str) -> Self {
         let mut command = inphase(Path::new("."), &format!("flightgear {args} --listen 127.0.0.1:0 --json"));
-        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let output = serde_json::Deserializer::from_reader(BufReader::new(child.stdout.as_mut().unwrap()));
         let announced = output.into_iter().next().unwrap().unwrap();
         Self { child, announced }
@@ -84,8 +84,8 @@ impl Pilot {
 #[test]
 fn two_bridges_meet_on_a_stock_server() {
     let served = Served::start(Path::new("."), "");
-    let bridges =
-        ["", "--spectator"].map(|flag| Running::start(&format!("bridge --server {} {flag}", served.address)));
+    let bridges = ["--offset-ms -50", "--spectator"]
+        .map(|flag| Running::start(&format!("bridge --server {} {flag}", served.address)));
     let port = bridges[0].address("listen").rsplit(':').next().unwrap();
     assert_eq!(bridges[0].announced["fgfs_flags"][0], format!("--multiplay=out,10,127.0.0.1,{port}"));
     let (mut lead, mut wing) =
@@ -103,6 +103,22 @@ fn the_server_restamps_and_lists_its_pilots() {
 }
 
 #[test]
+fn a_pilots_commands_are_answered_and_not_logged() {
+    let mut server = Running::start("serve");
+    let (mut pilot, mut buffer) = (Pilot::new("LEAD", 1000.0, &server), [0; 1500]);
+    pilot.position.properties =
+        Properties::encode(Encoding::V2, &[(10002, Value::Text("/rtt 85".into()))]).unwrap();
+    until(|| {
+        pilot.send();
+        let length = pilot.socket.recv(&mut buffer).ok()?;
+        String::from_utf8_lossy(&buffer[..length]).contains("is now 85 ms").then_some(())
+    });
+    server.child.kill().unwrap();
+    let log = std::io::read_to_string(server.child.stderr.take().unwrap()).unwrap();
+    assert!(log.contains("pilot joined") && !log.contains("round trip"), "{log}");
+}
+
+#[test]
 fn mistaken_flags_are_explained() {
     let nowhere = format!("{}@127.0.0.1:1", "0".repeat(64));
     for (args, message) in [
@@ -111,6 +127,7 @@ fn mistaken_flags_are_explained() {
         ("serve --rtt-ms 5000", "from 0 to 1000"),
         ("serve --passthrough --rtt-ms 50", "cannot be used with"),
         ("bridge --server 127.0.0.1:1", "FINGERPRINT@HOST:PORT"),
+        ("bridge --offset-ms -501", "from -500 to 500"),
         (&format!("bridge --server {nowhere} --listen 0.0.0.0:0"), "same computer"),
     ] {
         let output = inphase(Path::new("."), &format!("flightgear {args}")).output().unwrap();

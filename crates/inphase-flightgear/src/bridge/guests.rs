@@ -6,6 +6,7 @@ use std::net::SocketAddr;
 use inphase::{Client, Entity, EntityId, LocalTime};
 use tracing::{info, warn};
 
+use super::easing::Easing;
 use super::schema::{AIRCRAFT, Identity, PATCH_SIGNALS, PROPERTIES};
 use super::{FEED_INTERVAL, SEATING_INTERVAL, patches};
 use crate::feed::{Delivery, Feed, HALF_FRAME_S, NEAR_M, REMOVED_AFTER_S, acceleration};
@@ -42,6 +43,7 @@ struct Guest {
     identity: Identity,
     /// The last datagram, under the name that it has here.
     position: Position,
+    easing: Easing,
     feed: Feed,
     last_fed: LocalTime,
 }
@@ -124,7 +126,8 @@ impl Guests {
             false => warn!("Two pilots are called {}; the newer one is shown as {name}", identity.callsign),
         }
         let position = Position::new(name, identity.model_path);
-        self.guests.push(Guest { entity, identity, position, feed: Feed::default(), last_fed: now });
+        let (easing, feed) = (Easing::default(), Feed::default());
+        self.guests.push(Guest { entity, identity, position, easing, feed, last_fed: now });
         Some(self.guests.len() - 1)
     }
 }
@@ -140,8 +143,9 @@ impl Guest {
             patches::apply(carrier.payload(), signals)
         };
         if let Some(properties) = carrier.and_then(patched) {
-            self.position.properties = properties;
+            self.easing.aim(properties, self.last_fed, aircraft.stats().received_rate_hz);
         }
+        self.position.properties = self.easing.advance(&self.position.properties, self.last_fed, now);
         self.last_fed = now;
     }
 }

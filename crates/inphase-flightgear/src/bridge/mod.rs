@@ -1,5 +1,6 @@
 //! Joins one FlightGear on this machine to an inphase server.
 
+mod easing;
 mod guests;
 mod own;
 mod patches;
@@ -30,12 +31,15 @@ const CLOSED_AFTER_S: f64 = 10.0;
 pub struct BridgeConfig {
     /// Show others about 0.7 s in the past, where nothing has to be predicted: for watching and filming.
     pub spectator: bool,
+    /// Added to the instant at which others are shown: positive is further along their paths. An aircraft that would
+    /// have to be predicted by over 2 s is not shown, so keep it within half a second.
+    pub time_offset_s: f64,
 }
 
 /// Stands between a FlightGear on this machine and an inphase [`Client`]. It does no I/O and reads no clock.
 ///
 /// Make the client from [`schema`](Self::schema). Then, whenever FlightGear sends something or
-/// [`next_update`](Self::next_update) is due:
+/// [`poll_timeout`](Self::poll_timeout) is due:
 /// 1. Give FlightGear's datagram to [`handle_datagram`](Self::handle_datagram), and the server's to the client.
 /// 2. Call [`update`](Self::update), and send what it returns at once, from the socket that FlightGear sends to.
 /// 3. Send what the client has for the server.
@@ -127,7 +131,7 @@ impl Bridge {
     }
 
     /// When [`update`](Self::update) is next needed, if nothing arrives before. Lateness costs little.
-    pub fn next_update(&self) -> LocalTime {
+    pub fn poll_timeout(&self) -> LocalTime {
         let next_round = self.next_round.unwrap_or(self.last_update);
         if self.guests.is_seating() {
             next_round.min(self.last_update + SEATING_INTERVAL)

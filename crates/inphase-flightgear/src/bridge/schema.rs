@@ -17,6 +17,8 @@ pub(super) const PROPERTIES: &str = "properties";
 const SEND_RATE_HZ: f64 = 60.0;
 /// Two satellite links, and the time between a slow sender's datagrams.
 const BRIDGING_LIMIT: Duration = Duration::from_secs(2);
+/// Prediction any further than this is guesswork, so a slower sender is shown late, on the path that it flew.
+const PRESENT_HORIZON: Duration = Duration::from_secs(1);
 
 /// As many signals as a kind can have.
 pub(super) static PATCH_SIGNALS: LazyLock<[String; 128]> =
@@ -24,9 +26,10 @@ pub(super) static PATCH_SIGNALS: LazyLock<[String; 128]> =
 
 pub(super) fn schema(config: &BridgeConfig) -> Schema {
     let mut settings = ViewSettings::default();
-    settings.time_offset_s = FEED_INTERVAL.as_secs_f64();
+    settings.time_offset_s = FEED_INTERVAL.as_secs_f64() + config.time_offset_s;
     settings.bridging_limit = BRIDGING_LIMIT;
-    let view = if config.spectator { View::Spectator } else { View::Present };
+    (settings.auto_range_m, settings.auto_horizon) = (f64::INFINITY, PRESENT_HORIZON);
+    let view = if config.spectator { View::Spectator } else { View::Auto };
     let kind = |name| {
         Kind::new(name).with_send_rate_hz(SEND_RATE_HZ).with_view(view).with_view_settings(settings.clone())
     };

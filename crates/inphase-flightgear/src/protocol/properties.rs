@@ -3,6 +3,9 @@
 //! Each entry starts with a 32-bit word. If its high half is zero, the word is the id and the value follows in whole
 //! words. Otherwise the high half is the id, and the low half is the value or the length of a text.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use bytes::{Buf, BufMut};
 
 use super::MAX_DATAGRAM_BYTES;
@@ -78,6 +81,40 @@ impl Properties {
     /// A list that holds only a line of chat.
     pub(crate) fn saying(text: &str) -> Result<Self, Error> {
         Self::encode(Encoding::V2, &[(CHAT, Value::Text(text.into()))])
+    }
+
+    /// This list, with each real number only `fraction` of the way from its value in `earlier`. All other bytes stay.
+    pub(crate) fn blended_from(&self, earlier: &Self, fraction: f64) -> Self {
+        let (mut blended, starts) = (self.clone(), earlier.floats().collect::<BTreeMap<_, _>>());
+        let blend = |from: f64, to: f64| from + (to - from) * fraction;
+        for (id, place) in self.floats() {
+            let Some(start) = starts.get(&id) else { continue };
+            let (mut from, mut to) = (&earlier.0[start.clone()], &self.0[place.clone()]);
+            let mut out = &mut blended.0[place];
+            match (from.len(), to.len()) {
+                (2, 2) => out.put_i16(blend(from.get_i16().into(), to.get_i16().into()).round() as i16),
+                (4, 4) => {
+                    let value = blend(from.get_f32().into(), to.get_f32().into());
+                    if value.is_finite() {
+                        out.put_f32(value as f32);
+                    }
+                }
+                // The sender has changed its encoding.
+                _ => {}
+            }
+        }
+        blended
+    }
+
+    /// The id of each real number, and where its value is: the second half of its entry, in either encoding.
+    fn floats(&self) -> impl Iterator<Item = (u16, Range<usize>)> {
+        let mut rest = &self.0[MARK_BYTES..];
+        let entries = std::iter::from_fn(move || {
+            let start = self.0.len() - rest.len();
+            let ((id, value), end) = (read(&mut rest)?, self.0.len() - rest.len());
+            Some(matches!(value, Value::Float(_)).then_some((id, start.midpoint(end)..end)))
+        });
+        entries.fuse().flatten()
     }
 
     /// From the word that marks the encoding to the end of the datagram.

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use inphase::{LocalTime, SharedTime, Track, View, ViewSettings};
-use tracing::info;
+use tracing::debug;
 
 use super::chat::{Command, Conversation};
 use super::limits::{Credit, Pace};
@@ -89,7 +89,7 @@ impl Pilot {
     pub fn converse(&mut self, now: LocalTime, out: &mut Vec<Datagram>) {
         if let Some(Command::RoundTrip(round_trip)) = self.conversation.listen(&self.simulator.position, now)
         {
-            info!(callsign = %self.position().callsign, ?round_trip, "round trip set");
+            debug!(callsign = %self.position().callsign, ?round_trip, "round trip set");
             (self.round_trip, self.one_way) = (round_trip, round_trip.map_or(self.one_way, |time| time / 2));
             self.simulator.upset();
             self.take_report(Report { abrupt: true, ..self.simulator.report }, now);

@@ -1,6 +1,6 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use inphase::{LocalTime, ServerConfig, Vec3};
+use inphase::{LocalTime, ServerConfig, Vec3, View};
 use inphase_lab::Link;
 
 use super::flightgear::{Activity, FLYING, SPEED_MPS};
@@ -8,7 +8,7 @@ use super::networks::Bridges;
 use super::receiver::Mode;
 use super::sky::{Sky, bad_link};
 use super::{decode, recorded};
-use crate::{Bridge, BridgeConfig, Error, Properties};
+use crate::{Bridge, BridgeConfig, Encoding, Error, Properties, Value};
 
 const GOAL_M: f64 = 0.5;
 
@@ -24,6 +24,11 @@ fn settled_pair(seed: u64) -> Sky<Bridges> {
 
 fn names_shown(sky: &Sky<Bridges>, index: usize) -> Vec<String> {
     sky.simulators[index].remotes.keys().map(ToString::to_string).collect()
+}
+
+fn view_of_other(sky: &mut Sky<Bridges>, index: usize) -> View {
+    let client = sky.network.lab.client(sky.network.stations[index].peer);
+    client.entities().find(|entity| entity.kind() == "aircraft" && !entity.is_owned()).unwrap().stats().view
 }
 
 #[test]
@@ -74,6 +79,79 @@ fn a_spectator_sees_a_smooth_past_and_is_seen_in_the_present() {
     let [of_camera, of_lead] = sky.measure(20.0);
     assert!(of_camera.rms_m < GOAL_M, "{of_camera:?}");
     assert!((0.5..0.8).contains(&(of_lead.rms_m / SPEED_MPS)), "{of_lead:?}");
+}
+
+#[test]
+fn a_slow_sender_is_shown_late_on_the_path_that_it_flew() {
+    let mut sky = pair(19);
+    sky.simulators[0].send_period_s = 2.0;
+    sky.run(60.0);
+    let (mut flown, mut shown) = (Vec::new(), Vec::new());
+    sky.run_with(30.0, |index, simulators| match index {
+        0 => flown.push(simulators[0].body.position),
+        _ => shown.push(simulators[1].remote("LEAD").unwrap().shown.unwrap().0),
+    });
+    let off_path_m = |at: &Vec3| flown.iter().map(|point| point.distance(*at)).fold(f64::MAX, f64::min);
+    let worst_m = shown[300..1500].iter().map(off_path_m).fold(0.0, f64::max);
+    assert!(worst_m < 10.0, "{worst_m}");
+    assert_eq!([0, 1].map(|index| view_of_other(&mut sky, index)), [View::Present, View::Buffered]);
+}
+
+#[test]
+fn a_far_aircraft_is_shown_in_the_present_too() {
+    let mut sky = pair(20);
+    sky.simulators[0].body.position += Vec3::Z * 50_000.0;
+    sky.run(10.0);
+    assert_eq!(view_of_other(&mut sky, 1), View::Present);
+}
+
+#[test]
+fn a_time_offset_moves_others_along_their_paths_on_one_screen_only() {
+    for offset_s in [-0.2, 0.1] {
+        let mut sky = Sky::new(Bridges::new(ServerConfig::default(), 21), 21);
+        sky.join("LEAD", bad_link());
+        sky.network.config.time_offset_s = offset_s;
+        sky.join("WING", bad_link());
+        sky.run(20.0);
+        assert!(sky.measure(10.0)[0].rms_m < 1.0);
+        let (lead, wing) = (&sky.simulators[0], &sky.simulators[1]);
+        let expected = lead.body.after(wing.instant_s - lead.instant_s + offset_s).position;
+        let miss_m = wing.remote("LEAD").unwrap().shown.unwrap().0.distance(expected);
+        assert!(miss_m < 3.0, "{offset_s} s: {miss_m} m");
+    }
+}
+
+#[test]
+fn a_control_surface_moves_steadily_between_a_senders_datagrams_while_integers_step() {
+    const AILERON: u16 = 100;
+    const GENERIC_INT: u16 = 10300;
+    for (encoding, activity) in
+        [(Encoding::V2, FLYING), (Encoding::V1, FLYING), (Encoding::V2, Activity::Paused)]
+    {
+        let mut sky = pair(22);
+        sky.simulators[0].activity = activity;
+        sky.run(20.0);
+        let (start_s, mut fed) = (sky.now_s, BTreeMap::new());
+        sky.run_with(9.0, |_, simulators| {
+            let elapsed_s = simulators[0].instant_s - start_s;
+            let entries = [
+                (GENERIC_INT, Value::Int(1000 * elapsed_s as i32)),
+                (AILERON, Value::Float(0.1 * elapsed_s as f32)),
+            ];
+            simulators[0].message.properties = Properties::encode(encoding, &entries).unwrap();
+            let last = &simulators[1].remote("LEAD").unwrap().last;
+            if let [(_, Value::Int(whole)), (_, Value::Float(aileron))] =
+                last.properties.iter().collect::<Vec<_>>()[..]
+            {
+                assert_eq!(whole % 1000, 0);
+                fed.insert((last.time_s * 1e3) as i64, aileron);
+            }
+        });
+        let fed: Vec<_> = fed.into_values().skip(30).collect();
+        let holds = fed.windows(2).filter(|pair| pair[1] <= pair[0]).count();
+        assert!(fed.len() > 200 && holds < fed.len() / 10, "{activity:?}: {holds} holds in {}", fed.len());
+        assert!((0.85..0.9).contains(fed.last().unwrap()), "{fed:?}");
+    }
 }
 
 #[test]

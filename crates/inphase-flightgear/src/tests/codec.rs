@@ -126,3 +126,15 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn blending_changes_only_finite_real_numbers_that_both_lists_have() {
+    let list = |entries: &[(u16, Value)]| Properties::encode(Encoding::V2, entries).unwrap();
+    let (text, float) =
+        (|text: &str| (10002, Value::Text(text.into())), |id, value| (id, Value::Float(value)));
+    let from = list(&[text("a"), float(300, -10.0), float(10200, 0.0), float(10201, f32::NAN)]);
+    let to = |first, second| {
+        list(&[text("longer"), float(100, 1.0), float(300, first), float(10200, second), float(10201, 5.0)])
+    };
+    assert_eq!(to(30.0, 8.0).blended_from(&from, 0.25), to(0.0, 2.0));
+}

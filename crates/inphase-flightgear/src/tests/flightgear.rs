@@ -46,6 +46,7 @@ pub struct FlightGear {
     pub mode: Mode,
     pub activity: Activity,
     pub frames_per_s: f64,
+    pub send_period_s: f64,
     /// Against true time.
     pub clock: Clock,
     pub body: Body,
@@ -78,6 +79,7 @@ impl FlightGear {
             mode: Mode::Classic,
             activity: FLYING,
             frames_per_s: 60.0,
+            send_period_s: SEND_PERIOD_S,
             clock,
             body: Body { position, ..Body::default() },
             remotes: BTreeMap::new(),
@@ -107,7 +109,7 @@ impl FlightGear {
         let now_s = (reading_s * TICKS_PER_S).floor() / TICKS_PER_S;
         let instant_s = start_s - (reading_s - now_s);
         let real_step_s = instant_s - std::mem::replace(&mut self.instant_s, instant_s);
-        let period = |time_s: f64| (time_s / SEND_PERIOD_S + 1e-3).floor();
+        let period = |time_s: f64| (time_s / self.send_period_s + 1e-3).floor();
         let due = period(now_s) != period(std::mem::replace(&mut self.now_s, now_s));
         let step_s = match self.activity {
             Activity::Flying { speed_up } => self.fly(real_step_s, speed_up),

@@ -54,7 +54,7 @@ impl Bridges {
         let Station { bridge, peer, wake_s } = &mut self.stations[index];
         let now = self.lab.local_time(*peer);
         let datagrams = bridge.update(self.lab.client(*peer), now);
-        *wake_s = self.lab.clock(*peer).true_s(bridge.next_update()) + OVERSLEEP_S * self.random.f64();
+        *wake_s = self.lab.clock(*peer).true_s(bridge.poll_timeout()) + OVERSLEEP_S * self.random.f64();
         datagrams
     }
 }
