@@ -1,7 +1,7 @@
 //! The flags that describe each client's link, and range checks for numeric flags.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use inphase_lab::{Link, LinkTrace};
 
@@ -9,12 +9,13 @@ use inphase_lab::{Link, LinkTrace};
 const MAX_DELAY_MS: f64 = 60_000.0;
 /// The longest recording that the lab plays.
 const MAX_OFFSET_S: f64 = 86_400.0;
+const PLAIN_FLAGS: [&str; 3] = ["rtt_ms", "jitter_ms", "loss_percent"];
 
 #[derive(clap::Args, Debug)]
 #[command(next_help_heading = "Link, for each client")]
 pub struct LinkArgs {
     /// A recorded link: CSV with the columns t_s, up_ms, down_ms
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["rtt_ms", "jitter_ms", "loss_percent"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = PLAIN_FLAGS)]
     link: Option<PathBuf>,
     /// The round trip to the server
     #[arg(long, value_name = "MS", value_parser = milliseconds())]
@@ -29,7 +30,9 @@ pub struct LinkArgs {
     #[arg(long, value_name = "MS", default_value_t = 0.0, value_parser = milliseconds())]
     extra_ms: f64,
     /// The viewer reads the recorded link this much later than the owner
+    // clap excuses a required flag when one that conflicts with it is given, so the conflicts are repeated.
     #[arg(long, value_name = "SECONDS", default_value_t = 0.0, value_parser = between(0.0, MAX_OFFSET_S))]
+    #[arg(requires = "link", conflicts_with_all = PLAIN_FLAGS)]
     viewer_link_offset_s: f64,
 }
 
@@ -68,6 +71,19 @@ impl LinkArgs {
     /// The owner's link and the viewer's, which are perfect unless a flag says otherwise.
     pub fn links(&self) -> anyhow::Result<(Link, Link)> {
         self.links_or(Link::default())
+    }
+
+    /// The link of an experiment that has one client.
+    pub fn only_link(&self) -> anyhow::Result<Link> {
+        anyhow::ensure!(
+            self.viewer_link_offset_s == 0.0,
+            "this experiment has no viewer for --viewer-link-offset-s"
+        );
+        Ok(self.links()?.0)
+    }
+
+    pub fn file(&self) -> Option<&Path> {
+        self.link.as_deref()
     }
 
     /// The link in words, for a report's title.

@@ -21,6 +21,8 @@ enum Command {
     /// Fly a formation through a real server and a bad link, and report what each view achieved
     Demo(demo::Args),
     /// Run the dedicated server
+    // So that a flag can be given again after those of a container's entry point.
+    #[command(args_override_self = true)]
     Serve(Box<serve::Args>),
     /// Make a key, or sign an admission token with one
     Token(token::Args),

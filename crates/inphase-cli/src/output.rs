@@ -13,7 +13,7 @@ const PROGRESS_STEPS: u64 = 1000;
 pub struct OutputArgs {
     /// Print the report as JSON
     #[arg(long)]
-    json: bool,
+    pub json: bool,
 }
 
 impl OutputArgs {

@@ -26,9 +26,9 @@ pub struct ClusterOptions {
     /// What viewers see as the home of this server's entities. It has up to 64 bytes.
     pub name: String,
     /// A NATS `.creds` file.
-    pub credentials: Option<PathBuf>,
+    pub credentials_file: Option<PathBuf>,
     /// PEM certificates to trust in place of the system's. They demand TLS.
-    pub root_certificates: Option<PathBuf>,
+    pub ca_file: Option<PathBuf>,
     /// A PEM certificate and its private key, for a NATS that verifies its clients.
     pub client_certificate: Option<(PathBuf, PathBuf)>,
     /// Holds back all that this server publishes, to try out a long way between servers. It is at most 1 s.
@@ -42,8 +42,8 @@ impl ClusterOptions {
             url: url.into(),
             world: world.into(),
             name: name.into(),
-            credentials: None,
-            root_certificates: None,
+            credentials_file: None,
+            ca_file: None,
             client_certificate: None,
             added_delay: Duration::ZERO,
         }
@@ -79,11 +79,11 @@ impl ClusterOptions {
             (Some(token), None) => options.token(token),
             (None, _) => options,
         };
-        if let Some(file) = &self.credentials {
+        if let Some(file) = &self.credentials_file {
             let unreadable = |problem| Error::InvalidOption(format!("{}: {problem}", file.display()));
             options = options.credentials_file(file).await.map_err(unreadable)?;
         }
-        if let Some(file) = &self.root_certificates {
+        if let Some(file) = &self.ca_file {
             options = options.add_root_certificates(file.clone()).require_tls(true);
         }
         if let Some((certificate, key)) = self.client_certificate.clone() {

@@ -78,9 +78,10 @@ struct Report {
 #[derive(Serialize)]
 struct Received {
     frames_per_s: f64,
-    entities_seen_median: Option<f64>,
+    entities_seen_p50: Option<f64>,
     states_per_entity_hz: f64,
-    down_kb_per_client_s: f64,
+    /// For each client.
+    down_bytes_per_s: f64,
     error_p95_cm: Option<f64>,
 }
 
@@ -150,10 +151,9 @@ impl Crowd {
             (self.states_checked() - states_before) as f64 / entities_checked.max(1) as f64;
         Ok(Received {
             frames_per_s: f64::from(frames) / seconds,
-            entities_seen_median: percentile(self.checkers().map(|bot| bot.others().count() as f64), 50.0),
+            entities_seen_p50: percentile(self.checkers().map(|bot| bot.others().count() as f64), 50.0),
             states_per_entity_hz: states_per_entity / seconds,
-            down_kb_per_client_s: (self.bytes_received() - bytes_before) as f64
-                / 1e3
+            down_bytes_per_s: (self.bytes_received() - bytes_before) as f64
                 / f64::from(world.clients)
                 / seconds,
             error_p95_cm: percentile(errors_m, 95.0).map(|error_m| error_m * 100.0),
@@ -189,8 +189,8 @@ impl Report {
         }
         table
             .figures("Bots: frames a second", [bots.frames_per_s])
-            .figures("Bots: received by each (kB/s)", [bots.down_kb_per_client_s])
-            .figures("Checkers: entities seen, median", [bots.entities_seen_median])
+            .figures("Bots: received by each (kB/s)", [bots.down_bytes_per_s / 1e3])
+            .figures("Checkers: entities seen, median", [bots.entities_seen_p50])
             .figures("Checkers: states of each entity a second", [bots.states_per_entity_hz])
             .figures("Checkers: error shown, p95 (cm)", [bots.error_p95_cm])
     }

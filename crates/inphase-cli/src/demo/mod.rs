@@ -47,7 +47,7 @@ pub struct Args {
     #[command(flatten)]
     record: RecordArgs,
     /// The scene that --record and --report cover, since each has its own server
-    #[arg(long, value_enum, default_value_t = SceneName::Views)]
+    #[arg(long, value_enum, default_value_t = SceneName::Views, requires = "recording", conflicts_with = "nats")]
     record_scene: SceneName,
     #[command(flatten)]
     link: LinkArgs,

@@ -1,6 +1,6 @@
 //! The flags of the experiments that fly a recording.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use inphase_lab::{Conditions, MotionTrace};
 
@@ -61,6 +61,11 @@ impl FlightArgs {
         conditions.tolerance_deg = self.tolerance_deg;
         conditions.seed = self.seed;
         Ok(conditions)
+    }
+
+    /// The files that are read, by flag.
+    pub fn files(&self) -> [(&'static str, Option<&Path>); 2] {
+        [("--motion", self.motion.as_deref()), ("--link", self.link.file())]
     }
 
     /// What is flown, for a report's title.

@@ -33,7 +33,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let mut predict = Predict::default();
-    predict.link = args.link.links()?.0;
+    predict.link = args.link.only_link()?;
     predict.seconds = args.seconds;
     predict.shove_every_s = args.shove_every_s;
     predict.fps = args.fps;

@@ -11,6 +11,7 @@ use tempfile::{NamedTempFile, TempPath};
 use super::inspect::write_report;
 
 #[derive(clap::Args, Debug)]
+#[group(id = "recording")]
 pub struct RecordArgs {
     /// Record the session to this MCAP file, for `inphase inspect`, `inphase export` and playback
     #[arg(long, value_name = "FILE")]
@@ -29,6 +30,11 @@ pub struct Capture {
 }
 
 impl RecordArgs {
+    /// The files that will be written, by flag.
+    pub fn files(&self) -> [(&'static str, Option<&Path>); 2] {
+        [("--record", self.record.as_deref()), ("--report", self.report.as_deref())]
+    }
+
     /// Call this once the other flags have been checked, because it replaces an earlier recording.
     pub fn start(&self) -> anyhow::Result<Capture> {
         let scratch = self.report.as_deref().map(scratch_beside).transpose()?;

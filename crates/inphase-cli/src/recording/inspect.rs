@@ -27,9 +27,9 @@ pub fn run(Args { source, out, output }: &Args) -> anyhow::Result<()> {
     let report = write_report(&recording, &selection, &title, &page)?;
 
     let (mut readable, mut moments) = (String::new(), Vec::new());
-    for (time_s, text) in report.moments() {
-        writeln!(readable, "At {time_s:.2} s, {text}\n")?;
-        moments.push(json!({ "time_s": time_s, "text": text }));
+    for (t_s, text) in report.moments() {
+        writeln!(readable, "At {t_s:.2} s, {text}\n")?;
+        moments.push(json!({ "t_s": t_s, "text": text }));
     }
     if moments.is_empty() {
         writeln!(readable, "Nothing jumped by as much as a centimetre.\n")?;

@@ -39,12 +39,18 @@ impl SourceArgs {
     }
 }
 
-/// Writes a page or a CSV file, but never over a recording, which cannot be made again.
+/// Writes a page or a CSV file, but never over a recording.
 fn save(file: &Path, bytes: &[u8]) -> anyhow::Result<()> {
+    ensure_not_a_recording(file)?;
+    std::fs::write(file, bytes).with_context(|| format!("cannot write {}", file.display()))
+}
+
+/// For a file that is about to be replaced: a recording cannot be made again.
+pub fn ensure_not_a_recording(file: &Path) -> anyhow::Result<()> {
     anyhow::ensure!(
         !(file.is_file() && Recording::open(file).is_ok()),
         "{} is a recording, so it was left alone",
         file.display()
     );
-    std::fs::write(file, bytes).with_context(|| format!("cannot write {}", file.display()))
+    Ok(())
 }

@@ -32,7 +32,7 @@ pub struct ClusterSettings {
     nats_certificate: Option<PathBuf>,
     /// That certificate's PEM private key
     #[arg(long, value_name = "FILE")]
-    nats_key: Option<PathBuf>,
+    nats_private_key: Option<PathBuf>,
 }
 
 impl ClusterSettings {
@@ -45,12 +45,17 @@ impl ClusterSettings {
             nats_credentials: self.nats_credentials.or(file.nats_credentials),
             nats_ca: self.nats_ca.or(file.nats_ca),
             nats_certificate: self.nats_certificate.or(file.nats_certificate),
-            nats_key: self.nats_key.or(file.nats_key),
+            nats_private_key: self.nats_private_key.or(file.nats_private_key),
         }
     }
 
     pub fn paths(&mut self) -> [&mut Option<PathBuf>; 4] {
-        [&mut self.nats_credentials, &mut self.nats_ca, &mut self.nats_certificate, &mut self.nats_key]
+        [
+            &mut self.nats_credentials,
+            &mut self.nats_ca,
+            &mut self.nats_certificate,
+            &mut self.nats_private_key,
+        ]
     }
 
     /// `None` for a lone server.
@@ -60,12 +65,12 @@ impl ClusterSettings {
             return Ok(None);
         };
         let mut options = ClusterOptions::new(url, world, name);
-        options.credentials = self.nats_credentials.clone();
-        options.root_certificates = self.nats_ca.clone();
-        options.client_certificate = match (self.nats_certificate.clone(), self.nats_key.clone()) {
+        options.credentials_file = self.nats_credentials.clone();
+        options.ca_file = self.nats_ca.clone();
+        options.client_certificate = match (self.nats_certificate.clone(), self.nats_private_key.clone()) {
             (Some(certificate), Some(key)) => Some((certificate, key)),
             (None, None) => None,
-            _ => bail!("give both --nats-certificate and --nats-key, or neither"),
+            _ => bail!("give both --nats-certificate and --nats-private-key, or neither"),
         };
         Ok(Some(options))
     }

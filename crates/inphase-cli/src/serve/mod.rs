@@ -30,7 +30,8 @@ const SHUTTING_DOWN: &str = "the server is shutting down";
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
-    /// A TOML file of settings: `format = 1`, then any flag below, with underscores for hyphens
+    /// A TOML file of settings: `format = 1`, then any flag below but --json, --record and --report, with
+    /// underscores for hyphens
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     #[command(flatten)]

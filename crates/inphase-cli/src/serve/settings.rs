@@ -143,8 +143,20 @@ impl Settings {
         }
     }
 
-    /// Fills in what is not set from `file`.
-    pub fn or(self, file: Self) -> Self {
+    /// Fills in what is not set from `file`, leaving out what a flag contradicts.
+    pub fn or(self, mut file: Self) -> Self {
+        if self.open {
+            (file.token_key, file.audience) = (None, None);
+        }
+        if self.token_key.is_some() {
+            file.open = false;
+        }
+        if self.identity.is_some() {
+            (file.certificate, file.private_key) = (None, None);
+        }
+        if self.certificate.is_some() || self.private_key.is_some() {
+            file.identity = None;
+        }
         Self {
             format: file.format,
             listen: self.listen.or(file.listen),
@@ -185,10 +197,11 @@ impl Settings {
         if let Some(seconds) = self.idle_timeout_s {
             options.idle_timeout = Duration::from_secs(seconds.into());
         }
-        if let Err(inphase_quic::Error::Unguarded(address)) = options.check(self.listen()) {
-            bail!(
+        match options.check(self.listen()) {
+            Err(inphase_quic::Error::Unguarded(address)) => bail!(
                 "other machines can reach {address}: give --token-key FILE to admit by token, or --open to admit anyone"
-            );
+            ),
+            other => other?,
         }
         options.identity = self.identity()?;
         Ok(options)
@@ -239,6 +252,26 @@ mod tests {
         ] {
             assert!(parse(lines).transport_options().unwrap_err().to_string().contains(message), "{lines}");
         }
+    }
+
+    #[test]
+    fn a_flag_replaces_the_files_other_choice_of_admission_or_identity() {
+        let choices = [
+            ["open = true", "token_key = 'key'\naudience = 'europe'"],
+            ["identity = 'id.pem'", "certificate = 'chain.pem'\nprivate_key = 'key.pem'"],
+        ];
+        for [flags, file] in choices.into_iter().flat_map(|[one, other]| [[one, other], [other, one]]) {
+            assert_eq!(parse(flags).or(parse(file)), parse(flags));
+        }
+    }
+
+    #[test]
+    fn a_refused_start_creates_no_identity() {
+        let folder = tempfile::tempdir().unwrap();
+        let settings =
+            Settings { identity: Some(folder.path().join("id.pem")), ..parse("idle_timeout_s = 1") };
+        assert!(settings.transport_options().unwrap_err().to_string().contains("idle time-out"));
+        assert_eq!(folder.path().read_dir().unwrap().count(), 0);
     }
 
     #[test]

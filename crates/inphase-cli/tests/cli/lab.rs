@@ -137,6 +137,8 @@ fn bad_input_is_refused_with_its_cause_and_no_output_file() {
         ("--motion absent.csv", "absent.csv"),
         ("--link motion.csv", "column up_ms"),
         ("--link motion.csv --rtt-ms 10", "cannot be used with"),
+        ("--viewer-link-offset-s 5", "--link <FILE>"),
+        ("--viewer-link-offset-s 5 --rtt-ms 10", "cannot be used with"),
         ("--fps NaN", "expected a number from 1 to 1000"),
         ("--motion motion.csv --loss-percent 100", "never saw"),
     ] {

@@ -31,7 +31,8 @@ fn the_demos_pilots_agree_in_the_present_and_not_when_buffered() {
 fn bots_measure_their_own_server_and_see_the_truth() {
     let figure =
         report(Path::new("."), "bots --clients 5 --checkers 1 --entities 200 --seen 20 --seconds 1 --json");
-    assert!((15.0..35.0).contains(&figure("/bots/entities_seen_median")));
+    assert!((15.0..35.0).contains(&figure("/bots/entities_seen_p50")));
+    assert!((500.0..100_000.0).contains(&figure("/bots/down_bytes_per_s")));
     assert!(figure("/bots/error_p95_cm") < 100.0);
     assert!(figure("/bots/states_per_entity_hz") > 5.0);
     assert!(figure("/server/tick_cpu_p99_ms") > 0.0);
@@ -46,5 +47,5 @@ fn bots_bring_their_own_entities_and_tokens_to_a_stock_server() {
         "bots --server {} --token-key key --clients 3 --entities 12 --seconds 1 --json",
         served.address
     );
-    assert_eq!(report(folder.path(), &args)("/bots/entities_seen_median"), 8.0);
+    assert_eq!(report(folder.path(), &args)("/bots/entities_seen_p50"), 8.0);
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::serve::{inphase, stdout_of};
@@ -38,7 +38,14 @@ fn a_bad_evening_is_recorded_explained_and_replayed() {
         "{listing}"
     );
     stdout_of(folder, "export first.mcap --from-s 3 --entity 1.0 --peer pilot --out motion.csv");
-    stdout_of(folder, "export first.mcap --from-s 3 --client 2 --out link.csv");
+    let wrote = json(folder, "export first.mcap --from-s 3 --client 2 --out link.csv");
+    assert_eq!(wrote, json!({ "file": "link.csv" }));
+    let contents = json(folder, "export first.mcap");
+    assert_eq!(contents["entities"], json!([{ "id": "1.0", "kind": "vehicle" }]));
+    assert_eq!(contents["peers"], json!(["server", "pilot", "viewer"]));
+    assert_eq!(contents["clients"], json!([1, 2]));
+    let moments = first["moments"].as_array().unwrap();
+    assert!(moments.iter().any(|moment| moment["t_s"].as_f64() > Some(8.0)), "{first}");
     stdout_of(folder, &format!("lab replay --motion motion.csv --link link.csv {flags} --record again.mcap"));
     for report in [first, json(folder, "inspect again.mcap --out again.html")] {
         let text = report["moments"].to_string();
@@ -86,6 +93,14 @@ fn a_mistake_is_named_and_costs_no_file() {
         ("export run.mcap --entity 7.7 --out turn.csv", "it has 1.0 (\"vehicle\")"),
         ("export run.mcap --entity plane", "such as 1.0"),
         ("export run.mcap --entity 1.0 --client 1", "cannot be used with"),
+        ("export run.mcap --entity 1.0 --json", "--json needs --out"),
+        ("lab replay --out run.mcap", "run.mcap is a recording"),
+        ("lab replay --motion turn.csv --out ./turn.csv", "--out and --motion both name"),
+        ("lab replay --link outage.csv --out outage.csv", "--out and --link both name"),
+        ("lab replay --record new.mcap --out ./new.mcap", "--out and --record both name"),
+        ("lab predict --link outage.csv --viewer-link-offset-s 5", "has no viewer"),
+        ("demo --record-scene player", "--record <FILE>|--report <FILE>"),
+        ("demo --record-scene player --record run.mcap --nats unused", "cannot be used with"),
         ("lab replay --motion turn.csv --record turn.csv", "is not a recording"),
         ("lab replay --motion absent.csv --record run.mcap", "absent.csv"),
         ("lab replay --record run.mcap --report absent/page.html", "cannot write absent/page.html"),

@@ -174,6 +174,16 @@ fn sigterm_keeps_serving_until_the_last_client_leaves() {
 
 #[cfg(unix)]
 #[test]
+fn a_flag_that_is_given_again_replaces_the_first() {
+    let mut served =
+        Served::start(Path::new("."), "--listen 127.0.0.1:0 --log-format json --log-format text");
+    served.signal("INT");
+    let log = served.finish();
+    assert!(log.contains("INFO started"), "{log}");
+}
+
+#[cfg(unix)]
+#[test]
 fn clients_are_told_on_ctrl_c_and_when_draining_runs_out() {
     for (signal, flags) in [("INT", ""), ("TERM", "--drain-s 0")] {
         let mut served = Served::start(Path::new("."), flags);

@@ -34,7 +34,7 @@ fn a_password_and_a_trusted_certificate_are_both_needed() {
     let options = |password: &str, is_trusted: bool| {
         let mut options =
             ClusterOptions::new(format!("tls://game:{password}@127.0.0.1:{}", broker.port), "test", "a");
-        options.root_certificates = is_trusted.then(|| certificate.clone().into());
+        options.ca_file = is_trusted.then(|| certificate.clone().into());
         options
     };
     let wrong_password = refusal(options("secret", true));
