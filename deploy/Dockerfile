@@ -11,4 +11,5 @@ COPY --from=build /source/target/release/inphase /usr/local/bin/inphase
 USER 65534
 EXPOSE 4433/udp
 # It refuses to start until it is also given --token-key FILE or --open.
+# To change the address or the log format, give the flag again: a --config file loses to these flags.
 ENTRYPOINT ["inphase", "serve", "--listen", "0.0.0.0:4433", "--log-format", "json"]

@@ -22,7 +22,10 @@ spec:
           containers:
             - name: inphase
               image: registry.example.com/inphase:0.1.0
-              args: [--agones, --stop-when-empty-s, "30", --token-key, /secrets/key]
+              # A pod has its GameServer's name. As the audience, it makes a token good for one match only.
+              env:
+                - { name: POD_NAME, valueFrom: { fieldRef: { fieldPath: metadata.name } } }
+              args: [--agones, --stop-when-empty-s, "30", --token-key, /secrets/key, --audience, "$(POD_NAME)"]
               resources:
                 requests: { cpu: 250m, memory: 128Mi }
               volumeMounts:
