@@ -2,9 +2,10 @@
 //
 // - A function returns INPHASE_OK, INPHASE_EMPTY or a negative error, which inphase_last_error() explains.
 // - A pointer may be NULL only where its comment says so; any other NULL is an error. Text is UTF-8 and ends in
-//   a NUL. Nothing that you pass is kept after the call, except a model's callbacks and `user`.
-// - A struct with a `size` field is filled with defaults by its _init function. A struct that the library fills
-//   comes with a size argument: pass its sizeof. Both may grow, and enums may gain values.
+//   a NUL. Nothing that you pass is kept after the call, except callbacks and a model's `user`.
+// - A struct with a `size` field is filled with defaults by its _init function. Where a function asks for the size
+//   of a struct that it fills, pass its sizeof. Both may grow. Other structs keep their size, and any new fields
+//   take the place of `reserved`, which you leave at zero. Enums may gain values.
 // - `buffer`, `capacity` and `length` receive bytes. `length` is always set to the length needed, so a NULL
 //   buffer asks for that alone.
 // - A handle may be used from any thread, by one call at a time.
@@ -58,7 +59,7 @@
 // The largest input struct of a model.
 #define INPHASE_MAX_INPUT_BYTES 120
 
-// The largest state struct of a model.
+// The largest state or aux struct of a model, and the largest argument of an edit.
 #define INPHASE_MAX_STATE_BYTES 4088
 
 // How a call ended. Errors are negative, and `inphase_last_error` explains them.
@@ -161,25 +162,25 @@ typedef int32_t InphaseSignalType;
 #endif // __cplusplus
 
 // What becomes of an entity when the client that controls it leaves.
-enum InphaseOnLeave
+enum InphaseWhenOwnerLeaves
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
   : int32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
     // It is despawned. If it is only released, it coasts to rest.
-    INPHASE_ON_LEAVE_DESPAWN = 0,
+    INPHASE_WHEN_OWNER_LEAVES_DESPAWN = 0,
     // The server slows it to rest along its path.
-    INPHASE_ON_LEAVE_COAST_TO_REST = 1,
+    INPHASE_WHEN_OWNER_LEAVES_COAST_TO_REST = 1,
     // It goes to the client that controls the fewest entities.
-    INPHASE_ON_LEAVE_PASS_TO_ANOTHER_CLIENT = 2,
+    INPHASE_WHEN_OWNER_LEAVES_PASS_TO_ANOTHER_CLIENT = 2,
     // The server runs its model, or keeps its speed and turn until the server's game publishes for it.
-    INPHASE_ON_LEAVE_SERVER_CARRIES_ON = 3,
+    INPHASE_WHEN_OWNER_LEAVES_SERVER_CARRIES_ON = 3,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
-typedef enum InphaseOnLeave InphaseOnLeave;
+typedef enum InphaseWhenOwnerLeaves InphaseWhenOwnerLeaves;
 #else
-typedef int32_t InphaseOnLeave;
+typedef int32_t InphaseWhenOwnerLeaves;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -348,6 +349,8 @@ typedef struct InphaseSignal {
     double max;
     // The time constant of a control. Zero is read as 50 ms.
     double smoothing_s;
+    // Zero. Room for later versions.
+    uint64_t reserved[4];
 } InphaseSignal;
 
 // An instant on the timeline that all peers share, in nanoseconds.
@@ -389,6 +392,8 @@ typedef struct InphaseMotion {
     double time_scale;
     // Any of the `INPHASE_GIVEN_` flags.
     uint64_t given;
+    // Zero. Room for later versions.
+    uint64_t reserved[4];
 } InphaseMotion;
 
 // An entity's motion in the world at one instant.
@@ -407,6 +412,8 @@ typedef struct InphaseShown {
     double expected_error_m;
     // The author's simulated seconds for each real second. Always 1 on a server.
     double time_scale;
+    // Zero. Room for later versions.
+    uint64_t reserved[4];
 } InphaseShown;
 
 // The state of one entity's view, as of its last frame.
@@ -450,21 +457,27 @@ typedef struct InphaseStep {
     InphaseEntityId entity;
     // The tick that this step ends at, or ends within.
     int64_t tick;
-    // The player's own input is missing. The last one is repeated for half a second, and then it is all zeros.
+    // The player's own input is missing, so this one is from the model's `guess_input`.
     bool input_is_guessed;
     // If it is guessed, the time since the last real input.
     double input_age_s;
+    // The entity's aux struct. A change holds from this step on, and is predicted like one to the state.
+    void *aux;
     // Private to the library.
     void *context;
 } InphaseStep;
 
+// Who gets a cue, and how: any of the `INPHASE_CUE_` flags, each of which takes something away.
+typedef uint32_t InphaseCuePolicy;
+
 // A simulation of one entity, which the server and the controlling client both run.
 //
-// Its input and state are your own structs. They are copied, compared and sent as bytes, so they must hold no
+// Its input, state and aux are your own structs. They are copied, compared and sent as bytes, so they must hold no
 // pointers and no padding. All zeros is the input of a player who is touching nothing.
 //
-// `step` is run again whenever the past is corrected, so it must change nothing but `state`. Callbacks run on the
-// thread that called inphase, must return normally (no exceptions, no `longjmp`), and get `user` first.
+// `step` is run again whenever the past is corrected, so it must change nothing but `state` and `step->aux`.
+// Callbacks run on the thread that called inphase, must return normally (no exceptions, no `longjmp`), and get
+// `user` first.
 typedef struct InphaseModel {
     // Set by `inphase_model_init`.
     size_t size;
@@ -472,6 +485,9 @@ typedef struct InphaseModel {
     size_t input_size;
     // The size of your state struct.
     size_t state_size;
+    // The size of your aux struct, or zero. It holds what `step` reads but rarely changes, such as a speed buff,
+    // starts as all zeros, and costs no bytes while it stands still.
+    size_t aux_size;
     // Anything that the callbacks read, such as the level. It must outlive each client and server that has it.
     void *user;
     // Required. Fills in a state, which is all zeros, for an entity that starts with this motion.
@@ -485,7 +501,7 @@ typedef struct InphaseModel {
     // How many `signals` there are.
     size_t signal_count;
     // Writes a value for each of `signals`. Required if there are any.
-    void (*signal_values)(void *user, const void *state, double *values);
+    void (*signal_values)(void *user, const void *state, const void *aux, double *values);
     // The entity that the motion is relative to, or `INPHASE_NO_ENTITY`, as it is by default.
     InphaseEntityId (*base)(void *user, const void *state);
     // Moves a state for a teleport. By default it starts afresh.
@@ -498,6 +514,21 @@ typedef struct InphaseModel {
     void (*merge_inputs)(void *user, const void *earlier, void *later);
     // A step has used this input, which will be repeated until there is a new one: clear its taps.
     void (*hold_input)(void *user, void *input);
+    // A step's own input is missing: change `input`, which was given `age_s` ago and has been through `hold_input`,
+    // into a guess. By default it stands for half a second, and then is all zeros.
+    void (*guess_input)(void *user, void *input, double age_s);
+    // For `inphase_client_shown_state`: change `to` into the state `fraction` of the way to it from `from`. By
+    // default it is left as it is. Pose and signals are blended without this.
+    void (*interpolate)(void *user, const void *from, void *to, double fraction);
+    // Who gets a cue that `step` raised, and how. By default, `INPHASE_CUE_EVERYONE`.
+    InphaseCuePolicy (*cue_policy)(void *user, const void *cue, size_t length);
+    // Whether two cues that differ are one event, such as a landing whose speed a replay has changed. By default,
+    // never.
+    bool (*is_same_cue)(void *user,
+                        const void *played,
+                        size_t played_length,
+                        const void *raised,
+                        size_t raised_length);
     // Peers whose versions or sizes differ refuse each other. Raise it when `step` changes.
     uint32_t version;
     // Zero, the default, steps once for each tick. Otherwise steps follow the controller's frames, up to this long.
@@ -519,7 +550,7 @@ typedef struct InphaseKindConfig {
     // How this peer first shows it. Default: auto.
     InphaseView view;
     // Default: despawn.
-    InphaseOnLeave when_owner_leaves;
+    InphaseWhenOwnerLeaves when_owner_leaves;
     // Any client may take an unmanned one, and its owner may hand it over.
     bool claimable;
     // Only the server may spawn one.
@@ -619,6 +650,8 @@ typedef struct InphaseTraffic {
     uint64_t message_bytes_received;
     uint64_t states_sent;
     uint64_t states_received;
+    // Zero. Room for later versions.
+    uint64_t reserved[8];
 } InphaseTraffic;
 
 // A client's connection, clock and prediction. Counts are since it joined.
@@ -692,6 +725,8 @@ typedef struct InphaseServerConfig {
     const char *private_key_file;
     // Admits the bearers of tokens signed with the key in this file, or NULL.
     const char *token_key_file;
+    // Admits only tokens whose `aud` claim names this. With NULL, only those that have no such claim.
+    const char *audience;
     // Admits anyone who can reach the socket.
     bool open;
     // Your game answers each request for authority. By default the first to ask gets a claimable entity.
@@ -710,6 +745,8 @@ typedef struct InphaseServerConfig {
     size_t max_clients;
     // Default 64.
     size_t max_entities_per_client;
+    // The most entities that clients have spawned and none controls. Past it the oldest go. Default 8,192.
+    size_t max_abandoned_entities;
     // A client's datagrams past this rate are dropped. Default 1,000.
     double max_client_datagrams_per_s;
     // A client whose messages pass this rate is disconnected. Default 500.
@@ -730,11 +767,33 @@ typedef struct InphasePeerStats {
     struct InphaseTraffic traffic;
 } InphasePeerStats;
 
+// Changes an entity's state or aux, as a knock-back or a buff does. `argument` is a copy of the bytes given with it,
+// followed by zeros. It may run later and more than once, under the same rules as a model's `step`.
+typedef void (*InphaseEdit)(void *state, void *aux, const void *argument);
+
 // Stands where there is no entity, as the base of one that is not riding.
 #define INPHASE_NO_ENTITY 18446744073709551615ull
 
 // Stands where there is no client.
 #define INPHASE_NO_CLIENT 0
+
+// Everyone gets the cue, reliably, and a client that steps the entity plays it at once.
+#define INPHASE_CUE_EVERYONE 0
+
+// The client that controls the entity does not get it.
+#define INPHASE_CUE_WITHOUT_PREDICTOR 1
+
+// Other clients do not get it.
+#define INPHASE_CUE_WITHOUT_VIEWERS 2
+
+// The server's game does not get it.
+#define INPHASE_CUE_WITHOUT_SERVER 4
+
+// It waits for the server's word: for what cannot be taken back, such as a death.
+#define INPHASE_CUE_UNPREDICTED 8
+
+// It may be lost on the way to viewers: for what is frequent and soon forgotten, such as a footstep.
+#define INPHASE_CUE_UNRELIABLE 16
 
 #ifdef __cplusplus
 extern "C" {
@@ -940,6 +999,22 @@ InphaseStatus inphase_client_set_group(struct InphaseClient *client, InphaseEnti
 // display's own lag, say.
 InphaseStatus inphase_client_set_time_offset(struct InphaseClient *client, double offset_s);
 
+// As `inphase_client_set_time_offset` for one entity, on top of that and of its kind's. A rider takes its base's.
+InphaseStatus inphase_client_set_entity_time_offset(struct InphaseClient *client,
+                                                    InphaseEntityId id,
+                                                    double offset_s);
+
+// Has the server send back an entity that this client controls, to be shown as others see it in `view`.
+InphaseStatus inphase_client_set_echo(struct InphaseClient *client, InphaseEntityId id, InphaseView view);
+
+// Undoes `inphase_client_set_echo`.
+InphaseStatus inphase_client_clear_echo(struct InphaseClient *client, InphaseEntityId id);
+
+// How others see an entity in this frame, or `INPHASE_EMPTY` if no echo is set or none has come back yet.
+InphaseStatus inphase_client_echo(const struct InphaseClient *client,
+                                  InphaseEntityId id,
+                                  struct InphaseShown *shown);
+
 // Makes the next update show every remote entity at exactly this instant, so that the screens of a cockpit draw
 // one picture. Call it before each update.
 InphaseStatus inphase_client_show_next_at(struct InphaseClient *client,
@@ -989,7 +1064,8 @@ InphaseStatus inphase_client_set_signal(struct InphaseClient *client,
 InphaseStatus inphase_client_raise_cue(struct InphaseClient *client,
                                        InphaseEntityId id,
                                        const void *bytes,
-                                       size_t length);
+                                       size_t length,
+                                       InphaseCuePolicy policy);
 
 // Asks to own an entity. An event says that authority was gained or refused.
 InphaseStatus inphase_client_request_authority(struct InphaseClient *client, InphaseEntityId id);
@@ -1007,7 +1083,8 @@ InphaseStatus inphase_client_set_hidden_state(struct InphaseClient *client,
                                               size_t length);
 
 // Makes a client for your own transport. It opens no socket and reads no clock, and starts joining with its first
-// `inphase_client_poll_transmit`. `config` may be NULL for the defaults.
+// `inphase_client_poll_transmit`. `config` may be NULL for the defaults. Setting its token, `ca_file`,
+// `server_name` or time-out is an error.
 InphaseStatus inphase_client_create(const struct InphaseSchema *schema,
                                     const struct InphaseClientConfig *config,
                                     struct InphaseClient **client);
@@ -1193,7 +1270,8 @@ InphaseStatus inphase_server_set_signal(struct InphaseServer *server,
 InphaseStatus inphase_server_raise_cue(struct InphaseServer *server,
                                        InphaseEntityId id,
                                        const void *bytes,
-                                       size_t length);
+                                       size_t length,
+                                       InphaseCuePolicy policy);
 
 // Gives an entity to `client`, or takes it with `INPHASE_AUTHORITY_SERVER`. An owner is first asked to stop, so an
 // event marks the end.
@@ -1215,7 +1293,7 @@ InphaseStatus inphase_server_set_hidden_state(struct InphaseServer *server,
                                               size_t length);
 
 // Makes a server for your own transport, which must also encrypt and admit. It opens no socket and reads no clock.
-// `config` may be NULL for the defaults.
+// `config` may be NULL for the defaults. Setting its identity, admission or idle time-out is an error.
 InphaseStatus inphase_server_create(const struct InphaseSchema *schema,
                                     const struct InphaseServerConfig *config,
                                     struct InphaseServer **server);
@@ -1291,6 +1369,18 @@ InphaseStatus inphase_client_state(const struct InphaseClient *client,
                                    void *state,
                                    size_t state_size);
 
+// As `inphase_client_state`, at the instant shown, as the model's `interpolate` blends it.
+InphaseStatus inphase_client_shown_state(const struct InphaseClient *client,
+                                         InphaseEntityId id,
+                                         void *state,
+                                         size_t state_size);
+
+// Copies the newest aux of an entity that this client steps.
+InphaseStatus inphase_client_aux(const struct InphaseClient *client,
+                                 InphaseEntityId id,
+                                 void *aux,
+                                 size_t aux_size);
+
 // Runs each input this long after it is given, which shortens every replay by as much.
 InphaseStatus inphase_client_set_input_delay(struct InphaseClient *client, double delay_s);
 
@@ -1312,8 +1402,42 @@ InphaseStatus inphase_server_set_state(struct InphaseServer *server,
                                        const void *state,
                                        size_t state_size);
 
+// Copies the aux of an entity that the server steps.
+InphaseStatus inphase_server_aux(const struct InphaseServer *server,
+                                 InphaseEntityId id,
+                                 void *aux,
+                                 size_t aux_size);
+
 // Slows every model to this many simulated seconds for each real second, from 0 (paused) to 1.
 InphaseStatus inphase_server_set_time_scale(struct InphaseServer *server, double scale);
+
+// Edits an entity that this client controls, now and in every replay of this tick. With variable steps, the edit
+// is made as the tick ends. `argument` may be NULL if its size is zero.
+//
+// For a predicted entity it is a prediction: send `tick` in a message and pass it to `inphase_server_edit_at`, or
+// the server's next word undoes it.
+InphaseStatus inphase_client_edit(struct InphaseClient *client,
+                                  InphaseEntityId id,
+                                  InphaseEdit edit,
+                                  const void *argument,
+                                  size_t argument_size,
+                                  int64_t *tick);
+
+// Edits an entity that the server steps, now. Each client that steps it replays once.
+InphaseStatus inphase_server_edit(struct InphaseServer *server,
+                                  InphaseEntityId id,
+                                  InphaseEdit edit,
+                                  const void *argument,
+                                  size_t argument_size);
+
+// As `inphase_server_edit`, after the step of `tick`, or now if that has passed. A client that made the same edit
+// at that tick needs no replay.
+InphaseStatus inphase_server_edit_at(struct InphaseServer *server,
+                                     InphaseEntityId id,
+                                     int64_t tick,
+                                     InphaseEdit edit,
+                                     const void *argument,
+                                     size_t argument_size);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -92,6 +92,20 @@ pub(crate) fn duration(seconds: f64, name: &str) -> Outcome<Duration> {
         .map_err(|_| Failure::invalid(format_args!("{name} must be finite and zero or more, not {seconds}")))
 }
 
+/// Later versions give meaning to these words, which they can only if every program leaves them at zero.
+pub(crate) fn check_reserved(reserved: &[u64], of: &str) -> Outcome {
+    let used = || Failure::invalid(format_args!("`reserved` of {of} is not zero: start from all zeros"));
+    reserved.iter().all(|&word| word == 0).then_some(()).ok_or_else(used)
+}
+
+/// Refuses the first of `settings` that is set, since it would do nothing `when` this is so.
+pub(crate) fn refuse_unused(settings: &[(&str, bool)], when: &str) -> Outcome {
+    match settings.iter().find(|(_, is_set)| *is_set) {
+        Some((name, _)) => Err(Failure::invalid(format_args!("{name} has no effect {when}"))),
+        None => Ok(()),
+    }
+}
+
 /// A limit that C turns off with `INFINITY`.
 pub(crate) fn unless_infinite(limit: f64) -> Option<f64> {
     (limit != f64::INFINITY).then_some(limit)

@@ -9,6 +9,7 @@
 pub mod status;
 
 pub mod basics;
+pub mod cue;
 pub mod motion;
 pub mod signal;
 pub mod view;

@@ -1,8 +1,8 @@
-//! Poses and their rates, as plain values that never change shape.
+//! Poses and their rates, as plain values that never change size.
 
 use inphase::{Body, Motion, Quat, SharedTime, Shown, Vec3};
 
-use crate::args::required;
+use crate::args::{check_reserved, required};
 use crate::basics::InphaseSharedTime;
 use crate::status::{Failure, Outcome};
 
@@ -62,6 +62,8 @@ pub struct InphaseMotion {
     pub time_scale: f64,
     /// Any of the `INPHASE_GIVEN_` flags.
     pub given: u64,
+    /// Zero. Room for later versions.
+    pub reserved: [u64; 4],
 }
 
 /// An entity's motion in the world at one instant.
@@ -82,6 +84,8 @@ pub struct InphaseShown {
     pub expected_error_m: f64,
     /// The author's simulated seconds for each real second. Always 1 on a server.
     pub time_scale: f64,
+    /// Zero. Room for later versions.
+    pub reserved: [u64; 4],
 }
 
 impl From<InphaseVec3> for Vec3 {
@@ -113,6 +117,7 @@ pub(crate) unsafe fn read_motion(motion: *const InphaseMotion) -> Outcome<Motion
     if motion.given & !ALL_GIVEN != 0 {
         return Err(Failure::invalid("the motion's `given` has an unknown flag: start from all zeros"));
     }
+    check_reserved(&motion.reserved, "the motion")?;
     Ok(motion.into())
 }
 
@@ -148,6 +153,7 @@ impl From<Motion> for InphaseMotion {
             centre_of_gravity: from.centre_of_gravity.into(),
             time_scale: from.time_scale,
             given,
+            reserved: [0; 4],
         }
     }
 }
@@ -162,6 +168,7 @@ impl InphaseShown {
             spin: body.spin.into(),
             expected_error_m: 0.0,
             time_scale: 1.0,
+            reserved: [0; 4],
         }
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 
 use inphase::{Kind, OwnerLimits, Schema, WhenOwnerLeaves};
 
-use crate::args::{choose, text, unless_infinite};
+use crate::args::{choose, refuse_unused, text, unless_infinite};
 use crate::growable::{self, Config};
 use crate::handle::{apply, borrow, create, destroy, handle, with};
 use crate::model::{CallbackModel, InphaseModel};
@@ -25,7 +25,7 @@ handle!(InphaseSchema, Schema, "schema");
 /// What becomes of an entity when the client that controls it leaves.
 #[repr(i32)]
 #[derive(Clone, Copy, Debug)]
-pub enum InphaseOnLeave {
+pub enum InphaseWhenOwnerLeaves {
     /// It is despawned. If it is only released, it coasts to rest.
     Despawn = 0,
     /// The server slows it to rest along its path.
@@ -36,11 +36,11 @@ pub enum InphaseOnLeave {
     ServerCarriesOn = 3,
 }
 
-const ON_LEAVE: [(InphaseOnLeave, WhenOwnerLeaves); 4] = [
-    (InphaseOnLeave::Despawn, WhenOwnerLeaves::Despawn),
-    (InphaseOnLeave::CoastToRest, WhenOwnerLeaves::CoastToRest),
-    (InphaseOnLeave::PassToAnotherClient, WhenOwnerLeaves::PassToAnotherClient),
-    (InphaseOnLeave::ServerCarriesOn, WhenOwnerLeaves::ServerCarriesOn),
+const WHEN_OWNER_LEAVES: [(InphaseWhenOwnerLeaves, WhenOwnerLeaves); 4] = [
+    (InphaseWhenOwnerLeaves::Despawn, WhenOwnerLeaves::Despawn),
+    (InphaseWhenOwnerLeaves::CoastToRest, WhenOwnerLeaves::CoastToRest),
+    (InphaseWhenOwnerLeaves::PassToAnotherClient, WhenOwnerLeaves::PassToAnotherClient),
+    (InphaseWhenOwnerLeaves::ServerCarriesOn, WhenOwnerLeaves::ServerCarriesOn),
 ];
 
 /// A sort of entity, such as a trainer aircraft or a player on foot.
@@ -60,7 +60,7 @@ pub struct InphaseKindConfig {
     /// How this peer first shows it. Default: auto.
     pub view: MaybeUninit<InphaseView>,
     /// Default: despawn.
-    pub when_owner_leaves: MaybeUninit<InphaseOnLeave>,
+    pub when_owner_leaves: MaybeUninit<InphaseWhenOwnerLeaves>,
     /// Any client may take an unmanned one, and its owner may hand it over.
     pub claimable: bool,
     /// Only the server may spawn one.
@@ -158,7 +158,7 @@ impl Default for InphaseKindConfig {
             model: null(),
             view_settings: null(),
             view: MaybeUninit::new(InphaseView::Auto),
-            when_owner_leaves: MaybeUninit::new(InphaseOnLeave::Despawn),
+            when_owner_leaves: MaybeUninit::new(InphaseWhenOwnerLeaves::Despawn),
             claimable: false,
             server_only: false,
             always_relevant: false,
@@ -180,6 +180,10 @@ impl Default for InphaseKindConfig {
 
 impl InphaseKindConfig {
     unsafe fn to_kind(self, name: &str) -> Outcome<Kind> {
+        let is_unused = |corner| !self.has_bounds && corner != InphaseVec3::default();
+        let corners =
+            [("bounds_min", is_unused(self.bounds_min)), ("bounds_max", is_unused(self.bounds_max))];
+        refuse_unused(&corners, "without has_bounds")?;
         let mut limits = OwnerLimits::default();
         limits.max_speed_mps = unless_infinite(self.max_speed_mps);
         limits.max_acceleration_mps2 = unless_infinite(self.max_acceleration_mps2);
@@ -191,7 +195,9 @@ impl InphaseKindConfig {
             .with_owner_limits(limits)
             .with_view(unsafe { read_view(self.view) }?)
             .with_view_settings(unsafe { read_view_settings(self.view_settings) }?)
-            .when_owner_leaves(unsafe { choose(self.when_owner_leaves, &ON_LEAVE, "when_owner_leaves") }?);
+            .when_owner_leaves(unsafe {
+                choose(self.when_owner_leaves, &WHEN_OWNER_LEAVES, "when_owner_leaves")
+            }?);
         kind = unsafe { read_signals(self.signals, self.signal_count) }?
             .into_iter()
             .fold(kind, Kind::with_signal);

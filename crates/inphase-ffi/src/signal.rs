@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 
 use inphase::Signal;
 
-use crate::args::{array, choose, duration, text};
+use crate::args::{array, check_reserved, choose, duration, text};
 use crate::status::{Failure, Outcome};
 
 /// What a signal holds. Every value is passed as a `double`.
@@ -49,6 +49,8 @@ pub struct InphaseSignal {
     pub max: f64,
     /// The time constant of a control. Zero is read as 50 ms.
     pub smoothing_s: f64,
+    /// Zero. Room for later versions.
+    pub reserved: [u64; 4],
 }
 
 pub(crate) unsafe fn read_signals(signals: *const InphaseSignal, count: usize) -> Outcome<Vec<Signal>> {
@@ -59,6 +61,7 @@ impl InphaseSignal {
     unsafe fn read(&self) -> Outcome<Signal> {
         use InphaseSignalType::*;
         let name = unsafe { text(self.name, "a signal's name") }?;
+        check_reserved(&self.reserved, "a signal")?;
         let bounded = Signal::bounded(name, self.min, self.max);
         let types = [
             (InphaseSignalFloat, &Signal::float(name)),

@@ -17,6 +17,8 @@ pub struct InphaseTraffic {
     pub message_bytes_received: u64,
     pub states_sent: u64,
     pub states_received: u64,
+    /// Zero. Room for later versions.
+    pub reserved: [u64; 8],
 }
 
 /// A client's connection, clock and prediction. Counts are since it joined.
@@ -77,6 +79,7 @@ impl From<Traffic> for InphaseTraffic {
             message_bytes_received: from.message_bytes_received,
             states_sent: from.states_sent,
             states_received: from.states_received,
+            reserved: [0; 8],
         }
     }
 }

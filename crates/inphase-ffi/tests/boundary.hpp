@@ -6,14 +6,14 @@
 
 // These never change. The structs that may grow are never smaller than they were at first.
 #if SIZE_MAX == UINT64_MAX
-static_assert(sizeof(InphaseMotion) == 192 && sizeof(InphaseShown) == 128 && sizeof(InphaseSignal) == 40);
-static_assert(sizeof(InphaseTransmit) == 16 && sizeof(InphaseTraffic) == 72);
+static_assert(sizeof(InphaseMotion) == 224 && sizeof(InphaseShown) == 160 && sizeof(InphaseSignal) == 72);
+static_assert(sizeof(InphaseTransmit) == 16 && sizeof(InphaseTraffic) == 136);
 static_assert(offsetof(InphaseViewSettings, time_offset_s) == 112 && offsetof(InphaseViewStats, snapped) == 72);
-static_assert(offsetof(InphaseKindConfig, bounds_max) == 136 && offsetof(InphaseModel, max_step_s) == 136);
-static_assert(offsetof(InphaseEntity, kind) == 153 && offsetof(InphaseEvent, text) == 264);
-static_assert(offsetof(InphaseClientConfig, control_interval_s) == 56 && offsetof(InphaseStep, context) == 48);
-static_assert(offsetof(InphaseServerConfig, max_client_message_bytes_per_s) == 120);
-static_assert(offsetof(InphaseClientStats, snaps) == 152 && offsetof(InphasePeerStats, traffic) == 24);
+static_assert(offsetof(InphaseKindConfig, bounds_max) == 136 && offsetof(InphaseModel, max_step_s) == 176);
+static_assert(offsetof(InphaseEntity, kind) == 185 && offsetof(InphaseEvent, text) == 296);
+static_assert(offsetof(InphaseClientConfig, control_interval_s) == 56 && offsetof(InphaseStep, context) == 56);
+static_assert(offsetof(InphaseServerConfig, max_client_message_bytes_per_s) == 136);
+static_assert(offsetof(InphaseClientStats, snaps) == 216 && offsetof(InphasePeerStats, traffic) == 24);
 #endif
 
 struct Handles {
@@ -130,4 +130,63 @@ TEST(the_two_transports_refuse_each_others_calls) {
     FAILS(inphase_server_accept(server, 0, &id), INPHASE_ERROR_WRONG_STATE, "built-in transport carries");
     FAILS(inphase_server_update(server, 1800000000000 * MS), INPHASE_ERROR_INVALID, "inphase_now");
     inphase_server_destroy(server);
+}
+
+TEST(reserved_words_are_written_as_zero_and_refused_otherwise) {
+    Rig rig(default_kind());
+    InphaseMotion motion = at(0);
+    InphaseEntityId id;
+    OK(inphase_client_spawn(rig.clients[0], "thing", &motion, nullptr, 0, &id));
+    rig.run(0.1);
+    InphaseShown shown;
+    shown.reserved[3] = 1;
+    OK(inphase_client_estimate(rig.clients[0], id, rig.now, &shown));
+    EXPECT(shown.reserved[3] == 0);
+    motion.reserved[3] = 1;
+    FAILS(inphase_client_publish(rig.clients[0], id, &motion), INPHASE_ERROR_INVALID, "`reserved` of the motion");
+
+    InphaseSignal signal{};
+    signal.name = "gear";
+    signal.reserved[0] = 1;
+    InphaseTrack *track;
+    FAILS(inphase_track_create(INPHASE_VIEW_AUTO, nullptr, &signal, 1, &track), INPHASE_ERROR_INVALID, "`reserved`");
+}
+
+// Sets one field of the defaults, and expects `call` to refuse that `config` by the field's name.
+#define UNUSED(defaults, field, value, call)                           \
+    {                                                                  \
+        auto config = defaults;                                        \
+        config.field = value;                                          \
+        FAILS(call, INPHASE_ERROR_INVALID, #field " has no effect");   \
+    }
+
+TEST(a_setting_that_would_do_nothing_is_refused) {
+    Schema schema;
+    UNUSED(default_kind(), bounds_max, (InphaseVec3{1, 1, 1}), inphase_schema_add_kind(schema.handle, "a", &config));
+
+    InphaseServerConfig serving;
+    InphaseServer *server;
+    OK(inphase_server_config_init(&serving, sizeof serving));
+    auto create_server = [&](auto &config) { return inphase_server_create(schema.handle, &config, &server); };
+    auto listen = [&](auto &config) { return inphase_server_listen(schema.handle, "127.0.0.1:0", &config, &server); };
+    UNUSED(serving, identity_file, "id.pem", create_server(config));
+    UNUSED(serving, certificate_file, "chain.pem", create_server(config));
+    UNUSED(serving, private_key_file, "key.pem", create_server(config));
+    UNUSED(serving, token_key_file, "key", create_server(config));
+    UNUSED(serving, audience, "europe", create_server(config));
+    UNUSED(serving, open, true, create_server(config));
+    UNUSED(serving, idle_timeout_s, 5, create_server(config));
+    UNUSED(serving, private_key_file, "key.pem", listen(config));
+    UNUSED(serving, audience, "europe", listen(config));
+
+    InphaseClientConfig joining;
+    InphaseClient *client;
+    OK(inphase_client_config_init(&joining, sizeof joining));
+    auto create_client = [&](auto &config) { return inphase_client_create(schema.handle, &config, &client); };
+    UNUSED(joining, token, "token", create_client(config));
+    UNUSED(joining, ca_file, "ca.pem", create_client(config));
+    UNUSED(joining, server_name, "name", create_client(config));
+    UNUSED(joining, connect_timeout_s, 5, create_client(config));
+    UNUSED(joining, external_clock_offset, 1, create_client(config));
+    UNUSED(joining, server_name, "name", inphase_client_connect(schema.handle, "no address", &config, &client));
 }

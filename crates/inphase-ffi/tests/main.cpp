@@ -1,6 +1,7 @@
 // Tests of the C ABI through its header, which .ci/c compiles as one unit and runs.
 
 #include "boundary.hpp"
+#include "model_options.hpp"
 #include "models.hpp"
 #include "sessions.hpp"
 

@@ -1,4 +1,5 @@
 // A predicted model given as callbacks.
+#pragma once
 
 #include "support.hpp"
 
@@ -12,7 +13,7 @@ struct Cart {
 };
 
 inline InphaseModel cart_model() {
-    static const InphaseSignal taps{"taps", INPHASE_SIGNAL_INTEGER, false, false, 0, 0, 0};
+    static const InphaseSignal taps{"taps", INPHASE_SIGNAL_INTEGER, false, false, 0, 0, 0, {}};
     InphaseModel model;
     OK(inphase_model_init(&model, sizeof model));
     model.input_size = sizeof(Keys);
@@ -33,7 +34,7 @@ inline InphaseModel cart_model() {
     };
     model.signals = &taps;
     model.signal_count = 1;
-    model.signal_values = [](void *, const void *state, double *values) {
+    model.signal_values = [](void *, const void *state, const void *, double *values) {
         values[0] = static_cast<const Cart *>(state)->taps;
     };
     model.merge_inputs = [](void *, const void *earlier, void *later) {
@@ -111,12 +112,14 @@ TEST(the_server_drives_a_bot_past_another_entity_until_it_is_finished) {
 TEST(the_largest_model_fits_and_an_incomplete_one_is_refused) {
     InphaseModel model = cart_model();
     model.input_size = INPHASE_MAX_INPUT_BYTES;
-    model.state_size = INPHASE_MAX_STATE_BYTES;
+    model.state_size = model.aux_size = INPHASE_MAX_STATE_BYTES;
     InphaseKindConfig kind = kind_with(model);
     Schema schema(kind);
     InphaseServer *server;
     OK(inphase_server_create(schema.handle, nullptr, &server));
     inphase_server_destroy(server);
+    model.aux_size++;
+    FAILS(inphase_schema_add_kind(schema.handle, "a", &kind), INPHASE_ERROR_INVALID, "aux_size");
     model.state_size++;
     FAILS(inphase_schema_add_kind(schema.handle, "a", &kind), INPHASE_ERROR_INVALID, "state_size");
     model.step = nullptr;

@@ -50,7 +50,10 @@ TEST(a_viewer_sees_an_owners_entity_with_its_payload_signals_and_cues_in_either_
         OK(inphase_client_publish(owner, id, &motion));
     };
     rig.run(2, fly);
-    OK(inphase_client_raise_cue(owner, id, "bang", 4));
+    OK(inphase_client_raise_cue(owner, id, "bang", 4, INPHASE_CUE_EVERYONE));
+    OK(inphase_client_raise_cue(owner, id, "hush", 4, INPHASE_CUE_WITHOUT_VIEWERS));
+    OK(inphase_server_raise_cue(rig.server, id, "hush", 4, INPHASE_CUE_WITHOUT_VIEWERS));
+    FAILS(inphase_client_raise_cue(owner, id, "what", 4, 32), INPHASE_ERROR_INVALID, "unknown flag");
     rig.run(1, fly);
 
     InphaseEntity seen = rig.seen_by(1, id);
@@ -195,4 +198,81 @@ TEST(a_client_that_does_not_wait_hears_of_a_different_schema_over_the_built_in_t
     }
     EXPECT(said("another game"));
     inphase_server_destroy(server);
+}
+
+TEST(an_echo_is_what_a_viewer_sees_and_an_offset_moves_one_entity) {
+    InphaseKindConfig kind = default_kind();
+    kind.view = INPHASE_VIEW_BUFFERED;
+    Rig rig(kind);
+    InphaseClient *owner = rig.clients[0];
+    InphaseEntityId near_id, far_id;
+    InphaseMotion motion = at(10 * rig.seconds(), 10), far = motion;
+    far.position.y = 5000;
+    OK(inphase_client_spawn(owner, "thing", &motion, nullptr, 0, &near_id));
+    OK(inphase_client_spawn(owner, "thing", &far, nullptr, 0, &far_id));
+    auto fly = [&] {
+        motion.position.x = far.position.x = 10 * rig.seconds();
+        OK(inphase_client_publish(owner, near_id, &motion));
+        OK(inphase_client_publish(owner, far_id, &far));
+    };
+    rig.run(1, fly);
+    InphaseShown echo;
+    EXPECT(inphase_client_echo(owner, near_id, &echo) == INPHASE_EMPTY);
+    OK(inphase_client_set_echo(owner, near_id, INPHASE_VIEW_BUFFERED));
+    OK(inphase_client_set_entity_time_offset(rig.clients[1], far_id, -0.2));
+    rig.run(6, fly);
+
+    double seen_x = rig.seen_by(1, near_id).shown.position.x;
+    OK(inphase_client_echo(owner, near_id, &echo));
+    EXPECT(near(echo.position.x, seen_x, 0.3) && echo.position.x < motion.position.x - 1);
+    EXPECT(near(rig.seen_by(1, far_id).shown.position.x, seen_x - 2, 0.2));
+    OK(inphase_client_clear_echo(owner, near_id));
+    EXPECT(inphase_client_echo(owner, near_id, &echo) == INPHASE_EMPTY);
+    FAILS(inphase_client_set_entity_time_offset(rig.clients[1], far_id, 11), INPHASE_ERROR_INVALID, "10 s");
+}
+
+TEST(the_server_keeps_only_so_many_abandoned_entities) {
+    InphaseServerConfig config;
+    OK(inphase_server_config_init(&config, sizeof config));
+    config.max_abandoned_entities = 1;
+    InphaseKindConfig kind = default_kind();
+    kind.when_owner_leaves = INPHASE_WHEN_OWNER_LEAVES_COAST_TO_REST;
+    Rig rig(kind, &config);
+    InphaseMotion motion = at(0);
+    InphaseEntityId ids[3];
+    for (auto &id : ids) OK(inphase_client_spawn(rig.clients[0], "thing", &motion, nullptr, 0, &id));
+    rig.run(0.5);
+    OK(inphase_client_leave(rig.clients[0]));
+    rig.run(2);
+    size_t count;
+    OK(inphase_server_entities(rig.server, nullptr, 0, 0, &count));
+    EXPECT(count == 1);
+}
+
+TEST(a_server_with_an_audience_admits_only_tokens_that_name_it) {
+    InphaseServerConfig config;
+    OK(inphase_server_config_init(&config, sizeof config));
+    config.token_key_file = std::getenv("TOKEN_KEY_FILE");  // This and the token, for "europe", are from .ci/c.
+    InphaseClientConfig joining;
+    OK(inphase_client_config_init(&joining, sizeof joining));
+    joining.token = std::getenv("TOKEN");
+    joining.wait_for_join = false;
+    for (std::string audience : {"europe", "asia"}) {
+        Schema schema;
+        InphaseServer *server;
+        InphaseClient *client;
+        InphaseClientId id;
+        char address[128];
+        config.audience = audience.c_str();
+        OK(inphase_server_listen(schema.handle, "127.0.0.1:0", &config, &server));
+        OK(inphase_server_address(server, address, sizeof address));
+        OK(inphase_client_connect(schema.handle, address, &joining, &client));
+        while (inphase_client_id(client, &id) != INPHASE_OK && inphase_client_update(client, inphase_now()) == INPHASE_OK) {
+            OK(inphase_server_update(server, inphase_now()));
+            OK(inphase_server_wait_for_tick(server, 100));
+        }
+        EXPECT(audience == "asia" ? said("another audience") : inphase_client_id(client, &id) == INPHASE_OK);
+        inphase_client_destroy(client);
+        inphase_server_destroy(server);
+    }
 }

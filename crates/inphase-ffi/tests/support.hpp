@@ -74,6 +74,15 @@ struct Log : std::vector<Heard> {
         }
     }
 
+    // The data of each event of a type, run together.
+    std::string all(InphaseEventType type) const {
+        std::string data;
+        for (const Heard &heard : *this) {
+            if (heard.type == type) data += heard.data;
+        }
+        return data;
+    }
+
     // There must be exactly one.
     Heard only(InphaseEventType type) const {
         std::vector<Heard> found;
@@ -94,6 +103,7 @@ class Rig {
     InphaseClientId ids[2];
     Log server_log, logs[2];
     InphaseLocalTime now = 0;
+    bool loses_upstream_datagrams = false;
 
     explicit Rig(const InphaseKindConfig &kind, const InphaseServerConfig *config = nullptr) {
         Schema schema(kind);
@@ -163,6 +173,7 @@ class Rig {
             if (type == INPHASE_TRANSMIT_MESSAGE) OK(inphase_client_handle_message(client, bytes, length, now));
             if (type == INPHASE_TRANSMIT_CLOSE) OK(inphase_client_handle_disconnect(client, bytes));
         } else {
+            if (loses_upstream_datagrams && type == INPHASE_TRANSMIT_DATAGRAM) return;
             InphaseClientId id = parcel.from;
             // These fail for a client that the server has just sent away.
             if (type == INPHASE_TRANSMIT_DATAGRAM) inphase_server_handle_datagram(server, id, bytes, length, now);

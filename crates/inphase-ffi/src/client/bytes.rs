@@ -14,14 +14,17 @@ use crate::status::{Failure, InphaseStatus, Outcome};
 use crate::transport::{InphaseTransmit, Session, give_transmit};
 
 /// Makes a client for your own transport. It opens no socket and reads no clock, and starts joining with its first
-/// `inphase_client_poll_transmit`. `config` may be NULL for the defaults.
+/// `inphase_client_poll_transmit`. `config` may be NULL for the defaults. Setting its token, `ca_file`,
+/// `server_name` or time-out is an error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn inphase_client_create(
     schema: *const InphaseSchema,
     config: *const InphaseClientConfig,
     client: *mut *mut InphaseClient,
 ) -> InphaseStatus {
-    unsafe { create(client, || Ok(ClientSide::new(Session::Bare(growable::read(config)?.core(schema)?)))) }
+    unsafe {
+        create(client, || Ok(ClientSide::new(Session::Bare(growable::read(config)?.bare_core(schema)?))))
+    }
 }
 
 /// Hands in a datagram, with the time that it reached the socket. A malformed one is dropped; the session goes on.

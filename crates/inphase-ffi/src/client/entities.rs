@@ -12,7 +12,7 @@ use crate::entity::{InphaseEntity, unknown_signal};
 use crate::growable::{fill, fill_array};
 use crate::handle::apply;
 use crate::motion::{InphaseShown, InphaseVec3};
-use crate::status::{InphaseStatus, Outcome};
+use crate::status::{Failure, InphaseStatus, Outcome};
 use crate::view::{InphaseView, InphaseViewStats, read_view};
 
 /// Every entity to draw in this frame, this client's own too, in the order of their ids.
@@ -136,6 +136,46 @@ pub unsafe extern "C" fn inphase_client_set_time_offset(
     offset_s: f64,
 ) -> InphaseStatus {
     unsafe { with_core(client, |core| Ok(core.set_time_offset_s(offset_s)?)) }
+}
+
+/// As `inphase_client_set_time_offset` for one entity, on top of that and of its kind's. A rider takes its base's.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_client_set_entity_time_offset(
+    client: *mut InphaseClient,
+    id: InphaseEntityId,
+    offset_s: f64,
+) -> InphaseStatus {
+    unsafe { with_core(client, |core| Ok(core.set_entity_time_offset_s(EntityId::from_bits(id), offset_s)?)) }
+}
+
+/// Has the server send back an entity that this client controls, to be shown as others see it in `view`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_client_set_echo(
+    client: *mut InphaseClient,
+    id: InphaseEntityId,
+    view: MaybeUninit<InphaseView>,
+) -> InphaseStatus {
+    unsafe { with_core(client, |core| Ok(core.set_echo(EntityId::from_bits(id), Some(read_view(view)?))?)) }
+}
+
+/// Undoes `inphase_client_set_echo`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_client_clear_echo(
+    client: *mut InphaseClient,
+    id: InphaseEntityId,
+) -> InphaseStatus {
+    unsafe { with_core(client, |core| Ok(core.set_echo(EntityId::from_bits(id), None)?)) }
+}
+
+/// How others see an entity in this frame, or `INPHASE_EMPTY` if no echo is set or none has come back yet.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_client_echo(
+    client: *const InphaseClient,
+    id: InphaseEntityId,
+    shown: *mut InphaseShown,
+) -> InphaseStatus {
+    let echo = |core: &Client| find(core, id)?.echo().ok_or_else(Failure::empty);
+    unsafe { with_core(client, |core| give(shown, "shown", || Ok(echo(core)?.into()))) }
 }
 
 /// Makes the next update show every remote entity at exactly this instant, so that the screens of a cockpit draw

@@ -12,7 +12,7 @@ use std::sync::Mutex;
 use inphase::{Client, ClientConfig, LocalTime, SharedTime, TimeSource};
 use inphase_quic::{QuicClient, ServerAddress};
 
-use crate::args::{self, duration, give, optional_text, text};
+use crate::args::{self, duration, give, optional_text, refuse_unused, text};
 use crate::basics::{InphaseClientId, InphaseLocalTime, InphaseSharedTime};
 use crate::event::{InphaseEvent, LastEvent};
 use crate::growable::{self, Config, fill};
@@ -250,8 +250,25 @@ impl InphaseClientConfig {
         if self.external_clock {
             config.time_source =
                 TimeSource::External { offset: SharedTime::from_nanos(self.external_clock_offset) };
+        } else {
+            refuse_unused(
+                &[("external_clock_offset", self.external_clock_offset != 0)],
+                "without external_clock",
+            )?;
         }
         Ok(Client::new(unsafe { read_schema(schema) }?, config)?)
+    }
+
+    /// For the program's own transport.
+    unsafe fn bare_core(&self, schema: *const InphaseSchema) -> Outcome<Client> {
+        let settings = [
+            ("token", !self.token.is_null()),
+            ("ca_file", !self.ca_file.is_null()),
+            ("server_name", !self.server_name.is_null()),
+            ("connect_timeout_s", self.connect_timeout_s != Self::default().connect_timeout_s),
+        ];
+        refuse_unused(&settings, "with your own transport")?;
+        unsafe { self.core(schema) }
     }
 
     unsafe fn server(&self, address: &str) -> Outcome<ServerAddress> {
@@ -259,7 +276,10 @@ impl InphaseClientConfig {
             Some(file) => {
                 ServerAddress::certified(address, unsafe { text(self.server_name, "server_name") }?, file)?
             }
-            None => address.parse()?,
+            None => {
+                refuse_unused(&[("server_name", !self.server_name.is_null())], "without ca_file")?;
+                address.parse()?
+            }
         };
         let token = unsafe { optional_text(self.token, "token") }?.unwrap_or_default();
         Ok(server

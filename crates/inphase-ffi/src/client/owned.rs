@@ -2,12 +2,12 @@
 
 use std::ffi::{c_char, c_void};
 
-use inphase::model::CuePolicy;
 use inphase::{ClientId, EntityId};
 
 use super::{InphaseClient, with_core};
 use crate::args::{self, give, text};
 use crate::basics::{InphaseClientId, InphaseEntityId, InphaseLocalTime};
+use crate::cue::{InphaseCuePolicy, read_policy};
 use crate::handle::with;
 use crate::motion::{InphaseMotion, read_motion};
 use crate::status::InphaseStatus;
@@ -108,11 +108,12 @@ pub unsafe extern "C" fn inphase_client_raise_cue(
     id: InphaseEntityId,
     bytes: *const c_void,
     length: usize,
+    policy: InphaseCuePolicy,
 ) -> InphaseStatus {
     let id = EntityId::from_bits(id);
     unsafe {
         with_core(client, |core| {
-            Ok(core.raise_cue(id, args::bytes(bytes, length, "bytes")?, CuePolicy::EVERYONE)?)
+            Ok(core.raise_cue(id, args::bytes(bytes, length, "bytes")?, read_policy(policy)?)?)
         })
     }
 }

@@ -1,19 +1,24 @@
 //! The core's `Model` in terms of C callbacks.
 
 use std::ffi::c_void;
+use std::time::Duration;
 
-use inphase::model::{Model, Step, Stepping};
+use inphase::model::{CuePolicy, Model, Step, Stepping};
 use inphase::{EntityId, Motion, Signal};
 use serde::{Deserialize, Serialize};
 
 use super::step::lend;
 use super::{INPHASE_MAX_INPUT_BYTES, INPHASE_MAX_STATE_BYTES, InphaseModel, plain};
 use crate::args::duration;
-use crate::basics::INPHASE_NO_ENTITY;
+use crate::basics::{INPHASE_MAX_CUE_BYTES, INPHASE_NO_ENTITY};
+use crate::cue::{INPHASE_CUE_EVERYONE, known_policy};
 use crate::growable;
 use crate::motion::InphaseMotion;
 use crate::signal::read_signals;
 use crate::status::{Failure, Outcome};
+
+/// How long a missing input is held by default, as the header promises and as a Rust model does.
+const GUESS_LIMIT: Duration = Duration::from_millis(500);
 
 /// Peers compare the name of a model's type, so renaming this one would part old programs from new.
 pub(crate) struct CallbackModel {
@@ -32,6 +37,8 @@ pub(crate) struct PlainState {
     pub bytes: Vec<u8>,
     /// Every C model is the same Rust type, so this is how a session's caller is held to the right input.
     pub input_size: usize,
+    /// Likewise for the aux.
+    pub aux_size: usize,
 }
 
 impl CallbackModel {
@@ -53,6 +60,12 @@ impl CallbackModel {
                 c.input_size, c.state_size
             )));
         }
+        if c.aux_size > INPHASE_MAX_STATE_BYTES {
+            return Err(Failure::invalid(format_args!(
+                "a model's aux_size must be at most {INPHASE_MAX_STATE_BYTES}, not {}",
+                c.aux_size
+            )));
+        }
         let max_step = duration(c.max_step_s, "max_step_s")?;
         let stepping = if max_step.is_zero() { Stepping::Fixed } else { Stepping::Variable { max_step } };
         Ok(Self { c, signals: unsafe { read_signals(c.signals, c.signal_count) }?, stepping })
@@ -63,7 +76,7 @@ impl CallbackModel {
     }
 
     fn modify(&self, state: &mut PlainState, write: impl FnOnce(*mut c_void)) {
-        state.input_size = self.c.input_size;
+        (state.input_size, state.aux_size) = (self.c.input_size, self.c.aux_size);
         plain::modify::<INPHASE_MAX_STATE_BYTES>(&mut state.bytes, self.c.state_size, write);
     }
 
@@ -82,25 +95,34 @@ impl Model for CallbackModel {
     /// Empty stands for all zeros.
     type Input = Vec<u8>;
     type State = PlainState;
-    type Aux = ();
+    /// Without its trailing zeros.
+    type Aux = Vec<u8>;
     type Cue = Vec<u8>;
     type Debug = ();
     type World = ();
 
     fn start(&self, motion: &Motion) -> PlainState {
         let (mut state, start) =
-            (PlainState { bytes: Vec::new(), input_size: 0 }, self.c.start.expect("checked"));
+            (PlainState { bytes: Vec::new(), input_size: 0, aux_size: 0 }, self.c.start.expect("checked"));
         self.modify(&mut state, |state| unsafe { start(self.c.user, state, &(*motion).into()) });
         state
     }
 
     fn step(&self, state: &mut PlainState, input: &Vec<u8>, context: &mut Step<'_, Self>) {
         let step = self.c.step.expect("checked");
-        self.modify(state, |state| {
-            self.inspect_input(input, |input| {
-                lend(context, |context| unsafe { step(self.c.user, state, input, context) })
+        let mut aux = context.aux().clone();
+        plain::modify::<INPHASE_MAX_STATE_BYTES>(&mut aux, self.c.aux_size, |aux| {
+            self.modify(state, |state| {
+                self.inspect_input(input, |input| {
+                    lend(context, aux, |context| unsafe { step(self.c.user, state, input, context) })
+                });
             });
         });
+        plain::trim(&mut aux);
+        // Any write makes the history keep another copy.
+        if aux != *context.aux() {
+            *context.aux_mut() = aux;
+        }
     }
 
     fn motion(&self, state: &PlainState) -> Motion {
@@ -119,9 +141,11 @@ impl Model for CallbackModel {
         self.signals.clone()
     }
 
-    fn signal_values(&self, state: &PlainState, (): &(), values: &mut [f64]) {
+    fn signal_values(&self, state: &PlainState, aux: &Vec<u8>, values: &mut [f64]) {
         if let Some(write) = self.c.signal_values.filter(|_| values.len() >= self.signals.len()) {
-            self.inspect(state, |state| unsafe { write(self.c.user, state, values.as_mut_ptr()) });
+            plain::inspect::<INPHASE_MAX_STATE_BYTES, ()>(aux, self.c.aux_size, |aux| {
+                self.inspect(state, |state| unsafe { write(self.c.user, state, aux, values.as_mut_ptr()) })
+            });
         }
     }
 
@@ -144,7 +168,7 @@ impl Model for CallbackModel {
 
     /// Peers already compare the size of a state.
     fn version(&self) -> u64 {
-        (self.c.input_size as u64) << 32 | u64::from(self.c.version)
+        (self.c.aux_size as u64) << 48 | (self.c.input_size as u64) << 32 | u64::from(self.c.version)
     }
 
     fn should_reconcile(&self, predicted: &PlainState, truth: &PlainState) -> bool {
@@ -166,4 +190,46 @@ impl Model for CallbackModel {
         let Some(hold) = self.c.hold_input else { return input.clone() };
         self.modified_input(input, |input| unsafe { hold(self.c.user, input) })
     }
+
+    fn guess_input(&self, last: &Vec<u8>, age: Duration) -> Vec<u8> {
+        match self.c.guess_input {
+            Some(guess) => self.modified_input(&self.held_input(last), |input| unsafe {
+                guess(self.c.user, input, age.as_secs_f64())
+            }),
+            None if age <= GUESS_LIMIT => self.held_input(last),
+            None => Vec::new(),
+        }
+    }
+
+    fn interpolate(&self, from: &PlainState, to: &PlainState, fraction: f64) -> PlainState {
+        let mut shown = to.clone();
+        if let Some(blend) = self.c.interpolate {
+            self.modify(&mut shown, |to| {
+                self.inspect(from, |from| unsafe { blend(self.c.user, from, to, fraction) })
+            });
+        }
+        shown
+    }
+
+    fn cue_policy(&self, cue: &Vec<u8>) -> CuePolicy {
+        known_policy(self.c.cue_policy.map_or(INPHASE_CUE_EVERYONE, |ask| {
+            inspect_cue(cue, |cue, length| unsafe { ask(self.c.user, cue, length) })
+        }))
+    }
+
+    fn is_same_cue(&self, played: &Vec<u8>, raised: &Vec<u8>) -> bool {
+        self.c.is_same_cue.is_some_and(|ask| {
+            inspect_cue(played, |played, played_length| {
+                inspect_cue(raised, |raised, raised_length| unsafe {
+                    ask(self.c.user, played, played_length, raised, raised_length)
+                })
+            })
+        })
+    }
+}
+
+/// Padded with zeros, because a peer's cue may be shorter than the struct that a callback takes it for.
+fn inspect_cue<T>(cue: &[u8], read: impl FnOnce(*const c_void, usize) -> T) -> T {
+    let length = cue.len().min(INPHASE_MAX_CUE_BYTES);
+    plain::inspect::<INPHASE_MAX_CUE_BYTES, T>(cue, INPHASE_MAX_CUE_BYTES, |cue| read(cue, length))
 }

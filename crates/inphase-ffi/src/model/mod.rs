@@ -4,6 +4,8 @@ pub mod step;
 
 pub mod sessions;
 
+pub mod edit;
+
 mod adapter;
 mod plain;
 
@@ -14,6 +16,7 @@ pub(crate) use adapter::CallbackModel;
 
 use self::step::InphaseStep;
 use crate::basics::InphaseEntityId;
+use crate::cue::InphaseCuePolicy;
 use crate::growable::{self, Config};
 use crate::motion::InphaseMotion;
 use crate::signal::InphaseSignal;
@@ -21,7 +24,7 @@ use crate::status::{InphaseStatus, guard};
 
 /// The largest input struct of a model.
 pub const INPHASE_MAX_INPUT_BYTES: usize = 120;
-/// The largest state struct of a model.
+/// The largest state or aux struct of a model, and the largest argument of an edit.
 pub const INPHASE_MAX_STATE_BYTES: usize = 4088;
 
 // Each is sent with a few bytes of lengths.
@@ -32,11 +35,12 @@ const _: () = assert!(
 
 /// A simulation of one entity, which the server and the controlling client both run.
 ///
-/// Its input and state are your own structs. They are copied, compared and sent as bytes, so they must hold no
+/// Its input, state and aux are your own structs. They are copied, compared and sent as bytes, so they must hold no
 /// pointers and no padding. All zeros is the input of a player who is touching nothing.
 ///
-/// `step` is run again whenever the past is corrected, so it must change nothing but `state`. Callbacks run on the
-/// thread that called inphase, must return normally (no exceptions, no `longjmp`), and get `user` first.
+/// `step` is run again whenever the past is corrected, so it must change nothing but `state` and `step->aux`.
+/// Callbacks run on the thread that called inphase, must return normally (no exceptions, no `longjmp`), and get
+/// `user` first.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct InphaseModel {
@@ -46,6 +50,9 @@ pub struct InphaseModel {
     pub input_size: usize,
     /// The size of your state struct.
     pub state_size: usize,
+    /// The size of your aux struct, or zero. It holds what `step` reads but rarely changes, such as a speed buff,
+    /// starts as all zeros, and costs no bytes while it stands still.
+    pub aux_size: usize,
     /// Anything that the callbacks read, such as the level. It must outlive each client and server that has it.
     pub user: *mut c_void,
     /// Required. Fills in a state, which is all zeros, for an entity that starts with this motion.
@@ -68,8 +75,9 @@ pub struct InphaseModel {
     /// How many `signals` there are.
     pub signal_count: usize,
     /// Writes a value for each of `signals`. Required if there are any.
-    pub signal_values:
-        Option<unsafe extern "C" fn(user: *mut c_void, state: *const c_void, values: *mut f64)>,
+    pub signal_values: Option<
+        unsafe extern "C" fn(user: *mut c_void, state: *const c_void, aux: *const c_void, values: *mut f64),
+    >,
     /// The entity that the motion is relative to, or `INPHASE_NO_ENTITY`, as it is by default.
     pub base: Option<unsafe extern "C" fn(user: *mut c_void, state: *const c_void) -> InphaseEntityId>,
     /// Moves a state for a teleport. By default it starts afresh.
@@ -86,6 +94,28 @@ pub struct InphaseModel {
         Option<unsafe extern "C" fn(user: *mut c_void, earlier: *const c_void, later: *mut c_void)>,
     /// A step has used this input, which will be repeated until there is a new one: clear its taps.
     pub hold_input: Option<unsafe extern "C" fn(user: *mut c_void, input: *mut c_void)>,
+    /// A step's own input is missing: change `input`, which was given `age_s` ago and has been through `hold_input`,
+    /// into a guess. By default it stands for half a second, and then is all zeros.
+    pub guess_input: Option<unsafe extern "C" fn(user: *mut c_void, input: *mut c_void, age_s: f64)>,
+    /// For `inphase_client_shown_state`: change `to` into the state `fraction` of the way to it from `from`. By
+    /// default it is left as it is. Pose and signals are blended without this.
+    pub interpolate:
+        Option<unsafe extern "C" fn(user: *mut c_void, from: *const c_void, to: *mut c_void, fraction: f64)>,
+    /// Who gets a cue that `step` raised, and how. By default, `INPHASE_CUE_EVERYONE`.
+    pub cue_policy: Option<
+        unsafe extern "C" fn(user: *mut c_void, cue: *const c_void, length: usize) -> InphaseCuePolicy,
+    >,
+    /// Whether two cues that differ are one event, such as a landing whose speed a replay has changed. By default,
+    /// never.
+    pub is_same_cue: Option<
+        unsafe extern "C" fn(
+            user: *mut c_void,
+            played: *const c_void,
+            played_length: usize,
+            raised: *const c_void,
+            raised_length: usize,
+        ) -> bool,
+    >,
     /// Peers whose versions or sizes differ refuse each other. Raise it when `step` changes.
     pub version: u32,
     /// Zero, the default, steps once for each tick. Otherwise steps follow the controller's frames, up to this long.
@@ -108,6 +138,7 @@ impl Default for InphaseModel {
             size: size_of::<Self>(),
             input_size: 0,
             state_size: 0,
+            aux_size: 0,
             user: null_mut(),
             start: None,
             step: None,
@@ -121,6 +152,10 @@ impl Default for InphaseModel {
             should_reconcile: None,
             merge_inputs: None,
             hold_input: None,
+            guess_input: None,
+            interpolate: None,
+            cue_policy: None,
+            is_same_cue: None,
             max_step_s: 0.0,
             version: 0,
         }

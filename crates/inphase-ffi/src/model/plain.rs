@@ -38,6 +38,11 @@ pub(super) fn modify<const N: usize>(bytes: &mut Vec<u8>, size: usize, write: im
     (*copy).clone_into(bytes);
 }
 
+/// Drops the zeros that reading puts back, so that each value has one form and all zeros is the empty default.
+pub(super) fn trim(bytes: &mut Vec<u8>) {
+    bytes.truncate(bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1));
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

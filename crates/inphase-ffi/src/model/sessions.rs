@@ -62,6 +62,38 @@ pub unsafe extern "C" fn inphase_client_state(
     }
 }
 
+/// As `inphase_client_state`, at the instant shown, as the model's `interpolate` blends it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_client_shown_state(
+    client: *const InphaseClient,
+    id: InphaseEntityId,
+    state: *mut c_void,
+    state_size: usize,
+) -> InphaseStatus {
+    let id = EntityId::from_bits(id);
+    unsafe {
+        client::with_core(client, |core| {
+            give_state(&core.shown_state::<CallbackModel>(id)?, state, state_size)
+        })
+    }
+}
+
+/// Copies the newest aux of an entity that this client steps.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_client_aux(
+    client: *const InphaseClient,
+    id: InphaseEntityId,
+    aux: *mut c_void,
+    aux_size: usize,
+) -> InphaseStatus {
+    let id = EntityId::from_bits(id);
+    unsafe {
+        client::with_core(client, |core| {
+            give_aux(core.state::<CallbackModel>(id)?, core.aux::<CallbackModel>(id)?, aux, aux_size)
+        })
+    }
+}
+
 /// Runs each input this long after it is given, which shortens every replay by as much.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn inphase_client_set_input_delay(
@@ -119,7 +151,23 @@ pub unsafe extern "C" fn inphase_server_set_state(
         server::with_core(server, |core| {
             let bytes =
                 read_struct(state, state_size, core.state::<CallbackModel>(id)?.bytes.len(), "state")?;
-            Ok(core.edit::<CallbackModel>(id, |state, ()| state.bytes = bytes)?)
+            Ok(core.edit::<CallbackModel>(id, |state, _| state.bytes = bytes)?)
+        })
+    }
+}
+
+/// Copies the aux of an entity that the server steps.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_server_aux(
+    server: *const InphaseServer,
+    id: InphaseEntityId,
+    aux: *mut c_void,
+    aux_size: usize,
+) -> InphaseStatus {
+    let id = EntityId::from_bits(id);
+    unsafe {
+        server::with_core(server, |core| {
+            give_aux(core.state::<CallbackModel>(id)?, core.aux::<CallbackModel>(id)?, aux, aux_size)
         })
     }
 }
@@ -141,6 +189,13 @@ unsafe fn read_struct(pointer: *const c_void, size: usize, expected: usize, name
 unsafe fn give_state(state: &PlainState, target: *mut c_void, size: usize) -> Outcome {
     check_size(size, state.bytes.len(), "state")?;
     unsafe { give_array(&state.bytes, target.cast(), size, &mut 0) }
+}
+
+unsafe fn give_aux(state: &PlainState, aux: &[u8], target: *mut c_void, size: usize) -> Outcome {
+    check_size(size, state.aux_size, "aux")?;
+    let mut whole = aux.to_vec();
+    whole.resize(size, 0);
+    unsafe { give_array(&whole, target.cast(), size, &mut 0) }
 }
 
 fn check_size(size: usize, expected: usize, name: &str) -> Outcome {

@@ -26,10 +26,12 @@ pub struct InphaseStep {
     pub entity: InphaseEntityId,
     /// The tick that this step ends at, or ends within.
     pub tick: i64,
-    /// The player's own input is missing. The last one is repeated for half a second, and then it is all zeros.
+    /// The player's own input is missing, so this one is from the model's `guess_input`.
     pub input_is_guessed: bool,
     /// If it is guessed, the time since the last real input.
     pub input_age_s: f64,
+    /// The entity's aux struct. A change holds from this step on, and is predicted like one to the state.
+    pub aux: *mut c_void,
     /// Private to the library.
     pub context: *mut c_void,
 }
@@ -76,7 +78,11 @@ pub unsafe extern "C" fn inphase_step_mark_teleport(step: *const InphaseStep) ->
     }
 }
 
-pub(super) fn lend(step: &mut Step<'_, CallbackModel>, callback: impl FnOnce(*const InphaseStep)) {
+pub(super) fn lend(
+    step: &mut Step<'_, CallbackModel>,
+    aux: *mut c_void,
+    callback: impl FnOnce(*const InphaseStep),
+) {
     callback(&InphaseStep {
         size: size_of::<InphaseStep>(),
         seconds: step.seconds(),
@@ -84,6 +90,7 @@ pub(super) fn lend(step: &mut Step<'_, CallbackModel>, callback: impl FnOnce(*co
         tick: step.tick().number(),
         input_is_guessed: step.input_age().is_some(),
         input_age_s: step.input_age().unwrap_or_default().as_secs_f64(),
+        aux,
         context: std::ptr::from_mut(step).cast(),
     });
 }

@@ -15,14 +15,16 @@ use crate::status::{InphaseStatus, Outcome};
 use crate::transport::{InphaseTransmit, Session, give_transmit};
 
 /// Makes a server for your own transport, which must also encrypt and admit. It opens no socket and reads no clock.
-/// `config` may be NULL for the defaults.
+/// `config` may be NULL for the defaults. Setting its identity, admission or idle time-out is an error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn inphase_server_create(
     schema: *const InphaseSchema,
     config: *const InphaseServerConfig,
     server: *mut *mut InphaseServer,
 ) -> InphaseStatus {
-    unsafe { create(server, || Ok(ServerSide::new(Session::Bare(growable::read(config)?.core(schema)?)))) }
+    unsafe {
+        create(server, || Ok(ServerSide::new(Session::Bare(growable::read(config)?.bare_core(schema)?))))
+    }
 }
 
 /// Says that your transport has a new connection, and names it.

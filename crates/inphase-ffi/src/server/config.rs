@@ -6,7 +6,7 @@ use std::ptr::null;
 use inphase::{AuthorityPolicy, Server, ServerConfig};
 use inphase_quic::{Admission, Identity, ServerOptions, TokenKey};
 
-use crate::args::{duration, optional_text, text, unless_infinite};
+use crate::args::{duration, optional_text, refuse_unused, text, unless_infinite};
 use crate::growable::{self, Config};
 use crate::schema::{InphaseSchema, read_schema};
 use crate::status::{Failure, InphaseStatus, Outcome, guard};
@@ -26,6 +26,8 @@ pub struct InphaseServerConfig {
     pub private_key_file: *const c_char,
     /// Admits the bearers of tokens signed with the key in this file, or NULL.
     pub token_key_file: *const c_char,
+    /// Admits only tokens whose `aud` claim names this. With NULL, only those that have no such claim.
+    pub audience: *const c_char,
     /// Admits anyone who can reach the socket.
     pub open: bool,
     /// Your game answers each request for authority. By default the first to ask gets a claimable entity.
@@ -44,6 +46,8 @@ pub struct InphaseServerConfig {
     pub max_clients: usize,
     /// Default 64.
     pub max_entities_per_client: usize,
+    /// The most entities that clients have spawned and none controls. Past it the oldest go. Default 8,192.
+    pub max_abandoned_entities: usize,
     /// A client's datagrams past this rate are dropped. Default 1,000.
     pub max_client_datagrams_per_s: f64,
     /// A client whose messages pass this rate is disconnected. Default 500.
@@ -74,6 +78,7 @@ impl Default for InphaseServerConfig {
             certificate_file: null(),
             private_key_file: null(),
             token_key_file: null(),
+            audience: null(),
             open: false,
             game_decides_authority: false,
             idle_timeout_s: ServerOptions::default().idle_timeout.as_secs_f64(),
@@ -83,6 +88,7 @@ impl Default for InphaseServerConfig {
             interest_range_m: f64::INFINITY,
             max_clients: from.max_clients,
             max_entities_per_client: from.max_entities_per_client,
+            max_abandoned_entities: from.max_abandoned_entities,
             max_client_datagrams_per_s: from.max_client_datagrams_per_s,
             max_client_messages_per_s: from.max_client_messages_per_s,
             max_client_message_bytes_per_s: from.max_client_message_bytes_per_s,
@@ -102,18 +108,49 @@ impl InphaseServerConfig {
         to.interest_range_m = unless_infinite(self.interest_range_m);
         to.max_clients = self.max_clients;
         to.max_entities_per_client = self.max_entities_per_client;
+        to.max_abandoned_entities = self.max_abandoned_entities;
         to.max_client_datagrams_per_s = self.max_client_datagrams_per_s;
         to.max_client_messages_per_s = self.max_client_messages_per_s;
         to.max_client_message_bytes_per_s = self.max_client_message_bytes_per_s;
         Ok(Server::new(unsafe { read_schema(schema) }?, to)?)
     }
 
+    /// For the program's own transport. Ignoring a key there would leave a server open that was meant to be guarded.
+    pub(super) unsafe fn bare_core(&self, schema: *const InphaseSchema) -> Outcome<Server> {
+        let settings = [
+            ("identity_file", !self.identity_file.is_null()),
+            ("certificate_file", !self.certificate_file.is_null()),
+            ("private_key_file", !self.private_key_file.is_null()),
+            ("token_key_file", !self.token_key_file.is_null()),
+            ("audience", !self.audience.is_null()),
+            ("open", self.open),
+            ("idle_timeout_s", self.idle_timeout_s != Self::default().idle_timeout_s),
+        ];
+        refuse_unused(&settings, "with your own transport")?;
+        unsafe { self.core(schema) }
+    }
+
     pub(super) unsafe fn options(&self) -> Outcome<ServerOptions> {
+        if self.token_key_file.is_null() {
+            refuse_unused(&[("audience", !self.audience.is_null())], "without token_key_file")?;
+        }
+        if self.certificate_file.is_null() {
+            refuse_unused(
+                &[("private_key_file", !self.private_key_file.is_null())],
+                "without certificate_file",
+            )?;
+        }
         let mut to = ServerOptions::default();
         to.idle_timeout = duration(self.idle_timeout_s, "idle_timeout_s")?;
         to.admission = match (unsafe { optional_text(self.token_key_file, "token_key_file") }?, self.open) {
             (Some(_), true) => return Err(Failure::invalid("set token_key_file or open, not both")),
-            (Some(file), false) => Admission::Token(TokenKey::from_file(file)?),
+            (Some(file), false) => {
+                let key = TokenKey::from_file(file)?;
+                Admission::Token(match unsafe { optional_text(self.audience, "audience") }? {
+                    Some(audience) => key.with_audience(audience),
+                    None => key,
+                })
+            }
             (None, true) => Admission::Open,
             (None, false) => Admission::LoopbackOnly,
         };

@@ -3,12 +3,12 @@
 use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 
-use inphase::model::CuePolicy;
 use inphase::{Authority, ClientId, EntityId};
 
 use super::{InphaseServer, with_core};
 use crate::args::{self, choose, give, required, text};
 use crate::basics::{InphaseAuthority, InphaseClientId, InphaseEntityId};
+use crate::cue::{InphaseCuePolicy, read_policy};
 use crate::motion::{InphaseMotion, InphaseVec3, read_motion};
 use crate::status::InphaseStatus;
 
@@ -102,11 +102,12 @@ pub unsafe extern "C" fn inphase_server_raise_cue(
     id: InphaseEntityId,
     bytes: *const c_void,
     length: usize,
+    policy: InphaseCuePolicy,
 ) -> InphaseStatus {
     let id = EntityId::from_bits(id);
     unsafe {
         with_core(server, |core| {
-            Ok(core.raise_cue(id, args::bytes(bytes, length, "bytes")?, CuePolicy::EVERYONE)?)
+            Ok(core.raise_cue(id, args::bytes(bytes, length, "bytes")?, read_policy(policy)?)?)
         })
     }
 }
