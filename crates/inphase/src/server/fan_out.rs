@@ -39,6 +39,8 @@ pub(super) struct Schedule {
     relay_packets: Allowance,
     /// A running mean, to tell beforehand whether a batch will fit the budget.
     bytes_per_state: f64,
+    /// Some of its entities may have a priority, which being sent must clear.
+    has_ranked: bool,
 }
 
 /// The batch being sent. One client's is finished before the next is begun.
@@ -46,7 +48,7 @@ pub(super) struct Schedule {
 pub(super) struct Batch {
     pub client: Option<ClientId>,
     /// The first slot that has not had its turn.
-    next_slot: usize,
+    next_slot: u32,
     /// The slots with news, while they are ranked.
     slots: Vec<u32>,
     /// Nothing was held back for lack of budget.
@@ -63,6 +65,7 @@ impl Schedule {
             occasion: None,
             relay_packets: Allowance::new(relay_packets_per_s, burst),
             bytes_per_state: 16.0,
+has_ranked: false,
         }
     }
 }
@@ -144,42 +147,40 @@ impl Server {
         batch.body.sent = self.timebase.shared(now);
         let complete_flag = batch.body.write(&mut batch.packet);
 
-        let (bits_before, mut states) = (batch.packet.bit_len(), 0);
-        let (outbox, logs, grids) =
-            (&mut peer.link.outbox, &mut self.world.logs[..], &self.catalog.grids[..]);
-        while let Some(sighting) = peer.sightings.get_mut(batch.next_slot) {
+        let bits_before = batch.packet.bit_len();
+        let (outbox, logs, grids) = (&mut peer.link.outbox, &mut self.world.logs[..], &self.catalog.grids[..]);
+        let writes_runs = batch.complete && !peer.schedule.has_ranked;
+        while let Some(sighting) = peer.sightings.get_mut(batch.next_slot as usize) {
             let slot = batch.next_slot;
             batch.next_slot += 1;
-            let Some(sighting) = sighting.as_mut().filter(|each| each.wants_states()) else { continue };
-            let (log, start) = (&mut logs[sighting.index as usize], batch.packet.bit_len());
-            if !((batch.complete || sighting.is_chosen) && outbox.has_news(slot as u32, log)) {
+            let is_due = |each: &&mut Sighting| each.wants_states() && (batch.complete || each.is_chosen);
+            let Some(sighting) = sighting.as_mut().filter(is_due) else { continue };
+            let log = &mut logs[sighting.index as usize];
+            if !outbox.has_news(slot, log) {
                 continue;
             }
-            if !outbox.write(&mut batch.packet, slot as u32, log, sighting.viewing.detail, grids) {
+            let Some(bits) = outbox.write(&mut batch.packet, slot, log, sighting.viewing.detail, grids) else {
                 (batch.client, batch.next_slot) = (Some(client), slot);
                 break;
-            }
-            states += 1;
+            };
             (sighting.priority, sighting.is_chosen) = (0.0, false);
             if let Some(tapped) = &mut self.tapped {
-                let (entity, bits) = (log.newest().entity, batch.packet.bit_len() - start);
-                tapped.tap.observe(self.clock, Observation::StateBits { entity, bits });
-            } else if batch.complete {
-                let plain = peer.sightings[slot + 1..].iter().map_while(|sighting| {
-                    let sighting =
-                        sighting.as_ref().filter(|each| each.wants_states() && each.priority == 0.0)?;
-                    Some((sighting.index as usize, sighting.viewing.detail))
+                tapped.tap.observe(self.clock, Observation::StateBits { entity: log.newest().entity, bits });
+            } else if writes_runs {
+                let wanted = peer.sightings[batch.next_slot as usize..].iter().map_while(|sighting| {
+                    sighting.as_ref().filter(|each| each.wants_states()).map(|each| (each.index, each.viewing.detail))
                 });
-                let run = outbox.write_run(&mut batch.packet, logs, plain);
-                (states, batch.next_slot) = (states + run as u32, batch.next_slot + run);
+                batch.next_slot += outbox.write_run(&mut batch.packet, logs, wanted);
             }
         }
+        let states = outbox.records_in_packet();
         if states > 0 {
-            let bytes_per_state = (batch.packet.bit_len() - bits_before) as f64 / 8.0 / f64::from(states);
+            let bytes_per_state = (batch.packet.bit_len() - bits_before) as f64 / 8.0 / states as f64;
             peer.schedule.bytes_per_state += (bytes_per_state.max(1.0) - peer.schedule.bytes_per_state) / 4.0;
         }
         if batch.complete && batch.client.is_none() {
             batch.packet.set_bit(complete_flag);
+            peer.schedule.has_ranked = false;
         }
         peer.link.seal(number, &batch.packet, &mut batch.datagram, now);
         let bytes = batch.datagram.len();
@@ -198,6 +199,7 @@ fn choose_most_urgent(
     catalog: &Catalog,
     positions: &[Vec3],
 ) {
+    peer.schedule.has_ranked = true;
     for &slot in slots.iter() {
         let Some(sighting) = &mut peer.sightings[slot as usize] else { continue };
         let log = &world.logs[sighting.index as usize];

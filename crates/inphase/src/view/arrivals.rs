@@ -25,6 +25,8 @@ const BYGONE_S: f64 = 0.25;
 /// A bad period is about one in twelve. Waiting out rarer ones costs more delay than they cost in error.
 const BAD_QUANTILE: f64 = 0.92;
 const MAX_BAD_PERIODS: usize = (MAX_PERIODS as f64 * (1.0 - BAD_QUANTILE)) as usize + 2;
+/// A bad period counts at once. That one has been forgotten can wait this many, which saves reading them all.
+const PERIODS_PER_RANKING: u32 = 6;
 /// The gain of RFC 3550's jitter estimate.
 const JITTER_GAIN: f64 = 1.0 / 16.0;
 
@@ -67,6 +69,9 @@ pub(super) struct Arrivals {
     periods: VecDeque<Period>,
     /// The length of them all.
     remembered_s: f64,
+    /// The worst age in a bad period, and in the worst.
+    high: (f64, f64),
+    periods_since_ranking: u32,
     current: Period,
     arrived_since_frame: bool,
     last_transit_s: Option<f64>,
@@ -78,6 +83,8 @@ impl Default for Arrivals {
         Self {
             periods: VecDeque::new(),
             remembered_s: 0.0,
+            high: (f64::MIN, f64::MIN),
+ periods_since_ranking: 0,
             current: Period::EMPTY,
             arrived_since_frame: false,
             last_transit_s: None,
@@ -92,9 +99,9 @@ impl Arrivals {
     pub fn note_state(&mut self, time: SharedTime, arrived: SharedTime, was_confirmed: bool) {
         let transit_s = arrived.secs_since(time);
         if let Some(last_s) = self.last_transit_s.replace(transit_s) {
-            self.jitter_s += ((transit_s - last_s).abs().min(1.0) - self.jitter_s) * JITTER_GAIN;
+            self.jitter_s += (lesser((transit_s - last_s).abs(), 1.0) - self.jitter_s) * JITTER_GAIN;
         }
-        self.current.least_age_s = self.current.least_age_s.min(transit_s);
+        self.current.least_age_s = lesser(self.current.least_age_s, transit_s);
         if !was_confirmed {
             self.note_confirmation();
         }
@@ -106,18 +113,18 @@ impl Arrivals {
         self.arrived_since_frame = true;
     }
 
-    /// Notes the newest state's age at a frame. Returns a new summary a few times a second.
-    #[inline]
-    pub fn note_frame(&mut self, age_s: f64, frame_s: f64) -> Option<Ages> {
+    /// Notes the newest state's age at a frame. Returns true a few times a second, when it is time to
+    /// [end the period](Self::end_period).
+    #[inline(always)]
+    pub fn note_frame(&mut self, age_s: f64, frame_s: f64) -> bool {
         let current = &mut self.current;
         current.length_s += frame_s;
         current.frames = current.frames.saturating_add(1);
-        current.least_age_s = current.least_age_s.min(age_s);
-        current.worst_age_s = current.worst_age_s.max(age_s);
-        let ended = std::mem::take(&mut self.arrived_since_frame)
+        current.least_age_s = lesser(current.least_age_s, age_s);
+        current.worst_age_s = greater(current.worst_age_s, age_s);
+        std::mem::take(&mut self.arrived_since_frame)
             && current.length_s >= PERIOD_S
-            && current.frames >= MIN_PERIOD_FRAMES;
-        ended.then(|| self.end_period())
+            && current.frames >= MIN_PERIOD_FRAMES
     }
 
     /// Arrivals a second, counting any silence up to now.
@@ -129,7 +136,7 @@ impl Arrivals {
         if length_s > 0.0 { count / length_s } else { 0.0 }
     }
 
-    fn end_period(&mut self) -> Ages {
+    pub fn end_period(&mut self) -> Ages {
         let ended = std::mem::replace(&mut self.current, Period::EMPTY);
         self.remembered_s += ended.length_s;
         while let Some(oldest) = self.periods.back()
@@ -142,26 +149,34 @@ impl Arrivals {
         }
         self.periods.push_front(ended);
 
-        let (mut recent, mut count) = ([0.0; MAX_RECENT_PERIODS], 0);
-        let (mut least_s, mut recent_worst_s) = (f64::MAX, f64::MIN);
-        for (worst_s, period) in recent.iter_mut().zip(self.recent()) {
-            (*worst_s, count) = (period.worst_age_s, count + 1);
-            (least_s, recent_worst_s) = (least_s.min(period.least_age_s), recent_worst_s.max(*worst_s));
+        let (mut recent, mut count, mut sum) = ([f64::MAX; MAX_RECENT_PERIODS], 0, Period::EMPTY);
+        for period in self.recent().take(MAX_RECENT_PERIODS) {
+            // Sorts it in, with no branch to mispredict.
+            let mut age_s = period.worst_age_s;
+            for place in &mut recent {
+                (*place, age_s) = (lesser(age_s, *place), greater(age_s, *place));
+            }
+            sum.least_age_s = lesser(sum.least_age_s, period.least_age_s);
+            sum.arrivals = sum.arrivals.saturating_add(period.arrivals);
+            (sum.length_s, count) = (sum.length_s + period.length_s, count + 1);
         }
-        let usual_s = *recent[..count].select_nth_unstable_by((count - 1) / 2, f64::total_cmp).1;
+        let (least_s, usual_s, recent_worst_s) = (sum.least_age_s, recent[(count - 1) / 2], recent[count - 1]);
 
-        let mut high = self.bad_and_worst_s();
-        if high.1 > recent_worst_s + BYGONE_S {
+        self.periods_since_ranking += 1;
+        if ended.worst_age_s > self.high.0 || self.periods_since_ranking >= PERIODS_PER_RANKING {
+            self.rank();
+        }
+        if self.high.1 > recent_worst_s + BYGONE_S {
             self.periods.retain(|period| period.least_age_s <= recent_worst_s + BYGONE_S);
             self.remembered_s = self.periods.iter().map(|period| period.length_s).sum();
-            high = self.bad_and_worst_s();
+            self.rank();
         }
         Ages {
             least_s,
             usual_s,
-            bad_s: high.0.max(usual_s),
-            worst_s: high.1,
-            interval_s: 1.0 / self.rate_hz(),
+            bad_s: self.high.0.max(usual_s),
+            worst_s: self.high.1,
+            interval_s: sum.length_s / f64::from(sum.arrivals),
         }
     }
 
@@ -175,18 +190,18 @@ impl Arrivals {
     }
 
     /// Keeps only the few highest ages, which is far cheaper than ranking them all.
-    fn bad_and_worst_s(&self) -> (f64, f64) {
+    fn rank(&mut self) {
         let last = self.periods.len() - 1;
         let bad = last - (last as f64 * BAD_QUANTILE) as usize;
         let mut highest = [f64::MIN; MAX_BAD_PERIODS];
         for mut age_s in self.periods.iter().map(|period| period.worst_age_s) {
             if age_s > highest[bad] {
                 for place in highest[..=bad].iter_mut() {
-                    (*place, age_s) = if age_s > *place { (age_s, *place) } else { (*place, age_s) };
+                    (*place, age_s) = (greater(age_s, *place), lesser(age_s, *place));
                 }
             }
         }
-        (highest[bad], highest[0])
+        (self.high, self.periods_since_ranking) = ((highest[bad], highest[0]), 0);
     }
 }
 
@@ -196,4 +211,15 @@ impl Ages {
         let usual_s = age_s + interval_s;
         Self { least_s: age_s, usual_s, bad_s: usual_s, worst_s: usual_s, interval_s }
     }
+}
+
+/// One instruction, where `f64::min` takes six to deal with a NaN that no age is.
+#[inline(always)]
+fn lesser(one: f64, other: f64) -> f64 {
+    if one < other { one } else { other }
+}
+
+#[inline(always)]
+fn greater(one: f64, other: f64) -> f64 {
+    if one > other { one } else { other }
 }

@@ -3,14 +3,17 @@
 //! Most viewers have acknowledged one of a few states, so each encoding is made once and copied to all of them.
 
 use std::collections::VecDeque;
+use std::num::NonZeroU8;
 
 use super::bits::{BitWriter, CHUNK_BITS};
 use super::delta;
 use super::grid::Grid;
-use super::state::{Detail, State};
+use super::state::{BLANK, Detail, State};
 
 /// Baselines are this many states old at most: a round trip of half a second at 60 Hz.
 const CAPACITY: usize = 32;
+/// Enough for the baselines of round trips from nothing to a quarter of a second at 30 Hz.
+const PLACES: usize = 8;
 
 /// One state of a log at one detail.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,12 +24,11 @@ pub(super) struct Version {
 
 /// All that decides the bits of the newest state: its detail, and its baseline's age and detail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Recipe(u8);
+pub(super) struct Recipe(NonZeroU8);
 
 /// The newest state, coded against one baseline.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Encoding {
-    recipe: Recipe,
     /// Whole send intervals since the baseline.
     pub intervals: u16,
     pub bits: u16,
@@ -35,20 +37,30 @@ pub(super) struct Encoding {
     pub first_chunk: u128,
 }
 
+/// A crowded server reads a log for every viewer, seldom from the cache. So the fields that it needs come first, and
+/// the commonest encodings share their pair of cache lines.
 #[derive(Debug)]
+#[repr(C, align(128))]
 pub(crate) struct StateLog {
     newest_number: u32,
-    /// The last one made is kept at hand, since the next viewer is likely to want the same.
-    encoding: Option<Encoding>,
-    /// At most one for each recipe, which bounds them.
-    other_encodings: Vec<Encoding>,
+    state_count: u8,
+    /// Of each of `encodings`, if that is of the newest state.
+    recipes: [Option<Recipe>; PLACES],
+    /// Whether a viewer has been sent each.
+    used: [bool; PLACES],
+    /// The recipes that were used for the state before.
+    likely: [Option<Recipe>; PLACES],
+    /// Each at its recipe's [place](Recipe::place).
+    encodings: [Encoding; PLACES],
+    /// Those whose place was taken. At most one for each recipe, which bounds them.
+    other_encodings: Vec<(Recipe, Encoding)>,
     chunks: Vec<u128>,
     states: VecDeque<State>,
 }
 
 /// Working copies for encoding, kept to avoid allocation.
 #[derive(Debug)]
-pub(super) struct Scratch {
+pub(crate) struct Scratch {
     state: State,
     baseline: State,
     bits: BitWriter,
@@ -64,25 +76,40 @@ impl Recipe {
     const FINE: u8 = 1;
     const FINE_BASELINE: u8 = 2;
     const AGE_SHIFT: u32 = 2;
-    const NO_BASELINE: u8 = (CAPACITY as u8) << Self::AGE_SHIFT;
+    const HAS_BASELINE: NonZeroU8 = NonZeroU8::new((CAPACITY as u8) << Self::AGE_SHIFT).unwrap();
+    /// An age means nothing without a baseline, so any will do.
+    const NO_BASELINE: NonZeroU8 = NonZeroU8::new(1 << Self::AGE_SHIFT).unwrap();
 
-    #[inline]
-    pub fn has_baseline(self) -> bool {
-        self.0 < Self::NO_BASELINE
+    /// How many states older the baseline is.
+    #[inline(always)]
+    pub fn age(self) -> Option<usize> {
+        self.0.get().checked_sub(Self::HAS_BASELINE.get()).map(|bits| usize::from(bits >> Self::AGE_SHIFT))
+    }
+
+    /// Young baselines come first, and fine states are half-way round from coarse ones.
+    #[inline(always)]
+    fn place(self) -> usize {
+        let bits = usize::from(self.0.get());
+        ((bits >> Self::AGE_SHIFT) + PLACES - 1 + (bits & usize::from(Self::FINE)) * PLACES / 2) % PLACES
     }
 
     fn detail(self, bit: u8) -> Detail {
-        if self.0 & bit == 0 { Detail::Coarse } else { Detail::Fine }
+        if self.0.get() & bit == 0 { Detail::Coarse } else { Detail::Fine }
     }
 }
 
 impl StateLog {
     pub fn new(first: State) -> Self {
+        let unmade = Encoding { intervals: 0, bits: 0, rest: 0, first_chunk: 0 };
         Self {
             newest_number: 0,
-            encoding: None,
-            other_encodings: Vec::new(),
+            state_count: 1,
+            recipes: [None; PLACES],
+            used: [false; PLACES],
+            likely: [None; PLACES],
             chunks: Vec::new(),
+            encodings: [unmade; PLACES],
+            other_encodings: Vec::new(),
             states: VecDeque::from([first]),
         }
     }
@@ -90,10 +117,19 @@ impl StateLog {
     pub fn push(&mut self, state: &State) {
         let recycled = if self.states.len() == CAPACITY { self.states.pop_front() } else { None };
         self.states.push_back_mut(recycled.unwrap_or(State::BLANK)).copy_from(state);
-        self.newest_number = self.newest_number.wrapping_add(1);
-        self.encoding = None;
+        (self.newest_number, self.state_count) =
+            (self.newest_number.wrapping_add(1), self.states.len() as u8);
+        self.likely = std::array::from_fn(|place| self.recipes[place].filter(|_| self.used[place]));
+        (self.recipes, self.used) = Default::default();
         self.other_encodings.clear();
         self.chunks.clear();
+    }
+
+    /// Codes the newest state as viewers needed the one before, while it is still in the cache.
+    pub fn encode_ahead(&mut self, grids: &[Grid], scratch: &mut Scratch) {
+        for recipe in std::mem::take(&mut self.likely).into_iter().flatten() {
+            self.make(recipe, grids, scratch);
+        }
     }
 
     pub fn newest(&self) -> &State {
@@ -115,41 +151,45 @@ impl StateLog {
     }
 
     /// It has no baseline if the log no longer holds that one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn recipe(&self, detail: Detail, baseline: Option<Version>) -> Recipe {
         let bit = |detail: Detail, bit: u8| if detail == Detail::Fine { bit } else { 0 };
         let against = match baseline.map(|held| (self.newest_number.wrapping_sub(held.number), held.detail)) {
-            Some((age, detail)) if (age as usize) < self.states.len() => {
-                (age as u8) << Recipe::AGE_SHIFT | bit(detail, Recipe::FINE_BASELINE)
+            Some((age, detail)) if age < self.state_count.into() => {
+                Recipe::HAS_BASELINE | (age as u8) << Recipe::AGE_SHIFT | bit(detail, Recipe::FINE_BASELINE)
             }
             _ => Recipe::NO_BASELINE,
         };
         Recipe(against | bit(detail, Recipe::FINE))
     }
 
-    #[inline]
-    pub(super) fn encoding(&mut self, recipe: Recipe, grids: &[Grid], scratch: &mut Scratch) -> Encoding {
-        self.made(recipe).copied().unwrap_or_else(|| self.encode(recipe, grids, scratch))
-    }
-
+    /// The encoding, if it is at hand.
     #[inline(always)]
-    pub(super) fn made(&self, recipe: Recipe) -> Option<&Encoding> {
-        match &self.encoding {
-            Some(made) if made.recipe == recipe => Some(made),
-            _ => self.other_encodings.iter().find(|made| made.recipe == recipe),
-        }
+    pub(super) fn made(&mut self, recipe: Recipe) -> Option<&Encoding> {
+        let place = recipe.place();
+        self.used[place] = true;
+        (self.recipes[place] == Some(recipe)).then(|| &self.encodings[place])
     }
 
-    /// Writes one of this log's encodings.
-    #[inline]
-    pub(super) fn write(&self, encoding: &Encoding, packet: &mut BitWriter) {
-        let (mut left, mut next) = (usize::from(encoding.bits), usize::from(encoding.rest));
-        packet.push(encoding.first_chunk, left.min(CHUNK_BITS));
-        while left > CHUNK_BITS {
-            left -= CHUNK_BITS;
-            packet.push(self.chunks[next], left.min(CHUNK_BITS));
-            next += 1;
+    /// The encoding, and its chunks after the first.
+    pub(super) fn encoding(&mut self, recipe: Recipe, grids: &[Grid], scratch: &mut Scratch) -> (Encoding, &[u128]) {
+        if self.made(recipe).is_none() {
+            self.make(recipe, grids, scratch);
         }
+        let encoding = self.encodings[recipe.place()];
+        (encoding, &self.chunks[encoding.rest.into()..][..usize::from(encoding.bits - 1) / CHUNK_BITS])
+    }
+
+    fn make(&mut self, recipe: Recipe, grids: &[Grid], scratch: &mut Scratch) {
+        let encoding = match self.other_encodings.iter().position(|(other, _)| *other == recipe) {
+            Some(index) => self.other_encodings.swap_remove(index).1,
+            None => self.encode(recipe, grids, scratch),
+        };
+        let place = recipe.place();
+        if let Some(displaced) = self.recipes[place].replace(recipe) {
+            self.other_encodings.push((displaced, self.encodings[place]));
+        }
+        self.encodings[place] = encoding;
     }
 
     fn aged(&self, age: usize) -> Option<&State> {
@@ -162,7 +202,7 @@ impl StateLog {
         let grid = &grids[usize::from(self.newest().kind)];
         state.copy_from(self.newest());
         grid.reduce(state, recipe.detail(Recipe::FINE));
-        let baseline = self.aged((recipe.0 >> Recipe::AGE_SHIFT).into()).map(|held| {
+        let baseline = recipe.age().and_then(|age| self.aged(age)).map(|held| {
             baseline.copy_from(held);
             grid.reduce(baseline, recipe.detail(Recipe::FINE_BASELINE));
             &*baseline
@@ -170,16 +210,13 @@ impl StateLog {
         let intervals = baseline.map_or(0, |baseline| grid.intervals_between(baseline, state));
         bits.clear();
         bits.write(|bits| {
-            let blank = State::BLANK;
             delta::identity(bits, state, baseline)?;
-            delta::motion(bits, state, baseline.unwrap_or(&blank), intervals, grid)?;
-            delta::signals(bits, state, baseline.unwrap_or(&blank), grid)
+            delta::motion(bits, state, baseline.unwrap_or(&BLANK), intervals, grid)?;
+            delta::signals(bits, state, baseline.unwrap_or(&BLANK), grid)
         });
         let (mut chunks, rest) = (bits.chunks(), self.chunks.len() as u16);
         let first_chunk = chunks.next().unwrap_or_default();
         self.chunks.extend(chunks);
-        let encoding = Encoding { recipe, intervals, bits: bits.bit_len() as u16, rest, first_chunk };
-        self.other_encodings.extend(self.encoding.replace(encoding));
-        encoding
+        Encoding { intervals, bits: bits.bit_len() as u16, rest, first_chunk }
     }
 }

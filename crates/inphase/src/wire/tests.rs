@@ -98,8 +98,9 @@ fn run(weather: impl Iterator<Item = Weather>) -> (usize, usize) {
         log.push(&state(step, entity));
         let (detail, mut expected) = (if fine { Detail::Fine } else { Detail::Coarse }, log.newest().clone());
         grid().reduce(&mut expected, detail);
-        let bytes =
-            sender.send(now, |outbox, packet| assert!(outbox.write(packet, slot, &mut log, detail, &grids)));
+        let bytes = sender.send(now, |outbox, packet| {
+            assert!(outbox.write(packet, slot, &mut log, detail, &grids) > Some(0))
+        });
         bytes_sent += bytes.len();
         for delay in delays {
             in_flight.entry(step + delay).or_default().push((bytes.clone(), expected.clone()));
@@ -175,7 +176,6 @@ proptest! {
         let slot = sender.outbox.open(&log);
         let mut bytes = sender.send(LocalTime::ZERO, |outbox, packet| {
             outbox.write(packet, slot, &mut log, Detail::Fine, &[grid()]);
-        });
         for (index, byte) in flips {
             let length = bytes.len();
             bytes[index % length] = byte;

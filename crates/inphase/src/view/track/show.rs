@@ -4,7 +4,6 @@ use super::Track;
 use crate::motion::{Body, SignalRange};
 use crate::time::SharedTime;
 use crate::view::path::Point;
-use crate::view::timing::Known;
 use crate::view::{Lead, Playhead, Shown, TrackStats};
 
 impl Track {
@@ -12,8 +11,17 @@ impl Track {
     ///
     /// It is `None` until the view reaches the time of the first state.
     pub fn sample(&mut self, now: SharedTime) -> Option<Shown> {
-        self.plan(now, 0.0);
-        self.show(Lead::Own)
+        self.plan_and_show(now, 0.0, Lead::Own)
+    }
+
+    pub(crate) fn plan_and_show(
+        &mut self,
+        now: SharedTime,
+        common_offset_s: f64,
+        lead: Lead,
+    ) -> Option<Shown> {
+        self.plan(now, common_offset_s);
+        self.show(lead)
     }
 
     /// The best estimate for any instant, without smoothing: what a simulation, such as a rope, should read.
@@ -72,29 +80,48 @@ impl Track {
 
     /// The first half of [`sample`](Self::sample): decides what delay this entity wants in the frame at `now`.
     /// `common_offset_s` is the time offset that all of a viewer's entities have.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn plan(&mut self, now: SharedTime, common_offset_s: f64) {
         let offset_s = common_offset_s + self.own_offset_s();
         let Some(valid_through) = self.path.history.known_through() else { return };
-        let known = Known {
-            valid_through,
-            send_interval_s: self.send_interval_s,
-            bridgeable_s: || self.path.bridgeable_s(self.settings.bridging_error_m),
-        };
-        self.timing.plan(now, known, offset_s, &self.settings);
+        if self.timing.begin_frame(now, valid_through, self.send_interval_s, offset_s) {
+            self.timing.reconsider(self.path.bridgeable_s(self.settings.bridging_error_m), &self.settings);
+        }
     }
 
-    /// The second half: picks the instant and shows it. An author's own entity follows no lead.
-    #[inline]
+    /// The second half: picks the instant and shows it.
     pub(crate) fn show(&mut self, lead: Lead) -> Option<Shown> {
+        let time = self.advance(lead)?;
+        self.show_plainly(time).or_else(|| self.show_fully(time))
+    }
+
+    /// Moves on to this frame's instant. An author's own entity follows no lead.
+    #[inline(always)]
+    pub(crate) fn advance(&mut self, lead: Lead) -> Option<SharedTime> {
         let lead = if self.is_authored() { Lead::Own } else { lead };
         let (running, last) = (self.timing.running.as_mut()?, &self.last);
-        let time = running.advance(lead, || last.as_ref().map_or(0.0, |last| last.body.velocity.length()));
-        let frame_s = running.frame_s;
-        self.show_instant(time, frame_s)
+        Some(running.advance(lead, || last.as_ref().map_or(0.0, |last| last.body.velocity.length())))
     }
 
+    /// Shows the frame if that takes no more than following a curve, as for most frames of most entities.
     #[inline(always)]
+    pub(crate) fn show_plainly(&mut self, time: SharedTime) -> Option<Shown> {
+        let teleports = self.last.as_ref().filter(|_| !self.revised && !self.smoother.is_active())?.teleports;
+        self.path.history.leg_at(time).filter(|leg| leg.teleports == teleports)?;
+        if !self.signals.is_empty() {
+            self.blend_signals(time);
+        }
+        let (last, leg) = (self.last.as_mut()?, self.path.history.leg()?);
+        let point = Point::on_leg(leg, time);
+        *last = point;
+        Some(point.shown_as(point.body))
+    }
+
+    pub(crate) fn show_fully(&mut self, time: SharedTime) -> Option<Shown> {
+        self.show_instant(time, self.timing.running.as_ref()?.frame_s)
+    }
+
+    #[inline(never)]
     pub(super) fn show_instant(&mut self, time: SharedTime, frame_s: f64) -> Option<Shown> {
         if self.last.is_none() && time < self.path.history.oldest()?.snapshot.time {
             return None;
@@ -104,10 +131,10 @@ impl Track {
             self.absorb_revision();
         }
         let teleports = self.last.as_ref().map(|last| last.teleports);
-        match self.path.history.leg_at(time) {
-            Some(leg) => self.last = Some(Point::on_leg(leg, time)),
-            None => self.last = Some(self.path.at(time, &self.settings)?),
-        }
+        self.last = Some(match self.path.history.leg_at(time) {
+            Some(leg) => Point::on_leg(leg, time),
+            None => self.path.at(time, &self.settings)?,
+        });
         self.blend_signals(time);
         let point = self.last.as_ref()?;
         if teleports.is_some_and(|teleports| teleports != point.teleports) {
@@ -148,11 +175,7 @@ impl Track {
         }
     }
 
-    #[inline]
     fn blend_signals(&mut self, time: SharedTime) {
-        if self.signals.is_empty() {
-            return;
-        }
         let (from, to, fraction) = match self.path.history.around(time) {
             (Some(from), Some(to)) => (from, to, from.fraction_towards(to, time)),
             (Some(only), None) | (None, Some(only)) => (only, only, 0.0),
