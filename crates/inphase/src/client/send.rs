@@ -109,7 +109,10 @@ impl Client {
         with_news.sort_unstable();
         for &(slot, entity) in with_news.iter() {
             let Some(tenure) = self.tenures.get_mut(&entity) else { continue };
-            let Some(bits) = outbox.write(packet, slot, &mut tenure.log, Detail::Fine, &self.catalog.grids) else { break };
+            let Some(bits) = outbox.write(packet, slot, &mut tenure.log, Detail::Fine, &self.catalog.grids)
+            else {
+                break;
+            };
             if let Some(tapped) = &mut self.tapped {
                 let now = self.clock.shared_time(now).unwrap_or_default();
                 tapped.tap.observe(now, Observation::StateBits { entity, bits });

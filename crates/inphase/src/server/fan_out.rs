@@ -65,7 +65,7 @@ impl Schedule {
             occasion: None,
             relay_packets: Allowance::new(relay_packets_per_s, burst),
             bytes_per_state: 16.0,
-has_ranked: false,
+            has_ranked: false,
         }
     }
 }
@@ -148,7 +148,8 @@ impl Server {
         let complete_flag = batch.body.write(&mut batch.packet);
 
         let bits_before = batch.packet.bit_len();
-        let (outbox, logs, grids) = (&mut peer.link.outbox, &mut self.world.logs[..], &self.catalog.grids[..]);
+        let (outbox, logs, grids) =
+            (&mut peer.link.outbox, &mut self.world.logs[..], &self.catalog.grids[..]);
         let writes_runs = batch.complete && !peer.schedule.has_ranked;
         while let Some(sighting) = peer.sightings.get_mut(batch.next_slot as usize) {
             let slot = batch.next_slot;
@@ -159,7 +160,8 @@ impl Server {
             if !outbox.has_news(slot, log) {
                 continue;
             }
-            let Some(bits) = outbox.write(&mut batch.packet, slot, log, sighting.viewing.detail, grids) else {
+            let Some(bits) = outbox.write(&mut batch.packet, slot, log, sighting.viewing.detail, grids)
+            else {
                 (batch.client, batch.next_slot) = (Some(client), slot);
                 break;
             };
@@ -168,7 +170,10 @@ impl Server {
                 tapped.tap.observe(self.clock, Observation::StateBits { entity: log.newest().entity, bits });
             } else if writes_runs {
                 let wanted = peer.sightings[batch.next_slot as usize..].iter().map_while(|sighting| {
-                    sighting.as_ref().filter(|each| each.wants_states()).map(|each| (each.index, each.viewing.detail))
+                    sighting
+                        .as_ref()
+                        .filter(|each| each.wants_states())
+                        .map(|each| (each.index, each.viewing.detail))
                 });
                 batch.next_slot += outbox.write_run(&mut batch.packet, logs, wanted);
             }

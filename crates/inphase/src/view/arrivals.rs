@@ -84,7 +84,7 @@ impl Default for Arrivals {
             periods: VecDeque::new(),
             remembered_s: 0.0,
             high: (f64::MIN, f64::MIN),
- periods_since_ranking: 0,
+            periods_since_ranking: 0,
             current: Period::EMPTY,
             arrived_since_frame: false,
             last_transit_s: None,
@@ -160,7 +160,8 @@ impl Arrivals {
             sum.arrivals = sum.arrivals.saturating_add(period.arrivals);
             (sum.length_s, count) = (sum.length_s + period.length_s, count + 1);
         }
-        let (least_s, usual_s, recent_worst_s) = (sum.least_age_s, recent[(count - 1) / 2], recent[count - 1]);
+        let (least_s, usual_s, recent_worst_s) =
+            (sum.least_age_s, recent[(count - 1) / 2], recent[count - 1]);
 
         self.periods_since_ranking += 1;
         if ended.worst_age_s > self.high.0 || self.periods_since_ranking >= PERIODS_PER_RANKING {

@@ -80,7 +80,9 @@ impl History {
     fn find_leg(&mut self, time: SharedTime) {
         let next = self.states.len() - self.count_after(time);
         match (self.states.get(next.wrapping_sub(1)), self.states.get(next)) {
-            (Some(from), Some(to)) if to.snapshot.continues(&from.snapshot) => self.leg = Some(from.leg_to(to)),
+            (Some(from), Some(to)) if to.snapshot.continues(&from.snapshot) => {
+                self.leg = Some(from.leg_to(to))
+            }
             _ => self.leg = None,
         }
     }
@@ -140,7 +142,11 @@ impl History {
             // A ring goes round all of its memory, so doubling would double what passes through the cache.
             self.states.reserve_exact(1 + self.states.len() / 8);
         }
-        let held = self.states.push_back_mut(Held { signals: Vec::new(), valid_through: snapshot.time, snapshot: *snapshot });
+        let held = self.states.push_back_mut(Held {
+            signals: Vec::new(),
+            valid_through: snapshot.time,
+            snapshot: *snapshot,
+        });
         if !values.is_empty() {
             held.signals = self.spare_signals.pop().unwrap_or_default();
             held.signals.extend_from_slice(values);
@@ -206,7 +212,9 @@ impl History {
     }
 
     fn drop_oldest(&mut self) {
-        if let Some(Held { signals, .. }) = self.states.front_mut().filter(|oldest| !oldest.signals.is_empty()) {
+        if let Some(Held { signals, .. }) =
+            self.states.front_mut().filter(|oldest| !oldest.signals.is_empty())
+        {
             signals.clear();
             self.spare_signals.push(std::mem::take(signals));
         }

@@ -61,7 +61,11 @@ pub(super) trait Coder {
 }
 
 #[inline(always)]
-fn any_triple(coder: &mut (impl Coder + ?Sized), values: [i64; 3], order: u32) -> Result<[i64; 3], Malformed> {
+fn any_triple(
+    coder: &mut (impl Coder + ?Sized),
+    values: [i64; 3],
+    order: u32,
+) -> Result<[i64; 3], Malformed> {
     let [x, y, z] = each(|axis| fold_sign(values[axis]));
     let width = u64::BITS - (x | y | z).leading_zeros();
     let width = coder.unary(width >> order)? << order | coder.bits(width.into(), order)? as u32;

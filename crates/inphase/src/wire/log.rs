@@ -172,7 +172,12 @@ impl StateLog {
     }
 
     /// The encoding, and its chunks after the first.
-    pub(super) fn encoding(&mut self, recipe: Recipe, grids: &[Grid], scratch: &mut Scratch) -> (Encoding, &[u128]) {
+    pub(super) fn encoding(
+        &mut self,
+        recipe: Recipe,
+        grids: &[Grid],
+        scratch: &mut Scratch,
+    ) -> (Encoding, &[u128]) {
         if self.made(recipe).is_none() {
             self.make(recipe, grids, scratch);
         }

@@ -97,7 +97,12 @@ impl Slot {
     #[inline(always)]
     fn note_sent(&mut self, slot: u32, number: u32, detail: Detail, intervals: u16) -> InFlight {
         (self.transmissions, self.sent) = (self.transmissions.wrapping_add(1), Some(number));
-        InFlight { slot, transmission: self.transmissions, number, manner: Manner { intervals, detail, is_in_doubt: false } }
+        InFlight {
+            slot,
+            transmission: self.transmissions,
+            number,
+            manner: Manner { intervals, detail, is_in_doubt: false },
+        }
     }
 
     /// What the peer will still hold when the next transmission arrives.
@@ -115,8 +120,7 @@ impl Slot {
             return;
         }
         if fate == Fate::Delivered {
-            self.acknowledged =
-                Some(Acknowledged { transmission, packet, number, manner });
+            self.acknowledged = Some(Acknowledged { transmission, packet, number, manner });
             return;
         }
         self.sent = self.sent.filter(|_| age > 0);
@@ -195,19 +199,18 @@ impl Outbox {
         };
         let more_intervals = i32::from(intervals) - i32::from(intervals_before);
         packet.fill(|bytes, _| {
-            let body_start = Address { gap: index - self.next_slot, baseline, more_intervals }.store(bytes, start);
+            let body_start =
+                Address { gap: index - self.next_slot, baseline, more_intervals }.store(bytes, start);
             for (count, &chunk) in [body.first_chunk].iter().chain(later_chunks).enumerate() {
                 store(bytes, body_start + count * CHUNK_BITS, chunk);
             }
             body_start + bits
         });
-        self.last_case = recipe.age().zip(held).filter(|_| baseline == Baseline::Newest).map(|(age, held)| Case {
-            baseline: held.manner,
-            age: age as u32,
-            recipe,
-            detail,
-            intervals,
-        });
+        self.last_case = recipe
+            .age()
+            .zip(held)
+            .filter(|_| baseline == Baseline::Newest)
+            .map(|(age, held)| Case { baseline: held.manner, age: age as u32, recipe, detail, intervals });
         self.in_flight.push_back(slot.note_sent(index, number, detail, intervals));
         (self.next_slot, self.records_in_packet) = (index + 1, self.records_in_packet + 1);
         Some(packet.bit_len() - start)

@@ -176,6 +176,7 @@ proptest! {
         let slot = sender.outbox.open(&log);
         let mut bytes = sender.send(LocalTime::ZERO, |outbox, packet| {
             outbox.write(packet, slot, &mut log, Detail::Fine, &[grid()]);
+        });
         for (index, byte) in flips {
             let length = bytes.len();
             bytes[index % length] = byte;

@@ -93,7 +93,8 @@ impl Company {
     pub fn begin_frame(&mut self, now: SharedTime, entities: usize) -> bool {
         self.frame_s = now.secs_since(std::mem::replace(&mut self.now, now)).max(0.0);
         let since_s = now.secs_since(self.reviewed).abs();
-        let interval_s = (IDLE_REVIEW_SPACING_S * entities as f64).clamp(REVIEW_INTERVAL_S, 4.0 * REVIEW_INTERVAL_S);
+        let interval_s =
+            (IDLE_REVIEW_SPACING_S * entities as f64).clamp(REVIEW_INTERVAL_S, 4.0 * REVIEW_INTERVAL_S);
         let is_wanted = self.has_changed || entities != self.members.len() || since_s >= interval_s;
         let is_due = is_wanted && since_s >= REVIEW_SPACING_S * entities as f64;
         if is_due {

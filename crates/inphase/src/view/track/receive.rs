@@ -63,9 +63,10 @@ impl Track {
         let newest_time = self.path.history.newest_time();
         if newest_time.is_none_or(|newest| snapshot.time > newest) {
             self.only_old_states_since = None;
-            let confirmed_through = self.path.history.known_through().filter(|&known| Some(known) > newest_time);
-            let was_confirmed =
-                confirmed_through.is_some_and(|known| snapshot.time.secs_since(known) < self.send_interval_s / 2.0);
+            let confirmed_through =
+                self.path.history.known_through().filter(|&known| Some(known) > newest_time);
+            let was_confirmed = confirmed_through
+                .is_some_and(|known| snapshot.time.secs_since(known) < self.send_interval_s / 2.0);
             self.timing.arrivals.note_state(snapshot.time, arrived, was_confirmed);
         } else if Some(snapshot.time) != newest_time && self.sender_has_rewound(arrived) {
             self.path.history.clear();
