@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use async_nats::connection::State;
 use async_nats::{Client, Message};
-use inphase::{Federation, LocalTime, Topic};
+use inphase::LocalTime;
+use inphase::internal::{Federation, Topic};
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinHandle;
 use tokio_stream::StreamExt;

@@ -3,7 +3,8 @@
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use inphase::{Federation, FederationStatus, LocalTime, Neighbour, Server};
+use inphase::internal::{Federation, FederationStatus};
+use inphase::{LocalTime, Neighbour, Server};
 use tracing::{info, warn};
 
 use crate::carrier::Carrier;
@@ -114,9 +115,14 @@ impl Cluster {
         }
     }
 
-    /// How the server stood with the others, at most 0.1 s before the last exchange.
-    pub fn status(&self) -> &FederationStatus {
-        &self.status
+    /// The other servers heard from in the last 5 s.
+    pub fn neighbours(&self) -> &[Neighbour] {
+        &self.status.neighbours
+    }
+
+    /// The name of the server whose clock the world follows, while that server is heard from.
+    pub fn time_reference(&self) -> Option<&str> {
+        self.status.time_reference.as_deref()
     }
 
     /// The state of the connection to NATS.

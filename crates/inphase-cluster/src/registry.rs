@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use async_nats::jetstream::Context;
 use async_nats::jetstream::kv::{Store, UpdateErrorKind};
 use async_nats::jetstream::stream::{Config, DiscardPolicy};
-use inphase::Federation;
+use inphase::internal::Federation;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::watch;
 

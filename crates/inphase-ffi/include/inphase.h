@@ -314,9 +314,9 @@ typedef struct InphaseViewSettings {
     // A buffered view takes a longer delay rather than often bridge with more error than this.
     double bridging_error_m;
     // How quickly a revised position is blended in, for each second.
-    double position_correction_rate;
+    double position_correction_per_s;
     // How quickly a revised attitude is blended in, for each second.
-    double rotation_correction_rate;
+    double rotation_correction_per_s;
     // A revision larger than this is shown at once.
     double snap_distance_m;
     // A revision of attitude larger than this is shown at once.
@@ -577,6 +577,8 @@ typedef struct InphaseKindConfig {
     double max_speed_mps;
     // An owner that accelerates harder is corrected. Default `INFINITY`.
     double max_acceleration_mps2;
+    // An owner that rides further from its base's origin is corrected. Default `INFINITY`.
+    double max_base_distance_m;
     // The lowest corner of the bounds.
     struct InphaseVec3 bounds_min;
     // The highest corner of the bounds.
@@ -756,7 +758,7 @@ typedef struct InphaseServerConfig {
 } InphaseServerConfig;
 
 // One client's connection, as the server sees it.
-typedef struct InphasePeerStats {
+typedef struct InphaseConnectionStats {
     // A smoothed round trip.
     double round_trip_s;
     // What the client may be sent now.
@@ -765,7 +767,7 @@ typedef struct InphasePeerStats {
     uint64_t entities_seen;
     // Packets and bytes.
     struct InphaseTraffic traffic;
-} InphasePeerStats;
+} InphaseConnectionStats;
 
 // Changes an entity's state or aux, as a knock-back or a buff does. `argument` is a copy of the bytes given with it,
 // followed by zeros. It may run later and more than once, under the same rules as a model's `step`.
@@ -781,7 +783,7 @@ typedef void (*InphaseEdit)(void *state, void *aux, const void *argument);
 #define INPHASE_CUE_EVERYONE 0
 
 // The client that controls the entity does not get it.
-#define INPHASE_CUE_WITHOUT_PREDICTOR 1
+#define INPHASE_CUE_WITHOUT_CONTROLLER 1
 
 // Other clients do not get it.
 #define INPHASE_CUE_WITHOUT_VIEWERS 2
@@ -860,7 +862,7 @@ InphaseStatus inphase_track_signal(const struct InphaseTrack *track, const char 
 InphaseStatus inphase_track_set_view(struct InphaseTrack *track, InphaseView view);
 
 // Tells the auto view how far the entity is from the viewer. Until then it is taken to be far away.
-InphaseStatus inphase_track_set_range(struct InphaseTrack *track, double range_m);
+InphaseStatus inphase_track_set_range_m(struct InphaseTrack *track, double range_m);
 
 // Statistics as of the last sample.
 InphaseStatus inphase_track_stats(const struct InphaseTrack *track,
@@ -1183,10 +1185,10 @@ InphaseStatus inphase_server_client_subject(const struct InphaseServer *server,
                                             size_t capacity);
 
 // The state of a client's connection.
-InphaseStatus inphase_server_client_stats(const struct InphaseServer *server,
-                                          InphaseClientId client,
-                                          struct InphasePeerStats *stats,
-                                          size_t stats_size);
+InphaseStatus inphase_server_connection_stats(const struct InphaseServer *server,
+                                              InphaseClientId client,
+                                              struct InphaseConnectionStats *stats,
+                                              size_t stats_size);
 
 // Ends a client's session, and tells it why.
 InphaseStatus inphase_server_disconnect(struct InphaseServer *server,

@@ -10,7 +10,7 @@ pub type InphaseCuePolicy = u32;
 /// Everyone gets the cue, reliably, and a client that steps the entity plays it at once.
 pub const INPHASE_CUE_EVERYONE: InphaseCuePolicy = 0;
 /// The client that controls the entity does not get it.
-pub const INPHASE_CUE_WITHOUT_PREDICTOR: InphaseCuePolicy = 1;
+pub const INPHASE_CUE_WITHOUT_CONTROLLER: InphaseCuePolicy = 1;
 /// Other clients do not get it.
 pub const INPHASE_CUE_WITHOUT_VIEWERS: InphaseCuePolicy = 2;
 /// The server's game does not get it.
@@ -29,7 +29,7 @@ pub(crate) fn read_policy(flags: InphaseCuePolicy) -> Outcome<CuePolicy> {
 /// Ignores unknown flags, for a callback, whose answer cannot be refused.
 pub(crate) fn known_policy(flags: InphaseCuePolicy) -> CuePolicy {
     let mut policy = CuePolicy::EVERYONE;
-    policy.predictor = flags & INPHASE_CUE_WITHOUT_PREDICTOR == 0;
+    policy.controller = flags & INPHASE_CUE_WITHOUT_CONTROLLER == 0;
     policy.viewers = flags & INPHASE_CUE_WITHOUT_VIEWERS == 0;
     policy.server = flags & INPHASE_CUE_WITHOUT_SERVER == 0;
     policy.predicted = flags & INPHASE_CUE_UNPREDICTED == 0;
@@ -46,7 +46,7 @@ mod tests {
         let all = CuePolicy::EVERYONE;
         for (flag, policy) in [
             (INPHASE_CUE_EVERYONE, all),
-            (INPHASE_CUE_WITHOUT_PREDICTOR, all.without_predictor()),
+            (INPHASE_CUE_WITHOUT_CONTROLLER, all.without_controller()),
             (INPHASE_CUE_WITHOUT_VIEWERS, all.without_viewers()),
             (INPHASE_CUE_WITHOUT_SERVER, all.without_server()),
             (INPHASE_CUE_UNPREDICTED, all.unpredicted()),

@@ -121,24 +121,24 @@ impl LastEvent {
         *self = Self::default();
         Some(match event {
             ClientEvent::Joined(client) => InphaseEventJoined.event().by(client),
-            ClientEvent::Disconnected { reason } => InphaseEventDisconnected.event().saying(&reason),
+            ClientEvent::Disconnected { reason, .. } => InphaseEventDisconnected.event().saying(&reason),
             ClientEvent::Appeared(entity) => InphaseEventAppeared.of(entity),
             ClientEvent::Gone(entity) => InphaseEventGone.of(entity),
-            ClientEvent::SpawnRefused { entity, reason } => {
+            ClientEvent::SpawnRefused { entity, reason, .. } => {
                 InphaseEventSpawnRefused.of(entity).saying(&reason)
             }
             ClientEvent::Message(bytes) => self.keep(bytes, InphaseEventMessage.event()),
-            ClientEvent::AuthorityGained { entity, handover } => {
+            ClientEvent::AuthorityGained { entity, handover, .. } => {
                 self.keep_handover(*handover, InphaseEventAuthorityGained.of(entity))
             }
             ClientEvent::AuthorityLost(entity) => InphaseEventAuthorityLost.of(entity),
-            ClientEvent::Corrected { entity, handover } => {
+            ClientEvent::Corrected { entity, handover, .. } => {
                 self.keep_handover(*handover, InphaseEventOwnerCorrected.of(entity))
             }
-            ClientEvent::AuthorityRefused { entity, reason } => {
+            ClientEvent::AuthorityRefused { entity, reason, .. } => {
                 InphaseEventAuthorityRefused.of(entity).saying(&reason)
             }
-            ClientEvent::AuthorityRequested { entity, by } => {
+            ClientEvent::AuthorityRequested { entity, client: by, .. } => {
                 InphaseEventAuthorityRequested.of(entity).by(by)
             }
             ClientEvent::Model(event) => self.of_model(event)?,
@@ -155,16 +155,18 @@ impl LastEvent {
         *self = Self::default();
         Some(match event {
             ServerEvent::Joined(client) => InphaseEventJoined.event().by(client),
-            ServerEvent::Left { client, reason } => {
+            ServerEvent::Left { client, reason, .. } => {
                 InphaseEventDisconnected.event().by(client).saying(&reason)
             }
-            ServerEvent::Refused { client, reason } => {
+            ServerEvent::Refused { client, reason, .. } => {
                 InphaseEventJoinRefused.event().by(client).saying(&reason)
             }
-            ServerEvent::Spawned { entity, by } => InphaseEventAppeared.of(entity).by(by),
+            ServerEvent::Spawned { entity, client: by, .. } => InphaseEventAppeared.of(entity).by(by),
             ServerEvent::Despawned(entity) => InphaseEventGone.of(entity),
-            ServerEvent::Message { from, bytes } => self.keep(bytes, InphaseEventMessage.event().by(from)),
-            ServerEvent::AuthorityRequested { entity, client } => {
+            ServerEvent::Message { client: from, bytes, .. } => {
+                self.keep(bytes, InphaseEventMessage.event().by(from))
+            }
+            ServerEvent::AuthorityRequested { entity, client, .. } => {
                 InphaseEventAuthorityRequested.of(entity).by(client)
             }
             ServerEvent::AuthorityChanged { entity, to, .. } => {
@@ -173,8 +175,8 @@ impl LastEvent {
                 let handover = handover(entity).filter(|_| authority == InphaseAuthority::Server);
                 handover.map_or(event, |handover| self.keep_handover(handover, event))
             }
-            ServerEvent::OwnerCorrected { entity, owner, reason } => {
-                InphaseEventOwnerCorrected.of(entity).by(owner).saying(reason)
+            ServerEvent::OwnerCorrected { entity, owner, violation, .. } => {
+                InphaseEventOwnerCorrected.of(entity).by(owner).saying(&violation.to_string())
             }
             ServerEvent::Model(event) => self.of_model(event)?,
             _ => return None,
@@ -186,11 +188,11 @@ impl LastEvent {
             ModelEvent::Cue(cue) => self.keep_cue(&cue, InphaseEventCue),
             ModelEvent::CueConfirmed(cue) => self.keep_cue(&cue, InphaseEventCueConfirmed),
             ModelEvent::CueCancelled(cue) => self.keep_cue(&cue, InphaseEventCueCancelled),
-            ModelEvent::Corrected { entity, tick, error_m } => {
+            ModelEvent::Corrected { entity, tick, error_m, .. } => {
                 InphaseEvent { tick: tick.number(), error_m, ..InphaseEventPredictionCorrected.of(entity) }
             }
             ModelEvent::Snapped { entity, .. } => InphaseEventSnapped.of(entity),
-            ModelEvent::Fault { entity, fault } => {
+            ModelEvent::Fault { entity, fault, .. } => {
                 InphaseEventModelFault.of(entity).saying(&fault.to_string())
             }
             _ => return None,

@@ -87,6 +87,8 @@ pub struct InphaseKindConfig {
     pub max_speed_mps: f64,
     /// An owner that accelerates harder is corrected. Default `INFINITY`.
     pub max_acceleration_mps2: f64,
+    /// An owner that rides further from its base's origin is corrected. Default `INFINITY`.
+    pub max_base_distance_m: f64,
     /// The lowest corner of the bounds.
     pub bounds_min: InphaseVec3,
     /// The highest corner of the bounds.
@@ -172,6 +174,7 @@ impl Default for InphaseKindConfig {
             tolerance_deg: 0.0,
             max_speed_mps: f64::INFINITY,
             max_acceleration_mps2: f64::INFINITY,
+            max_base_distance_m: f64::INFINITY,
             bounds_min: InphaseVec3::default(),
             bounds_max: InphaseVec3::default(),
         }
@@ -187,6 +190,7 @@ impl InphaseKindConfig {
         let mut limits = OwnerLimits::default();
         limits.max_speed_mps = unless_infinite(self.max_speed_mps);
         limits.max_acceleration_mps2 = unless_infinite(self.max_acceleration_mps2);
+        limits.max_base_distance_m = unless_infinite(self.max_base_distance_m);
         limits.bounds = self.has_bounds.then(|| (self.bounds_min.into(), self.bounds_max.into()));
         let mut kind = Kind::new(name)
             .with_send_rate_hz(self.send_rate_hz)

@@ -1,6 +1,6 @@
 //! The state of a connection, from either end.
 
-use inphase::{Client, PeerStats, Traffic};
+use inphase::{Client, ConnectionStats, Traffic};
 
 /// Totals for one connection, without the transport's own overhead.
 #[repr(C)]
@@ -56,7 +56,7 @@ pub struct InphaseClientStats {
 /// One client's connection, as the server sees it.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct InphasePeerStats {
+pub struct InphaseConnectionStats {
     /// A smoothed round trip.
     pub round_trip_s: f64,
     /// What the client may be sent now.
@@ -105,8 +105,8 @@ impl InphaseClientStats {
     }
 }
 
-impl From<PeerStats> for InphasePeerStats {
-    fn from(from: PeerStats) -> Self {
+impl From<ConnectionStats> for InphaseConnectionStats {
+    fn from(from: ConnectionStats) -> Self {
         Self {
             round_trip_s: from.round_trip.as_secs_f64(),
             budget_bytes_per_s: from.budget_bytes_per_s,

@@ -136,8 +136,8 @@ pub unsafe extern "C" fn inphase_track_set_view(
 
 /// Tells the auto view how far the entity is from the viewer. Until then it is taken to be far away.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_track_set_range(track: *mut InphaseTrack, range_m: f64) -> InphaseStatus {
-    unsafe { apply(track, |track| track.set_range(range_m)) }
+pub unsafe extern "C" fn inphase_track_set_range_m(track: *mut InphaseTrack, range_m: f64) -> InphaseStatus {
+    unsafe { apply(track, |track| track.set_range_m(range_m)) }
 }
 
 /// Statistics as of the last sample.

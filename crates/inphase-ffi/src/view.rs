@@ -53,9 +53,9 @@ pub struct InphaseViewSettings {
     /// A buffered view takes a longer delay rather than often bridge with more error than this.
     pub bridging_error_m: f64,
     /// How quickly a revised position is blended in, for each second.
-    pub position_correction_rate: f64,
+    pub position_correction_per_s: f64,
     /// How quickly a revised attitude is blended in, for each second.
-    pub rotation_correction_rate: f64,
+    pub rotation_correction_per_s: f64,
     /// A revision larger than this is shown at once.
     pub snap_distance_m: f64,
     /// A revision of attitude larger than this is shown at once.
@@ -95,8 +95,8 @@ impl Default for InphaseViewSettings {
             spectator_delay_s: from.spectator_delay.as_secs_f64(),
             bridging_limit_s: from.bridging_limit.as_secs_f64(),
             bridging_error_m: from.bridging_error_m,
-            position_correction_rate: from.position_correction_rate,
-            rotation_correction_rate: from.rotation_correction_rate,
+            position_correction_per_s: from.position_correction_per_s,
+            rotation_correction_per_s: from.rotation_correction_per_s,
             snap_distance_m: from.snap_distance_m,
             snap_angle_deg: from.snap_angle_deg,
             auto_range_m: from.auto_range_m,
@@ -115,8 +115,8 @@ pub(crate) unsafe fn read_view_settings(settings: *const InphaseViewSettings) ->
     to.spectator_delay = duration(from.spectator_delay_s, "spectator_delay_s")?;
     to.bridging_limit = duration(from.bridging_limit_s, "bridging_limit_s")?;
     to.bridging_error_m = from.bridging_error_m;
-    to.position_correction_rate = from.position_correction_rate;
-    to.rotation_correction_rate = from.rotation_correction_rate;
+    to.position_correction_per_s = from.position_correction_per_s;
+    to.rotation_correction_per_s = from.rotation_correction_per_s;
     to.snap_distance_m = from.snap_distance_m;
     to.snap_angle_deg = from.snap_angle_deg;
     to.auto_range_m = from.auto_range_m;

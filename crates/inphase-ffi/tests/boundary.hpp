@@ -13,7 +13,7 @@ static_assert(offsetof(InphaseKindConfig, bounds_max) == 136 && offsetof(Inphase
 static_assert(offsetof(InphaseEntity, kind) == 185 && offsetof(InphaseEvent, text) == 296);
 static_assert(offsetof(InphaseClientConfig, control_interval_s) == 56 && offsetof(InphaseStep, context) == 56);
 static_assert(offsetof(InphaseServerConfig, max_client_message_bytes_per_s) == 136);
-static_assert(offsetof(InphaseClientStats, snaps) == 216 && offsetof(InphasePeerStats, traffic) == 24);
+static_assert(offsetof(InphaseClientStats, snaps) == 216 && offsetof(InphaseConnectionStats, traffic) == 24);
 #endif
 
 struct Handles {

@@ -79,7 +79,7 @@ TEST(each_cue_goes_where_its_policy_says) {
     model.cue_policy = [](void *, const void *cue, size_t length) -> InphaseCuePolicy {
         std::string name(static_cast<const char *>(cue), length);
         if (name == "p") return INPHASE_CUE_WITHOUT_VIEWERS | INPHASE_CUE_WITHOUT_SERVER;
-        return name == "v" ? INPHASE_CUE_WITHOUT_PREDICTOR : INPHASE_CUE_UNPREDICTED;
+        return name == "v" ? INPHASE_CUE_WITHOUT_CONTROLLER : INPHASE_CUE_UNPREDICTED;
     };
     Driver rig(model);
     rig.run(1);

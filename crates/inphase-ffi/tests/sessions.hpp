@@ -78,9 +78,9 @@ TEST(a_viewer_sees_an_owners_entity_with_its_payload_signals_and_cues_in_either_
     EXPECT(rig.seen_by(1, id).shown.time == instant);
 
     InphaseClientStats stats;
-    InphasePeerStats peer;
+    InphaseConnectionStats peer;
     OK(inphase_client_stats(viewer, &stats, sizeof stats));
-    OK(inphase_server_client_stats(rig.server, rig.ids[1], &peer, sizeof peer));
+    OK(inphase_server_connection_stats(rig.server, rig.ids[1], &peer, sizeof peer));
     EXPECT(near(stats.round_trip_s, 0.1, 0.005) && stats.traffic.states_received > 100 && peer.entities_seen == 1);
 }
 

@@ -116,6 +116,8 @@ impl ServerBridge {
             self.to_close.extend(connection.map(|connection| (connection, REPLACED.to_owned())));
             core.handle_disconnect(previous, REPLACED);
         }
+        // The date may have been set since the last client came.
+        core.set_unix_epoch(crate::unix_epoch());
         let client = core.accept(now).map_err(|refusal| format!("the server is full: {refusal}"))?;
         self.subjects.extend(route.subject.clone().map(|subject| (subject, client)));
         self.clients.insert(route.connection, client);

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use inphase::LocalTime;
 
@@ -22,6 +22,11 @@ pub fn now() -> LocalTime {
 /// The same instant on the clock of [`now`], for an engine that keeps its frame time as an [`Instant`].
 pub fn local_time(instant: Instant) -> LocalTime {
     LocalTime::ZERO + instant.saturating_duration_since(*ORIGIN) - ORIGIN.saturating_duration_since(instant)
+}
+
+/// The start of 1970 on the clock of [`now`], as the system's date has it, for [`inphase::TimeSource::Utc`].
+pub fn unix_epoch() -> LocalTime {
+    now() - SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
 }
 
 /// The inverse of [`local_time`], for times since the clock's origin.

@@ -47,7 +47,7 @@ mod token;
 
 pub use address::ServerAddress;
 pub use client::QuicClient;
-pub use clock::{local_time, now};
+pub use clock::{local_time, now, unix_epoch};
 pub use error::Error;
 pub use identity::{Fingerprint, Identity};
 pub use options::{Admission, ClientOptions, ServerOptions};

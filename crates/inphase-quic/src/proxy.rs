@@ -31,7 +31,7 @@ type Held = (Instant, SocketAddr, Vec<u8>);
 ///
 /// let proxy = inphase_quic::LinkProxy::start(&server, Link::from_rtt_ms(150.0).with_loss_percent(2.0), 1)?;
 /// let address = proxy.address(); // Connect to this instead of the server.
-/// proxy.set_link(Link::from_rtt_ms(400.0));
+/// proxy.set_link(Link::from_rtt_ms(400.0))?;
 /// # Ok(()) }
 /// ```
 #[derive(Debug)]
@@ -43,6 +43,7 @@ pub struct LinkProxy {
 impl LinkProxy {
     /// Starts relaying to `server`. `seed` decides which packets are lost and how long each takes.
     pub fn start(server: &ServerAddress, link: Link, seed: u64) -> Result<Self, Error> {
+        link.validate().map_err(Error::setup)?;
         let server_socket = server.resolve()?;
         if !server_socket.ip().is_loopback() {
             return Err(Error::address(&server_socket.to_string(), "a link proxy reaches only this machine"));
@@ -68,8 +69,10 @@ impl LinkProxy {
     }
 
     /// Changes the link for the packets that are sent from now on.
-    pub fn set_link(&self, link: Link) {
+    pub fn set_link(&self, link: Link) -> Result<(), Error> {
+        link.validate().map_err(Error::setup)?;
         *self.link.lock().unwrap_or_else(PoisonError::into_inner) = link;
+        Ok(())
     }
 }
 

@@ -140,8 +140,11 @@ fn a_dropped_clients_last_message_arrives() {
     drop(client);
     until(|| server.update().ok().filter(|_| server.clients().count() == 0));
     let events: Vec<_> = std::iter::from_fn(|| server.poll_event()).skip(1).collect();
-    let left = ServerEvent::Left { client: from, reason: "the client left".into() };
-    assert_eq!(events, [ServerEvent::Message { from, bytes: b"goodbye".to_vec() }, left]);
+    assert!(
+        matches!(&events[..], [ServerEvent::Message { client, bytes, .. }, ServerEvent::Left { reason, .. }]
+        if (*client, &bytes[..], &reason[..]) == (from, b"goodbye", "the client left")),
+        "{events:?}"
+    );
 }
 
 #[test]
@@ -153,8 +156,11 @@ fn update_fails_with_the_servers_reason_and_its_last_message_can_be_read() {
     let error = until(|| client.update().err());
     let events: Vec<_> = std::iter::from_fn(|| client.poll_event()).collect();
     assert_eq!(error.to_string(), "disconnected: match over");
-    let disconnected = ClientEvent::Disconnected { reason: "match over".into() };
-    assert_eq!(events[1..], [ClientEvent::Message(b"final score".to_vec()), disconnected]);
+    assert!(
+        matches!(&events[1..], [ClientEvent::Message(bytes), ClientEvent::Disconnected { reason, .. }]
+        if bytes == b"final score" && reason == "match over"),
+        "{events:?}"
+    );
 }
 
 #[test]

@@ -23,10 +23,12 @@ pub enum Error {
     /// The entity's kind has no signal of this name.
     #[error("kind {kind:?} has no signal named {signal:?}")]
     #[allow(missing_docs)]
+    #[non_exhaustive]
     UnknownSignal { kind: String, signal: String },
     /// The value is outside the range that the signal declares.
     #[error("signal {signal:?} must be {expected}, not {value}")]
     #[allow(missing_docs)]
+    #[non_exhaustive]
     SignalOutOfRange { signal: String, value: f64, expected: String },
     /// The entity never existed, has been despawned or is out of this client's sight.
     #[error("there is no entity {0}")]
@@ -37,7 +39,7 @@ pub enum Error {
     /// Only the peer that moves an entity may do this.
     #[error("this peer is not the authority for entity {0}")]
     NotAuthority(EntityId),
-    /// In a [`Federation`](crate::Federation), only an entity's home server may change it.
+    /// In a world of several servers, only an entity's home server may change it.
     #[error("the home of entity {0} is another server")]
     HomeElsewhere(EntityId),
     /// Only an entity that a client owns can be pushed. The server moves its own by publishing.
@@ -49,6 +51,7 @@ pub enum Error {
     /// An entity cannot ride on itself, on one of its own riders, or on too long a chain of bases.
     #[error("entity {rider} cannot ride on entity {base}")]
     #[allow(missing_docs)]
+    #[non_exhaustive]
     InvalidBase { rider: EntityId, base: EntityId },
     /// The kind has no model, or this server took its schema from a client and so lacks the model's code.
     #[error("kind {0:?} has no model on this peer")]
@@ -59,7 +62,11 @@ pub enum Error {
     /// The entity has another model, or this peer only views it.
     #[error("this peer is not stepping entity {entity} with the model {model}")]
     #[allow(missing_docs)]
+    #[non_exhaustive]
     NotStepped { entity: EntityId, model: &'static str },
+    /// A model steps the entity, so its `State` and `Aux` are what a handover carries.
+    #[error("a model steps entity {0}, so its hidden state is the model's")]
+    Stepped(EntityId),
     /// The kind does not let viewers have its model's state.
     #[error("kind {0:?} cannot be shown in the simulated view without simulated_by_viewers")]
     NotSimulated(String),
@@ -69,6 +76,7 @@ pub enum Error {
     /// The instant that a shooter saw is older than the limit or the states kept, or is in the future.
     #[error("an instant {age_s:.3} s ago is outside the window of rewinding")]
     #[allow(missing_docs)]
+    #[non_exhaustive]
     OutsideRewindWindow { age_s: f64 },
     /// The client has not yet joined, or has been disconnected.
     #[error("the client is not joined to a server")]

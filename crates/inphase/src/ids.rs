@@ -1,4 +1,4 @@
-//! The names that peers know each other and their entities by.
+//! The names that peers know each other and their entities by, and who moves an entity.
 
 use std::fmt;
 use std::str::FromStr;
@@ -17,6 +17,28 @@ pub struct EntityId {
     /// The spawning client, or zero for the server.
     pub(crate) spawner: u32,
     pub(crate) serial: u32,
+}
+
+/// Who moves an entity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Authority {
+    /// The server: its game publishes the motion, or it steps a model.
+    Server,
+    /// The server, from this client's input. The client predicts with the same model.
+    Predicted(ClientId),
+    /// This client, which publishes the motion. The server checks and relays it.
+    Owner(ClientId),
+}
+
+impl Authority {
+    /// The client in control, as owner or predictor.
+    pub fn client(self) -> Option<ClientId> {
+        match self {
+            Self::Server => None,
+            Self::Predicted(client) | Self::Owner(client) => Some(client),
+        }
+    }
 }
 
 impl ClientId {

@@ -74,22 +74,38 @@ mod motion;
 mod schema;
 mod server;
 mod session;
-#[doc(hidden)]
-pub mod tap;
+#[allow(missing_docs)]
+mod tap;
 mod time;
 mod view;
 mod wire;
 
-pub use client::*;
+pub use client::{Client, ClientConfig, ClientEvent, ClientStats, Entity, TimeSource};
 pub use error::Error;
-pub use ids::{ClientId, EntityId, ParseEntityIdError};
-pub use motion::*;
-pub use schema::*;
-pub use server::*;
-pub use session::*;
-pub use time::*;
-pub use view::*;
-pub use wire::*;
+pub use ids::{Authority, ClientId, EntityId, ParseEntityIdError};
+pub use motion::{
+    Body, CustomPredictor, FloatingOrigin, Geodetic, InvalidMotion, Motion, Predictor, Quat, Signal, Vec3,
+};
+pub use schema::{Kind, OwnerLimits, Schema, WhenOwnerLeaves};
+pub use server::{
+    AuthorityPolicy, ConnectionStats, Neighbour, OwnerReport, RewindLimits, Rewound, Server, ServerConfig,
+    ServerEntity, ServerEvent, Violation,
+};
+pub use session::{
+    Handover, MAX_ENTITIES, MAX_GAME_MESSAGE_BYTES, MAX_HIDDEN_STATE_BYTES, MAX_PAYLOAD_BYTES, Traffic,
+    Transmit,
+};
+pub use time::{ClockStats, ClockSync, LocalTime, SharedTime};
+pub use view::{Shown, Track, TrackError, TrackStats, View, ViewSettings};
+pub use wire::{MAX_DATAGRAM_BYTES, MAX_MESSAGE_BYTES};
+
+/// For inphase's other crates, which depend on exactly this version. This module, and every method that is hidden
+/// from the documentation, may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::server::{Federation, FederationStatus, Topic};
+    pub use crate::tap::{Correction, EntityState, FieldChange, Observation, StateSource, Tap};
+}
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/sessions.md")]

@@ -114,8 +114,10 @@ fn log_events(server: &mut QuicServer) -> u64 {
                 info!(client = client.to_bits(), address, subject = subject.flatten(), "client joined");
                 joins += 1;
             }
-            ServerEvent::Left { client, reason } => info!(client = client.to_bits(), reason, "client left"),
-            ServerEvent::Refused { client, reason } => {
+            ServerEvent::Left { client, reason, .. } => {
+                info!(client = client.to_bits(), reason, "client left")
+            }
+            ServerEvent::Refused { client, reason, .. } => {
                 info!(client = client.to_bits(), reason, "client refused")
             }
             _ => {}

@@ -44,7 +44,7 @@ fn a_password_and_a_trusted_certificate_are_both_needed() {
     );
     let untrusted = refusal(options("p%40ss%20word", false));
     assert!(untrusted.contains("certificate"), "{untrusted}");
-    assert!(Site::join(&mut [], options("p%40ss%20word", true), now).cluster.status().synchronised);
+    assert!(Site::join(&mut [], options("p%40ss%20word", true), now).cluster.stats().connected);
 }
 
 #[test]

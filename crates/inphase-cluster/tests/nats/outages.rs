@@ -15,7 +15,7 @@ fn world(broker: &Broker, names: &[&str]) -> Vec<Site> {
 }
 
 fn agree_on_reference(sites: &mut [Site], among: &[&str]) -> bool {
-    let reference = |site: &Site| site.cluster.status().time_reference.clone();
+    let reference = |site: &Site| site.cluster.time_reference().map(str::to_owned);
     reference(&sites[0]).is_some_and(|name| among.contains(&name.as_str()))
         && sites.iter().all(|site| reference(site) == reference(&sites[0]))
 }

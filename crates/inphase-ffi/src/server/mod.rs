@@ -20,7 +20,7 @@ use crate::growable::{self, fill};
 use crate::handle::{create, destroy, handle, with};
 use crate::motion::InphaseMotion;
 use crate::schema::InphaseSchema;
-use crate::stats::InphasePeerStats;
+use crate::stats::InphaseConnectionStats;
 use crate::status::{Failure, InphaseStatus, Outcome};
 use crate::transport::Session;
 
@@ -200,14 +200,14 @@ pub unsafe extern "C" fn inphase_server_client_subject(
 
 /// The state of a client's connection.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_server_client_stats(
+pub unsafe extern "C" fn inphase_server_connection_stats(
     server: *const InphaseServer,
     client: InphaseClientId,
-    stats: *mut InphasePeerStats,
+    stats: *mut InphaseConnectionStats,
     stats_size: usize,
 ) -> InphaseStatus {
     let client = ClientId::from_bits(client);
-    let find = |core: &Server| core.client_stats(client).ok_or(inphase::Error::UnknownClient(client));
+    let find = |core: &Server| core.connection_stats(client).ok_or(inphase::Error::UnknownClient(client));
     unsafe { with_core(server, |core| fill(stats, stats_size, "stats", || Ok(find(core)?.into()))) }
 }
 

@@ -208,12 +208,15 @@ fn a_game_can_answer_requests_itself() {
     let client = crew.lab.client_id(asker);
     crew.lab.client_mut(asker).request_authority(entity).unwrap();
     crew.fly(0.5);
-    assert_eq!(crew.server_events.last(), Some(&ServerEvent::AuthorityRequested { entity, client }));
+    assert!(
+        matches!(crew.server_events.last(), Some(&ServerEvent::AuthorityRequested { entity: wanted, client: by, .. })
+        if (wanted, by) == (entity, client))
+    );
     crew.lab.server_mut().refuse_authority(entity, client, "no licence").unwrap();
     crew.fly(0.5);
-    assert_eq!(
-        crew.client_events.last().unwrap().1,
-        ClientEvent::AuthorityRefused { entity, reason: "no licence".into() }
+    assert!(
+        matches!(&crew.client_events.last().unwrap().1, ClientEvent::AuthorityRefused { entity: wanted, reason, .. }
+        if *wanted == entity && reason == "no licence")
     );
 }
 

@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use inphase::{Schema, Server, ServerConfig, Topic};
+use inphase::internal::Topic;
+use inphase::{Schema, Server, ServerConfig};
 use inphase_lab::{Lab, PeerId};
 
 /// As often as a dedicated server talks to its broker.

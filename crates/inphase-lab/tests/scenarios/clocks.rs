@@ -1,6 +1,6 @@
 //! Long frames, clock steps and latency steps are told apart.
 
-use inphase::{ClockStats, ClockSync, SharedTime, Track, View};
+use inphase::{ClientConfig, ClockStats, ClockSync, SharedTime, TimeSource, Track, View};
 use inphase_lab::{Clock, Link, Peer, PeerId};
 
 use crate::scene::{Scene, Seen, kind, lab, largest, link, speed_error, straight};
@@ -118,5 +118,24 @@ fn with_no_server_a_lone_track_shows_the_present_on_the_clock_of_a_chosen_peer()
         track.push(there(sent_s), straight(SPEED_MPS)(sent_s), now).unwrap();
         let error_m = track.sample(now).unwrap().position.x - SPEED_MPS * t_s;
         assert!(error_m.abs() < if t_s < 25.0 { 0.5 } else { 0.05 }, "{error_m} m at {t_s} s");
+    }
+}
+
+#[test]
+fn clocks_on_utc_are_right_over_a_link_whose_directions_differ() {
+    const YEARS_S: f64 = 1.8e9;
+    for (server_knows_the_date, expected_error_s) in [(true, 0.0), (false, 0.01)] {
+        let (mut lab, clock, mut config) =
+            (lab(kind(View::Present)), Clock::starting_at_s(500.0), ClientConfig::default());
+        if server_knows_the_date {
+            let unix_epoch = lab.clock(PeerId::SERVER).read(-YEARS_S);
+            lab.server_mut().set_unix_epoch(unix_epoch);
+        }
+        config.time_source = TimeSource::Utc { unix_epoch: clock.read(-YEARS_S) };
+        let unequal = Link::from_rtt_ms(100.0).with_asymmetry_ms(20.0);
+        let peer = lab.connect(Peer::on(unequal).with_clock(clock).with_config(config)).unwrap();
+        lab.idle(5.0);
+        let shared = lab.client(peer).shared_time(clock.read(5.0)).unwrap();
+        assert!(((lab.true_s(shared) - 5.0).abs() - expected_error_s).abs() < 1e-4, "{}", lab.true_s(shared));
     }
 }

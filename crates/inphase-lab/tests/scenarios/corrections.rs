@@ -1,6 +1,6 @@
 //! The server overrules an owner: by the game's choice, or because the owner broke a limit.
 
-use inphase::{ClientEvent, Error, Kind, Motion, OwnerLimits, ServerEvent, Vec3, View};
+use inphase::{ClientEvent, Error, Kind, Motion, OwnerLimits, ServerEvent, Vec3, View, Violation};
 use inphase_lab::Link;
 
 use crate::crew::{Crew, SPEED_MPS};
@@ -14,9 +14,9 @@ fn limited() -> Kind {
     kind(View::Buffered).with_owner_limits(limits)
 }
 
-fn refusals(crew: &Crew) -> Vec<&'static str> {
+fn refusals(crew: &Crew) -> Vec<Violation> {
     let reason = |event: &ServerEvent| match event {
-        ServerEvent::OwnerCorrected { reason, .. } => Some(*reason),
+        ServerEvent::OwnerCorrected { violation, .. } => Some(*violation),
         _ => None,
     };
     crew.server_events.iter().filter_map(reason).collect()
@@ -63,17 +63,17 @@ fn an_honest_owner_at_its_limit_on_a_bad_link_is_never_refused() {
     crew.fly(30.0);
     crew.lab.freeze(crew.peers[0], 2.0);
     crew.fly(30.0);
-    assert_eq!(refusals(&crew), [""; 0]);
+    assert_eq!(refusals(&crew), []);
 }
 
 #[test]
 fn an_owner_past_a_limit_is_refused_and_put_back() {
     type Cheat = fn(&mut inphase::Body);
-    let cheats: [(Cheat, &str); 4] = [
-        (|body| body.position.x += 100.0, "it moved too far"),
-        (|body| body.velocity = body.velocity * 1.1, "it was too fast"),
-        (|body| body.velocity = -body.velocity, "it accelerated too hard"),
-        (|body| body.position.z += 2.0, "it was out of bounds"),
+    let cheats: [(Cheat, Violation); 4] = [
+        (|body| body.position.x += 100.0, Violation::MovedTooFar),
+        (|body| body.velocity = body.velocity * 1.1, Violation::TooFast),
+        (|body| body.velocity = -body.velocity, Violation::AcceleratedTooHard),
+        (|body| body.position.z += 2.0, Violation::OutOfBounds),
     ];
     for (cheat, reason) in cheats {
         let mut crew = Crew::new(limited(), 2, &link(150.0));
@@ -82,9 +82,24 @@ fn an_owner_past_a_limit_is_refused_and_put_back() {
         crew.fly(1.0);
         assert_eq!(refusals(&crew), [reason]);
         let put_back = crew.pilots[&crew.peers[0]];
-        let expected = if reason == "it was out of bounds" { honest } else { honest.at(put_back.time) };
+        let expected = if reason == Violation::OutOfBounds { honest } else { honest.at(put_back.time) };
         assert!(put_back.body.position.distance(expected.body.position) < 3.0, "{reason}");
         assert!(crew.seen[&crew.peers[1]].iter().all(|seen| seen.shown.position.z.abs() < 0.01));
+    }
+}
+
+#[test]
+fn an_owner_cannot_ride_far_out_on_a_base() {
+    let mut limits = OwnerLimits::default();
+    limits.max_base_distance_m = Some(10.0);
+    let mut crew = Crew::new(kind(View::Buffered).with_owner_limits(limits), 1, &link(20.0));
+    let (owner, base) = (crew.peers[0], crew.vehicle);
+    let rider = crew.lab.client_mut(owner).spawn(KIND, Motion::at(Vec3::ZERO), &[]).unwrap();
+    for (distance_m, expected) in [(9.0, &[][..]), (11.0, &[Violation::TooFarFromBase])] {
+        crew.fly(0.1);
+        crew.lab.client_mut(owner).publish_on(rider, base, Motion::at(Vec3::X * distance_m)).unwrap();
+        crew.fly(0.5);
+        assert_eq!(refusals(&crew), expected);
     }
 }
 
@@ -125,7 +140,7 @@ fn the_games_own_check_refuses_spawns_and_states() {
     let too_high = owner.spawn(KIND, Motion::at(Vec3::Z * 20.0), &[]).unwrap();
     owner.teleport(crew.vehicle, Motion::at(Vec3::ZERO)).unwrap();
     crew.fly(1.0);
-    assert_eq!(refusals(&crew), ["the game's check refused it"]);
+    assert_eq!(refusals(&crew), [Violation::RefusedByGame]);
     let is_refusal = |event: &ClientEvent| matches!(event, ClientEvent::SpawnRefused { entity, .. } if *entity == too_high);
     assert_eq!(crew.count(crew.peers[0], is_refusal), 1);
     assert_eq!(crew.lab.client(crew.peers[0]).entities().count(), 1);

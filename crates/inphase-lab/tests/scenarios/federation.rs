@@ -243,7 +243,7 @@ fn a_stock_server_with_no_clients_holds_newcomers_to_the_world_s_schema() {
     world.idle(1.0);
     let event = world.lab(1).client_mut(stranger).poll_event();
     assert!(
-        matches!(&event, Some(ClientEvent::Disconnected { reason }) if reason.contains("\"world\" is not")),
+        matches!(&event, Some(ClientEvent::Disconnected { reason, .. }) if reason.contains("\"world\" is not")),
         "{event:?}"
     );
 }

@@ -1,6 +1,7 @@
 //! The set-up that prediction scenarios share: a player and a viewer, and a record of all that each was shown.
 
 use inphase::model::{ModelEvent, PredictionStats};
+use inphase::model::{ModelFault, SnapCause};
 use inphase::{ClientEvent, EntityId, Kind, Motion, Schema, ServerEvent, Shown, Vec3};
 use inphase_lab::{Lab, Peer, PeerId};
 
@@ -96,6 +97,24 @@ impl Game {
 
     pub fn drawn(&self, by: PeerId, entity: EntityId) -> Vec<Drawn> {
         self.drawn.iter().filter(|each| (each.0, each.1) == (by, entity)).map(|each| each.2).collect()
+    }
+
+    /// Those that the server has reported.
+    pub fn faults_of(&self, of: EntityId) -> Vec<ModelFault> {
+        let fault = |(_, event): (_, &ModelEvent)| match *event {
+            ModelEvent::Fault { entity, fault, .. } if entity == of => Some(fault),
+            _ => None,
+        };
+        self.model_events(PeerId::SERVER).filter_map(fault).collect()
+    }
+
+    /// Those of the player's own entity.
+    pub fn snaps(&self) -> Vec<SnapCause> {
+        let cause = |(_, event): (_, &ModelEvent)| match *event {
+            ModelEvent::Snapped { entity, cause, .. } if entity == self.entity => Some(cause),
+            _ => None,
+        };
+        self.model_events(self.player).filter_map(cause).collect()
     }
 
     pub fn model_events(&self, of: PeerId) -> impl Iterator<Item = (f64, &ModelEvent)> {

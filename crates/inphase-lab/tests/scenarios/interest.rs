@@ -121,7 +121,7 @@ fn the_budget_backs_off_at_a_bottleneck_and_recovers_after_it() {
     let (before, mut added_delays_s) = (lab.client(peer).stats().traffic, Vec::new());
     for _ in 0..40 {
         fly_swarm(&mut lab, &swarm, 0.25);
-        added_delays_s.push(lab.server().client_stats(client).unwrap().round_trip.as_secs_f64() - 0.06);
+        added_delays_s.push(lab.server().connection_stats(client).unwrap().round_trip.as_secs_f64() - 0.06);
     }
     let bytes_per_s =
         (lab.client(peer).stats().traffic.datagram_bytes_received - before.datagram_bytes_received) / 10;
@@ -132,7 +132,7 @@ fn the_budget_backs_off_at_a_bottleneck_and_recovers_after_it() {
 
     *lab.link_mut(peer) = Link::from_rtt_ms(60.0);
     fly_swarm(&mut lab, &swarm, 6.0);
-    assert_eq!(lab.server().client_stats(client).unwrap().budget_bytes_per_s, 256_000.0);
+    assert_eq!(lab.server().connection_stats(client).unwrap().budget_bytes_per_s, 256_000.0);
 }
 
 #[test]
@@ -143,5 +143,5 @@ fn a_longer_path_is_not_taken_for_a_queue_for_long() {
     lab.idle(3.0);
     *lab.link_mut(peer) = link(400.0);
     lab.idle(5.0);
-    assert_eq!(lab.server().client_stats(client).unwrap().budget_bytes_per_s, 256_000.0);
+    assert_eq!(lab.server().connection_stats(client).unwrap().budget_bytes_per_s, 256_000.0);
 }

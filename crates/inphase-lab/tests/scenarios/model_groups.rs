@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use inphase::model::{Model, Physics, Step};
-use inphase::{EntityId, Error, Kind, Motion, Vec3, View};
+use inphase::model::{Model, ModelFault, Physics, PhysicsStep, Step};
+use inphase::{Client, ClientConfig, EntityId, Error, Kind, Motion, Schema, Vec3, View};
 use inphase_lab::Link;
 
 use crate::game::{Game, jolt_m, lab_of, velocities};
@@ -107,6 +107,42 @@ fn entities_of_different_models_that_touch_rewind_together() {
     assert!((predicted.distance(game.truth().position) - 2.0).abs() < 1e-9);
 }
 
+/// Looks for a kind that no schema here has.
+struct Stray;
+
+impl Model for Stray {
+    type Input = ();
+    type State = usize;
+    type Aux = ();
+    type Cue = ();
+    type Debug = ();
+    type World = ();
+
+    fn start(&self, _: &Motion) -> usize {
+        0
+    }
+
+    fn step(&self, found: &mut usize, _: &(), step: &mut Step<Self>) {
+        *found = step.bodies("misspelt").count();
+    }
+
+    fn motion(&self, _: &usize) -> Motion {
+        Motion::at(Vec3::ZERO)
+    }
+}
+
+#[test]
+fn mistakes_in_setting_up_a_model_are_reported() {
+    let mut game = Game::new([Walker::PLAIN.kind(), Kind::new("stray").with_model(Stray)], Link::default());
+    let stray = game.lab.server_mut().spawn("stray", Motion::at(Vec3::ZERO), &[]).unwrap();
+    game.play(0.5, still);
+    assert_eq!(game.faults_of(stray), [ModelFault::UnknownKind]);
+    assert_eq!(game.lab.server_mut().set_hidden_state(stray, b"trim"), Err(Error::Stepped(stray)));
+
+    let twice = Schema::new("pets").with_kind(Kind::new("dog").with_model(Dog).with_model(Stray));
+    assert!(matches!(Client::new(twice, ClientConfig::default()), Err(Error::InvalidSchema(_))));
+}
+
 /// A puck on a rail. Its state is its place and speed, and its input a force.
 struct Puck;
 
@@ -150,7 +186,8 @@ impl Physics for Rail {
         self.contacts.clone_from(saved);
     }
 
-    fn step(&mut self, pucks: &mut [(EntityId, (f64, f64))], seconds: f64, _: &()) {
+    fn step(&mut self, pucks: &mut [(EntityId, (f64, f64))], step: &PhysicsStep<Self::Model>) {
+        let seconds = step.seconds();
         let before = std::mem::take(&mut self.contacts);
         for (a, b) in (0..pucks.len()).flat_map(|b| (0..b).map(move |a| (a, b))) {
             let (pair, gap) = ((pucks[a].0, pucks[b].0), pucks[b].1.0 - pucks[a].1.0);

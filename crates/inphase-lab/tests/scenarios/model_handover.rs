@@ -1,7 +1,7 @@
 //! Handing over an aircraft that a model flies, among the server, predictors and owners.
 
 use inphase::model::{ModelEvent, Sandbox};
-use inphase::{Authority, ClientEvent, Kind, Motion, View, WhenOwnerLeaves};
+use inphase::{Authority, Kind, Motion, View, WhenOwnerLeaves};
 use inphase_lab::{Lab, Link, PeerId};
 use inphase_movement::{Aircraft, AircraftInput, AircraftState, Geometry, Level};
 
@@ -199,9 +199,12 @@ fn a_predictor_can_ask_for_control_hand_it_on_and_release_it() {
     flight.fly(2.0);
     assert_eq!(flight.authority(), Authority::Server);
     for peer in [first, second] {
-        for event in [ModelEvent::ControlGained { entity }, ModelEvent::ControlLost { entity }] {
-            assert_eq!(flight.game.count(peer, &ClientEvent::Model(event)), 1);
-        }
+        let changes = flight.game.model_events(peer).filter_map(|(_, event)| match *event {
+            ModelEvent::ControlGained { entity, .. } => Some((entity, true)),
+            ModelEvent::ControlLost { entity, .. } => Some((entity, false)),
+            _ => None,
+        });
+        assert_eq!(changes.collect::<Vec<_>>(), [(entity, true), (entity, false)]);
     }
     flight.assert_smooth(&flight.peers, "asking");
 }

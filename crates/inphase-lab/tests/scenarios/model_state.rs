@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use inphase::model::{MAX_STATE_BYTES, ModelEvent, ModelFault, Stepping};
+use inphase::model::{MAX_STATE_BYTES, ModelFault, Stepping};
 use inphase::{Client, ClientConfig, Error, Kind, Motion, Vec3};
 use inphase_lab::experiments::Course;
 use inphase_lab::{Frames, Link, PeerId};
@@ -254,9 +254,8 @@ fn a_mistake_in_setting_up_a_model_is_an_error() {
         })
         .unwrap();
     game.play(1.0, still);
-    let faults = [ModelFault::StateTooLarge, ModelFault::SignalOutOfRange]
-        .map(|fault| ModelEvent::Fault { entity: walker, fault });
-    let reported: Vec<_> = game.model_events(PeerId::SERVER).map(|(_, event)| event).collect();
-    assert!(reported.len() == 2 && faults.iter().all(|fault| reported.contains(&fault)), "{reported:?}");
+    let (faults, reported) =
+        ([ModelFault::StateTooLarge, ModelFault::SignalOutOfRange], game.faults_of(walker));
+    assert!(reported.len() == 2 && faults.iter().all(|fault| reported.contains(fault)), "{reported:?}");
     assert!(jolt_m(&game.drawn(game.player, walker)) < 1e-9);
 }

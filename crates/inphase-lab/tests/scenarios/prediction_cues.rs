@@ -91,7 +91,7 @@ fn each_cue_chooses_who_gets_it_and_whether_it_is_predicted() {
     let cases: [(CuePolicy, [&[&str]; 3]); 5] = [
         (all.unreliable(), [predicted, &["played"], &["played"]]),
         (all.unpredicted(), [&["played"], &["played"], &["played"]]),
-        (all.without_predictor(), [&[], &["played"], &["played"]]),
+        (all.without_controller(), [&[], &["played"], &["played"]]),
         (all.without_viewers(), [predicted, &[], &["played"]]),
         (all.without_server(), [predicted, &["played"], &[]]),
     ];

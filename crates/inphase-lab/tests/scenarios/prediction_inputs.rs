@@ -153,8 +153,7 @@ fn an_input_that_is_not_a_number_cannot_spoil_the_state() {
     for speed in [1.0, f64::NAN, 0.0] {
         game.run(1.0, |lab, _| lab.client_mut(player).set_input::<Trusting>(entity, speed).unwrap());
     }
-    let fault = ModelEvent::Fault { entity, fault: inphase::model::ModelFault::InvalidMotion };
-    assert_eq!(game.model_events(PeerId::SERVER).filter(|(_, event)| **event == fault).count(), 1);
+    assert_eq!(game.faults_of(entity), [inphase::model::ModelFault::InvalidMotion]);
     for peer in [player, game.viewer] {
         assert!(game.drawn(peer, entity).iter().all(|frame| frame.shown.position.is_finite()));
         assert!((game.lab.shown(peer, entity).unwrap().position.x - 1.0).abs() < 0.05);

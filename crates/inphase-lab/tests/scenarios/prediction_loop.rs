@@ -1,6 +1,5 @@
 //! Predicting, being corrected, and keeping ahead of the server.
 
-use inphase::ClientEvent;
 use inphase::model::{ModelEvent, SnapCause};
 use inphase_lab::experiments::{Predict, PredictScore};
 use inphase_lab::{Frames, Link, Peer, PeerId};
@@ -109,8 +108,7 @@ fn a_correction_too_large_to_blend_is_a_snap_that_says_so() {
     game.play(1.0, still);
     game.shove([0.0, 100.0, 0.0]);
     game.play(1.0, still);
-    let snapped = ModelEvent::Snapped { entity: game.entity, cause: SnapCause::TooFar };
-    assert_eq!(game.count(game.player, &ClientEvent::Model(snapped)), 1);
+    assert_eq!(game.snaps(), [SnapCause::TooFar]);
     let drawn = game.drawn(game.player, game.entity);
     assert!(drawn.iter().all(|frame| [0.0, 100.0].contains(&frame.shown.position.y)));
 }
@@ -146,8 +144,7 @@ fn a_correction_older_than_the_history_converges_with_one_snap_and_says_so() {
     game.shove([0.0, 3.0, 0.0]);
     game.play(5.0, restless);
     game.play(3.0, still);
-    let snapped = ModelEvent::Snapped { entity: game.entity, cause: SnapCause::OlderThanHistory };
-    assert_eq!(game.model_events(game.player).filter(|(_, event)| **event == snapped).count(), 1);
+    assert_eq!(game.snaps(), [SnapCause::OlderThanHistory]);
     assert_eq!(game.stats().snaps, 1);
     assert!(game.error_m() < 1e-6);
 }

@@ -135,3 +135,14 @@ fn a_shot_cannot_claim_a_pose_or_an_instant_beyond_the_limits() {
         assert!(matches!(server.rewind(target, &seen, &limits), Err(Error::OutsideRewindWindow { .. })));
     }
 }
+
+#[test]
+fn a_targets_signals_are_read_at_the_instant_seen() {
+    let crouching = kind(View::Buffered).with_signal(inphase::Signal::boolean("crouched"));
+    let mut scene = Scene::new(crouching, Link::from_rtt_ms(60.0), circle);
+    let seen = scene.fly(3.0, circle).last().unwrap().shown;
+    scene.lab.client_mut(scene.owner).set_signal(scene.entity, "crouched", 1.0).unwrap();
+    scene.fly(0.2, circle);
+    let target = scene.lab.server().entity(scene.entity).unwrap();
+    assert_eq!((target.signal_at("crouched", seen.time), target.signal("crouched")), (Some(0.0), Some(1.0)));
+}

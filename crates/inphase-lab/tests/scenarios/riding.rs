@@ -80,6 +80,10 @@ fn a_loop_of_bases_is_refused() {
     let (server, here) = (lab.server_mut(), Motion::at(Vec3::ZERO));
     let [a, b] = [(); 2].map(|()| server.spawn(KIND, here, &[]).unwrap());
     server.publish_on(a, b, here).unwrap();
-    assert_eq!(server.publish_on(b, a, here), Err(Error::InvalidBase { rider: b, base: a }));
-    assert_eq!(server.publish_on(b, b, here), Err(Error::InvalidBase { rider: b, base: b }));
+    for base in [a, b] {
+        let refusal = server.publish_on(b, base, here);
+        assert!(
+            matches!(refusal, Err(Error::InvalidBase { rider, base: named, .. }) if (rider, named) == (b, base))
+        );
+    }
 }

@@ -14,7 +14,7 @@ fn events(lab: &mut Lab, peer: PeerId) -> Vec<ClientEvent> {
 
 fn disconnection(lab: &mut Lab, peer: PeerId) -> Option<String> {
     events(lab, peer).into_iter().find_map(|event| match event {
-        ClientEvent::Disconnected { reason } => Some(reason),
+        ClientEvent::Disconnected { reason, .. } => Some(reason),
         _ => None,
     })
 }
@@ -79,7 +79,9 @@ fn messages_of_the_largest_size_go_both_ways_and_larger_ones_are_refused() {
     ));
     lab.idle(1.0);
     let last = std::iter::from_fn(|| lab.server_mut().poll_event()).last();
-    assert_eq!(last, Some(ServerEvent::Message { from: lab.client_id(peer), bytes: longest.clone() }));
+    assert!(
+        matches!(last, Some(ServerEvent::Message { client, bytes, .. }) if client == lab.client_id(peer) && bytes == longest)
+    );
     lab.server_mut().broadcast_message(&longest).unwrap();
     lab.idle(1.0);
     assert_eq!(events(&mut lab, peer).pop(), Some(ClientEvent::Message(longest)));
@@ -239,4 +241,12 @@ fn an_owner_can_see_its_vehicle_as_others_do() {
     let echo = scene.lab.client(scene.owner).entity(scene.entity).unwrap().echo().unwrap();
     assert!(echo.time.secs_since(theirs.shown.time).abs() < 0.02);
     assert!(echo.position.distance(circle(scene.lab.true_s(echo.time)).position) < 0.01);
+}
+
+#[test]
+fn controls_cannot_be_set_to_go_without_pause() {
+    let mut config = inphase::ClientConfig::default();
+    config.control_interval = std::time::Duration::ZERO;
+    let schema = inphase::Schema::new("game").with_kind(inphase::Kind::new("car"));
+    assert!(matches!(inphase::Client::new(schema, config), Err(inphase::Error::InvalidConfig(_))));
 }

@@ -3,8 +3,8 @@
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::TrySendError;
 
+use inphase::internal::{self, EntityState, Observation, StateSource, Tap};
 use inphase::model::{ModelEvent, SnapCause};
-use inphase::tap::{self, EntityState, Observation, StateSource, Tap};
 use inphase::{ClientId, SharedTime, Shown, TrackStats};
 
 use super::batch::{Batch, Datagram};
@@ -197,18 +197,18 @@ fn event(observation: Observation<'_>) -> Option<What> {
             What::Overruled { entity: entity.to_bits(), owner: owner.to_bits(), reason: shortened(reason) }
         }
         Observation::Correction(explained) => What::Correction(correction(explained)),
-        Observation::Model(ModelEvent::Snapped { entity, cause }) => {
+        Observation::Model(ModelEvent::Snapped { entity, cause, .. }) => {
             What::Snapped { entity: entity.to_bits(), cause: snap_cause(*cause).to_owned() }
         }
-        Observation::Model(ModelEvent::Fault { entity, fault }) => {
+        Observation::Model(ModelEvent::Fault { entity, fault, .. }) => {
             What::Fault { entity: entity.to_bits(), fault: fault.to_string() }
         }
         _ => return None,
     })
 }
 
-fn correction(explained: &tap::Correction) -> Correction {
-    let change = |field: &tap::FieldChange| Change {
+fn correction(explained: &internal::Correction) -> Correction {
+    let change = |field: &internal::FieldChange| Change {
         name: shortened(&field.name),
         predicted: shortened(&field.predicted),
         actual: shortened(&field.actual),

@@ -7,8 +7,9 @@ use std::time::Duration;
 use super::event::Queued;
 use super::{Client, ClientEvent};
 use crate::error::Error;
-use crate::ids::{ClientId, EntityId};
-use crate::session::{Author, Authority, Handover, check_hidden_state};
+use crate::ids::{Authority, ClientId, EntityId};
+use crate::model::Role;
+use crate::session::{Author, Handover, check_hidden_state};
 use crate::time::LocalTime;
 use crate::wire::{Grant, GrantCause, State, StateLog, ToServer};
 
@@ -51,6 +52,9 @@ impl Client {
     /// server in case this client vanishes.
     pub fn set_hidden_state(&mut self, id: EntityId, bytes: &[u8]) -> Result<(), Error> {
         check_hidden_state(bytes)?;
+        if self.models.predictor.role(id).is_some_and(|role| role != Role::Viewer) {
+            return Err(Error::Stepped(id));
+        }
         let now = self.now();
         let tenure = self.tenure(id)?;
         if tenure.hidden_state != bytes {

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use crate::time::SharedTime;
+use crate::error::Error;
+use crate::schema::within;
+use crate::time::{LocalTime, SharedTime};
 
 /// The settings of a [`Client`](super::Client). The defaults suit any link.
 #[derive(Clone, Debug)]
@@ -10,11 +12,8 @@ use crate::time::SharedTime;
 pub struct ClientConfig {
     /// Where shared time comes from.
     pub time_source: TimeSource,
-    /// How often changing [controls](crate::Signal::control) are sent to the server. The default is 16 ms.
+    /// How often changing [controls](crate::Signal::control) are sent to the server: 1 ms to 1 s. The default is 16 ms.
     pub control_interval: Duration,
-    /// Acknowledges the states in datagrams without reading them, so nothing moves. It is for load tests: the
-    /// server does the same work, and one core can run hundreds of such clients.
-    pub ignores_states: bool,
 }
 
 /// Where a client's shared time comes from.
@@ -24,19 +23,28 @@ pub enum TimeSource {
     /// It is measured from the server's packets.
     #[default]
     Server,
-    /// Something else, such as NTP or GPS, keeps this peer's clock in step with the server's.
+    /// NTP or GPS keeps both this peer's clock and the server's on UTC. A server that does not
+    /// [know the date](crate::Server::set_unix_epoch) is measured instead.
+    Utc {
+        /// The start of 1970 on this peer's clock, such as `inphase_quic::unix_epoch()`.
+        unix_epoch: LocalTime,
+    },
+    /// Something else keeps this peer's clock in step with the server's, at an offset that you know.
     External {
-        /// The shared time at [`LocalTime::ZERO`](crate::LocalTime::ZERO).
+        /// The shared time at [`LocalTime::ZERO`].
         offset: SharedTime,
     },
 }
 
 impl Default for ClientConfig {
     fn default() -> Self {
-        Self {
-            time_source: TimeSource::default(),
-            control_interval: Duration::from_millis(16),
-            ignores_states: false,
-        }
+        Self { time_source: TimeSource::default(), control_interval: Duration::from_millis(16) }
+    }
+}
+
+impl ClientConfig {
+    pub(super) fn validate(&self) -> Result<(), Error> {
+        within("control_interval in seconds", self.control_interval.as_secs_f64(), 0.001..=1.0)
+            .map_err(Error::InvalidConfig)
     }
 }

@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use super::Client;
 use super::replica::{self, Replica};
-use crate::ids::EntityId;
+use crate::ids::{Authority, EntityId};
 use crate::schema::Kind;
-use crate::session::Authority;
 use crate::time::SharedTime;
 use crate::view::{Shown, TrackStats, View};
 
@@ -56,7 +55,7 @@ impl<'a> Entity<'a> {
         self.replica.authority
     }
 
-    /// The name of its home server, in a world of [several](crate::Federation).
+    /// The name of its home server, in a world of several.
     pub fn home(&self) -> Option<&'a str> {
         self.replica.home.as_deref()
     }

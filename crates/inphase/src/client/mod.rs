@@ -91,6 +91,7 @@ pub struct ClientStats {
 impl Client {
     /// A client that starts joining with its first [`poll_transmit`](Self::poll_transmit).
     pub fn new(schema: Schema, config: ClientConfig) -> Result<Self, Error> {
+        config.validate()?;
         let catalog = Catalog::new(schema)?;
         let hello = Hello::encode(&catalog.schema);
         Error::unless_within(hello.len(), MAX_MESSAGE_BYTES, "bytes in an encoded schema")?;
@@ -99,7 +100,7 @@ impl Client {
             catalog,
             stage: Stage::Greeting { hello_sent: None },
             clock: match config.time_source {
-                TimeSource::Server => ClockSync::default(),
+                TimeSource::Server | TimeSource::Utc { .. } => ClockSync::default(),
                 TimeSource::External { offset } => ClockSync::external(offset),
             },
             config,

@@ -6,11 +6,11 @@ use std::time::Duration;
 use super::replica;
 use super::{Client, ClientEvent};
 use crate::error::Error;
-use crate::ids::{ClientId, EntityId};
+use crate::ids::{Authority, ClientId, EntityId};
 use crate::model::{KeptWorlds, LastKnown, ModelEvent, Predictor, Role, Up, hidden_state, put};
 use crate::motion::{Motion, Snapshot};
 use crate::schema::Schema;
-use crate::session::{Authority, carried, motion_of};
+use crate::session::{carried, motion_of};
 use crate::time::LocalTime;
 use crate::wire::{Fate, GrantCause, ToServer};
 

@@ -5,9 +5,9 @@ use std::time::Duration;
 use super::replica::{self, Arrival, Replica};
 use super::{Client, ClientEvent};
 use crate::error::Error;
-use crate::ids::EntityId;
+use crate::ids::{Authority, EntityId};
 use crate::motion::Motion;
-use crate::session::{Author, Authority, Placement, check_base, check_payload};
+use crate::session::{Author, Placement, check_base, check_payload};
 use crate::time::{LocalTime, SharedTime};
 use crate::wire::{StateLog, ToServer};
 
@@ -68,7 +68,7 @@ impl Client {
 
     /// Gives the motion of an owned entity at the instant of the last [`update`](Self::update).
     ///
-    /// Call it every frame. If you stop, an entity that was given no rates is held where it is.
+    /// Call it once a frame: only the first call after an update counts. If you stop, an entity that was given no rates is held where it is.
     pub fn publish(&mut self, id: EntityId, motion: Motion) -> Result<(), Error> {
         self.publish_at(id, self.frame_time, motion)
     }

@@ -6,10 +6,10 @@ use std::time::Duration;
 use super::Client;
 use super::replica::Replica;
 use crate::error::Error;
-use crate::ids::EntityId;
+use crate::ids::{Authority, EntityId};
 use crate::model::{CuePolicy, Model, PredictionStats, Role, Spawn, Tick, Up, WireCue};
 use crate::motion::Motion;
-use crate::session::{Authority, check_payload};
+use crate::session::check_payload;
 use crate::view::View;
 
 impl Client {

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use super::replica::{self, Arrival, Replica};
-use super::{Client, ClientEvent, Stage};
+use super::{Client, ClientEvent, Stage, TimeSource};
 use crate::error::Error;
 use crate::ids::{ClientId, EntityId};
 use crate::session::{EarlyStates, MAX_ENTITIES, MAX_SERVER_NAME_BYTES, check_payload};
 use crate::tap::Observation;
-use crate::time::{LocalTime, SharedTime};
+use crate::time::{ClockSync, LocalTime, SharedTime};
 use crate::wire::{Appearance, Downstream, Inbox, State, ToClient, decode};
 
 /// Entities whose first states may overtake their introductions at one time, as when joining.
@@ -19,6 +19,7 @@ pub(super) struct Receiver {
     /// Taken out while a datagram is read.
     decoder: Option<(Inbox, Downstream)>,
     early: EarlyStates,
+    ignores_states: bool,
     pub signals: Vec<f64>,
 }
 
@@ -27,6 +28,7 @@ impl Default for Receiver {
         Self {
             decoder: Some((Inbox::new(MAX_ENTITIES as u32), Downstream::default())),
             early: EarlyStates::new(MAX_EARLY_STATES),
+            ignores_states: false,
             signals: Vec::new(),
         }
     }
@@ -50,6 +52,12 @@ impl Client {
         outcome.inspect_err(|error| self.close(&error.to_string()))
     }
 
+    /// Acknowledges states without reading them, so that one core can load a server with hundreds of clients.
+    #[doc(hidden)]
+    pub fn ignore_states(&mut self) {
+        self.receiver.ignores_states = true;
+    }
+
     fn read_datagram(
         &mut self,
         datagram: &[u8],
@@ -64,7 +72,7 @@ impl Client {
         }
         self.tap_datagram(&header, datagram.len(), packet.sent, arrived);
         let (mut states, arrived_shared) = (inbox.read(reader, &header), self.stamp(arrived));
-        while !self.config.ignores_states
+        while !self.receiver.ignores_states
             && let Some(received) = states.next(&self.catalog.grids)?
         {
             self.link.traffic.states_received += 1;
@@ -137,8 +145,14 @@ impl Client {
             (Stage::Closed, _) => {}
             (
                 Stage::Greeting { hello_sent: Some(hello_sent) },
-                ToClient::Welcome { client, hello_arrived, sent },
+                ToClient::Welcome { client, hello_arrived, sent, unix_epoch },
             ) => {
+                if let (TimeSource::Utc { unix_epoch: ours }, Some(theirs)) =
+                    (self.config.time_source, unix_epoch)
+                {
+                    let offset_ns = theirs.as_nanos().saturating_sub(ours.as_nanos());
+                    self.clock = ClockSync::external(SharedTime::from_nanos(offset_ns));
+                }
                 self.clock.record(hello_sent, hello_arrived, sent, arrived);
                 self.join(client, arrived);
             }
@@ -168,7 +182,7 @@ impl Client {
                 self.emit(ClientEvent::AuthorityRefused { entity, reason })
             }
             (_, ToClient::Requested { entity, by }) => {
-                self.emit(ClientEvent::AuthorityRequested { entity, by })
+                self.emit(ClientEvent::AuthorityRequested { entity, client: by })
             }
         }
         Ok(())
@@ -183,6 +197,9 @@ impl Client {
         let Appearance { state, payload, born, authority, lag_us } = appearance;
         self.catalog.check(&state)?;
         check_payload(&payload)?;
+        if Some(ClientId(state.entity.spawner)) == self.id() && state.entity.serial >= self.next_serial {
+            return Err(Error::Malformed("an entity has an id that this client has yet to give out"));
+        }
         // Those that a delayed view has yet to let go count too, so leave room for them.
         Error::unless_within(self.replicas.len() + 1, 2 * MAX_ENTITIES, "entities")?;
         let (format, lag) = (self.catalog.format(state.kind), Duration::from_micros(lag_us.into()));

@@ -5,9 +5,9 @@ use std::time::Duration;
 use super::confirmation::Silence;
 use super::replicas::Replicas;
 use super::views::Ties;
-use crate::ids::EntityId;
+use crate::ids::{Authority, EntityId};
 use crate::motion::{Body, Snapshot};
-use crate::session::{Authority, Format, MAX_BASE_DEPTH, MAX_CLOCK_ERROR};
+use crate::session::{Format, MAX_BASE_DEPTH, MAX_CLOCK_ERROR};
 use crate::time::SharedTime;
 use crate::view::{Shown, Track, View};
 use crate::wire::{Grant, Viewing};
@@ -114,7 +114,7 @@ impl Replica {
 impl Echo {
     pub fn new(format: Format, view: View) -> Self {
         let mut track = new_track(format, view);
-        track.set_range(0.0);
+        track.set_range_m(0.0);
         Self { track, base: None, shown: None }
     }
 

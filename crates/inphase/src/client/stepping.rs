@@ -5,10 +5,10 @@ use std::any::Any;
 use super::replica::{self, Arrival};
 use super::replicas::Replicas;
 use super::{Client, ClientEvent};
-use crate::ids::EntityId;
+use crate::ids::{Authority, EntityId};
 use crate::model::{ModelFault, Outside, Publication, Role};
 use crate::motion::{Body, RateEstimator};
-use crate::session::{Authority, Catalog, Placement};
+use crate::session::{Catalog, Placement};
 use crate::time::SharedTime;
 use crate::view::{Shown, View};
 
@@ -22,11 +22,11 @@ impl Outside for Known<'_> {
         replica::estimate(self.replicas, entity, time).map(|shown| shown.body())
     }
 
-    fn entities(&self, kind: &str) -> Vec<EntityId> {
-        let kind = self.catalog.schema.kind_index(kind).ok();
+    fn entities(&self, kind: &str) -> Option<Vec<EntityId>> {
+        let kind = self.catalog.schema.kind_index(kind).ok()?;
         let alive =
-            self.replicas.iter().filter(|(_, replica)| Some(replica.kind) == kind && replica.died.is_none());
-        alive.map(|(&id, _)| id).collect()
+            self.replicas.iter().filter(|(_, replica)| replica.kind == kind && replica.died.is_none());
+        Some(alive.map(|(&id, _)| id).collect())
     }
 }
 

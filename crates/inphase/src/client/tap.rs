@@ -3,9 +3,8 @@
 use super::replica::Arrival;
 use super::replica::Replica;
 use super::{Client, ClientEvent};
-use crate::ids::{ClientId, EntityId};
+use crate::ids::{Authority, ClientId, EntityId};
 use crate::schema::Kind;
-use crate::session::Authority;
 use crate::tap::{EntityState, Observation, StateSource, Tap, Tapped};
 use crate::time::{LocalTime, SharedTime};
 use crate::wire::{Header, State};

@@ -43,7 +43,7 @@ impl From<WireCue> for Cue {
 #[non_exhaustive]
 pub struct CuePolicy {
     /// The client that controls the entity gets it.
-    pub predictor: bool,
+    pub controller: bool,
     /// Other clients get it, when their view reaches its time.
     pub viewers: bool,
     /// The server's game gets it.
@@ -57,12 +57,12 @@ pub struct CuePolicy {
 impl CuePolicy {
     /// Everyone gets it reliably, and it is predicted. Each method takes one of these away.
     pub const EVERYONE: Self =
-        Self { predictor: true, viewers: true, server: true, predicted: true, reliable: true };
+        Self { controller: true, viewers: true, server: true, predicted: true, reliable: true };
 
-    /// Clears [`predictor`](Self::predictor).
+    /// Clears [`controller`](Self::controller).
     #[must_use]
-    pub const fn without_predictor(self) -> Self {
-        Self { predictor: false, ..self }
+    pub const fn without_controller(self) -> Self {
+        Self { controller: false, ..self }
     }
 
     /// Clears [`viewers`](Self::viewers).

@@ -23,6 +23,10 @@ impl<T: Clone + Serialize + DeserializeOwned + Send + Sync + 'static> Data for T
 ///
 /// [`step`](Self::step) is run again whenever the past is corrected, so it must be pure: whatever it changes
 /// lives in `State` or `Aux`, and whatever it causes is raised as a `Cue`. Use `()` for a type you do not need.
+///
+/// A client that [owns](crate::Authority::Owner) an entity hands over its own `State` and `Aux`, of which the server
+/// checks only the motion. Where they hold something worth cheating for, make the kind
+/// [`predicted_only`](crate::Kind::predicted_only).
 pub trait Model: Sized + Send + Sync + 'static {
     /// What the player asks for in one step. It comes from a client, so `step` must limit it.
     type Input: Data + Default;
@@ -111,7 +115,7 @@ pub trait Model: Sized + Send + Sync + 'static {
         if age <= GUESS_LIMIT { self.held_input(last) } else { Self::Input::default() }
     }
 
-    /// Who gets a cue, and how. By default everyone does, reliably, and its predictor plays it at once.
+    /// Who gets a cue, and how. By default everyone does, reliably, and its controller plays it at once.
     fn cue_policy(&self, _cue: &Self::Cue) -> CuePolicy {
         CuePolicy::EVERYONE
     }

@@ -14,7 +14,7 @@ use super::limits::{MAX_CUE_BYTES, MAX_STATE_BYTES};
 use super::step::{Effects, Surroundings};
 use super::world::Worlds;
 use super::{CuePolicy, Model, Step, Tick};
-use crate::tap::{Field, list_fields};
+use super::{Field, list_fields};
 use crate::{EntityId, Motion};
 
 /// An input, and what came of it.

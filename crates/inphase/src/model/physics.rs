@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use super::Model;
 use super::history::History;
-use super::tick::{Moment, TICK};
+use super::tick::{Moment, TICK, Tick};
 use super::world::Worlds;
 use crate::EntityId;
 
@@ -14,6 +14,10 @@ use crate::EntityId;
 /// Each tick, [`Model::step`] first runs for every member and turns its input into forces or velocities in
 /// its `State`. Then [`step`](Self::step) runs once for them all. When any member is corrected, the engine is
 /// restored and the whole group is replayed.
+///
+/// A correction carries only the members' states. Whatever else decides a step, such as cached contacts and the
+/// order of the engine's bodies, must come out the same on every peer, or touching members are corrected all the
+/// time. The surest way is to build a small world afresh from `members` in each step, with `Saved = ()`.
 pub trait Physics: Send + Sync + 'static {
     /// The model of every member. Its steps must be [fixed](super::Stepping::Fixed).
     type Model: Model;
@@ -32,9 +36,32 @@ pub trait Physics: Send + Sync + 'static {
     fn step(
         &mut self,
         members: &mut [(EntityId, <Self::Model as Model>::State)],
-        seconds: f64,
-        world: &<Self::Model as Model>::World,
+        step: &PhysicsStep<'_, Self::Model>,
     );
+}
+
+/// The context of one call to [`Physics::step`].
+pub struct PhysicsStep<'a, M: Model> {
+    tick: Tick,
+    seconds: f64,
+    world: &'a M::World,
+}
+
+impl<'a, M: Model> PhysicsStep<'a, M> {
+    /// The tick that this step ends at.
+    pub fn tick(&self) -> Tick {
+        self.tick
+    }
+
+    /// The length of this step.
+    pub fn seconds(&self) -> f64 {
+        self.seconds
+    }
+
+    /// The game's world.
+    pub fn world(&self) -> &'a M::World {
+        self.world
+    }
 }
 
 /// A [`Physics`] of any type. For each tick, members are gathered, stepped, and scattered in the same order.
@@ -85,7 +112,7 @@ impl<P: Physics> AnyEngine for Engine<P> {
             None if self.at >= Some(end) => return,
             None => {}
         }
-        self.physics.step(self.members.make_contiguous(), seconds, world);
+        self.physics.step(self.members.make_contiguous(), &PhysicsStep { tick: end.tick(), seconds, world });
         self.at = Some(end);
     }
 

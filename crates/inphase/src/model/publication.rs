@@ -4,7 +4,7 @@ use super::ModelFault;
 use super::history::{History, Mark};
 use super::stage::{Actor, Stage};
 use super::tick::{Moment, TickClock};
-use crate::schema::MAX_SIGNALS;
+use crate::motion::MAX_SIGNALS;
 use crate::{EntityId, Motion, SharedTime, Signal};
 
 /// One frame, ready to publish.

@@ -18,14 +18,19 @@ pub enum ModelEvent {
     /// A cue that this client played never happened: stop its sound, remove its mark.
     CueCancelled(Cue),
     /// The server has given this client an entity to predict: set its input from now on.
+    #[non_exhaustive]
     ControlGained { entity: EntityId },
     /// This client no longer predicts the entity, which has gone to another authority.
+    #[non_exhaustive]
     ControlLost { entity: EntityId },
     /// The server's state at `tick` was `error_m` from this client's prediction, which has been replayed.
+    #[non_exhaustive]
     Corrected { entity: EntityId, tick: Tick, error_m: f64 },
     /// The entity jumped instead of being blended to its new place.
+    #[non_exhaustive]
     Snapped { entity: EntityId, cause: SnapCause },
     /// The model or its set-up needs fixing.
+    #[non_exhaustive]
     Fault { entity: EntityId, fault: ModelFault },
 }
 
@@ -45,6 +50,9 @@ pub enum ModelFault {
     /// The state was not sent.
     #[error("State or Aux serialises to more than {MAX_STATE_BYTES} bytes")]
     StateTooLarge,
+    /// It found nothing.
+    #[error("a step asked for the bodies of a kind that the schema lacks")]
+    UnknownKind,
     /// The cue was dropped.
     #[error("a cue serialises to more than {MAX_CUE_BYTES} bytes")]
     CueTooLarge,

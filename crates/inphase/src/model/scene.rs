@@ -15,7 +15,8 @@ pub(crate) trait Outside {
     /// In the world, unsmoothed.
     fn body_at(&self, entity: EntityId, time: SharedTime) -> Option<Body>;
 
-    fn entities(&self, kind: &str) -> Vec<EntityId>;
+    /// `None` if there is no such kind.
+    fn entities(&self, kind: &str) -> Option<Vec<EntityId>>;
 }
 
 pub(crate) struct Scene<'a, T> {
@@ -25,6 +26,7 @@ pub(crate) struct Scene<'a, T> {
     pub clock: &'a TickClock,
     pub moment: Moment,
     pub was_consulted: Cell<bool>,
+    pub lacked_a_kind: Cell<bool>,
 }
 
 impl<T> Scene<'_, T> {
@@ -51,7 +53,10 @@ impl<T> Surroundings for Scene<'_, T> {
 
     fn entities(&self, kind: &str) -> Vec<EntityId> {
         self.was_consulted.set(true);
-        let mut entities = self.outside.entities(kind);
+        let Some(mut entities) = self.outside.entities(kind) else {
+            self.lacked_a_kind.set(true);
+            return Vec::new();
+        };
         entities.sort_unstable();
         entities
     }

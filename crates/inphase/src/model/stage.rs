@@ -222,8 +222,14 @@ impl<T> Stage<T> {
     fn step_actor(&mut self, index: usize, start: Moment, mark: Mark, context: Context<'_>) {
         let Context { clock, worlds, outside, .. } = context;
         let (before, [actor, after @ ..]) = self.actors.split_at_mut(index) else { return };
-        let scene =
-            Scene { actors: [before, after], outside, clock, moment: start, was_consulted: Cell::new(false) };
+        let scene = Scene {
+            actors: [before, after],
+            outside,
+            clock,
+            moment: start,
+            was_consulted: Cell::new(false),
+            lacked_a_kind: Cell::new(false),
+        };
         let seconds = clock.seconds(mark.end - start);
         let (sub_steps, sub_step_seconds) = match actor.code.stepping {
             Stepping::Fixed => (1, seconds),
@@ -246,6 +252,9 @@ impl<T> Stage<T> {
             actor.take_outcome(*outcome, &mut self.output);
         }
         actor.touches_others |= scene.was_consulted.get();
+        if scene.lacked_a_kind.get() {
+            actor.report(ModelFault::UnknownKind, &mut self.output);
+        }
         actor.undo_if_invalid(&mut self.output);
     }
 

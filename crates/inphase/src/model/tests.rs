@@ -67,8 +67,8 @@ impl Outside for Nothing {
         None
     }
 
-    fn entities(&self, _: &str) -> Vec<EntityId> {
-        Vec::new()
+    fn entities(&self, _: &str) -> Option<Vec<EntityId>> {
+        None
     }
 }
 
@@ -140,8 +140,14 @@ proptest! {
     }
 
     #[test]
-    fn a_truth_at_any_moment_is_survived(stepping in any_stepping(), end: i64, shift in 0..64u32, input_age: u32) {
+    fn a_truth_at_any_moment_is_survived(
+        stepping in any_stepping(), end: i64, shift in 0..64u32, input_age: u32, starts_a_view: bool,
+    ) {
         let (mut predictor, mut referee) = sides(stepping);
+        if starts_a_view {
+            predictor.stop(ENTITY);
+            predictor.follow(ENTITY, code(stepping));
+        }
         let mut truth: Truth = referee.stage.get(ENTITY).unwrap().history.truth(0).unwrap();
         (truth.mark.end, truth.mark.input_age) = (Moment::from(end >> shift).floor(tick::TICK), input_age);
         let mut section = Vec::new();
@@ -150,8 +156,8 @@ proptest! {
         for frame in 1..4 {
             update(&mut predictor, &mut referee, SharedTime::from_secs_f64(f64::from(frame) / 60.0));
         }
-        let history = &predictor.stage.get(ENTITY).unwrap().history;
-        prop_assert!(history.planned().tick().number().abs() < 60);
+        let planned = predictor.stage.get(ENTITY).map(|actor| actor.history.planned().tick().number());
+        prop_assert!(planned.map_or(starts_a_view, |planned| planned.abs() < 60));
     }
 
     #[test]

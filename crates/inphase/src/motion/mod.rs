@@ -17,7 +17,7 @@ pub use published::{InvalidMotion, Motion};
 pub use quat::Quat;
 pub(crate) use rates::RateEstimator;
 pub use signal::Signal;
-pub(crate) use signal::SignalRange;
+pub(crate) use signal::{MAX_SIGNALS, SignalRange};
 pub use snapshot::Body;
 pub(crate) use snapshot::Snapshot;
 pub use vec3::Vec3;

@@ -133,6 +133,20 @@ impl Motion {
         bounded("angular acceleration", self.angular_acceleration)?;
         bounded("centre of gravity", Some(self.centre_of_gravity))
     }
+
+    /// The nearest pose and first rates that are valid. The wire holds larger ones, which a peer may have sent.
+    pub(crate) fn clamped(self) -> Self {
+        // Rounding must not leave a vector just over its limit.
+        let within = |vector: Vec3, limit: f64| vector.clamp_length_max(limit * (1.0 - 1e-9));
+        Self {
+            position: within(self.position, MAX_DISTANCE_M),
+            velocity: self.velocity.map(|velocity| within(velocity, MAX_RATE)),
+            spin: self.spin.map(|spin| within(spin, MAX_RATE)),
+            centre_of_gravity: within(self.centre_of_gravity, MAX_RATE),
+            time_scale: self.time_scale.min(MAX_TIME_SCALE),
+            ..self
+        }
+    }
 }
 
 impl From<Body> for Motion {

@@ -143,11 +143,12 @@ impl Previous {
         let gain = step_s / (step_s + ACCELERATION_FILTER_S);
         let filtered = |last: Option<Vec3>, before: Vec3, now: Vec3| {
             let moving = self.has_rates && now != Vec3::ZERO;
-            Some(if moving {
-                last.unwrap_or_default().lerp((now - before) * step_s.recip(), gain)
-            } else {
-                Vec3::ZERO
-            })
+            let observed = if moving { (now - before) * step_s.recip() } else { Vec3::ZERO };
+            // A zero stands for no measurement, which is nothing to filter from.
+            Some(
+                last.filter(|last| moving && *last != Vec3::ZERO)
+                    .map_or(observed, |last| last.lerp(observed, gain)),
+            )
         };
         let before = self.snapshot.body_about(motion.centre_of_gravity);
         if motion.acceleration.is_none() {

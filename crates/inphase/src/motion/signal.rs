@@ -5,13 +5,15 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+/// With this many signals at their longest, a state still fits one datagram.
+pub(crate) const MAX_SIGNALS: usize = 128;
 /// Takes the steps out of a keyboard's input without making a stick feel late.
 const DEFAULT_CONTROL_SMOOTHING: Duration = Duration::from_millis(50);
 
 /// The declaration of a named value that travels with an entity's pose.
 ///
 /// Values are passed as `f64` whatever the signal's type, and start at zero or the nearest value in range.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Signal {
     pub(crate) name: String,
     pub(crate) range: SignalRange,

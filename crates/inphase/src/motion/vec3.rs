@@ -36,6 +36,18 @@ impl Vec3 {
         [self.x, self.y, self.z]
     }
 
+    /// A vector from an engine's `[x, y, z]`.
+    #[inline]
+    pub fn from_f32(components: [f32; 3]) -> Self {
+        components.map(f64::from).into()
+    }
+
+    /// The components, rounded for an engine. Far from the origin, use a [`FloatingOrigin`](crate::FloatingOrigin).
+    #[inline]
+    pub fn to_f32(self) -> [f32; 3] {
+        self.to_array().map(|component| component as f32)
+    }
+
     /// The dot product.
     #[inline]
     pub fn dot(self, other: Self) -> f64 {

@@ -9,11 +9,8 @@ use crate::model::Binding;
 use crate::motion::{Signal, Vec3};
 use crate::view::{View, ViewSettings};
 
-/// With this many signals at their longest, a state still fits one datagram.
-pub(crate) const MAX_SIGNALS: usize = 128;
-
 /// A sort of entity, such as a trainer aircraft or a player on foot. Every setting has a default.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Kind {
     pub(crate) name: String,
     pub(crate) signals: Vec<Signal>,
@@ -26,11 +23,11 @@ pub struct Kind {
     pub(crate) server_only: bool,
     pub(crate) always_relevant: bool,
     pub(crate) model: Option<Binding>,
+    /// A later model has replaced an earlier one, which is a mistake.
+    pub(crate) has_two_models: bool,
     pub(crate) simulated_by_viewers: bool,
     pub(crate) predicted_only: bool,
-    #[serde(skip)]
     pub(crate) view: View,
-    #[serde(skip)]
     pub(crate) view_settings: ViewSettings,
 }
 
@@ -58,12 +55,16 @@ pub enum WhenOwnerLeaves {
 
 /// What the server accepts from an owner. A state past a limit is refused, and the owner is corrected.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct OwnerLimits {
     /// Limits both the reported velocity and the distance covered, so it also forbids an owner's teleports.
     pub max_speed_mps: Option<f64>,
     /// Limits the change of velocity, averaged over half a second so that a collision passes.
     pub max_acceleration_mps2: Option<f64>,
+    /// How far from its base's origin a rider may be. Its speed is judged on the base, so without this a rider far
+    /// out on a base that turns can cover any distance.
+    pub max_base_distance_m: Option<f64>,
     /// The lowest and highest corner of the box that the entity must stay in.
     pub bounds: Option<(Vec3, Vec3)>,
 }
@@ -83,6 +84,7 @@ impl Kind {
             server_only: false,
             always_relevant: false,
             model: None,
+            has_two_models: false,
             simulated_by_viewers: false,
             predicted_only: false,
             view: View::default(),

@@ -1,12 +1,13 @@
 //! What the peers of one game must agree on before they can read each other's states.
 
+mod declaration;
 mod kind;
 mod models;
 mod validate;
 
+pub(crate) use declaration::Declaration;
+pub(crate) use kind::PoseError;
 pub use kind::{Kind, OwnerLimits, WhenOwnerLeaves};
-pub(crate) use kind::{MAX_SIGNALS, PoseError};
-use serde::{Deserialize, Serialize};
 pub(crate) use validate::within;
 
 use crate::error::Error;
@@ -16,7 +17,7 @@ use crate::motion::Signal;
 ///
 /// Peers must agree on the name and tick rate, and on each kind's place, name, signals, model, send rate,
 /// precision and tolerance. Views are each peer's own choice, and the rules for owners are the server's.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Schema {
     name: String,
     kinds: Vec<Kind>,

@@ -30,12 +30,14 @@ impl Kind {
     #[must_use]
     pub fn with_model<M: Model>(mut self, model: M) -> Self {
         let signals = self.add_signals_of(&model);
-        Self { model: Some(Binding::new(model, signals)), ..self }
+        Self { has_two_models: self.model.is_some(), model: Some(Binding::new(model, signals)), ..self }
     }
 
     /// As [`with_model`](Self::with_model), with an engine that steps all such entities together.
     ///
-    /// Each session makes one engine of each type, so kinds that name the same type share a world.
+    /// Each session makes one engine of each type, so kinds that name the same type share a world. A client's engine
+    /// holds only what it controls, unless the kind is also [`simulated_by_viewers`](Self::simulated_by_viewers) and
+    /// shown in [`View::Simulated`].
     #[must_use]
     pub fn with_physics<P: Physics>(
         mut self,
@@ -43,7 +45,11 @@ impl Kind {
         make_engine: impl Fn() -> P + Send + Sync + 'static,
     ) -> Self {
         let signals = self.add_signals_of(&model);
-        Self { model: Some(Binding::with_physics(model, signals, make_engine)), ..self }
+        Self {
+            has_two_models: self.model.is_some(),
+            model: Some(Binding::with_physics(model, signals, make_engine)),
+            ..self
+        }
     }
 
     /// Lets any viewer have the model's whole state and input, for [`View::Simulated`].
@@ -75,6 +81,7 @@ impl Kind {
 
     pub(super) fn validate_model(&self) -> Result<(), String> {
         match &self.model {
+            _ if self.has_two_models => Err("it is given more than one model".to_owned()),
             None if self.simulated_by_viewers || self.predicted_only => {
                 Err("simulated_by_viewers and predicted_only need a model".to_owned())
             }

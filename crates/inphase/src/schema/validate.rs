@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use super::Schema;
-use super::kind::{Kind, MAX_SIGNALS};
-use crate::motion::SignalRange;
+use super::kind::Kind;
+use crate::motion::{MAX_SIGNALS, SignalRange};
 
 /// A kind's index is one byte on the wire.
 const MAX_KINDS: usize = 256;
@@ -47,6 +47,7 @@ fn kind(kind: &Kind) -> Result<(), String> {
     let limits = kind.owner_limits;
     within("the speed limit in m/s", limits.max_speed_mps.unwrap_or(0.0), 0.0..=1e6)?;
     within("the acceleration limit in m/s²", limits.max_acceleration_mps2.unwrap_or(0.0), 0.0..=1e6)?;
+    within("the distance from a base in metres", limits.max_base_distance_m.unwrap_or(0.0), 0.0..=1e9)?;
     if !limits.bounds.is_none_or(|(low, high)| (high - low).to_array().iter().all(|&side| side >= 0.0)) {
         return Err("the bounds must give the lowest corner first".to_owned());
     }

@@ -1,7 +1,7 @@
 //! Bounds what clients can leave behind. A quota holds only while its client stays, and reconnecting would renew it.
 
 use super::Server;
-use crate::session::Authority;
+use crate::ids::Authority;
 
 impl Server {
     pub(super) fn clear_excess_abandoned(&mut self) {

@@ -9,10 +9,10 @@ use super::coast::Coast;
 use super::world::{Index, Record, Source};
 use super::{AuthorityPolicy, Server, ServerEvent};
 use crate::error::Error;
-use crate::ids::{ClientId, EntityId};
+use crate::ids::{Authority, ClientId, EntityId};
 use crate::motion::Snapshot;
 use crate::schema::WhenOwnerLeaves;
-use crate::session::{Author, Authority, Handover, check_hidden_state};
+use crate::session::{Author, Handover, check_hidden_state};
 use crate::time::SharedTime;
 use crate::wire::{Grant, GrantCause, ToClient};
 
@@ -63,6 +63,9 @@ impl Server {
     /// Sets what the next authority of an entity needs and viewers do not, such as trim and engine state.
     pub fn set_hidden_state(&mut self, id: EntityId, bytes: &[u8]) -> Result<(), Error> {
         check_hidden_state(bytes)?;
+        if self.models.referee.stage.get(id).is_some() {
+            return Err(Error::Stepped(id));
+        }
         let record = self.world.entry(self.world.find(id)?).0;
         if !matches!(record.source, Source::Server { .. }) {
             return Err(Error::NotAuthority(id));

@@ -100,7 +100,8 @@ impl Server {
     fn welcome(&mut self, client: ClientId, arrived: LocalTime) {
         let Some(peer) = self.peers.get_mut(&client) else { return };
         (peer.joined, peer.next_review) = (true, self.timebase.local(self.frame_time));
-        self.post.welcome(client, self.timebase.shared(arrived));
+        let unix_epoch = self.unix_epoch.map(|epoch| self.timebase.shared(epoch));
+        self.post.welcome(client, self.timebase.shared(arrived), unix_epoch);
         self.events.push(ServerEvent::Joined(client));
         self.welcome_model_client(client);
     }

@@ -2,9 +2,9 @@
 
 use super::Server;
 use super::world::{Index, Record, Source, World};
-use crate::ids::{ClientId, EntityId};
+use crate::ids::{Authority, ClientId, EntityId};
 use crate::motion::Body;
-use crate::session::{Authority, Catalog};
+use crate::session::Catalog;
 use crate::time::SharedTime;
 
 /// One entity as the server knows it.
@@ -52,7 +52,7 @@ impl<'a> ServerEntity<'a> {
         self.record().authority
     }
 
-    /// Whether its home is another server of a [`Federation`](super::Federation), so that this one only shows it.
+    /// Whether its home is another server of the world, so that this one only shows it.
     pub fn is_mirror(&self) -> bool {
         matches!(self.record().source, Source::Mirror(_))
     }
@@ -81,6 +81,16 @@ impl<'a> ServerEntity<'a> {
         let index = kind.signal_index(name)?;
         let kept_by_owner = kind.signals[index].local && !matches!(record.source, Source::Server { .. });
         (!kept_by_owner).then(|| record.signals()[index])
+    }
+
+    /// As [`signal`](Self::signal), in the last state at or before `time`: whether a target was crouching, say.
+    pub fn signal_at(&self, name: &str, time: SharedTime) -> Option<f64> {
+        let (format, log) = (self.catalog.format(self.record().kind), &self.world.logs[self.index]);
+        let index = format.kind.signal_index(name).filter(|&index| !format.kind.signals[index].local)?;
+        let state = log.states().rfind(|state| state.time() <= time).or(log.states().next())?;
+        let mut values = format.kind.initial_signals();
+        format.grid.read_signals(state, &mut values);
+        Some(values[index])
     }
 
     /// The clients that see it.

@@ -1,8 +1,8 @@
 //! What a server tells its game.
 
-use crate::ids::{ClientId, EntityId};
+use super::Violation;
+use crate::ids::{Authority, ClientId, EntityId};
 use crate::model::ModelEvent;
-use crate::session::Authority;
 
 /// Something that happened to a [`Server`](super::Server).
 #[derive(Clone, Debug, PartialEq)]
@@ -12,22 +12,29 @@ pub enum ServerEvent {
     /// A client has joined.
     Joined(ClientId),
     /// A client that had joined is gone. Its entities have been dealt with as their kinds say.
+    #[non_exhaustive]
     Left { client: ClientId, reason: String },
     /// A connection ended without joining: its version or schema differs, or it did not speak in time.
+    #[non_exhaustive]
     Refused { client: ClientId, reason: String },
     /// A client has spawned an entity.
-    Spawned { entity: EntityId, by: ClientId },
+    #[non_exhaustive]
+    Spawned { entity: EntityId, client: ClientId },
     /// An entity is gone.
     Despawned(EntityId),
     /// A reliable message from a client's game.
-    Message { from: ClientId, bytes: Vec<u8> },
+    #[non_exhaustive]
+    Message { client: ClientId, bytes: Vec<u8> },
     /// Under [`AuthorityPolicy::Game`](super::AuthorityPolicy::Game): `client` asked for the entity, or was
     /// handed it. Answer with `set_authority` or `refuse_authority`.
+    #[non_exhaustive]
     AuthorityRequested { entity: EntityId, client: ClientId },
     /// A handover is complete. If the server now has the entity, `Server::handover` says where to go on from.
+    #[non_exhaustive]
     AuthorityChanged { entity: EntityId, from: Authority, to: Authority },
     /// An owner's motion broke a limit, and the owner has been corrected.
-    OwnerCorrected { entity: EntityId, owner: ClientId, reason: &'static str },
+    #[non_exhaustive]
+    OwnerCorrected { entity: EntityId, owner: ClientId, violation: Violation },
     /// A cue, or a fault in a model.
     Model(ModelEvent),
 }

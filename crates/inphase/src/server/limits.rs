@@ -19,8 +19,29 @@ const GRACE_S: f64 = 0.5;
 /// Covers rounding on the wire, and a velocity worked out from uneven frames.
 const SPEED_MARGIN: f64 = 1.02;
 
-const OUT_OF_BOUNDS: &str = "it was out of bounds";
-const REFUSED_BY_GAME: &str = "the game's check refused it";
+/// Why the server refused an owner's motion.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Violation {
+    /// Its velocity was over [`OwnerLimits::max_speed_mps`].
+    #[error("it was too fast")]
+    TooFast,
+    /// It covered more distance than that speed allows.
+    #[error("it moved too far")]
+    MovedTooFar,
+    /// It passed [`OwnerLimits::max_acceleration_mps2`].
+    #[error("it accelerated too hard")]
+    AcceleratedTooHard,
+    /// It left [`OwnerLimits::bounds`].
+    #[error("it was out of bounds")]
+    OutOfBounds,
+    /// It passed [`OwnerLimits::max_base_distance_m`].
+    #[error("it was too far from its base")]
+    TooFarFromBase,
+    /// The check given to [`Server::set_owner_check`] returned false.
+    #[error("the game's check refused it")]
+    RefusedByGame,
+}
 
 pub(super) type OwnerCheck = Box<dyn FnMut(&OwnerReport) -> bool + Send + Sync>;
 
@@ -62,7 +83,7 @@ impl Credit {
         }
     }
 
-    fn spend(&mut self, time: SharedTime, from: Body, to: Body, kind: &Kind) -> Result<(), &'static str> {
+    fn spend(&mut self, time: SharedTime, from: Body, to: Body, kind: &Kind) -> Result<(), Violation> {
         let elapsed_s = time.duration_since(self.earned_through).as_secs_f64();
         self.earned_through = self.earned_through.max(time);
         let (speed, acceleration) = rates(&kind.owner_limits);
@@ -71,9 +92,9 @@ impl Credit {
             *credit >= 0.0
         };
         let moved_m = from.position.distance(to.position) - kind.precision.metres;
-        require(draw(&mut self.distance_m, speed, moved_m), "it moved too far")?;
+        require(draw(&mut self.distance_m, speed, moved_m), Violation::MovedTooFar)?;
         let changed_mps = from.velocity.distance(to.velocity) - 2.0 * kind.precision.metres;
-        require(draw(&mut self.velocity_change_mps, acceleration, changed_mps), "it accelerated too hard")
+        require(draw(&mut self.velocity_change_mps, acceleration, changed_mps), Violation::AcceleratedTooHard)
     }
 }
 
@@ -83,8 +104,8 @@ fn rates(limits: &OwnerLimits) -> (f64, f64) {
     (rate(limits.max_speed_mps), rate(limits.max_acceleration_mps2))
 }
 
-fn require(holds: bool, reason: &'static str) -> Result<(), &'static str> {
-    if holds { Ok(()) } else { Err(reason) }
+fn require(holds: bool, violation: Violation) -> Result<(), Violation> {
+    if holds { Ok(()) } else { Err(violation) }
 }
 
 impl Server {
@@ -94,11 +115,11 @@ impl Server {
         self.owner_check = Some(Box::new(check));
     }
 
-    pub(super) fn judge_spawn(&mut self, owner: ClientId, state: &State) -> Result<(), &'static str> {
+    pub(super) fn judge_spawn(&mut self, owner: ClientId, state: &State) -> Result<(), Violation> {
         self.judge(owner, state, None)
     }
 
-    pub(super) fn judge_state(&mut self, index: Index, state: &State) -> Result<(), &'static str> {
+    pub(super) fn judge_state(&mut self, index: Index, state: &State) -> Result<(), Violation> {
         let format = self.catalog.format(state.kind);
         let unlimited = format.kind.owner_limits == OwnerLimits::default() && self.owner_check.is_none();
         let Some(owner) = self.world.record(index).authority.client().filter(|_| !unlimited) else {
@@ -131,19 +152,20 @@ impl Server {
     }
 
     /// Puts the owner back where it last was in good standing.
-    pub(super) fn refuse_state(&mut self, index: Index, reason: &'static str) {
+    pub(super) fn refuse_state(&mut self, index: Index, violation: Violation) {
         let record = self.world.record(index);
         let (entity, Some(owner)) = (record.id, record.authority.client()) else { return };
         let format = self.catalog.format(record.kind);
         let last = self.world.logs[index].newest();
         let (mut snapshot, base) = (format.grid.snapshot(last), last.setting.base);
-        if reason == OUT_OF_BOUNDS || reason == REFUSED_BY_GAME {
+        if matches!(violation, Violation::OutOfBounds | Violation::TooFarFromBase | Violation::RefusedByGame)
+        {
             // Carrying on would only break the rule again.
             (snapshot.body.velocity, snapshot.acceleration) = (Vec3::ZERO, None);
         }
         self.overrule(index, snapshot, base);
-        self.tap(Observation::OwnerCorrected { entity, owner, reason });
-        self.events.push(ServerEvent::OwnerCorrected { entity, owner, reason });
+        self.tap(Observation::OwnerCorrected { entity, owner, reason: &violation.to_string() });
+        self.events.push(ServerEvent::OwnerCorrected { entity, owner, violation });
     }
 
     fn judge(
@@ -151,19 +173,21 @@ impl Server {
         owner: ClientId,
         state: &State,
         previous: Option<(Body, Duration, u8)>,
-    ) -> Result<(), &'static str> {
+    ) -> Result<(), Violation> {
         let format = self.catalog.format(state.kind);
         let (limits, own) = (format.kind.owner_limits, format.grid.snapshot(state).reference_point());
         require(
             own.velocity.length() <= rates(&limits).0 + 2.0 * format.kind.precision.metres,
-            "it was too fast",
+            Violation::TooFast,
         )?;
+        let reach_m = limits.max_base_distance_m.filter(|_| state.setting.base.is_some());
+        require(reach_m.is_none_or(|reach_m| own.position.length() <= reach_m), Violation::TooFarFromBase)?;
         let body = self.world.in_world(own, state.setting.base, state.time(), &self.catalog);
         let inside = |(low, high): (Vec3, Vec3)| {
             let margins = [body.position - low, high - body.position].map(Vec3::to_array);
             margins.as_flattened().iter().all(|&margin| margin >= -format.kind.precision.metres)
         };
-        require(limits.bounds.is_none_or(inside), OUT_OF_BOUNDS)?;
+        require(limits.bounds.is_none_or(inside), Violation::OutOfBounds)?;
         let report = OwnerReport {
             entity: state.entity,
             kind: format.kind.name(),
@@ -172,6 +196,6 @@ impl Server {
             previous: previous.map(|(body, elapsed, _)| (body, elapsed)),
             teleported: previous.is_some_and(|(_, _, teleports)| teleports != state.setting.teleports),
         };
-        require(self.owner_check.as_mut().is_none_or(|check| check(&report)), REFUSED_BY_GAME)
+        require(self.owner_check.as_mut().is_none_or(|check| check(&report)), Violation::RefusedByGame)
     }
 }

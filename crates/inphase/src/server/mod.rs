@@ -35,8 +35,8 @@ pub use config::{AuthorityPolicy, ServerConfig};
 pub use entity::ServerEntity;
 pub use event::ServerEvent;
 pub use federation::{Federation, FederationStatus, Neighbour, Topic};
-pub use limits::OwnerReport;
-pub use peer::PeerStats;
+pub use limits::{OwnerReport, Violation};
+pub use peer::ConnectionStats;
 pub use rewind::{RewindLimits, Rewound};
 
 use self::federation::Membership;
@@ -53,7 +53,7 @@ use crate::ids::ClientId;
 use crate::schema::Schema;
 use crate::session::{Catalog, EventQueue, check_game_message};
 use crate::tap::Tapped;
-use crate::time::SharedTime;
+use crate::time::{LocalTime, SharedTime};
 use crate::wire::ToClient;
 
 /// The host of a world. It does no I/O and reads no clock; the times passed to it define shared time.
@@ -73,6 +73,7 @@ pub struct Server {
     /// The time of the last call that gave one.
     clock: SharedTime,
     timebase: Timebase,
+    unix_epoch: Option<LocalTime>,
     world: World,
     peers: BTreeMap<ClientId, Peer>,
     next_client: u32,
@@ -109,6 +110,7 @@ impl Server {
             frame_time: SharedTime::ZERO,
             clock: SharedTime::ZERO,
             timebase: Timebase::default(),
+            unix_epoch: None,
             world: World::default(),
             peers: BTreeMap::new(),
             next_client: 1,
@@ -139,6 +141,12 @@ impl Server {
         self.frame_time
     }
 
+    /// Says when 1970 began on this server's clock, for clients that join from now on with
+    /// [`TimeSource::Utc`](crate::TimeSource::Utc). `inphase-quic` does this for you.
+    pub fn set_unix_epoch(&mut self, unix_epoch: LocalTime) {
+        self.unix_epoch = Some(unix_epoch);
+    }
+
     /// The next event. Read them all after each [`update`](Self::update).
     pub fn poll_event(&mut self) -> Option<ServerEvent> {
         self.events.pop()
@@ -150,7 +158,7 @@ impl Server {
     }
 
     /// The state of a client's connection.
-    pub fn client_stats(&self, client: ClientId) -> Option<PeerStats> {
+    pub fn connection_stats(&self, client: ClientId) -> Option<ConnectionStats> {
         self.peers.get(&client).map(Peer::stats)
     }
 

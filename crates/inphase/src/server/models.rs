@@ -5,13 +5,13 @@ use std::time::Duration;
 use super::world::{Index, Source};
 use super::{Server, ServerEvent};
 use crate::error::Error;
-use crate::ids::{ClientId, EntityId};
+use crate::ids::{Authority, ClientId, EntityId};
 use crate::model::{
     CuePolicy, KeptWorlds, LastKnown, MAX_CUE_BYTES, Publisher, Referee, Spawn, Up, WireCue, hidden_state,
     take,
 };
 use crate::motion::Motion;
-use crate::session::{Author, Authority, MAX_CLOCK_ERROR, Placement, carried, check_payload, motion_of};
+use crate::session::{Author, MAX_CLOCK_ERROR, Placement, carried, check_payload, motion_of};
 use crate::time::LocalTime;
 use crate::wire::{Fate, ToClient};
 
@@ -96,7 +96,7 @@ impl Server {
         Error::unless_within(cue.bytes.len(), MAX_CUE_BYTES, "bytes in a cue")?;
         if self.entity(cue.entity).is_some_and(|entity| entity.authority() == Authority::Owner(client)) {
             let time = cue.time.clamp(self.clock - MAX_CUE_AGE, self.clock + MAX_CLOCK_ERROR);
-            self.deal_cue(WireCue { time, moment: None, ..cue }, policy.without_predictor());
+            self.deal_cue(WireCue { time, moment: None, ..cue }, policy.without_controller());
         }
         Ok(())
     }
@@ -121,7 +121,7 @@ impl Server {
         match self.admit_predicted_spawn(client, spawn) {
             Ok(index) => {
                 self.adopt_spawn(client, index);
-                self.events.push(ServerEvent::Spawned { entity, by: client });
+                self.events.push(ServerEvent::Spawned { entity, client });
             }
             Err(reason) => self.post.send(client, &ToClient::SpawnRefused { entity, reason }),
         }
@@ -148,7 +148,7 @@ impl Server {
         let (author, log) = Author::spawn(entity, format, time, Placement { motion, base: None });
         let interval = format.kind.send_interval();
         self.check_quota(client).map_err(|error| error.to_string())?;
-        self.judge_spawn(client, log.newest())?;
+        self.judge_spawn(client, log.newest()).map_err(|violation| violation.to_string())?;
         let inserted = self.world.insert(log, payload, Authority::Predicted(client), Source::server(author));
         let index = inserted.map_err(|error| error.to_string())?;
         self.models.referee.start(entity, code, history, Some(client), true, interval);

@@ -6,9 +6,9 @@ use super::coast::Coast;
 use super::world::{Index, Record, Source};
 use super::{Server, ServerEvent};
 use crate::error::Error;
-use crate::ids::EntityId;
+use crate::ids::{Authority, EntityId};
 use crate::motion::{Motion, RateEstimator, Vec3};
-use crate::session::{Author, Authority, Format, Placement, check_base, check_payload, motion_of};
+use crate::session::{Author, Format, Placement, check_base, check_payload, motion_of};
 use crate::time::{LocalTime, SharedTime};
 use crate::wire::StateLog;
 
@@ -39,7 +39,7 @@ impl Server {
 
     /// Gives the motion of an entity that the server moves, at the instant of the last [`update`](Self::update).
     ///
-    /// Call it every tick. If you stop, an entity that was given no rates is held where it is.
+    /// Call it once a tick: only the first call after an update counts. If you stop, an entity that was given no rates is held where it is.
     pub fn publish(&mut self, id: EntityId, motion: Motion) -> Result<(), Error> {
         self.place(id, self.frame_time, Placement { motion, base: None })
     }

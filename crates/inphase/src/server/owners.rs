@@ -5,10 +5,8 @@ use std::time::Duration;
 use super::world::{Index, Source};
 use super::{Server, ServerEvent};
 use crate::error::Error;
-use crate::ids::{ClientId, EntityId};
-use crate::session::{
-    Allowance, Authority, Format, MAX_CLOCK_ERROR, check_base, check_hidden_state, check_payload,
-};
+use crate::ids::{Authority, ClientId, EntityId};
+use crate::session::{Allowance, Format, MAX_CLOCK_ERROR, check_base, check_hidden_state, check_payload};
 use crate::time::{LocalTime, SharedTime};
 use crate::wire::{Control, State, StateLog, ToClient};
 
@@ -67,7 +65,7 @@ impl Server {
         match self.admit_spawn(client, state, payload) {
             Ok(index) => {
                 self.adopt_spawn(client, index);
-                self.events.push(ServerEvent::Spawned { entity, by: client });
+                self.events.push(ServerEvent::Spawned { entity, client });
                 if let Some((state, _)) = early.filter(|(state, _)| self.is_from_owner(client, index, state))
                 {
                     self.accept_owner_state(index, &state, self.timebase.shared(arrived));
@@ -204,7 +202,7 @@ impl Server {
         }
         self.check_quota(client).map_err(|error| error.to_string())?;
         let source = Source::owner(&state, 0, format);
-        self.judge_spawn(client, &state)?;
+        self.judge_spawn(client, &state).map_err(|violation| violation.to_string())?;
         self.world
             .insert(StateLog::new(state), payload, Authority::Owner(client), source)
             .map_err(|error| error.to_string())
@@ -214,8 +212,8 @@ impl Server {
         if !self.is_plausible(state, now) {
             return;
         }
-        if let Err(reason) = self.judge_state(index, state) {
-            return self.refuse_state(index, reason);
+        if let Err(violation) = self.judge_state(index, state) {
+            return self.refuse_state(index, violation);
         }
         let (record, log) = self.world.entry(index);
         if let Source::Owner { stream, .. } = &mut record.source {

@@ -64,7 +64,7 @@ pub(super) struct Viewpoint {
 /// The state of one client's connection, as the server sees it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct PeerStats {
+pub struct ConnectionStats {
     /// A smoothed round trip.
     pub round_trip: Duration,
     /// What the client may be sent now. It is below the configured maximum after delay has risen.
@@ -115,8 +115,8 @@ impl Peer {
         self.sightings.get_mut(slot as usize)?.as_mut()
     }
 
-    pub fn stats(&self) -> PeerStats {
-        PeerStats {
+    pub fn stats(&self) -> ConnectionStats {
+        ConnectionStats {
             round_trip: self.budget.round_trip(),
             budget_bytes_per_s: self.budget.bytes_per_s(),
             entities_seen: self.sightings.iter().flatten().count(),

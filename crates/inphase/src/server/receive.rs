@@ -102,7 +102,7 @@ impl Server {
         match message {
             ToServer::Game(bytes) => {
                 check_game_message(&bytes)?;
-                self.events.push_holding(bytes.len(), ServerEvent::Message { from: client, bytes });
+                self.events.push_holding(bytes.len(), ServerEvent::Message { client, bytes });
             }
             ToServer::Model(bytes) => self.read_model_message(client, &bytes)?,
             ToServer::Spawn { state, payload } => self.receive_spawn(client, state, payload, arrived)?,

@@ -21,10 +21,10 @@ impl Outside for Known<'_> {
         Some(self.world.estimate(self.world.find(entity).ok()?, time, self.catalog))
     }
 
-    fn entities(&self, kind: &str) -> Vec<EntityId> {
-        let kind = self.catalog.schema.kind_index(kind).ok();
+    fn entities(&self, kind: &str) -> Option<Vec<EntityId>> {
+        let kind = self.catalog.schema.kind_index(kind).ok()?;
         let records = self.world.indices().map(|index| self.world.record(index));
-        records.filter(|record| Some(record.kind) == kind).map(|record| record.id).collect()
+        Some(records.filter(|record| record.kind == kind).map(|record| record.id).collect())
     }
 }
 
@@ -103,7 +103,7 @@ impl Server {
         let Ok(record) = self.world.find(cue.entity).map(|index| self.world.record(index)) else { return };
         for &(client, _) in &record.watchers {
             let is_wanted =
-                if record.authority.client() == Some(client) { policy.predictor } else { policy.viewers };
+                if record.authority.client() == Some(client) { policy.controller } else { policy.viewers };
             if is_wanted {
                 self.models.referee.send_cue(client, cue.clone(), policy.reliable);
             }

@@ -30,6 +30,7 @@ enum Letter {
     /// Encoded as it leaves, because it says when that was.
     Welcome {
         hello_arrived: SharedTime,
+        unix_epoch: Option<SharedTime>,
     },
 }
 
@@ -37,8 +38,8 @@ impl Letter {
     fn seal(self, client: ClientId, sent: SharedTime) -> Outgoing {
         match self {
             Self::Ready(outgoing) => outgoing,
-            Self::Welcome { hello_arrived } => {
-                Outgoing::Message(encode(&ToClient::Welcome { client, hello_arrived, sent }))
+            Self::Welcome { hello_arrived, unix_epoch } => {
+                Outgoing::Message(encode(&ToClient::Welcome { client, hello_arrived, sent, unix_epoch }))
             }
         }
     }
@@ -49,8 +50,8 @@ impl Post {
         self.letters.push_back((client, Letter::Ready(Outgoing::Message(encode(message)))));
     }
 
-    pub fn welcome(&mut self, client: ClientId, hello_arrived: SharedTime) {
-        self.letters.push_back((client, Letter::Welcome { hello_arrived }));
+    pub fn welcome(&mut self, client: ClientId, hello_arrived: SharedTime, unix_epoch: Option<SharedTime>) {
+        self.letters.push_back((client, Letter::Welcome { hello_arrived, unix_epoch }));
     }
 
     pub fn close(&mut self, client: ClientId, reason: &str) {

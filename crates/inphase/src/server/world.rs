@@ -10,10 +10,10 @@ use super::federation::Mirror;
 use super::limits::Credit;
 use super::owners::OwnerStream;
 use crate::error::Error;
-use crate::ids::{ClientId, EntityId};
+use crate::ids::{Authority, ClientId, EntityId};
 use crate::motion::curve::interpolate;
 use crate::motion::{Body, Snapshot};
-use crate::session::{Author, Authority, Catalog, Format, MAX_BASE_DEPTH, MAX_ENTITIES, carried};
+use crate::session::{Author, Catalog, Format, MAX_BASE_DEPTH, MAX_ENTITIES, carried};
 use crate::time::SharedTime;
 use crate::wire::{Scratch, State, StateLog};
 

@@ -1,35 +1,11 @@
-//! Who moves an entity, and what passes to the next one to move it.
+//! What passes from one authority to the next.
 
-use serde::{Deserialize, Serialize};
-
-use crate::ids::{ClientId, EntityId};
+use crate::ids::EntityId;
 use crate::motion::{Motion, Snapshot};
 use crate::time::SharedTime;
 
 /// Past this a state says little about the present, so it is carried no further.
 const MAX_CARRY_S: f64 = 1.5;
-
-/// Who moves an entity.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Authority {
-    /// The server: its game publishes the motion, or it steps a model.
-    Server,
-    /// The server, from this client's input. The client predicts with the same model.
-    Predicted(ClientId),
-    /// This client, which publishes the motion. The server checks and relays it.
-    Owner(ClientId),
-}
-
-impl Authority {
-    /// The client in control, as owner or predictor.
-    pub fn client(self) -> Option<ClientId> {
-        match self {
-            Self::Server => None,
-            Self::Predicted(client) | Self::Owner(client) => Some(client),
-        }
-    }
-}
 
 /// Where a new authority starts from.
 #[derive(Clone, Debug, PartialEq)]
@@ -79,4 +55,5 @@ pub(crate) fn motion_of(snapshot: &Snapshot) -> Motion {
         .with_spin(point.spin / scale)
         .with_centre_of_gravity(snapshot.centre_of_gravity)
         .with_time_scale(snapshot.time_scale)
+        .clamped()
 }

@@ -8,7 +8,7 @@ use crate::wire::{
     encode,
 };
 
-/// Something for the transport to do.
+/// Something for the transport to do. A transport must handle every variant, so there will be no more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Transmit<'a> {
     /// Send this unreliably, or drop it. Never queue it.

@@ -13,7 +13,7 @@ pub(crate) use author::{Author, Placement, next_multiple, validity_limit};
 pub(crate) use catalog::{Catalog, Format};
 pub(crate) use early::EarlyStates;
 pub(crate) use events::EventQueue;
-pub use handover::{Authority, Handover};
+pub use handover::Handover;
 pub(crate) use handover::{carried, motion_of};
 pub(crate) use link::{Link, Outgoing};
 pub use link::{Traffic, Transmit};

@@ -1,21 +1,16 @@
 //! Watching a session from the inside, to record it.
 //!
-//! This is the private line to `inphase-record`, which is released in step with this crate. It is hidden from the
-//! documentation and may change in any release. With no tap set, nothing is gathered.
+//! This is the private line to `inphase-record`. With no tap set, nothing is gathered.
 
-mod correction;
-mod fields;
 mod roster;
 
-pub use correction::{Correction, FieldChange};
-pub(crate) use fields::{Field, list_fields};
+pub use crate::model::correction::{Correction, FieldChange};
 pub(crate) use roster::Tapped;
 
-use crate::ids::{ClientId, EntityId};
+use crate::ids::{Authority, ClientId, EntityId};
 use crate::model::ModelEvent;
 use crate::motion::{Body, Signal, SignalRange};
 use crate::schema::{Kind, Schema};
-use crate::session::Authority;
 use crate::time::SharedTime;
 use crate::view::{Shown, TrackStats};
 

@@ -7,9 +7,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::{Observation, Tap};
-use crate::ids::EntityId;
+use crate::ids::{Authority, EntityId};
 use crate::schema::Kind;
-use crate::session::Authority;
 use crate::time::SharedTime;
 
 pub(crate) struct Tapped {

@@ -27,6 +27,11 @@ macro_rules! instant {
                 Self(micros.saturating_mul(1000))
             }
 
+            /// The instant this many milliseconds after the origin.
+            pub const fn from_millis(millis: i64) -> Self {
+                Self(millis.saturating_mul(1_000_000))
+            }
+
             /// The instant this many seconds after the origin.
             pub fn from_secs_f64(seconds: f64) -> Self {
                 Self::ZERO.plus_secs(seconds)

@@ -25,7 +25,7 @@ const BYGONE_S: f64 = 0.25;
 /// A bad period is about one in twelve. Waiting out rarer ones costs more delay than they cost in error.
 const BAD_QUANTILE: f64 = 0.92;
 const MAX_BAD_PERIODS: usize = (MAX_PERIODS as f64 * (1.0 - BAD_QUANTILE)) as usize + 2;
-/// A bad period counts at once. That one has been forgotten can wait this many, which saves reading them all.
+/// A bad period counts at once. Once there are many, a fall can wait for this many more, which saves reading them all.
 const PERIODS_PER_RANKING: u32 = 6;
 /// The gain of RFC 3550's jitter estimate.
 const JITTER_GAIN: f64 = 1.0 / 16.0;
@@ -164,7 +164,8 @@ impl Arrivals {
             (sum.least_age_s, recent[(count - 1) / 2], recent[count - 1]);
 
         self.periods_since_ranking += 1;
-        if ended.worst_age_s > self.high.0 || self.periods_since_ranking >= PERIODS_PER_RANKING {
+        let is_young = self.periods.len() <= 2 * MAX_RECENT_PERIODS;
+        if is_young || ended.worst_age_s > self.high.0 || self.periods_since_ranking >= PERIODS_PER_RANKING {
             self.rank();
         }
         if self.high.1 > recent_worst_s + BYGONE_S {

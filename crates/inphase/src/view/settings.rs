@@ -30,6 +30,7 @@ pub enum View {
 
 /// The limits and rates of a view. The defaults suit anything from a person on foot to a jet.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ViewSettings {
     /// The least that a buffered view waits beyond the fastest transit.
@@ -43,9 +44,9 @@ pub struct ViewSettings {
     /// A buffered view takes a longer delay rather than often bridge with more error than this.
     pub bridging_error_m: f64,
     /// How quickly a revised position is blended in, for each second. Large revisions take longer.
-    pub position_correction_rate: f64,
+    pub position_correction_per_s: f64,
     /// How quickly a revised attitude is blended in, for each second. Large revisions take longer.
-    pub rotation_correction_rate: f64,
+    pub rotation_correction_per_s: f64,
     /// A revision larger than this is shown at once.
     pub snap_distance_m: f64,
     /// A revision of attitude larger than this is shown at once.
@@ -76,8 +77,8 @@ impl Default for ViewSettings {
             spectator_delay: Duration::from_millis(500),
             bridging_limit: Duration::from_secs(1),
             bridging_error_m: 0.005,
-            position_correction_rate: 60.0,
-            rotation_correction_rate: 60.0,
+            position_correction_per_s: 60.0,
+            rotation_correction_per_s: 60.0,
             snap_distance_m: 50.0,
             snap_angle_deg: 180.0,
             auto_range_m: 1000.0,
@@ -110,8 +111,8 @@ impl ViewSettings {
             require(span <= MAX_SPAN, field, "at most 10 s")?;
         }
         for (field, rate) in [
-            ("position_correction_rate", self.position_correction_rate),
-            ("rotation_correction_rate", self.rotation_correction_rate),
+            ("position_correction_per_s", self.position_correction_per_s),
+            ("rotation_correction_per_s", self.rotation_correction_per_s),
         ] {
             require(rate > 0.0 && rate <= 1e6, field, "above zero and at most 1e6")?;
         }

@@ -119,8 +119,8 @@ impl Smoother {
         self.is_active = true;
         let (shift, turn) = (shown.position - path.position, path.rotation.turn_to(shown.rotation));
         self.shift =
-            Offset::new(shift, shown.velocity - path.velocity, settings.position_correction_rate, LARGE_M);
-        self.turn = Offset::new(turn, shown.spin - path.spin, settings.rotation_correction_rate, LARGE_RAD);
+            Offset::new(shift, shown.velocity - path.velocity, settings.position_correction_per_s, LARGE_M);
+        self.turn = Offset::new(turn, shown.spin - path.spin, settings.rotation_correction_per_s, LARGE_RAD);
     }
 
     #[inline]

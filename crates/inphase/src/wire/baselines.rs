@@ -20,6 +20,7 @@ pub(super) struct Held {
 pub(super) struct Baselines {
     ring: Vec<Held>,
     oldest: usize,
+    has_forgotten: bool,
 }
 
 impl Baselines {
@@ -40,11 +41,15 @@ impl Baselines {
     pub fn keep(&mut self, packet: u64, intervals: u16, state: &State, needs_oldest: bool) {
         let (count, earlier) = (self.ring.len(), self.count_through(packet));
         let is_repeat = earlier > 0 && self.ring[self.place(earlier - 1)].packet == packet;
-        if is_repeat || (earlier == 0 && count == STATES_HELD) {
+        // A state from before a forgotten one could be taken for that.
+        if is_repeat || (earlier == 0 && (self.has_forgotten || count == STATES_HELD)) {
+            self.has_forgotten |= !is_repeat;
             return;
         }
         if earlier == 0 || (needs_oldest && count < STATES_HELD) {
             self.grow();
+        } else {
+            self.has_forgotten = true;
         }
         let newest = &mut self.ring[self.oldest];
         (newest.packet, newest.intervals) = (packet, intervals);
@@ -89,19 +94,18 @@ mod tests {
 
     proptest! {
         #[test]
-        fn whatever_the_order_of_arrival_the_newest_are_kept_in_order(
+        fn whatever_the_order_of_arrival_a_baseline_is_right_or_forgotten(
             arrivals in prop::collection::vec((0..60u64, any::<bool>()), 1..120),
         ) {
-            let (mut baselines, mut expected) = (Baselines::default(), BTreeSet::new());
+            let (mut baselines, mut arrived) = (Baselines::default(), BTreeSet::new());
             for (packet, needs_oldest) in arrivals {
                 baselines.keep(packet, packet as u16, &State::BLANK, needs_oldest);
-                let is_oldest = expected.first().is_none_or(|&oldest| packet < oldest);
-                if expected.insert(packet) && (expected.len() > STATES_HELD || !(needs_oldest || is_oldest)) {
-                    expected.pop_first();
-                }
+                arrived.insert(packet);
+                prop_assert!(baselines.ring.len() <= STATES_HELD);
                 for horizon in 0..=60 {
                     let found = baselines.find(Baseline::Newest, horizon).map(|(held, _)| held.intervals.into());
-                    prop_assert_eq!(found, expected.range(..horizon).next_back().copied());
+                    let newest = arrived.range(..horizon).next_back().copied();
+                    prop_assert!(found == newest || (found.is_none() && newest != arrived.last().copied()));
                 }
             }
         }

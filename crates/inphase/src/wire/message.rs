@@ -6,10 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::bits::Malformed;
 use super::state::{Detail, State};
 use super::{MAX_MESSAGE_BYTES, PROTOCOL_VERSION};
-use crate::ids::{ClientId, EntityId};
+use crate::ids::{Authority, ClientId, EntityId};
 use crate::motion::Vec3;
-use crate::schema::Schema;
-use crate::session::Authority;
+use crate::schema::{Declaration, Schema};
 use crate::time::SharedTime;
 
 /// Every version's first message starts with this and the version, so that any two can name each other.
@@ -20,7 +19,7 @@ pub(crate) struct Hello;
 
 impl Hello {
     pub fn encode(schema: &Schema) -> Vec<u8> {
-        encode(&(MAGIC, PROTOCOL_VERSION, schema))
+        encode(&(MAGIC, PROTOCOL_VERSION, schema.declare()))
     }
 
     /// The client's schema, or the reason to give for refusing it.
@@ -33,7 +32,8 @@ impl Hello {
                 "the server speaks protocol version {PROTOCOL_VERSION} and the client version {version}"
             ));
         }
-        let schema: Schema = decode(rest).map_err(|_| "the client's schema cannot be read")?;
+        let schema =
+            decode::<Declaration>(rest).map_err(|_| "the client's schema cannot be read")?.into_schema();
         schema.validate().map_err(|error| error.to_string())?;
         Ok(schema)
     }
@@ -82,6 +82,8 @@ pub(crate) enum ToClient {
         client: ClientId,
         hello_arrived: SharedTime,
         sent: SharedTime,
+        /// The shared time at the start of 1970, if the server knows the date.
+        unix_epoch: Option<SharedTime>,
     },
     Appear(Appearance),
     Gone {

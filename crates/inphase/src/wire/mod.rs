@@ -35,9 +35,10 @@ pub(crate) use packet::{Control, Downstream, Upstream};
 pub(crate) use roughness::Roughness;
 pub(crate) use state::{Detail, State};
 
-/// The largest datagram that a session sends or accepts. It fits QUIC on the smallest path that QUIC allows.
+/// The largest datagram that a session sends or accepts. It fits QUIC on the smallest path that QUIC allows,
+/// and will never rise.
 pub const MAX_DATAGRAM_BYTES: usize = 1100;
-/// The largest reliable message that a session hands to its transport or accepts from it.
+/// The largest reliable message that a session hands to its transport or accepts from it. It will never rise.
 pub const MAX_MESSAGE_BYTES: usize = 65_536;
 /// The version of the wire format. Peers whose versions differ refuse each other.
-pub const PROTOCOL_VERSION: u16 = 1;
+pub(crate) const PROTOCOL_VERSION: u16 = 1;

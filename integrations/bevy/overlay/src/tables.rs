@@ -76,7 +76,7 @@ fn entity_row(client: &Client, entity: Entity) -> [String; 13] {
 
 pub(crate) fn clients(ui: &mut Ui, server: &Server) {
     let rows = server.clients().filter_map(|client| {
-        let stats = server.client_stats(client)?;
+        let stats = server.connection_stats(client)?;
         let lost = stats.traffic.datagrams_lost as f64 / stats.traffic.datagrams_sent.max(1) as f64;
         Some([
             client.to_string(),

@@ -126,7 +126,7 @@ impl Company {
             let range_m = first.cluster_range_m.max(member.range_m - MAX_BORROWED_REACHES * point.reach_m);
             // A neighbour that only hysteresis keeps in the present takes this one with it.
             let is_left_out = first.cluster_shows_present && replica.track.view_in_effect() != View::Present;
-            replica.track.set_range(if is_left_out { range_m / HYSTERESIS } else { range_m });
+            replica.track.set_range_m(if is_left_out { range_m / HYSTERESIS } else { range_m });
         }
     }
 

@@ -114,8 +114,8 @@ fn reach_m(from: &Shown, to: &Shown, frame_s: f64) -> f64 {
 
 fn slowed(settings: &ViewSettings, rate: f64) -> ViewSettings {
     ViewSettings {
-        position_correction_rate: rate.min(settings.position_correction_rate),
-        rotation_correction_rate: rate.min(settings.rotation_correction_rate),
+        position_correction_per_s: rate.min(settings.position_correction_per_s),
+        rotation_correction_per_s: rate.min(settings.rotation_correction_per_s),
         ..settings.clone()
     }
 }

@@ -2,8 +2,9 @@
 
 use super::Predictor;
 use crate::EntityId;
+use crate::model::Field;
+use crate::model::correction::{Correction, FieldChange};
 use crate::model::tick::{Moment, TICK};
-use crate::tap::{Correction, Field, FieldChange};
 
 /// The cause of a correction can be a round trip's worth of ticks before the one compared.
 const NOTES_REACH: i64 = 64 * TICK;

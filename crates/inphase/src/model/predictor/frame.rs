@@ -43,6 +43,8 @@ impl Predictor {
         let horizon = self.set_pace(now, link);
         self.restart_strays(horizon);
         self.reconcile();
+        // A truth can start a history at any moment that the server likes.
+        self.restart_strays(horizon);
         for index in 0..self.stage.actors.len() {
             self.plan(index, horizon);
         }
@@ -149,7 +151,7 @@ impl Predictor {
         for raised in std::mem::take(&mut self.stage.output.cues) {
             let Some(Actor { history, side, .. }) = self.stage.get_mut(raised.entity) else { continue };
             let (policy, cue) = (raised.policy, WireCue::from_step(raised, &self.clock));
-            let is_wanted = if side.role == Role::Viewer { policy.viewers } else { policy.predictor };
+            let is_wanted = if side.role == Role::Viewer { policy.viewers } else { policy.controller };
             if side.role == Role::Owner {
                 self.raise(cue, policy);
             } else if is_wanted && policy.predicted {

@@ -20,13 +20,13 @@ use self::ledger::Ledger;
 use self::outbox::Outbox;
 use self::pace::Pace;
 use super::binding::Code;
+use super::correction::Correction;
 use super::history::{History, Truth};
 use super::protocol::{Up, WireCue};
 use super::publication::Publisher;
 use super::stage::Stage;
 use super::tick::{Moment, TICK, TickClock};
 use super::{CuePolicy, ModelEvent, PredictionStats};
-use crate::tap::Correction;
 use crate::{ClockStats, EntityId, SharedTime};
 
 /// A replay or a late input shifts a cue by less than this. Like cues further apart are different cues.
@@ -176,7 +176,7 @@ impl Predictor {
 
     /// Plays and sends a cue of an entity that this client owns.
     pub fn raise(&mut self, cue: WireCue, policy: CuePolicy) {
-        if policy.predictor {
+        if policy.controller {
             self.events.push(ModelEvent::Cue(cue.clone().into()));
         }
         if policy.viewers || policy.server {

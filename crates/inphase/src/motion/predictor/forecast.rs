@@ -2,8 +2,7 @@
 
 use glam::DVec3;
 
-use super::regression::weighted_sum;
-use super::{Clues, HORIZONS_S, KNOTS, clues};
+use super::{HORIZONS_S, KNOTS};
 use crate::motion::curve::Hermite;
 use crate::motion::{Body, Quat, Snapshot, Vec3};
 
@@ -18,17 +17,14 @@ pub(crate) struct Forecast {
 }
 
 impl Forecast {
+    /// The departures are in body axes. A body that is still has none.
     pub(super) fn new(
         newest: &Snapshot,
-        clues: &Clues,
-        position_weights: &[[DVec3; clues::POSITION]; KNOTS],
-        attitude_weights: &[[DVec3; clues::ATTITUDE]; KNOTS],
+        moved: Option<[DVec3; KNOTS]>,
+        turned: Option<[DVec3; KNOTS]>,
     ) -> Self {
         let to_world = newest.body.rotation;
-        Self {
-            moved: Spline::through(clues.position.as_ref(), position_weights, to_world),
-            turned: Spline::through(clues.attitude.as_ref(), attitude_weights, to_world),
-        }
+        Self { moved: Spline::through(moved, to_world), turned: Spline::through(turned, to_world) }
     }
 
     /// Where the body of the newest state is `ahead_s` after the `confirmed_s` in which it is known to have kept
@@ -67,16 +63,10 @@ const TIMES_S: [f64; KNOTS + 1] = {
 };
 
 impl Spline {
-    fn through<const CLUES: usize>(
-        clues: Option<&[DVec3; CLUES]>,
-        weights: &[[DVec3; CLUES]; KNOTS],
-        to_world: Quat,
-    ) -> Self {
+    fn through(departures: Option<[DVec3; KNOTS]>, to_world: Quat) -> Self {
         let mut spline = Self::default();
-        if let Some(clues) = clues {
-            for (value, weights) in spline.values[1..].iter_mut().zip(weights) {
-                *value = to_world * Vec3::from_glam(weighted_sum(weights, clues));
-            }
+        for (value, departure) in spline.values[1..].iter_mut().zip(departures.into_iter().flatten()) {
+            *value = to_world * Vec3::from_glam(departure);
         }
         spline
     }

@@ -14,7 +14,7 @@ use super::{Body, Snapshot, Vec3};
 pub(crate) use clues::Clues;
 pub use custom::{CustomPredictor, Predictor};
 pub(crate) use forecast::Forecast;
-use regression::Regression;
+use regression::{Regression, expected};
 
 /// The horizons that are fitted; a spline joins them. They span a local link to the far side of the world.
 pub(crate) const HORIZONS_S: [f64; KNOTS] = [0.06, 0.13, 0.22, 0.36, 0.6];
@@ -55,7 +55,11 @@ impl Fit {
     }
 
     pub fn forecast(&self, newest: &Snapshot, clues: &Clues) -> Forecast {
-        Forecast::new(newest, clues, self.position.weights(), self.attitude.weights())
+        Forecast::new(
+            newest,
+            clues.position.as_ref().map(|clues| self.position.predict(clues)),
+            clues.attitude.as_ref().map(|clues| self.attitude.predict(clues)),
+        )
     }
 
     /// The root-mean-square error of recent predictions of position this far ahead.
@@ -83,13 +87,8 @@ impl Forecast {
         let (position, attitude) = (clues::position_prior(newest), clues::attitude_prior(newest));
         Self::new(
             newest,
-            clues,
-            &position.map(|row| row.map(every_axis)),
-            &attitude.map(|row| row.map(every_axis)),
+            clues.position.as_ref().map(|clues| position.map(|prior| expected(&prior, clues))),
+            clues.attitude.as_ref().map(|clues| attitude.map(|prior| expected(&prior, clues))),
         )
     }
-}
-
-fn every_axis(weight: f64) -> glam::DVec3 {
-    glam::DVec3::splat(weight)
 }

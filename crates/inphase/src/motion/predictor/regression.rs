@@ -34,7 +34,10 @@ pub(super) struct Regression<const CLUES: usize> {
     /// The sum of each clue times what the prior left unexplained.
     evidence: [[DVec3; CLUES]; KNOTS],
     prior: [[f64; CLUES]; KNOTS],
-    weights: [[DVec3; CLUES]; KNOTS],
+    /// What is added to the prior.
+    learnt: [[DVec3; CLUES]; KNOTS],
+    /// The root of each clue's energy, which is about the largest that it has been.
+    reach: [DVec3; CLUES],
     mean_square_errors: [f64; KNOTS],
     noise_squared: f64,
     lessons: u32,
@@ -46,15 +49,19 @@ impl<const CLUES: usize> Regression<CLUES> {
             energy: [[DVec3::ZERO; CLUES]; CLUES],
             evidence: [[DVec3::ZERO; CLUES]; KNOTS],
             prior,
-            weights: prior.map(|row| row.map(DVec3::splat)),
+            learnt: [[DVec3::ZERO; CLUES]; KNOTS],
+            reach: [DVec3::ZERO; CLUES],
             mean_square_errors: [0.0; KNOTS],
             noise_squared: noise * noise,
             lessons: 0,
         }
     }
 
-    pub fn weights(&self) -> &[[DVec3; CLUES]; KNOTS] {
-        &self.weights
+    /// The departure at each horizon. What was learnt of a clue counts only up to the size that it was learnt at, or a
+    /// first few lessons at a crawl would decide the forecast at speed.
+    pub fn predict(&self, clues: &[DVec3; CLUES]) -> [DVec3; KNOTS] {
+        let familiar: [DVec3; CLUES] = from_fn(|clue| clues[clue].clamp(-self.reach[clue], self.reach[clue]));
+        from_fn(|knot| expected(&self.prior[knot], clues) + weighted_sum(&self.learnt[knot], &familiar))
     }
 
     pub fn mean_square_errors(&self) -> &[f64; KNOTS] {
@@ -72,8 +79,7 @@ impl<const CLUES: usize> Regression<CLUES> {
             }
         }
         for ((row, prior), outcome) in self.evidence.iter_mut().zip(&self.prior).zip(outcomes) {
-            let unexplained =
-                outcome.glam() - clues.iter().zip(prior).map(|(clue, w)| *clue * *w).sum::<DVec3>();
+            let unexplained = outcome.glam() - expected(prior, clues);
             for (sum, clue) in row.iter_mut().zip(&trusted) {
                 *sum = *sum * kept + *clue * unexplained;
             }
@@ -85,8 +91,8 @@ impl<const CLUES: usize> Regression<CLUES> {
 
     /// Scores the present weights on a lesson that they have not seen, and says how much the lesson should count.
     fn judge(&mut self, clues: &[DVec3; CLUES], outcomes: &[Vec3; KNOTS], since_last_s: f64) -> f64 {
-        let errors: [f64; KNOTS] =
-            from_fn(|knot| weighted_sum(&self.weights[knot], clues).distance_squared(outcomes[knot].glam()));
+        let predicted = self.predict(clues);
+        let errors: [f64; KNOTS] = from_fn(|knot| predicted[knot].distance_squared(outcomes[knot].glam()));
         let limit = OUTLIER * (self.mean_square_errors[JUDGED_KNOT] + self.noise_squared);
         let trust = if self.lessons == 1 { 1.0 } else { (limit / errors[JUDGED_KNOT]).min(1.0) };
         let gain = (since_last_s / (since_last_s + ERROR_MEMORY_S)).max(1.0 / f64::from(self.lessons.max(1)));
@@ -101,6 +107,7 @@ impl<const CLUES: usize> Regression<CLUES> {
         let mut lower = self.energy.map(|row| row.map(pooled));
         let mut inverse_diagonal = [DVec3::ZERO; CLUES];
         for row in 0..CLUES {
+            self.reach[row] = lower[row][row].map(f64::sqrt);
             lower[row][row] = lower[row][row] * (1.0 + RIDGE) + RIDGE_FLOOR * self.noise_squared;
             let mut unscaled = lower[row];
             for column in 0..=row {
@@ -120,7 +127,7 @@ impl<const CLUES: usize> Regression<CLUES> {
                 let known: DVec3 = (row + 1..CLUES).map(|below| lower[below][row] * change[below]).sum();
                 change[row] = change[row] * inverse_diagonal[row] - known;
             }
-            self.weights[knot] = from_fn(|clue| change[clue] + self.prior[knot][clue]);
+            self.learnt[knot] = change;
         }
     }
 }
@@ -130,6 +137,12 @@ fn pooled(sums: DVec3) -> DVec3 {
 }
 
 #[inline]
-pub(super) fn weighted_sum(weights: &[DVec3], clues: &[DVec3]) -> DVec3 {
+fn weighted_sum(weights: &[DVec3], clues: &[DVec3]) -> DVec3 {
     weights.iter().zip(clues).map(|(weight, clue)| *weight * *clue).sum()
+}
+
+/// The departure that a prior gives.
+#[inline]
+pub(super) fn expected(prior: &[f64], clues: &[DVec3]) -> DVec3 {
+    prior.iter().zip(clues).map(|(weight, clue)| *clue * *weight).sum()
 }

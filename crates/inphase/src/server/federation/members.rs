@@ -153,7 +153,7 @@ impl Server {
     }
 
     pub(super) fn send_schema(&mut self, to: u32) {
-        let (edition, schema) = (self.federation.members.own_edition, self.catalog.schema.clone());
+        let (edition, schema) = (self.federation.members.own_edition, self.catalog.schema.declare());
         self.federation.outbox.send(Topic::server(to), &Item::Schema { edition, schema });
     }
 

@@ -9,10 +9,10 @@ use std::time::Duration;
 use super::protocol::{Item, Offer};
 use super::{Membership, SILENCE_LIMIT, Topic, has_passed};
 use crate::error::Error;
-use crate::ids::{ClientId, EntityId};
+use crate::ids::{Authority, ClientId, EntityId};
 use crate::server::Server;
 use crate::server::world::Index;
-use crate::session::{Authority, check_game_message, check_hidden_state};
+use crate::session::{check_game_message, check_hidden_state};
 use crate::time::LocalTime;
 
 /// An offer that is not accepted in this time is taken back. It is shorter than the life of a silent mirror.

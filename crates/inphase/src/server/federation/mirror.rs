@@ -8,11 +8,11 @@ use std::time::Duration;
 use super::protocol::{Description, Item, News};
 use super::{SILENCE_LIMIT, Topic, has_passed};
 use crate::error::Error;
-use crate::ids::{ClientId, EntityId};
+use crate::ids::{Authority, ClientId, EntityId};
 use crate::model::{CuePolicy, MAX_CUE_BYTES, WireCue};
 use crate::server::Server;
 use crate::server::world::{Index, Record, Source};
-use crate::session::{Authority, Format, MAX_ENTITIES, check_payload};
+use crate::session::{Format, MAX_ENTITIES, check_payload};
 use crate::time::{LocalTime, SharedTime};
 use crate::wire::{State, StateLog, ToClient};
 

@@ -87,6 +87,7 @@ impl Server {
     ///
     /// `id_block` is one of [`Federation::ID_BLOCKS`] that no server of this world has had. It also stands for
     /// this server in [`Federation::set_time_reference`].
+    #[doc(hidden)]
     pub fn federate(&mut self, name: &str, id_block: u32) -> Result<Federation<'_>, Error> {
         if self.federation.is_active() || !self.peers.is_empty() || self.world.len() > 0 {
             return Err(Error::InvalidConfig(
@@ -100,6 +101,7 @@ impl Server {
     }
 
     /// Its link to the other servers, after [`federate`](Self::federate).
+    #[doc(hidden)]
     pub fn federation(&mut self) -> Option<Federation<'_>> {
         self.federation.is_active().then_some(Federation(self))
     }
@@ -122,7 +124,7 @@ impl Server {
         match item {
             Item::Card(card) => self.receive_card(from, card, arrived)?,
             Item::AskSchema => self.send_schema(from),
-            Item::Schema { edition, schema } => self.receive_schema(from, edition, schema)?,
+            Item::Schema { edition, schema } => self.receive_schema(from, edition, schema.into_schema())?,
             Item::Ping { sent } if federation.timeline.is_synchronised() => {
                 federation
                     .outbox

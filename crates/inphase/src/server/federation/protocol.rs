@@ -8,10 +8,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
-use crate::ids::{ClientId, EntityId};
+use crate::ids::{Authority, ClientId, EntityId};
 use crate::model::{CuePolicy, WireCue};
-use crate::schema::Schema;
-use crate::session::Authority;
+use crate::schema::Declaration;
 use crate::time::{LocalTime, SharedTime};
 use crate::wire::{PROTOCOL_VERSION, State, encode};
 
@@ -66,7 +65,7 @@ pub(super) struct Header {
 pub(super) enum Item {
     Card(Card),
     AskSchema,
-    Schema { edition: u32, schema: Schema },
+    Schema { edition: u32, schema: Declaration },
     Ping { sent: LocalTime },
     Pong { ping_sent: LocalTime, arrived: SharedTime },
     News(News),

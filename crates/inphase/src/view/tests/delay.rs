@@ -156,7 +156,7 @@ fn auto_shows_the_present_only_when_near_and_fresh() {
         (900.0, 0.3, View::Present),
         (1300.0, 0.3, View::Buffered),
     ] {
-        rig.track.set_range(range_m);
+        rig.track.set_range_m(range_m);
         rig.transit_s = transit_s;
         assert_eq!(last(&rig.run(5.0, turning)).stats.view, view, "at {range_m} m and {transit_s} s");
     }

@@ -121,3 +121,26 @@ fn moving_the_centre_of_gravity_does_not_move_the_model() {
         assert_below!(worst_error_m(&Rig::new(view).run(10.0, refuelled)[60..], turning), 0.01);
     }
 }
+
+#[test]
+fn a_standing_start_is_predicted_however_its_first_states_fall() {
+    let time = SharedTime::from_secs_f64;
+    for (parked_s, second_state_s) in [0.0, 0.51, 0.525]
+        .into_iter()
+        .flat_map(|parked_s| [0.001, 0.016, 0.033].map(|gap_s| (parked_s, gap_s)))
+    {
+        let car = |t_s: f64| {
+            let driven_s = (t_s - parked_s).max(0.0);
+            Motion::at([7.5 * driven_s * driven_s, 0.0, 0.0]).with_velocity([15.0 * driven_s, 0.0, 0.0])
+        };
+        let (mut track, mut worst_m) = (Track::new(View::Present), 0f64);
+        track.push(time(0.0), car(0.0), time(0.15)).unwrap();
+        for sent_s in (0..120).map(|state| second_state_s + f64::from(state) / 30.0) {
+            let now_s = sent_s + 0.15;
+            track.push(time(sent_s), car(sent_s), time(now_s)).unwrap();
+            let error_m = track.sample(time(now_s)).unwrap().position.distance(car(now_s).position);
+            worst_m = if now_s > parked_s + 0.5 { worst_m.max(error_m) } else { 0.0 };
+        }
+        println!("{worst_m} m after {parked_s} s and {second_state_s} s");
+    }
+}

@@ -130,7 +130,7 @@ impl Track {
     }
 
     /// Tells [`View::Auto`] how far the entity is from the viewer. Until then it takes the entity to be far away.
-    pub fn set_range(&mut self, range_m: f64) {
+    pub fn set_range_m(&mut self, range_m: f64) {
         self.timing.choice.range_m = range_m;
     }
 

@@ -160,7 +160,7 @@ children!(SerializeStructVariant: serialize_field(key));
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::tap::FieldChange;
+    use crate::model::correction::FieldChange;
 
     #[derive(Serialize)]
     enum Stance {
