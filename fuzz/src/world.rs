@@ -1,5 +1,6 @@
 //! A server, two clients and perhaps a neighbouring server, in which an input takes the place of one peer.
 
+use inphase::internal::Federation;
 use inphase::*;
 
 use crate::game::{self, Host};

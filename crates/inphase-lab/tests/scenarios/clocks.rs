@@ -127,6 +127,7 @@ fn clocks_on_utc_are_right_over_a_link_whose_directions_differ() {
     for (server_knows_the_date, expected_error_s) in [(true, 0.0), (false, 0.01)] {
         let (mut lab, clock, mut config) =
             (lab(kind(View::Present)), Clock::starting_at_s(500.0), ClientConfig::default());
+        lab.set_clock(PeerId::SERVER, Clock::starting_at_s(90_000.0));
         if server_knows_the_date {
             let unix_epoch = lab.clock(PeerId::SERVER).read(-YEARS_S);
             lab.server_mut().set_unix_epoch(unix_epoch);

@@ -98,7 +98,8 @@ fn an_owner_cannot_ride_far_out_on_a_base() {
     for (distance_m, expected) in [(9.0, &[][..]), (11.0, &[Violation::TooFarFromBase])] {
         crew.fly(0.1);
         crew.lab.client_mut(owner).publish_on(rider, base, Motion::at(Vec3::X * distance_m)).unwrap();
-        crew.fly(0.5);
+        crew.lab.idle(0.5);
+        crew.server_events.extend(std::iter::from_fn(|| crew.lab.server_mut().poll_event()));
         assert_eq!(refusals(&crew), expected);
     }
 }

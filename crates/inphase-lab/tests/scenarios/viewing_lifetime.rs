@@ -105,3 +105,18 @@ fn publishing_is_held_until_the_spawn_is_confirmed_and_refused_after_despawn() {
     assert_eq!(scene.lab.shown(viewer, entity), None);
     assert_eq!(scene.lab.traffic_up(owner).refused + scene.lab.traffic_down(viewer).refused, 0);
 }
+
+#[test]
+fn an_entity_that_is_published_only_when_it_moves_is_soon_shown_there() {
+    let at = |x_m: f64| inphase::Motion::at([x_m, 0.0, 0.0]);
+    let mut scene = Scene::new(kind(View::Present), link(40.0), |_| at(0.0));
+    scene.fly(2.0, |_| at(0.0));
+    for (place, rest_s) in (1..).zip([3.0, 3.0 + 1.0 / 60.0, 5.0, 5.0 + 1.0 / 60.0]) {
+        scene.lab.idle(rest_s);
+        let target = at(0.1 * f64::from(place));
+        scene.lab.client_mut(scene.owner).publish(scene.entity, target).unwrap();
+        scene.lab.idle(1.0);
+        let shown = scene.lab.shown(scene.viewer, scene.entity).unwrap();
+        assert!(shown.position.distance(target.position) < 0.01, "{place}: {shown:?}");
+    }
+}

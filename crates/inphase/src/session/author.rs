@@ -22,6 +22,7 @@ const CLOCK_RESET_S: f64 = 0.1;
 const ABRUPT_TIME_SCALE_CHANGE: f64 = 0.25;
 /// The game has stopped publishing after this many updates, and as many of its usual gaps, without a publish.
 const IDLE_AFTER: u32 = 3;
+const MAX_USUAL_GAP_S: f64 = 2.0;
 
 /// How long after a steady state a viewer may take silence as confirmation: until two heartbeats are missed.
 pub(crate) fn validity_limit(state: &State) -> Duration {
@@ -64,6 +65,7 @@ pub(crate) struct Author {
 #[derive(Clone, Copy, Debug, Default)]
 struct Idleness {
     last_publish: SharedTime,
+    last_gap_s: f64,
     usual_gap_s: f64,
     updates: u32,
     last_update: SharedTime,
@@ -158,7 +160,15 @@ impl Author {
     /// Called on each update, to speak for a game that has stopped publishing. Returns whether a state was added.
     pub fn tend(&mut self, now: SharedTime, format: Format, log: &mut StateLog) -> bool {
         // The previous update's instant, since the game may yet publish for this one.
-        let Some(idle_through) = self.idleness.note_update(now, format) else { return false };
+        let unsent_for_s = self.idleness.last_update.secs_since(self.idleness.last_publish);
+        let Some(idle_through) = self.idleness.note_update(now, format) else {
+            // A lone publish that fell between two sends need not wait until the game is known to be idle.
+            let is_overdue = self.unjudged && unsent_for_s * format.kind.send_rate_hz > f64::from(IDLE_AFTER);
+            if is_overdue {
+                self.flush(format, log);
+            }
+            return is_overdue;
+        };
         let Motion { velocity, spin, time_scale, .. } = self.placement.motion;
         let claims_to_move =
             time_scale > 0.0 && [velocity, spin].iter().flatten().any(|rate| rate.length_squared() > 0.0);
@@ -304,8 +314,10 @@ fn at_cheap_instant(
 
 impl Idleness {
     fn note_publish(&mut self, time: SharedTime) {
-        // A long rest is no measure of how often the game publishes while moving.
-        self.usual_gap_s = time.secs_since(self.last_publish).clamp(0.0, 2.0);
+        // One gap, or a long rest, is no measure of how often the game publishes while moving.
+        let gap_s =
+            Some(time.secs_since(self.last_publish)).filter(|gap_s| *gap_s <= MAX_USUAL_GAP_S).unwrap_or(0.0);
+        self.usual_gap_s = gap_s.min(std::mem::replace(&mut self.last_gap_s, gap_s));
         (self.last_publish, self.updates) = (time, 0);
     }
 

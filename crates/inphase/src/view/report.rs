@@ -10,7 +10,7 @@ use crate::time::SharedTime;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Shown {
-    /// The instant depicted.
+    /// The instant depicted, on the clock that stamps the states.
     pub time: SharedTime,
     /// Where the reference point is.
     pub position: Vec3,
@@ -46,7 +46,7 @@ pub struct TrackStats {
     pub view: View,
     /// How many held states are later than the instant shown.
     pub buffer_depth: usize,
-    /// From the instant shown to now.
+    /// From the instant shown to now. For a lone track, that includes any offset between the two clocks.
     pub delay_s: f64,
     /// The delay that the view is easing towards.
     pub target_delay_s: f64,

@@ -42,6 +42,13 @@ fn state(step: u32, entity: u32) -> State {
     state
 }
 
+/// One that is short enough to go in a run.
+fn plain_state(step: u32, entity: u32) -> State {
+    let mut state = State { entity: EntityId { spawner: 1, serial: entity }, ..State::BLANK };
+    grid().quantise(&flight(f64::from(step) / 30.0, entity), &[0.0; 4], &mut state);
+    state
+}
+
 #[derive(Default)]
 struct End {
     acks: Acks,
@@ -168,6 +175,43 @@ proptest! {
     ) {
         let (decoded, _) = run(weather.into_iter());
         prop_assert!(decoded > 50);
+    }
+
+    #[test]
+    fn a_run_writes_what_single_records_would(
+        steps in prop::collection::vec((any::<u8>(), any::<u8>(), prop::bool::weighted(0.8)), 1..40),
+    ) {
+        let packets = |uses_runs: bool| {
+            let (mut sender, grids) = (End::default(), [grid()]);
+            let mut logs: Vec<_> = (0..8).map(|entity| StateLog::new(plain_state(0, entity))).collect();
+            for log in &logs {
+ sender.outbox.open(log);
+ }
+            let (mut scratch, mut packets) = (Scratch::default(), Vec::new());
+            for (step, &(one, other, arrives)) in (1..).zip(&steps) {
+                // A quarter are silent, and a few are fine.
+                for (entity, log) in (0..).zip(&mut logs).filter(|(entity, _)| (one | other) >> entity & 1 == 1) {
+                    log.push(&plain_state(step, entity));
+                    log.encode_ahead(&grids, &mut scratch);
+                }
+                let detail = |slot: u32| if slot == u32::from(one % 32) { Detail::Fine } else { Detail::Coarse };
+                let (mut packet, mut bytes, mut slot, outbox) = (BitWriter::default(), Vec::new(), 0, &mut sender.outbox);
+                while let Some(log) = logs.get_mut(slot as usize) {
+                    slot += 1;
+                    if outbox.has_news(slot - 1, log) {
+                        outbox.write(&mut packet, slot - 1, log, detail(slot - 1), &grids).unwrap();
+                        let rest = (slot..8).filter(|_| uses_runs).map(|slot| (slot, detail(slot)));
+                        slot += outbox.write_run(&mut packet, &mut logs, rest);
+                    }
+                }
+                outbox.finish_packet(step.into());
+                outbox.settle(step.into(), if arrives { Fate::Delivered } else { Fate::Lost });
+                packet.copy_to(&mut bytes);
+                packets.push(bytes);
+            }
+            packets
+        };
+        prop_assert_eq!(packets(true), packets(false));
     }
 
     #[test]

@@ -85,9 +85,9 @@ fn report_failed_recording(tape: Res<Tape>, mut notice: ResMut<Notice>, mut is_r
     }
 }
 
-fn impair(proxy: If<Res<Proxy>>, conditions: Res<Conditions>) {
+fn impair(proxy: If<Res<Proxy>>, conditions: Res<Conditions>) -> Result {
     let Proxy(proxy) = &**proxy;
-    proxy.set_link(conditions.link());
+    Ok(proxy.set_link(conditions.link())?)
 }
 
 fn choose_views(mut commands: Commands, view: Res<ChosenView>, entities: Query<(Entity, Ref<Networked>)>) {

@@ -141,6 +141,6 @@ fn a_standing_start_is_predicted_however_its_first_states_fall() {
             let error_m = track.sample(time(now_s)).unwrap().position.distance(car(now_s).position);
             worst_m = if now_s > parked_s + 0.5 { worst_m.max(error_m) } else { 0.0 };
         }
-        println!("{worst_m} m after {parked_s} s and {second_state_s} s");
+        assert!(worst_m < 0.05, "{worst_m} m after {parked_s} s and {second_state_s} s");
     }
 }

@@ -18,7 +18,7 @@ pub fn swap(
 ) -> Result {
     for ClientNews(event) in news.read() {
         match *event {
-            ClientEvent::AuthorityRequested { by, .. } => {
+            ClientEvent::AuthorityRequested { client: by, .. } => {
                 *asker = Some(by);
                 notice.say(format!("Player {by} asks for the controls. H hands them over."));
             }
