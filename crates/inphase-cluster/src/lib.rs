@@ -1,8 +1,7 @@
 //! Joins several inphase servers into one world, over [NATS](https://nats.io) with JetStream.
 //!
-//! The core decides what the servers say to each other. This crate carries
-//! it, on a thread of its own, and keeps in a key-value bucket the two things that they must agree on: whose clock
-//! the world follows, and which ids are whose.
+//! The core decides what the servers say to each other. This crate carries it, on a thread of its own, and keeps in a
+//! key-value bucket the two things that they must agree on: whose clock the world follows, and which ids are whose.
 //!
 //! ```no_run
 //! use inphase::{Server, ServerConfig};

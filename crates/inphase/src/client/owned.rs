@@ -68,7 +68,8 @@ impl Client {
 
     /// Gives the motion of an owned entity at the instant of the last [`update`](Self::update).
     ///
-    /// Call it once a frame: only the first call after an update counts. If you stop, an entity that was given no rates is held where it is.
+    /// Call it once a frame: only the first call after an update counts. If you stop, an entity that was given no
+    /// rates is held where it is.
     pub fn publish(&mut self, id: EntityId, motion: Motion) -> Result<(), Error> {
         self.publish_at(id, self.frame_time, motion)
     }

@@ -39,7 +39,8 @@ impl Server {
 
     /// Gives the motion of an entity that the server moves, at the instant of the last [`update`](Self::update).
     ///
-    /// Call it once a tick: only the first call after an update counts. If you stop, an entity that was given no rates is held where it is.
+    /// Call it once a tick: only the first call after an update counts. If you stop, an entity that was given no
+    /// rates is held where it is.
     pub fn publish(&mut self, id: EntityId, motion: Motion) -> Result<(), Error> {
         self.place(id, self.frame_time, Placement { motion, base: None })
     }

@@ -8,7 +8,8 @@
 const TYPICAL_DRIFT: f64 = 100e-6;
 /// Two clocks that are each 100 ppm off, with room for heat and age.
 pub(super) const MAX_DRIFT: f64 = 300e-6;
-/// Even undelayed packets wander as routes change. Until that is measured, it is taken to be about this share of the round trip...
+/// Even undelayed packets wander as routes change. Until that is measured, it is taken to be about this share of
+/// the round trip...
 const WANDER_SHARE: f64 = 0.1;
 /// ...between the noise of a timestamp and a satellite's change of path.
 const WANDER_RANGE_S: (f64, f64) = (50e-6, 3e-3);

@@ -1,6 +1,6 @@
 //! A window of inphase's network statistics for any Bevy game, on F6.
 //!
-//! Add [`OverlayPlugin`] after `bevy_egui`'s `EguiPlugin`. A client or host gets a row for each entity and plots of
+//! Add [`OverlayPlugin`] beside `bevy_egui`'s `EguiPlugin`. A client or host gets a row for each entity and plots of
 //! the last half minute; a server gets a row for each client.
 
 mod history;
