@@ -9,7 +9,7 @@
 static_assert(sizeof(InphaseMotion) == 224 && sizeof(InphaseShown) == 160 && sizeof(InphaseSignal) == 72);
 static_assert(sizeof(InphaseTransmit) == 16 && sizeof(InphaseTraffic) == 136);
 static_assert(offsetof(InphaseViewSettings, time_offset_s) == 112 && offsetof(InphaseViewStats, snapped) == 72);
-static_assert(offsetof(InphaseKindConfig, bounds_max) == 136 && offsetof(InphaseModel, max_step_s) == 176);
+static_assert(offsetof(InphaseKindConfig, bounds_max) == 144 && offsetof(InphaseModel, max_step_s) == 176);
 static_assert(offsetof(InphaseEntity, kind) == 185 && offsetof(InphaseEvent, text) == 296);
 static_assert(offsetof(InphaseClientConfig, control_interval_s) == 56 && offsetof(InphaseStep, context) == 56);
 static_assert(offsetof(InphaseServerConfig, max_client_message_bytes_per_s) == 136);

@@ -108,7 +108,7 @@ fn publishing_is_held_until_the_spawn_is_confirmed_and_refused_after_despawn() {
 
 #[test]
 fn an_entity_that_is_published_only_when_it_moves_is_soon_shown_there() {
-    let at = |x_m: f64| inphase::Motion::at([x_m, 0.0, 0.0]);
+    let at = |x_m: f64| Motion::at([x_m, 0.0, 0.0]);
     let mut scene = Scene::new(kind(View::Present), link(40.0), |_| at(0.0));
     scene.fly(2.0, |_| at(0.0));
     for (place, rest_s) in (1..).zip([3.0, 3.0 + 1.0 / 60.0, 5.0, 5.0 + 1.0 / 60.0]) {
@@ -119,4 +119,42 @@ fn an_entity_that_is_published_only_when_it_moves_is_soon_shown_there() {
         let shown = scene.lab.shown(scene.viewer, scene.entity).unwrap();
         assert!(shown.position.distance(target.position) < 0.01, "{place}: {shown:?}");
     }
+}
+
+#[test]
+fn physics_that_lags_its_frames_keeps_to_the_send_rate() {
+    for (speed_mps, expected) in [(50.0, 145..=155), (0.0, 1..=4)] {
+        let path = straight(speed_mps);
+        let mut scene = Scene::new(kind(View::Buffered).with_send_rate_hz(30.0), exact(40.0), path);
+        let (owner, entity) = (scene.owner, scene.entity);
+        let [before, after] = [2.0, 5.0].map(|seconds| {
+            scene.play(seconds, |lab| {
+                let (time, motion) = (lab.local_time(owner).plus_secs(-0.12), path(lab.now_s() - 0.12));
+                lab.client_mut(owner).publish_at(entity, time, motion).unwrap();
+            });
+            scene.lab.client(owner).stats().traffic.states_sent
+        });
+        assert!(expected.contains(&(after - before)), "{} states at {speed_mps} m/s", after - before);
+    }
+}
+
+#[test]
+fn each_of_a_crowd_that_ends_at_once_is_gone_once_and_the_rest_stay() {
+    let mut lab = lab(kind(View::Buffered));
+    let viewer = lab.connect(link(40.0)).unwrap();
+    let spawn = |x_m| lab.server_mut().spawn(KIND, Motion::at([f64::from(x_m), 0.0, 0.0]), &[]).unwrap();
+    let crowd: Vec<_> = (0..300).map(spawn).collect();
+    lab.idle(3.0);
+    let (stayed, ended): (Vec<_>, Vec<_>) = crowd.iter().partition(|id| id.to_bits() % 3 == 0);
+    for &id in &ended {
+        lab.server_mut().despawn(id).unwrap();
+    }
+    lab.idle(2.0);
+    let client = lab.client_mut(viewer);
+    let mut gone: Vec<_> = std::iter::from_fn(|| client.poll_event())
+        .filter_map(|event| if let ClientEvent::Gone(id) = event { Some(id) } else { None })
+        .collect();
+    gone.sort();
+    assert_eq!(gone, ended);
+    assert_eq!(client.entities().map(|entity| entity.id()).collect::<Vec<_>>(), stayed);
 }

@@ -200,9 +200,15 @@ impl Client {
 
     /// Removes an entity at once.
     pub(super) fn forget(&mut self, id: EntityId) {
+        self.let_go(id);
+        self.replicas.remove(&id);
+    }
+
+    /// All of forgetting an entity but the removal of its replica.
+    pub(super) fn let_go(&mut self, id: EntityId) {
         self.stop_model(id);
         self.end_tenure(id);
-        if self.replicas.remove(&id).is_some_and(|replica| replica.shown.is_some()) {
+        if self.replicas.get_mut(&id).is_some_and(|replica| replica.shown.take().is_some()) {
             self.emit(ClientEvent::Gone(id));
         }
     }

@@ -130,9 +130,10 @@ impl Client {
             echo.push(format, &arrival);
         }
         if !self.tenures.contains_key(&state.entity) {
+            // The usual case needs no second look for the replica.
             match arrival.base == replica.base {
                 true => replica.push(&arrival),
-                false => replica::push(&mut self.replicas, state.entity, Arrival { ..arrival }),
+                false => replica::push(&mut self.replicas, state.entity, arrival),
             }
             if let Some(tapped) = &mut self.tapped {
                 tapped.note_received(state, format.kind, &arrival);
@@ -207,6 +208,7 @@ impl Client {
             .replicas
             .get_or_insert_with(state.entity, || Replica::new(format, payload, born, authority, lag));
         (replica.died, replica.authority, replica.viewing) = (None, authority, Default::default());
+        self.views.note_appearance();
         let early = self.receiver.early.take_after(&state);
         self.receive_state(&state, arrived);
         if let Some((state, _)) = early {

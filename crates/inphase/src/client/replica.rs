@@ -128,6 +128,7 @@ impl Echo {
 }
 
 /// One state on its way into a track.
+#[derive(Clone, Copy)]
 pub(super) struct Arrival<'a> {
     pub snapshot: Snapshot,
     pub base: Option<EntityId>,

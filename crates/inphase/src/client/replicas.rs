@@ -51,6 +51,10 @@ impl Replicas {
         Some(*self.entries.remove(self.place(id).ok()?).1)
     }
 
+    pub fn retain(&mut self, mut is_kept: impl FnMut(EntityId) -> bool) {
+        self.entries.retain(|(id, _)| is_kept(*id));
+    }
+
     pub fn clear(&mut self) {
         self.entries.clear();
     }

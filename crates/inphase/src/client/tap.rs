@@ -1,7 +1,6 @@
 //! What a client tells its tap.
 
-use super::replica::Arrival;
-use super::replica::Replica;
+use super::replica::{Arrival, Replica};
 use super::{Client, ClientEvent};
 use crate::ids::{Authority, ClientId, EntityId};
 use crate::schema::Kind;
@@ -82,7 +81,6 @@ impl Client {
         }
     }
 
-    /// `snapshot` and the receiver's signals have just been read from `state`.
     #[inline]
     pub(super) fn tap_published(&mut self, entity: EntityId) {
         let Some(tapped) = &mut self.tapped else { return };

@@ -13,8 +13,7 @@ use super::codec::{self, InputBytes};
 use super::limits::{MAX_CUE_BYTES, MAX_STATE_BYTES};
 use super::step::{Effects, Surroundings};
 use super::world::Worlds;
-use super::{CuePolicy, Model, Step, Tick};
-use super::{Field, list_fields};
+use super::{CuePolicy, Field, Model, Step, Tick, list_fields};
 use crate::{EntityId, Motion};
 
 /// An input, and what came of it.

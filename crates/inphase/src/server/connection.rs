@@ -100,7 +100,9 @@ impl Server {
     fn welcome(&mut self, client: ClientId, arrived: LocalTime) {
         let Some(peer) = self.peers.get_mut(&client) else { return };
         (peer.joined, peer.next_review) = (true, self.timebase.local(self.frame_time));
-        let unix_epoch = self.unix_epoch.map(|epoch| self.timebase.shared(epoch));
+        // In a world of several servers, shared time follows another's clock and drifts from this one's date.
+        let unix_epoch = self.unix_epoch.filter(|_| !self.federation.is_active());
+        let unix_epoch = unix_epoch.map(|epoch| self.timebase.shared(epoch));
         self.post.welcome(client, self.timebase.shared(arrived), unix_epoch);
         self.events.push(ServerEvent::Joined(client));
         self.welcome_model_client(client);

@@ -69,6 +69,8 @@ struct Idleness {
     usual_gap_s: f64,
     updates: u32,
     last_update: SharedTime,
+    /// The update that the last publish followed. The time that the game gave it may be much earlier.
+    published_in: SharedTime,
 }
 
 impl Author {
@@ -160,7 +162,7 @@ impl Author {
     /// Called on each update, to speak for a game that has stopped publishing. Returns whether a state was added.
     pub fn tend(&mut self, now: SharedTime, format: Format, log: &mut StateLog) -> bool {
         // The previous update's instant, since the game may yet publish for this one.
-        let unsent_for_s = self.idleness.last_update.secs_since(self.idleness.last_publish);
+        let unsent_for_s = self.idleness.last_update.secs_since(self.idleness.published_in);
         let Some(idle_through) = self.idleness.note_update(now, format) else {
             // A lone publish that fell between two sends need not wait until the game is known to be idle.
             let is_overdue = self.unjudged && unsent_for_s * format.kind.send_rate_hz > f64::from(IDLE_AFTER);
@@ -318,7 +320,7 @@ impl Idleness {
         let gap_s =
             Some(time.secs_since(self.last_publish)).filter(|gap_s| *gap_s <= MAX_USUAL_GAP_S).unwrap_or(0.0);
         self.usual_gap_s = gap_s.min(std::mem::replace(&mut self.last_gap_s, gap_s));
-        (self.last_publish, self.updates) = (time, 0);
+        (self.last_publish, self.published_in, self.updates) = (time, self.last_update, 0);
     }
 
     /// The instant through which the game is known to have had nothing to publish, once it is idle.

@@ -78,13 +78,10 @@ impl History {
 
     #[inline(never)]
     fn find_leg(&mut self, time: SharedTime) {
-        let next = self.states.len() - self.count_after(time);
-        match (self.states.get(next.wrapping_sub(1)), self.states.get(next)) {
-            (Some(from), Some(to)) if to.snapshot.continues(&from.snapshot) => {
-                self.leg = Some(from.leg_to(to))
-            }
-            _ => self.leg = None,
-        }
+        self.leg = match self.around(time) {
+            (Some(from), Some(to)) if to.snapshot.continues(&from.snapshot) => Some(from.leg_to(to)),
+            _ => None,
+        };
     }
 
     /// States from `time` on have changed.

@@ -3,8 +3,10 @@
 //! A sender's baseline only ever moves on, so few are needed. Keeping no more than that keeps a crowd in the cache.
 
 use super::address::Baseline;
-use super::outbox::STATES_HELD;
 use super::state::State;
+
+/// The receiver keeps at most this many states of each slot.
+pub(super) const STATES_HELD: usize = 32;
 
 #[derive(Debug)]
 #[repr(C)]

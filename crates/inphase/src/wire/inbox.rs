@@ -4,11 +4,10 @@
 
 use super::acks::Header;
 use super::address::{Address, Baseline};
-use super::baselines::Baselines;
+use super::baselines::{Baselines, STATES_HELD};
 use super::bits::{BitReader, Malformed};
 use super::delta;
 use super::grid::{Grid, MAX_INTERVALS};
-use super::outbox::STATES_HELD;
 use super::state::{BLANK, State};
 
 /// A state, and the bits that its motion, timestamp and address took.

@@ -7,13 +7,11 @@ use std::collections::VecDeque;
 use super::MAX_DATAGRAM_BYTES;
 use super::acks::Fate;
 use super::address::{Address, Baseline, MAX_ADDRESS_BITS};
+use super::baselines::STATES_HELD;
 use super::bits::{BitWriter, CHUNK_BITS, store};
 use super::grid::Grid;
 use super::log::{Recipe, Scratch, StateLog, Version};
 use super::state::{Detail, State};
-
-/// The receiver keeps this many states of each slot.
-pub(super) const STATES_HELD: usize = 32;
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Slot {

@@ -150,8 +150,8 @@ pub(crate) fn resume_from_handovers(
         publish.spin = publish.spin.and(Some(pose.spin.as_vec3()));
     };
     for ClientNews(event) in client_news.read() {
-        if let ClientEvent::AuthorityGained { entity, handover }
-        | ClientEvent::Corrected { entity, handover } = event
+        if let ClientEvent::AuthorityGained { entity, handover, .. }
+        | ClientEvent::Corrected { entity, handover, .. } = event
         {
             resume(*entity, handover);
         }

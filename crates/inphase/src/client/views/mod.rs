@@ -39,6 +39,13 @@ pub(super) struct Views {
     viewings: Vec<(EntityId, Viewing)>,
 }
 
+impl Views {
+    /// A newcomer needs a range and a party, even if it only takes the place of one that went.
+    pub fn note_appearance(&mut self) {
+        self.company.note_change();
+    }
+}
+
 impl Client {
     /// Changes how an entity is shown. The instant shown eases to the new view's, so nothing jumps.
     pub fn set_view(&mut self, id: EntityId, view: View) -> Result<(), Error> {

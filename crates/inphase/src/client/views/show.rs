@@ -110,11 +110,18 @@ impl Client {
 
     fn announce_lives(&mut self) {
         let mut lives = std::mem::take(&mut self.views.lives);
-        for (id, life) in lives.drain(..) {
+        lives.retain(|&(id, life)| {
             match life {
                 Life::Began => self.emit(ClientEvent::Appeared(id)),
-                Life::Ended => self.forget(id),
+                Life::Ended => self.let_go(id),
             }
+            matches!(life, Life::Ended)
+        });
+        // In one pass, since a whole level may end in one frame.
+        if !lives.is_empty() {
+            lives.sort_unstable_by_key(|&(id, _)| id);
+            self.replicas.retain(|id| lives.binary_search_by_key(&id, |&(ended, _)| ended).is_err());
+            lives.clear();
         }
         self.views.lives = lives;
     }

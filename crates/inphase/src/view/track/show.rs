@@ -135,7 +135,9 @@ impl Track {
             Some(leg) => Point::on_leg(leg, time),
             None => self.path.at(time, &self.settings)?,
         });
-        self.blend_signals(time);
+        if !self.signals.is_empty() {
+            self.blend_signals(time);
+        }
         let point = self.last.as_ref()?;
         if teleports.is_some_and(|teleports| teleports != point.teleports) {
             self.smoother.clear();

@@ -56,7 +56,7 @@ impl Crew {
 
     pub fn act(&mut self, bots: &mut Client) -> Result<(), Error> {
         while let Some(event) = bots.poll_event() {
-            if let ClientEvent::AuthorityRequested { entity, client: by } = event
+            if let ClientEvent::AuthorityRequested { entity, client: by, .. } = event
                 && entity != self.tanker
             {
                 // A second request finds the plane already given away.

@@ -87,7 +87,7 @@ impl Game {
     pub fn tick(&mut self, server: &mut Server) -> Result<(), inphase::Error> {
         while let Some(event) = server.poll_event() {
             self.hangar.note(&event);
-            if let ServerEvent::Message { client: from, bytes } = event {
+            if let ServerEvent::Message { client: from, bytes, .. } = event {
                 take_aboard(server, Authority::Predicted(from), &bytes)?;
             }
         }

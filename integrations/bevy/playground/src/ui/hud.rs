@@ -40,7 +40,7 @@ pub fn draw(
     (mut news, mut farewell): (MessageReader<ClientNews>, Local<Option<String>>),
 ) -> Result {
     for ClientNews(event) in news.read() {
-        if let ClientEvent::Disconnected { reason } = event {
+        if let ClientEvent::Disconnected { reason, .. } = event {
             *farewell = Some(format!("Disconnected: {reason}"));
         }
     }
