@@ -112,7 +112,7 @@ impl Grid {
         state.signals.extend(self.signals.iter().map(|&(index, range)| signal_steps(range, signals[index])));
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn snapshot(&self, state: &State) -> Snapshot {
         let State { numbers, flags, setting, .. } = state;
         let (metre, radian) = (self.position_step_m, self.angle_step_rad);
