@@ -65,7 +65,10 @@ impl Feed {
         let clock_went_back = last_s.is_some_and(|last_s| stamp_s < last_s - lead_s);
         for time_s in clock_went_back.then_some(stamp_s - EMPTYING_AGE_S).into_iter().chain([stamp_s]) {
             (position.time_s, position.lag_s) = (time_s, time_s - anchor_s);
-            out.push(Datagram { to, bytes: position.encode() });
+            // What is predicted from wild states can be wilder than any of them.
+            if position.check_ranges().is_ok() {
+                out.push(Datagram { to, bytes: position.encode() });
+            }
         }
     }
 }

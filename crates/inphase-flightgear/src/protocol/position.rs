@@ -103,7 +103,7 @@ impl Position {
         f64::from(if plausible { self.range_nm } else { DEFAULT_RANGE_NM }) * 1852.0
     }
 
-    /// Reads what follows the header. Comparisons are written so that NaN fails them.
+    /// Reads what follows the header.
     pub(super) fn read(callsign: Callsign, range_nm: u16, bytes: &[u8]) -> Result<Self, Error> {
         let (mut motion, properties) = bytes.split_at(MOTION_BYTES.min(bytes.len()));
         let properties = Properties::from_bytes(properties).ok_or(Error::Malformed("it is cut short"))?;
@@ -112,18 +112,11 @@ impl Position {
         let [time_s, lag_s, x, y, z] = [(); 5].map(|()| motion.get_f64());
         let vectors = [(); 5].map(|()| [(); 3].map(|()| motion.get_f32()));
         let [orientation, velocity, spin, acceleration, angular_acceleration] = vectors;
-        let position = Vec3::new(x, y, z);
-        require(time_s.abs() <= MAX_TIME_S && lag_s.abs() <= MAX_TIME_S, "its time is out of range")?;
-        require(position.length() <= MAX_DISTANCE_M, "its position is out of range")?;
-        require(
-            vectors.iter().all(|vector| widen(*vector).length() <= MAX_RATE),
-            "its motion is out of range",
-        )?;
-        Ok(Self {
+        let position = Self {
             range_nm,
             time_s,
             lag_s,
-            position,
+            position: Vec3::new(x, y, z),
             orientation,
             velocity,
             spin,
@@ -131,7 +124,21 @@ impl Position {
             angular_acceleration,
             properties,
             ..Self::new(callsign, model_path)
-        })
+        };
+        position.check_ranges().map(|()| position)
+    }
+
+    /// Comparisons are written so that NaN fails them.
+    pub(crate) fn check_ranges(&self) -> Result<(), Error> {
+        require(
+            self.time_s.abs() <= MAX_TIME_S && self.lag_s.abs() <= MAX_TIME_S,
+            "its time is out of range",
+        )?;
+        require(self.position.length() <= MAX_DISTANCE_M, "its position is out of range")?;
+        require(
+            self.vectors().iter().all(|vector| widen(*vector).length() <= MAX_RATE),
+            "its motion is out of range",
+        )
     }
 
     fn vectors(&self) -> [[f32; 3]; 5] {

@@ -5,7 +5,7 @@ use inphase::{LocalTime, Vec3};
 use proptest::prelude::*;
 
 use super::{decode, recorded};
-use crate::{Datagram, Error, Position, Relay, RelayConfig};
+use crate::{Datagram, Error, Message, Position, Relay, RelayConfig};
 
 const NM: f64 = 1852.0;
 
@@ -204,9 +204,7 @@ proptest! {
                 ..base.clone()
             };
             for Datagram { bytes, .. } in tower.send_bytes(host, &position.encode()).unwrap() {
-                let motion = bytes[168..228].chunks(4).map(|word| f32::from_be_bytes(word.try_into().unwrap()).into());
-                let place = bytes[128..168].chunks(8).map(|word| f64::from_be_bytes(word.try_into().unwrap()));
-                prop_assert!(place.chain(motion).all(f64::is_finite));
+                prop_assert_eq!(Message::decode(&bytes).err(), None);
             }
         }
     }
