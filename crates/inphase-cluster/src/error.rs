@@ -16,6 +16,7 @@ pub enum Error {
     /// A server of the world has another schema or range of interest.
     #[error("cannot share a world with the server {server:?}: {reason}")]
     #[allow(missing_docs)]
+    #[non_exhaustive]
     Conflict { server: String, reason: String },
     /// The server that keeps the world's time did not answer.
     #[error(

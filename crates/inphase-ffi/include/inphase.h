@@ -198,7 +198,7 @@ enum InphaseEventType
     INPHASE_EVENT_JOIN_REFUSED = 3,
     // Client: `entity` is now to be drawn. Server: `client` has spawned `entity`.
     INPHASE_EVENT_APPEARED = 4,
-    // Both: `entity` is despawned, or out of a client's range.
+    // Both: `entity` is `despawned`, or has only left a client's sight.
     INPHASE_EVENT_GONE = 5,
     // Client: the server refused the spawn of `entity`, for the reason in `text`.
     INPHASE_EVENT_SPAWN_REFUSED = 6,
@@ -630,6 +630,8 @@ typedef struct InphaseEvent {
     InphaseAuthority authority;
     // The server has yet to agree with this cue.
     bool predicted;
+    // The entity that is gone will not appear again.
+    bool despawned;
     // The number of a predicted cue.
     uint64_t prediction;
     // The tick that was corrected.

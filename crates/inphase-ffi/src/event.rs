@@ -28,7 +28,7 @@ pub enum InphaseEventType {
     InphaseEventJoinRefused = 3,
     /// Client: `entity` is now to be drawn. Server: `client` has spawned `entity`.
     InphaseEventAppeared = 4,
-    /// Both: `entity` is despawned, or out of a client's range.
+    /// Both: `entity` is `despawned`, or has only left a client's sight.
     InphaseEventGone = 5,
     /// Client: the server refused the spawn of `entity`, for the reason in `text`.
     InphaseEventSpawnRefused = 6,
@@ -83,6 +83,8 @@ pub struct InphaseEvent {
     pub authority: InphaseAuthority,
     /// The server has yet to agree with this cue.
     pub predicted: bool,
+    /// The entity that is gone will not appear again.
+    pub despawned: bool,
     /// The number of a predicted cue.
     pub prediction: u64,
     /// The tick that was corrected.
@@ -123,7 +125,9 @@ impl LastEvent {
             ClientEvent::Joined(client) => InphaseEventJoined.event().by(client),
             ClientEvent::Disconnected { reason, .. } => InphaseEventDisconnected.event().saying(&reason),
             ClientEvent::Appeared(entity) => InphaseEventAppeared.of(entity),
-            ClientEvent::Gone(entity) => InphaseEventGone.of(entity),
+            ClientEvent::Gone { entity, despawned, .. } => {
+                InphaseEvent { despawned, ..InphaseEventGone.of(entity) }
+            }
             ClientEvent::SpawnRefused { entity, reason, .. } => {
                 InphaseEventSpawnRefused.of(entity).saying(&reason)
             }
@@ -131,7 +135,7 @@ impl LastEvent {
             ClientEvent::AuthorityGained { entity, handover, .. } => {
                 self.keep_handover(*handover, InphaseEventAuthorityGained.of(entity))
             }
-            ClientEvent::AuthorityLost(entity) => InphaseEventAuthorityLost.of(entity),
+            ClientEvent::AuthorityLost { entity, .. } => InphaseEventAuthorityLost.of(entity),
             ClientEvent::Corrected { entity, handover, .. } => {
                 self.keep_handover(*handover, InphaseEventOwnerCorrected.of(entity))
             }
@@ -162,7 +166,9 @@ impl LastEvent {
                 InphaseEventJoinRefused.event().by(client).saying(&reason)
             }
             ServerEvent::Spawned { entity, client: by, .. } => InphaseEventAppeared.of(entity).by(by),
-            ServerEvent::Despawned(entity) => InphaseEventGone.of(entity),
+            ServerEvent::Despawned { entity, .. } => {
+                InphaseEvent { despawned: true, ..InphaseEventGone.of(entity) }
+            }
             ServerEvent::Message { client: from, bytes, .. } => {
                 self.keep(bytes, InphaseEventMessage.event().by(from))
             }
@@ -232,6 +238,7 @@ impl InphaseEventType {
             base: INPHASE_NO_ENTITY,
             authority: InphaseAuthority::default(),
             predicted: false,
+            despawned: false,
             prediction: 0,
             tick: 0,
             error_m: 0.0,

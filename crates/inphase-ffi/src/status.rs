@@ -102,6 +102,10 @@ impl Failure {
         Self::new(InphaseErrorWrongState, message)
     }
 
+    pub(crate) fn too_large(what: &str, max_bytes: usize) -> Self {
+        Self::new(InphaseErrorLimit, format_args!("{what} can have at most {max_bytes} bytes"))
+    }
+
     pub(crate) fn too_small(needed: usize, capacity: usize) -> Self {
         Self::new(
             InphaseErrorBufferTooSmall,

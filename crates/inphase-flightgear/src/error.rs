@@ -12,6 +12,7 @@ pub enum Error {
     /// A text or a list does not fit its place in a datagram.
     #[error("{what} can have at most {max_bytes} bytes")]
     #[allow(missing_docs)]
+    #[non_exhaustive]
     TooLong { what: &'static str, max_bytes: usize },
     /// The id is unknown, or its values are of another type.
     #[error("FlightGear has no property {0} of that type")]

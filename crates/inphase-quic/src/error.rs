@@ -10,12 +10,14 @@ use std::path::{Path, PathBuf};
 pub enum Error {
     /// The connection could not be made, was refused, or has ended.
     #[error("disconnected: {reason}")]
+    #[non_exhaustive]
     Disconnected {
         /// The other side's words, or what the transport saw.
         reason: String,
     },
     /// An address or a fingerprint is malformed, or names no host.
     #[error("bad address {text:?}: {problem}")]
+    #[non_exhaustive]
     Address {
         /// What was given.
         text: String,
@@ -27,6 +29,7 @@ pub enum Error {
     Unguarded(SocketAddr),
     /// A certificate or key file could not be read, written or understood.
     #[error("{}: {problem}", path.display())]
+    #[non_exhaustive]
     File {
         /// The file.
         path: PathBuf,
@@ -38,6 +41,7 @@ pub enum Error {
     Setup(String),
     /// The operating system refused an operation on the socket.
     #[error("socket {address}: {problem}")]
+    #[non_exhaustive]
     Socket {
         /// The socket's local address.
         address: SocketAddr,

@@ -116,7 +116,7 @@ fn an_owners_state_is_relayed_between_a_games_ticks() {
 #[test]
 fn connect_returns_the_servers_reason_for_refusing() {
     let hosted = Hosted::start();
-    let Err(Error::Disconnected { reason }) = QuicClient::connect(&hosted.address, core("other")) else {
+    let Err(Error::Disconnected { reason, .. }) = QuicClient::connect(&hosted.address, core("other")) else {
         panic!("another game was let in")
     };
     assert!(reason.contains("other") && reason.contains("game"), "{reason}");

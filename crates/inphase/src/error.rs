@@ -37,7 +37,10 @@ pub enum Error {
     #[error("there is no client {0}")]
     UnknownClient(ClientId),
     /// Only the peer that moves an entity may do this.
-    #[error("this peer is not the authority for entity {0}")]
+    #[error(
+        "this peer is not the authority for entity {0} (a predicted entity moves by its input, and a grant counts \
+         once poll_event has returned it)"
+    )]
     NotAuthority(EntityId),
     /// In a world of several servers, only an entity's home server may change it.
     #[error("the home of entity {0} is another server")]
@@ -78,12 +81,18 @@ pub enum Error {
     #[allow(missing_docs)]
     #[non_exhaustive]
     OutsideRewindWindow { age_s: f64 },
+    /// A motion's time is over 30 s from the last update's, so it is on another clock or in other units.
+    #[error("the motion's time is {offset_s:+.0} s from the last update's: give both on one clock")]
+    #[allow(missing_docs)]
+    #[non_exhaustive]
+    PublishTime { offset_s: f64 },
     /// The client has not yet joined, or has been disconnected.
     #[error("the client is not joined to a server")]
     NotJoined,
     /// A stated limit of size or number would be passed.
     #[error("the limit of {limit} {what} would be passed")]
     #[allow(missing_docs)]
+    #[non_exhaustive]
     Limit { what: &'static str, limit: usize },
     /// The peer sent bytes that do not follow the protocol.
     #[error("malformed data from the peer: {0}")]

@@ -85,7 +85,7 @@ unsafe fn read_edit(
     const ROOM: usize = INPHASE_MAX_STATE_BYTES;
     let edit = edit.ok_or_else(|| Failure::null("edit"))?;
     if size > ROOM {
-        return Err(inphase::Error::Limit { what: "bytes in an edit's argument", limit: ROOM }.into());
+        return Err(Failure::too_large("an edit's argument", ROOM));
     }
     let argument = unsafe { args::bytes(argument, size, "argument") }?.to_vec();
     Ok(move |state: &mut PlainState, aux: &mut Vec<u8>| {

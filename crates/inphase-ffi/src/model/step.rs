@@ -46,9 +46,7 @@ pub unsafe extern "C" fn inphase_step_raise_cue(
     unsafe {
         with_step(step, |step| {
             if length > MAX_STEP_CUE_BYTES {
-                return Err(
-                    inphase::Error::Limit { what: "bytes in a cue", limit: MAX_STEP_CUE_BYTES }.into()
-                );
+                return Err(Failure::too_large("a cue", MAX_STEP_CUE_BYTES));
             }
             step.raise(args::bytes(bytes, length, "bytes")?.to_vec());
             Ok(())

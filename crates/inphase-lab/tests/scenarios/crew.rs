@@ -139,7 +139,7 @@ impl Crew {
                 ClientEvent::AuthorityGained { handover, .. } | ClientEvent::Corrected { handover, .. } => {
                     self.pilots.insert(peer, Physics::from(handover));
                 }
-                ClientEvent::AuthorityLost(_) | ClientEvent::Disconnected { .. } => {
+                ClientEvent::AuthorityLost { .. } | ClientEvent::Disconnected { .. } => {
                     self.pilots.remove(&peer);
                 }
                 _ => {}

@@ -128,6 +128,12 @@ impl Game {
         self.events.iter().filter(|(peer, _, event)| *peer == of && event == wanted).count()
     }
 
+    pub fn count_gone(&self, of: PeerId, wanted: EntityId) -> usize {
+        let is_wanted =
+            |event: &ClientEvent| matches!(event, ClientEvent::Gone { entity, .. } if *entity == wanted);
+        self.events.iter().filter(|(peer, _, event)| *peer == of && is_wanted(event)).count()
+    }
+
     pub fn stats(&mut self) -> PredictionStats {
         self.lab.client(self.player).prediction_stats()
     }

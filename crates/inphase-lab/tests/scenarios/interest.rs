@@ -145,3 +145,23 @@ fn a_longer_path_is_not_taken_for_a_queue_for_long() {
     lab.idle(5.0);
     assert_eq!(lab.server().connection_stats(client).unwrap().budget_bytes_per_s, 256_000.0);
 }
+
+#[test]
+fn a_client_can_tell_a_despawn_from_an_entity_that_has_left_its_sight() {
+    let mut lab = lab_with(|config| config.interest_range_m = Some(100.0));
+    let peer = lab.connect(link(100.0)).unwrap();
+    lab.run_until_joined().unwrap();
+    let car = lab.server_mut().spawn(KIND, Motion::at(Vec3::ZERO), &[]).unwrap();
+    for viewpoint_m in [0.0, 1000.0, 0.0] {
+        lab.client_mut(peer).set_viewpoint(Some(Vec3::X * viewpoint_m)).unwrap();
+        lab.idle(2.0);
+    }
+    lab.server_mut().despawn(car).unwrap();
+    lab.idle(2.0);
+    let endings: Vec<_> = std::iter::from_fn(|| lab.client_mut(peer).poll_event())
+        .filter_map(
+            |event| if let ClientEvent::Gone { despawned, .. } = event { Some(despawned) } else { None },
+        )
+        .collect();
+    assert_eq!(endings, [false, true]);
+}

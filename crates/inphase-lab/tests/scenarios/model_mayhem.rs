@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use inphase::model::Stepping;
-use inphase::{Authority, ClientEvent, EntityId, Motion, Vec3, View, WhenOwnerLeaves};
+use inphase::{Authority, EntityId, Motion, Vec3, View, WhenOwnerLeaves};
 use inphase_lab::{Frames, Link, Peer, PeerId};
 
 use crate::game::{Game, lab_of};
@@ -79,7 +79,7 @@ fn after_any_mix_of_handovers_views_edits_pauses_and_freezes_everyone_agrees() {
         for peer in [player, viewer] {
             let error_m = game.lab.shown(peer, entity).unwrap().position.distance(truth);
             assert!(error_m < 0.01, "seed {seed}, {peer:?}: {error_m} m");
-            assert_eq!(game.count(peer, &ClientEvent::Gone(entity)), 0, "seed {seed}");
+            assert_eq!(game.count_gone(peer, entity), 0, "seed {seed}");
             assert_eq!(
                 game.lab.traffic_up(peer).refused + game.lab.traffic_down(peer).refused,
                 0,

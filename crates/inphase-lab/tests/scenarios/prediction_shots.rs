@@ -54,7 +54,7 @@ fn fire(shell: Kind, ticks_to_live: u32) -> (Game, EntityId) {
 }
 
 fn lives(game: &Game, peer: PeerId, shell: EntityId) -> (usize, usize) {
-    (game.count(peer, &ClientEvent::Appeared(shell)), game.count(peer, &ClientEvent::Gone(shell)))
+    (game.count(peer, &ClientEvent::Appeared(shell)), game.count_gone(peer, shell))
 }
 
 #[test]

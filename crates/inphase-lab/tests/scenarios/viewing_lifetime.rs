@@ -1,6 +1,6 @@
 //! Entities appear, teleport and go in the right place and at the right time.
 
-use inphase::{ClientEvent, Error, Motion, Signal, Vec3, View};
+use inphase::{ClientEvent, Error, LocalTime, Motion, Signal, Vec3, View};
 use inphase_lab::Link;
 
 use crate::scene::{KIND, Scene, Seen, exact, kind, lab, largest, link, straight};
@@ -152,9 +152,37 @@ fn each_of_a_crowd_that_ends_at_once_is_gone_once_and_the_rest_stay() {
     lab.idle(2.0);
     let client = lab.client_mut(viewer);
     let mut gone: Vec<_> = std::iter::from_fn(|| client.poll_event())
-        .filter_map(|event| if let ClientEvent::Gone(id) = event { Some(id) } else { None })
+        .filter_map(|event| if let ClientEvent::Gone { entity, .. } = event { Some(entity) } else { None })
         .collect();
     gone.sort();
     assert_eq!(gone, ended);
     assert_eq!(client.entities().map(|entity| entity.id()).collect::<Vec<_>>(), stayed);
+}
+
+#[test]
+fn a_publish_in_milliseconds_is_an_error_on_either_side() {
+    let mut scene = Scene::new(kind(View::Buffered), exact(40.0), straight(10.0));
+    scene.fly(1.0, straight(10.0));
+    let (here, wrong) = (Motion::at(Vec3::ZERO), LocalTime::from_secs_f64(1e3 * scene.lab.now_s()));
+    let own = scene.lab.server_mut().spawn(KIND, here, &[]).unwrap();
+    let by_server = scene.lab.server_mut().publish_at(own, wrong, here);
+    let by_owner = scene.lab.client_mut(scene.owner).publish_at(scene.entity, wrong, here);
+    assert!(matches!(
+        [by_server, by_owner],
+        [Err(Error::PublishTime { .. }), Err(Error::PublishTime { .. })]
+    ));
+}
+
+#[test]
+fn a_control_that_is_moved_as_its_owner_lets_go_arrives() {
+    let car = kind(View::Buffered).claimable().with_signal(Signal::unit("throttle").control());
+    let mut scene = Scene::new(car, link(40.0), straight(0.0));
+    let (owner, entity) = (scene.owner, scene.entity);
+    scene.lab.client_mut(owner).set_signal(entity, "throttle", 1.0).unwrap();
+    scene.fly(2.0, straight(0.0));
+    scene.lab.client_mut(owner).set_signal(entity, "throttle", 0.0).unwrap();
+    scene.lab.client_mut(owner).release_authority(entity).unwrap();
+    scene.lab.idle(2.0);
+    assert_eq!(scene.lab.server().entity(entity).unwrap().signal("throttle"), Some(0.0));
+    assert_eq!(scene.lab.client(scene.viewer).entity(entity).unwrap().signal("throttle"), Some(0.0));
 }

@@ -32,8 +32,8 @@ impl Client {
         self.give_up(id, None)
     }
 
-    /// Gives an owned or predicted entity to another client. If the server's policy forbids that, the server
-    /// keeps it.
+    /// Gives an owned or predicted entity to another client. This client loses it either way: if the other
+    /// may not have it, the server keeps it.
     pub fn hand_over(&mut self, id: EntityId, to: ClientId) -> Result<(), Error> {
         self.give_up(id, Some(to))
     }
@@ -143,7 +143,7 @@ impl Client {
         self.note_control(id, false);
         self.stop_model(id);
         if self.end_tenure(id).is_some() {
-            self.emit(ClientEvent::AuthorityLost(id));
+            self.emit(ClientEvent::AuthorityLost { entity: id });
         }
     }
 
@@ -153,7 +153,7 @@ impl Client {
             self.post(ToServer::Release { last, hidden, successor });
         }
         if was_owner {
-            self.emit(ClientEvent::AuthorityLost(id));
+            self.emit(ClientEvent::AuthorityLost { entity: id });
         }
     }
 
@@ -163,6 +163,12 @@ impl Client {
         let model_state = self.model_hidden_state(id);
         self.stop_model(id);
         let flown = self.end_tenure(id).map(|mut tenure| {
+            // Nobody will finish easing them, and a throttle that was just cut must not stay open.
+            let kind = self.catalog.format(tenure.log.newest().kind).kind;
+            for (index, _) in kind.signals.iter().enumerate().filter(|(_, signal)| signal.smoothing.is_some())
+            {
+                tenure.author.signals[index] = tenure.held_controls[index];
+            }
             tenure.author.flush(self.catalog.format(tenure.log.newest().kind), &mut tenure.log);
             (tenure.log.newest().clone(), model_state.unwrap_or(tenure.hidden_state))
         });

@@ -17,8 +17,10 @@ pub enum ClientEvent {
     Disconnected { reason: String },
     /// The entity's view has reached its spawn, or it has come into range. It is now in [`Client::entities`].
     Appeared(EntityId),
-    /// The entity's view has reached its despawn, or it has gone out of range.
-    Gone(EntityId),
+    /// The entity is no longer in [`Client::entities`]. If it was not `despawned`, it has only left this client's
+    /// sight, and may appear again.
+    #[non_exhaustive]
+    Gone { entity: EntityId, despawned: bool },
     /// The server refused an entity that this client spawned. [`Gone`](Self::Gone) follows.
     #[non_exhaustive]
     SpawnRefused { entity: EntityId, reason: String },
@@ -28,7 +30,8 @@ pub enum ClientEvent {
     #[non_exhaustive]
     AuthorityGained { entity: EntityId, handover: Box<Handover> },
     /// This client no longer owns the entity, and sees it as a viewer.
-    AuthorityLost(EntityId),
+    #[non_exhaustive]
+    AuthorityLost { entity: EntityId },
     /// The server teleported or pushed an entity that this client owns, or refused its motion: restart its
     /// physics from `handover`.
     #[non_exhaustive]

@@ -7,7 +7,7 @@ use super::{Client, ClientEvent};
 use crate::error::Error;
 use crate::ids::{Authority, EntityId};
 use crate::motion::Motion;
-use crate::session::{Author, Placement, check_base, check_payload};
+use crate::session::{Author, Placement, check_base, check_payload, check_publish_time};
 use crate::time::{LocalTime, SharedTime};
 use crate::wire::{StateLog, ToServer};
 
@@ -68,14 +68,15 @@ impl Client {
 
     /// Gives the motion of an owned entity at the instant of the last [`update`](Self::update).
     ///
-    /// Call it once a frame: only the first call after an update counts. If you stop, an entity that was given no
-    /// rates is held where it is.
+    /// Call it once a frame: a further call counts only if no later frame has one. If you stop, an entity that was
+    /// given no rates runs on for three send intervals, and is then held at its last pose.
     pub fn publish(&mut self, id: EntityId, motion: Motion) -> Result<(), Error> {
         self.publish_at(id, self.frame_time, motion)
     }
 
     /// As [`publish`](Self::publish), for physics that does not run in step with frames.
     pub fn publish_at(&mut self, id: EntityId, time: LocalTime, motion: Motion) -> Result<(), Error> {
+        check_publish_time(time.secs_since(self.frame_time))?;
         self.place_by_game(id, self.stamp(time), Placement { motion, base: None }, false)
     }
 
@@ -92,6 +93,7 @@ impl Client {
         time: LocalTime,
         motion: Motion,
     ) -> Result<(), Error> {
+        check_publish_time(time.secs_since(self.frame_time))?;
         self.place_by_game(id, self.stamp(time), Placement { motion, base: Some(base) }, false)
     }
 
@@ -208,8 +210,15 @@ impl Client {
     pub(super) fn let_go(&mut self, id: EntityId) {
         self.stop_model(id);
         self.end_tenure(id);
-        if self.replicas.get_mut(&id).is_some_and(|replica| replica.shown.take().is_some()) {
-            self.emit(ClientEvent::Gone(id));
+        self.hide(id);
+    }
+
+    /// Stops showing an entity, which stays known.
+    pub(super) fn hide(&mut self, entity: EntityId) {
+        let Some(replica) = self.replicas.get_mut(&entity) else { return };
+        if replica.shown.take().is_some() {
+            let despawned = !replica.left_sight;
+            self.emit(ClientEvent::Gone { entity, despawned });
         }
     }
 

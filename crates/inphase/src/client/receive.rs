@@ -163,7 +163,9 @@ impl Client {
             (_, ToClient::Game(bytes)) => self.emit(ClientEvent::Message(bytes)),
             (_, ToClient::Model(bytes)) => self.read_model_items(&bytes, arrived)?,
             (_, ToClient::Appear(appearance)) => self.receive_appearance(appearance, arrived)?,
-            (_, ToClient::Gone { entity, time }) => self.receive_departure(entity, time),
+            (_, ToClient::Gone { entity, time, despawned }) => {
+                self.receive_departure(entity, time, despawned)
+            }
             (_, ToClient::SpawnRefused { entity, reason }) => {
                 self.emit(ClientEvent::SpawnRefused { entity, reason });
                 self.forget(entity);
@@ -207,7 +209,8 @@ impl Client {
         let replica = self
             .replicas
             .get_or_insert_with(state.entity, || Replica::new(format, payload, born, authority, lag));
-        (replica.died, replica.authority, replica.viewing) = (None, authority, Default::default());
+        (replica.died, replica.left_sight) = (None, false);
+        (replica.authority, replica.viewing) = (authority, Default::default());
         self.views.note_appearance();
         let early = self.receiver.early.take_after(&state);
         self.receive_state(&state, arrived);
@@ -217,13 +220,12 @@ impl Client {
         Ok(())
     }
 
-    fn receive_departure(&mut self, id: EntityId, time: SharedTime) {
-        let controlled =
-            self.replicas.get(&id).is_some_and(|replica| replica.authority.client() == self.id());
-        if controlled {
+    fn receive_departure(&mut self, id: EntityId, time: SharedTime, despawned: bool) {
+        let me = self.id();
+        let Some(replica) = self.replicas.get_mut(&id) else { return };
+        (replica.died, replica.left_sight) = (Some(time), !despawned);
+        if replica.authority.client() == me {
             self.forget(id);
-        } else if let Some(replica) = self.replicas.get_mut(&id) {
-            replica.died = Some(time);
         }
     }
 }

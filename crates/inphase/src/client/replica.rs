@@ -19,6 +19,8 @@ pub(super) struct Replica {
     pub born: SharedTime,
     /// Set once the server has said when it ends, which a delayed view has yet to reach.
     pub died: Option<SharedTime>,
+    /// It ends only for this client.
+    pub left_sight: bool,
     pub authority: Authority,
     pub home: Option<Box<str>>,
     pub path_delay: Duration,
@@ -68,6 +70,7 @@ impl Replica {
             payload,
             born,
             died: None,
+            left_sight: false,
             authority,
             home: None,
             path_delay: lag,

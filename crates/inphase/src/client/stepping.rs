@@ -2,9 +2,9 @@
 
 use std::any::Any;
 
+use super::Client;
 use super::replica::{self, Arrival};
 use super::replicas::Replicas;
-use super::{Client, ClientEvent};
 use crate::ids::{Authority, EntityId};
 use crate::model::{ModelFault, Outside, Publication, Role};
 use crate::motion::{Body, RateEstimator};
@@ -121,15 +121,9 @@ impl Client {
             match self.models.predictor.show(id, sample, settings, &drawn) {
                 Some((base, shown)) => samples.insert(place.unwrap_or_else(|place| place), (id, base, shown)),
                 None if has_died => self.forget(id),
-                None => self.hide_finished(id),
+                // It stays known, since the server may yet say that it lives.
+                None => self.hide(id),
             }
-        }
-    }
-
-    /// It stays known, since the server may yet say that it lives.
-    fn hide_finished(&mut self, id: EntityId) {
-        if self.replicas.get_mut(&id).and_then(|replica| replica.shown.take()).is_some() {
-            self.emit(ClientEvent::Gone(id));
         }
     }
 

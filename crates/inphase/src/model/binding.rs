@@ -88,6 +88,10 @@ impl Binding {
         Self { fingerprint, code: Some(Arc::new(code)) }
     }
 
+    pub fn name(&self) -> &str {
+        &self.fingerprint.name
+    }
+
     pub fn validate(&self) -> Result<(), String> {
         let Fingerprint { stepping, has_physics, sizes, .. } = self.fingerprint;
         match stepping {

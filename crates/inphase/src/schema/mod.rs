@@ -11,6 +11,7 @@ pub use kind::{Kind, OwnerLimits, WhenOwnerLeaves};
 pub(crate) use validate::within;
 
 use crate::error::Error;
+use crate::model::Binding;
 use crate::motion::Signal;
 
 /// A game's name and its kinds of entity. A server refuses a client whose schema differs from its own.
@@ -85,7 +86,7 @@ fn kind_mismatch(server: &Kind, client: &Kind) -> Option<String> {
                 .zip(&client.signals)
                 .find_map(|(ours, theirs)| differ("a signal", ours, theirs))
         })
-        .or_else(|| differ("the model", &server.model, &client.model))
+        .or_else(|| model_mismatch(server, client))
         .or_else(|| {
             differ("simulated_by_viewers", &server.simulated_by_viewers, &client.simulated_by_viewers)
         })
@@ -93,6 +94,14 @@ fn kind_mismatch(server: &Kind, client: &Kind) -> Option<String> {
         .or_else(|| differ("the precision", &pair(server.precision), &pair(client.precision)))
         .or_else(|| differ("the tolerance", &pair(server.tolerance), &pair(client.tolerance)))?;
     Some(format!("in kind {:?}, {difference}", server.name))
+}
+
+fn model_mismatch(server: &Kind, client: &Kind) -> Option<String> {
+    let [ours, theirs] = [server, client].map(|kind| kind.model.as_ref().map_or("none", Binding::name));
+    differ("the model", &ours, &theirs).or_else(|| {
+        (server.model != client.model)
+            .then(|| format!("the model {ours:?} differs in its version, settings, stepping or types"))
+    })
 }
 
 fn differ<T: PartialEq + std::fmt::Debug>(what: &str, server: &T, client: &T) -> Option<String> {

@@ -21,7 +21,8 @@ pub enum ServerEvent {
     #[non_exhaustive]
     Spawned { entity: EntityId, client: ClientId },
     /// An entity is gone.
-    Despawned(EntityId),
+    #[non_exhaustive]
+    Despawned { entity: EntityId },
     /// A reliable message from a client's game.
     #[non_exhaustive]
     Message { client: ClientId, bytes: Vec<u8> },

@@ -125,14 +125,25 @@ impl Server {
         self.tell_home(client, index);
     }
 
+    /// Takes an entity that lives on out of a client's sight.
     pub(super) fn hide(&mut self, client: ClientId, index: Index, time: SharedTime) {
+        self.close_sighting(client, index, time, false);
+    }
+
+    pub(super) fn hide_from_all(&mut self, index: Index, time: SharedTime, despawned: bool) {
+        while let Some(&(client, _)) = self.world.record(index).watchers.last() {
+            self.close_sighting(client, index, time, despawned);
+        }
+    }
+
+    fn close_sighting(&mut self, client: ClientId, index: Index, time: SharedTime, despawned: bool) {
         let record = self.world.entry(index).0;
         let Some(slot) = record.slot_at(client) else { return };
         record.watchers.retain(|(watcher, _)| *watcher != client);
         if let Some(peer) = self.peers.get_mut(&client) {
             peer.sightings[slot as usize] = None;
             peer.link.outbox.close(slot);
-            self.post.send(client, &ToClient::Gone { entity: record.id, time });
+            self.post.send(client, &ToClient::Gone { entity: record.id, time, despawned });
         }
     }
 

@@ -8,7 +8,7 @@ use super::{Server, ServerEvent};
 use crate::error::Error;
 use crate::ids::{Authority, EntityId};
 use crate::motion::{Motion, RateEstimator, Vec3};
-use crate::session::{Author, Format, Placement, check_base, check_payload, motion_of};
+use crate::session::{Author, Format, Placement, check_base, check_payload, check_publish_time, motion_of};
 use crate::time::{LocalTime, SharedTime};
 use crate::wire::StateLog;
 
@@ -39,15 +39,15 @@ impl Server {
 
     /// Gives the motion of an entity that the server moves, at the instant of the last [`update`](Self::update).
     ///
-    /// Call it once a tick: only the first call after an update counts. If you stop, an entity that was given no
-    /// rates is held where it is.
+    /// Call it once a tick: a further call counts only if no later tick has one. If you stop, an entity that was
+    /// given no rates runs on for three send intervals, and is then held at its last pose.
     pub fn publish(&mut self, id: EntityId, motion: Motion) -> Result<(), Error> {
         self.place(id, self.frame_time, Placement { motion, base: None })
     }
 
     /// As [`publish`](Self::publish), for physics that does not run in step with updates.
     pub fn publish_at(&mut self, id: EntityId, time: LocalTime, motion: Motion) -> Result<(), Error> {
-        self.place(id, self.timebase.shared(time), Placement { motion, base: None })
+        self.place_at(id, time, Placement { motion, base: None })
     }
 
     /// As [`publish`](Self::publish), for a motion relative to `base`. Viewers show the two at one instant.
@@ -63,7 +63,7 @@ impl Server {
         time: LocalTime,
         motion: Motion,
     ) -> Result<(), Error> {
-        self.place(id, self.timebase.shared(time), Placement { motion, base: Some(base) })
+        self.place_at(id, time, Placement { motion, base: Some(base) })
     }
 
     /// Moves any entity, and no viewer shows a pose in between. An owner is corrected, and its states in flight
@@ -114,6 +114,12 @@ impl Server {
         Ok(())
     }
 
+    fn place_at(&mut self, id: EntityId, time: LocalTime, placement: Placement) -> Result<(), Error> {
+        let time = self.timebase.shared(time);
+        check_publish_time(time.secs_since(self.frame_time))?;
+        self.place(id, time, placement)
+    }
+
     #[inline]
     pub(super) fn place(
         &mut self,
@@ -143,14 +149,12 @@ impl Server {
         self.announce_newcomers();
         self.stop_model(index);
         self.export_despawn(index, time);
-        while let Some(&(client, _)) = self.world.record(index).watchers.last() {
-            self.hide(client, index, time);
-        }
+        self.hide_from_all(index, time, true);
         let Some(record) = self.world.remove(index) else { return };
         if let Some(peer) = record.authority.client().and_then(|client| self.peers.get_mut(&client)) {
             peer.controlled.retain(|&controlled| controlled != index);
         }
-        self.events.push(ServerEvent::Despawned(record.id));
+        self.events.push(ServerEvent::Despawned { entity: record.id });
     }
 
     /// Speaks for each entity that the server has but its game is not moving.

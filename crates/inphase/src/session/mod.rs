@@ -38,6 +38,14 @@ pub(crate) const MAX_BASE_DEPTH: usize = 4;
 /// A state stamped further ahead than this comes from a clock that is simply wrong.
 pub(crate) const MAX_CLOCK_ERROR: Duration = Duration::from_secs(1);
 
+/// Far more than any hitch between an update and a publish, which must not become an error.
+const MAX_PUBLISH_OFFSET_S: f64 = 30.0;
+
+/// `offset_s` is from the last update to the time that the game gave a motion.
+pub(crate) fn check_publish_time(offset_s: f64) -> Result<(), Error> {
+    (offset_s.abs() <= MAX_PUBLISH_OFFSET_S).then_some(()).ok_or(Error::PublishTime { offset_s })
+}
+
 pub(crate) fn check_game_message(bytes: &[u8]) -> Result<(), Error> {
     Error::unless_within(bytes.len(), MAX_GAME_MESSAGE_BYTES, "bytes in a game message")
 }

@@ -89,6 +89,8 @@ pub(crate) enum ToClient {
     Gone {
         entity: EntityId,
         time: SharedTime,
+        /// If not, it has only left the client's sight.
+        despawned: bool,
     },
     SpawnRefused {
         entity: EntityId,

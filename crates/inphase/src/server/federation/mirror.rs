@@ -126,6 +126,8 @@ impl Server {
             if let Some(Record { source: Source::Mirror(mirror), .. }) = &self.world.records[index]
                 && has_passed(SILENCE_LIMIT, mirror.heard, now)
             {
+                // It may well live on at its home.
+                self.hide_from_all(index, self.clock, false);
                 self.remove(index, self.clock);
             }
         }

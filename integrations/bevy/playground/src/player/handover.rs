@@ -23,7 +23,7 @@ pub fn swap(
                 notice.say(format!("Player {by} asks for the controls. H hands them over."));
             }
             ClientEvent::AuthorityGained { .. } => notice.say("You have the controls."),
-            ClientEvent::AuthorityLost(_) => *asker = None,
+            ClientEvent::AuthorityLost { .. } => *asker = None,
             _ => {}
         }
     }
