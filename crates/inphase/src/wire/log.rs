@@ -132,6 +132,14 @@ impl StateLog {
         }
     }
 
+    /// Reads from the states that the next one will be judged and coded against, to bring them into the cache.
+    #[inline]
+    pub fn warm(&self) -> i64 {
+        let touch = |age: usize| self.aged(age).map_or(0, State::touch);
+        let ages = self.recipes.iter().flatten().filter_map(|recipe| recipe.age()?.checked_sub(1));
+        ages.fold(touch(0) ^ touch(CAPACITY - 1), |sum, age| sum ^ touch(age))
+    }
+
     pub fn newest(&self) -> &State {
         &self.states[self.states.len() - 1]
     }
