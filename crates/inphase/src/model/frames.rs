@@ -257,11 +257,12 @@ impl<M: Model> AnyFrames for Frames<M> {
     }
 
     fn load(&mut self, index: usize, truth: &EncodedFrame) -> Option<()> {
-        self.frames[index] = Frame {
-            input: codec::decode(&truth.input)?,
-            state: codec::decode(&truth.state)?,
-            aux: Arc::new(codec::decode(truth.aux.as_ref()?)?),
-        };
+        let (own, true_aux) = (&self.frames[index].aux, truth.aux.as_ref()?);
+        // Later frames share this one, so keeping it saves each replayed step two atomic operations.
+        let is_right = codec::encode(&**own, MAX_STATE_BYTES).as_ref() == Some(true_aux);
+        let aux = if is_right { own.clone() } else { Arc::new(codec::decode(true_aux)?) };
+        self.frames[index] =
+            Frame { input: codec::decode(&truth.input)?, state: codec::decode(&truth.state)?, aux };
         Some(())
     }
 

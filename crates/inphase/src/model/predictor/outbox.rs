@@ -61,7 +61,10 @@ impl Outbox {
     }
 
     pub fn acknowledge(&mut self, packet: u64) {
-        self.moves.retain(|each| each.in_flight & each.bit(packet) == 0);
+        let was_carried = |each: &Queued| each.in_flight & each.bit(packet) != 0;
+        // These are nearly always the oldest, and `retain` would move a whole round trip's moves up behind them.
+        while self.moves.pop_front_if(|each| was_carried(each)).is_some() {}
+        self.moves.retain(|each| !was_carried(each));
     }
 
     pub fn lose(&mut self, packet: u64) {
