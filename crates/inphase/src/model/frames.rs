@@ -93,6 +93,8 @@ pub(crate) trait AnyFrames: Any + Send + Sync {
     fn encode(&self, index: usize) -> Option<EncodedFrame>;
     /// `None` if `truth` is malformed.
     fn compare(&self, index: usize, truth: &EncodedFrame) -> Option<Difference>;
+    /// Whether `truth` has a state whose motion is in range. Any other would be drawn, and given to engines.
+    fn accepts(&self, truth: &EncodedFrame) -> bool;
     /// `None`, with nothing changed, if `truth` is malformed.
     fn load(&mut self, index: usize, truth: &EncodedFrame) -> Option<()>;
 
@@ -254,6 +256,10 @@ impl<M: Model> AnyFrames for Frames<M> {
             || own.state != truth.state
                 && self.model.should_reconcile(predicted, &codec::decode(&truth.state)?);
         Some(Difference { input: own.input != truth.input, state })
+    }
+
+    fn accepts(&self, truth: &EncodedFrame) -> bool {
+        codec::decode(&truth.state).is_some_and(|state| self.model.motion(&state).validate().is_ok())
     }
 
     fn load(&mut self, index: usize, truth: &EncodedFrame) -> Option<()> {

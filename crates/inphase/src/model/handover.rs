@@ -72,8 +72,7 @@ impl Code {
 fn agrees(history: &History, last: &LastKnown<'_>, clock: &TickClock) -> bool {
     let (motion, base) = history.frames.motion(0);
     let behind_s = clock.seconds(clock.moment_at(last.time) - history.current());
-    motion.validate().is_ok()
-        && base == last.base
+    base == last.base
         && behind_s.abs() <= AGREES_WITHIN_S
         && body_of(&motion).after(behind_s).position.distance(last.body.position) <= AGREES_WITHIN_M
         && motion.velocity.is_none_or(|velocity| velocity.distance(last.body.velocity) <= AGREES_WITHIN_MPS)

@@ -73,6 +73,9 @@ impl History {
 
     /// Starts from another peer's frame. `frames` may hold any one frame.
     pub fn from_truth(mut frames: Box<dyn AnyFrames>, truth: &Truth) -> Option<Self> {
+        if !frames.accepts(&truth.frame) {
+            return None;
+        }
         frames.load(0, &truth.frame)?;
         Some(Self { marks: vec![truth.mark], frames, cursor: 0, settled: truth.mark.end, is_rewound: false })
     }
@@ -208,7 +211,7 @@ impl History {
         if end < self.oldest() {
             return Some(Verdict::TooOld);
         }
-        if end < self.settled {
+        if end < self.settled || !self.frames.accepts(&truth.frame) {
             return None;
         }
         if end > self.planned() {

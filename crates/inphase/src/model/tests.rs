@@ -44,7 +44,7 @@ impl Model for Counter {
     }
 
     fn motion(&self, count: &Count) -> Motion {
-        Motion::at(Vec3::X * f64::from(count.taps))
+        Motion::at([count.taps.into(), count.seconds, 0.0])
     }
 
     fn stepping(&self) -> Stepping {
@@ -158,6 +158,34 @@ proptest! {
         }
         let planned = predictor.stage.get(ENTITY).map(|actor| actor.history.planned().tick().number());
         prop_assert!(planned.map_or(starts_a_view, |planned| planned.abs() < 60));
+    }
+
+    #[test]
+    fn a_truth_whose_motion_is_out_of_range_is_ignored(
+        stepping in any_stepping(),
+        seconds in prop::sample::select(vec![f64::NAN, f64::INFINITY, -1e300]),
+        tick in 0..20i64,
+        starts_a_view: bool,
+    ) {
+        let (mut predictor, mut referee) = sides(stepping);
+        if starts_a_view {
+            predictor.stop(ENTITY);
+            predictor.follow(ENTITY, code(stepping));
+        }
+        let mut truth: Truth = referee.stage.get(ENTITY).unwrap().history.truth(0).unwrap();
+        truth.mark.end = Tick::new(tick).into();
+        truth.frame.state = postcard::to_stdvec(&Count { seconds, ..Count::default() }).unwrap();
+        let mut section = Vec::new();
+        put(&mut section, &Down::Truth(ENTITY, truth));
+        for frame in 0..20 {
+            let now = SharedTime::from_secs_f64(f64::from(frame) / 60.0);
+            if frame == 10 {
+                predictor.read(&section, now, |_| true).unwrap();
+            }
+            update(&mut predictor, &mut referee, now);
+        }
+        let stepped_s = predictor.stage.read::<Counter>(ENTITY).ok().map(|(count, _)| count.seconds);
+        prop_assert!(stepped_s.map_or(starts_a_view, |stepped_s| (0.2..1.0).contains(&stepped_s)));
     }
 
     #[test]
