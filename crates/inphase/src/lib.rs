@@ -95,7 +95,7 @@ pub use session::{
     Handover, MAX_ENTITIES, MAX_GAME_MESSAGE_BYTES, MAX_HIDDEN_STATE_BYTES, MAX_PAYLOAD_BYTES, Traffic,
     Transmit,
 };
-pub use time::{ClockStats, ClockSync, LocalTime, SharedTime};
+pub use time::{ClockStats, ClockSync, LocalTime, SharedTime, TokenBucket};
 pub use view::{Shown, Track, TrackError, TrackStats, View, ViewSettings};
 pub use wire::{MAX_DATAGRAM_BYTES, MAX_MESSAGE_BYTES};
 

@@ -5,8 +5,8 @@
 
 use std::time::Duration;
 
-use crate::session::Allowance;
 use crate::time::LocalTime;
+use crate::time::TokenBucket;
 use crate::wire::MAX_DATAGRAM_BYTES;
 
 /// IP, UDP and QUIC.
@@ -27,7 +27,7 @@ const FUTILE_CUTS: u32 = 4;
 
 #[derive(Debug)]
 pub(super) struct Budget {
-    bytes: Allowance,
+    bytes: TokenBucket,
     max_bytes_per_s: f64,
     send_rate_hz: f64,
     smoothed_round_trip_s: Option<f64>,
@@ -57,7 +57,7 @@ struct Congestion {
 impl Budget {
     pub fn new(max_bytes_per_s: f64, send_rate_hz: f64) -> Self {
         Self {
-            bytes: Allowance::new(max_bytes_per_s, burst(max_bytes_per_s, send_rate_hz)),
+            bytes: TokenBucket::new(max_bytes_per_s, burst(max_bytes_per_s, send_rate_hz)),
             max_bytes_per_s,
             send_rate_hz,
             smoothed_round_trip_s: None,

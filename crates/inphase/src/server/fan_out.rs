@@ -7,9 +7,10 @@ use super::peer::{Peer, Sighting};
 use super::world::{Index, World};
 use crate::ids::ClientId;
 use crate::motion::Vec3;
-use crate::session::{Allowance, Catalog};
+use crate::session::Catalog;
 use crate::tap::Observation;
 use crate::time::LocalTime;
+use crate::time::TokenBucket;
 use crate::wire::{BitWriter, Detail, Downstream, Fate};
 
 /// Lets a formation's states, which arrive together, all go at once. Half is kept for entities shown in Present.
@@ -36,7 +37,7 @@ pub(super) enum Occasion {
 pub(super) struct Schedule {
     /// Set while the client waits in the queue of those to be sent a batch.
     pub occasion: Option<Occasion>,
-    relay_packets: Allowance,
+    relay_packets: TokenBucket,
     /// A running mean, to tell beforehand whether a batch will fit the budget.
     bytes_per_state: f64,
     /// Some of its entities may have a priority, which being sent must clear.
@@ -63,7 +64,7 @@ impl Schedule {
         let burst = RELAY_BURST_PACKETS.min(relay_packets_per_s);
         Self {
             occasion: None,
-            relay_packets: Allowance::new(relay_packets_per_s, burst),
+            relay_packets: TokenBucket::new(relay_packets_per_s, burst),
             bytes_per_state: 16.0,
             has_ranked: false,
         }

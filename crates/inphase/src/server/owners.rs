@@ -6,7 +6,8 @@ use super::world::{Index, Source};
 use super::{Server, ServerEvent};
 use crate::error::Error;
 use crate::ids::{Authority, ClientId, EntityId};
-use crate::session::{Allowance, Format, MAX_CLOCK_ERROR, check_base, check_hidden_state, check_payload};
+use crate::session::{Format, MAX_CLOCK_ERROR, check_base, check_hidden_state, check_payload};
+use crate::time::TokenBucket;
 use crate::time::{LocalTime, SharedTime};
 use crate::wire::{Control, State, StateLog, ToClient};
 
@@ -25,7 +26,7 @@ pub(super) struct OwnerStream {
     pub lag: Duration,
     /// The epoch at which this owner took over. Each correction since has started another.
     first_epoch: u32,
-    rate: Allowance,
+    rate: TokenBucket,
     /// The newest packets that brought a state and controls. Packet order holds even when a clock is reset.
     state_packet: Option<u64>,
     control_packet: Option<u64>,
@@ -40,7 +41,7 @@ impl OwnerStream {
             signals,
             lag: Duration::ZERO,
             first_epoch,
-            rate: Allowance::new(per_second, per_second * STATE_BURST_S),
+            rate: TokenBucket::new(per_second, per_second * STATE_BURST_S),
             state_packet: None,
             control_packet: None,
         }

@@ -10,8 +10,9 @@ use super::fan_out::Schedule;
 use super::world::Index;
 use crate::ids::{ClientId, EntityId};
 use crate::motion::Vec3;
-use crate::session::{Allowance, EarlyStates, Link, Traffic};
+use crate::session::{EarlyStates, Link, Traffic};
 use crate::time::LocalTime;
+use crate::time::TokenBucket;
 use crate::wire::{Inbox, Upstream, Viewing};
 
 /// A stalled link delivers its backlog at once, so a client may use this many seconds of its rates together.
@@ -25,9 +26,9 @@ pub(super) struct Peer {
     /// Taken out while a datagram is read.
     pub decoder: Option<(Inbox, Upstream)>,
     pub early: EarlyStates,
-    pub datagram_rate: Allowance,
-    pub message_rate: Allowance,
-    pub message_byte_rate: Allowance,
+    pub datagram_rate: TokenBucket,
+    pub message_rate: TokenBucket,
+    pub message_byte_rate: TokenBucket,
     /// Serial numbers only rise, so a client cannot reuse the id of a despawned entity.
     last_serial: Option<u32>,
     /// The entities that it owns or predicts.
@@ -83,7 +84,7 @@ impl Sighting {
 
 impl Peer {
     pub fn new(config: &ServerConfig, now: LocalTime) -> Self {
-        let rate = |per_second: f64| Allowance::new(per_second, per_second * BURST_S);
+        let rate = |per_second: f64| TokenBucket::new(per_second, per_second * BURST_S);
         // Spawns that will be refused hold slots too, until the client hears of it.
         let max_slots = 2 * config.max_entities_per_client + 16;
         Self {

@@ -1,6 +1,5 @@
 //! What a client's and a server's sessions have in common.
 
-mod allowance;
 mod author;
 mod catalog;
 mod early;
@@ -8,7 +7,6 @@ mod events;
 mod handover;
 mod link;
 
-pub(crate) use allowance::Allowance;
 pub(crate) use author::{Author, Placement, next_multiple, validity_limit};
 pub(crate) use catalog::{Catalog, Format};
 pub(crate) use early::EarlyStates;

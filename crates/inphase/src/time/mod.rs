@@ -7,6 +7,7 @@ mod round_trip;
 mod sync;
 #[cfg(test)]
 mod tests;
+mod token_bucket;
 
 pub use instant::{LocalTime, SharedTime};
 pub use sync::{ClockStats, ClockSync};
@@ -14,3 +15,4 @@ pub use sync::{ClockStats, ClockSync};
 #[cfg(doctest)]
 #[doc = include_str!("../../../../docs/clocks.md")]
 struct ClocksPage;
+pub use token_bucket::TokenBucket;
