@@ -1,6 +1,6 @@
 //! A server, two clients and perhaps a neighbouring server, in which an input takes the place of one peer.
 
-use inphase::internal::Federation;
+use inphase::ClusterLink;
 use inphase::*;
 
 use crate::game::{self, Host};
@@ -20,7 +20,7 @@ pub enum Reader {
     /// From its first client, which also gives it the schema.
     AdoptingServer,
     /// From another server, while a bystander is connected.
-    FederatedServer,
+    ClusterServer,
     Client,
 }
 
@@ -38,7 +38,7 @@ pub struct World {
 }
 
 impl Reader {
-    pub const ALL: [Self; 4] = [Self::Server, Self::AdoptingServer, Self::FederatedServer, Self::Client];
+    pub const ALL: [Self; 4] = [Self::Server, Self::AdoptingServer, Self::ClusterServer, Self::Client];
 }
 
 fn server(reader: Reader, block: u32) -> (Server, Host) {
@@ -48,9 +48,9 @@ fn server(reader: Reader, block: u32) -> (Server, Host) {
         Reader::AdoptingServer => Server::adopting_schema(config).unwrap(),
         _ => Server::new(game::schema(), config).unwrap(),
     };
-    if reader == Reader::FederatedServer {
-        let first = Federation::ID_BLOCKS.start;
-        server.federate("fuzz", first + block).unwrap().set_time_reference(first);
+    if reader == Reader::ClusterServer {
+        let first = ClusterLink::ID_BLOCKS.start;
+        server.join_cluster("fuzz", first + block).unwrap().set_time_reference(first);
     }
     (server, Host::default())
 }
@@ -68,7 +68,7 @@ impl World {
             now: LocalTime::ZERO,
             ids: [(); 2].map(|()| host.0.accept(LocalTime::ZERO).unwrap()),
             server: Some(host),
-            neighbour: (reader == Reader::FederatedServer).then(|| server(reader, 1)),
+            neighbour: (reader == Reader::ClusterServer).then(|| server(reader, 1)),
             clients: [(reader != Reader::AdoptingServer).then(client), Some(client())],
             heard: script::Writer::default(),
         }
@@ -83,7 +83,7 @@ impl World {
     pub fn feed(mut self, input: &[u8]) {
         match self.reader {
             Reader::Server | Reader::AdoptingServer => self.clients[1] = None,
-            Reader::FederatedServer => self.neighbour = None,
+            Reader::ClusterServer => self.neighbour = None,
             Reader::Client => (self.server, self.clients[0]) = (None, None),
         }
         for packet in script::read(input) {
@@ -97,8 +97,8 @@ impl World {
 
     fn deliver(&mut self, &Packet { is_message, bytes, .. }: &Packet) -> Result<(), Error> {
         match (self.reader, &mut self.server, &mut self.clients[1]) {
-            (Reader::FederatedServer, Some((server, _)), _) => {
-                server.federation().unwrap().handle_message(bytes, self.now)
+            (Reader::ClusterServer, Some((server, _)), _) => {
+                server.cluster().unwrap().handle_message(bytes, self.now)
             }
             (_, Some((server, _)), _) if is_message => server.handle_message(self.ids[1], bytes, self.now),
             (_, Some((server, _)), _) => server.handle_datagram(self.ids[1], bytes, self.now),
@@ -113,7 +113,7 @@ impl World {
         self.now = self.now.plus_secs(FRAME_S);
         for (server, host) in [&mut self.server, &mut self.neighbour].into_iter().flatten() {
             server.update(self.now);
-            if server.federation().is_none_or(|federation| federation.status().synchronised) {
+            if server.cluster().is_none_or(|link| link.status().synchronised) {
                 let _ = host.play(server, self.frame);
             }
         }
@@ -128,7 +128,7 @@ impl World {
 
     fn carry_between_servers(&mut self) {
         let [server, neighbour] = [&mut self.server, &mut self.neighbour];
-        let [Some(mut near), mut far] = [server, neighbour].map(|host| host.as_mut()?.0.federation()) else {
+        let [Some(mut near), mut far] = [server, neighbour].map(|host| host.as_mut()?.0.cluster()) else {
             return;
         };
         while let Some((_, message)) = near.poll_transmit(self.now) {

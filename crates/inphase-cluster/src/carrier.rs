@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use async_nats::connection::State;
 use async_nats::{Client, Message};
 use inphase::LocalTime;
-use inphase::internal::{Federation, Topic};
+use inphase::{ClusterLink, Topic};
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinHandle;
 use tokio_stream::StreamExt;
@@ -124,7 +124,7 @@ impl Connection {
     async fn listen(self, topic: Topic, arrivals: sync_mpsc::SyncSender<(Message, LocalTime)>) {
         let Ok(mut messages) = self.client.subscribe(self.subject(topic)).await else { return };
         while let Some(message) = messages.next().await {
-            if message.payload.len() <= Federation::MAX_MESSAGE_BYTES {
+            if message.payload.len() <= ClusterLink::MAX_MESSAGE_BYTES {
                 drop(arrivals.try_send((message, (self.clock)())));
             }
         }

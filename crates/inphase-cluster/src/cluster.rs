@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use inphase::internal::{Federation, FederationStatus};
+use inphase::{ClusterLink, Membership};
 use inphase::{LocalTime, Neighbour, Server};
 use tracing::{info, warn};
 
@@ -26,7 +26,7 @@ pub struct Cluster {
     blocks_received: usize,
     /// As last logged.
     was_connected: bool,
-    status: FederationStatus,
+    status: Membership,
     reviewed: Instant,
     complained: Option<Instant>,
 }
@@ -58,7 +58,7 @@ impl Cluster {
         options.check()?;
         let (name, started) = (options.name.clone(), Instant::now());
         let carrier = Carrier::start(options, clock)?;
-        let status = server.federate(&name, carrier.id_block)?.status();
+        let status = server.join_cluster(&name, carrier.id_block)?.status();
         let mut cluster = Self {
             carrier,
             clock,
@@ -91,27 +91,27 @@ impl Cluster {
     ///
     /// If this is not a server that has joined.
     pub fn exchange(&mut self, server: &mut Server) {
-        let mut federation = server.federation().expect("exchange is for the server that was given to join");
+        let mut link = server.cluster().expect("exchange is for the server that was given to join");
         for (message, arrived) in self.carrier.incoming.try_iter().take(MAX_MESSAGES_PER_EXCHANGE) {
-            if let Err(problem) = federation.handle_message(&message.payload, arrived)
+            if let Err(problem) = link.handle_message(&message.payload, arrived)
                 && self.complained.is_none_or(|then| then.elapsed() > COMPLAINT_INTERVAL)
             {
                 warn!(%problem, "refused a message from another server");
                 self.complained = Some(Instant::now());
             }
         }
-        if let Some(topics) = federation.poll_topics() {
+        if let Some(topics) = link.poll_topics() {
             self.carrier.topics.send_replace(topics);
         }
         let is_connected = self.carrier.is_connected();
-        while let Some((topic, bytes)) = federation.poll_transmit((self.clock)()) {
+        while let Some((topic, bytes)) = link.poll_transmit((self.clock)()) {
             if is_connected {
                 drop(self.carrier.outgoing.try_send((topic, bytes, Instant::now())));
             }
         }
         if self.reviewed.elapsed() >= STATUS_INTERVAL {
             self.reviewed = Instant::now();
-            self.review(&mut federation);
+            self.review(&mut link);
         }
     }
 
@@ -136,16 +136,16 @@ impl Cluster {
         }
     }
 
-    fn review(&mut self, federation: &mut Federation) {
+    fn review(&mut self, link: &mut ClusterLink) {
         while let Ok(finding) = self.carrier.findings.try_recv() {
             match finding {
-                Finding::TimeReference(holder) => federation.set_time_reference(holder),
+                Finding::TimeReference(holder) => link.set_time_reference(holder),
                 Finding::IdBlock(block) => {
-                    self.blocks_received += usize::from(federation.add_id_block(block).is_ok())
+                    self.blocks_received += usize::from(link.add_id_block(block).is_ok())
                 }
             }
         }
-        let before = std::mem::replace(&mut self.status, federation.status());
+        let before = std::mem::replace(&mut self.status, link.status());
         self.carrier.wishes.send_replace(Wishes {
             may_be_time_reference: self.status.may_be_time_reference,
             id_blocks: self.blocks_received + usize::from(self.status.wants_id_block),
@@ -159,7 +159,7 @@ impl Cluster {
     }
 }
 
-fn log_changes(before: &FederationStatus, after: &FederationStatus) {
+fn log_changes(before: &Membership, after: &Membership) {
     for Neighbour { name, conflict, .. } in
         after.neighbours.iter().filter(|one| one.synchronised && !before.neighbours.contains(one))
     {

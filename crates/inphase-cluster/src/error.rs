@@ -23,7 +23,7 @@ pub enum Error {
         "could not get the world's time: its time reference is silent, or speaks another protocol version"
     )]
     NoTimeline,
-    /// The server refused to be federated.
+    /// The server refused to join the cluster.
     #[error(transparent)]
     Session(#[from] inphase::Error),
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use async_nats::jetstream::Context;
 use async_nats::jetstream::kv::{Store, UpdateErrorKind};
 use async_nats::jetstream::stream::{Config, DiscardPolicy};
-use inphase::internal::Federation;
+use inphase::ClusterLink;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::watch;
 
@@ -52,7 +52,7 @@ impl Registry {
 
     pub async fn claim_id_block(&mut self) -> Result<u32, async_nats::Error> {
         let store = self.open().await?;
-        for block in std::iter::repeat_with(|| fastrand::u32(Federation::ID_BLOCKS)).take(MAX_DRAWS) {
+        for block in std::iter::repeat_with(|| fastrand::u32(ClusterLink::ID_BLOCKS)).take(MAX_DRAWS) {
             match store.update(format!("ids.{block}"), "claimed".into(), 0).await {
                 Err(problem) if problem.kind() == UpdateErrorKind::WrongLastRevision => {}
                 outcome => return Ok(outcome.map(|_| block)?),

@@ -59,6 +59,8 @@ pub enum InphaseEventType {
     InphaseEventSnapped = 18,
     /// Both: the model of `entity` has the mistake in `text`.
     InphaseEventModelFault = 19,
+    /// Server: `entity` was riding on `base`, which is being despawned. It is now in the world.
+    InphaseEventBaseDespawned = 20,
 }
 
 /// Something that happened. Fields that its type does not set are zero, empty or `INPHASE_NO_ENTITY`.
@@ -168,6 +170,9 @@ impl LastEvent {
             ServerEvent::Spawned { entity, client: by, .. } => InphaseEventAppeared.of(entity).by(by),
             ServerEvent::Despawned { entity, .. } => {
                 InphaseEvent { despawned: true, ..InphaseEventGone.of(entity) }
+            }
+            ServerEvent::BaseDespawned { entity, base, .. } => {
+                InphaseEvent { base: base.to_bits(), ..InphaseEventBaseDespawned.of(entity) }
             }
             ServerEvent::Message { client: from, bytes, .. } => {
                 self.keep(bytes, InphaseEventMessage.event().by(from))

@@ -26,7 +26,7 @@ handle!(InphaseSchema, Schema, "schema");
 #[repr(i32)]
 #[derive(Clone, Copy, Debug)]
 pub enum InphaseWhenOwnerLeaves {
-    /// It is despawned. If it is only released, it coasts to rest.
+    /// It is despawned, even if the server spawned it. Its owner may also despawn it.
     Despawn = 0,
     /// The server slows it to rest along its path.
     CoastToRest = 1,
@@ -34,9 +34,12 @@ pub enum InphaseWhenOwnerLeaves {
     PassToAnotherClient = 2,
     /// The server runs its model, or keeps its speed and turn until the server's game publishes for it.
     ServerCarriesOn = 3,
+    /// What a client spawned is despawned, as is a player spawned for it. The rest goes back to the server.
+    Auto = 4,
 }
 
-const WHEN_OWNER_LEAVES: [(InphaseWhenOwnerLeaves, WhenOwnerLeaves); 4] = [
+const WHEN_OWNER_LEAVES: [(InphaseWhenOwnerLeaves, WhenOwnerLeaves); 5] = [
+    (InphaseWhenOwnerLeaves::Auto, WhenOwnerLeaves::Auto),
     (InphaseWhenOwnerLeaves::Despawn, WhenOwnerLeaves::Despawn),
     (InphaseWhenOwnerLeaves::CoastToRest, WhenOwnerLeaves::CoastToRest),
     (InphaseWhenOwnerLeaves::PassToAnotherClient, WhenOwnerLeaves::PassToAnotherClient),
@@ -59,7 +62,7 @@ pub struct InphaseKindConfig {
     pub view_settings: *const InphaseViewSettings,
     /// How this peer first shows it. Default: auto.
     pub view: MaybeUninit<InphaseView>,
-    /// Default: despawn.
+    /// Default: auto.
     pub when_owner_leaves: MaybeUninit<InphaseWhenOwnerLeaves>,
     /// Any client may take an unmanned one, and its owner may hand it over.
     pub claimable: bool,
@@ -73,6 +76,8 @@ pub struct InphaseKindConfig {
     pub simulated_by_viewers: bool,
     /// An owner must keep it between `bounds_min` and `bounds_max`.
     pub has_bounds: bool,
+    /// A client may spawn or claim one to own it, though it has a model that the server could run.
+    pub ownable: bool,
     /// Default 30.
     pub send_rate_hz: f64,
     /// Positions are rounded to this on the wire. Default 0.002.
@@ -160,13 +165,14 @@ impl Default for InphaseKindConfig {
             model: null(),
             view_settings: null(),
             view: MaybeUninit::new(InphaseView::Auto),
-            when_owner_leaves: MaybeUninit::new(InphaseWhenOwnerLeaves::Despawn),
+            when_owner_leaves: MaybeUninit::new(InphaseWhenOwnerLeaves::Auto),
             claimable: false,
             server_only: false,
             always_relevant: false,
             predicted_only: false,
             simulated_by_viewers: false,
             has_bounds: false,
+            ownable: false,
             send_rate_hz: 30.0,
             precision_m: 0.002,
             precision_deg: 0.05,
@@ -213,6 +219,7 @@ impl InphaseKindConfig {
             (self.server_only, Kind::server_only),
             (self.always_relevant, Kind::always_relevant),
             (self.predicted_only, Kind::predicted_only),
+            (self.ownable, Kind::ownable),
             (self.simulated_by_viewers, Kind::simulated_by_viewers),
         ];
         Ok(switches.into_iter().filter(|(is_on, _)| *is_on).fold(kind, |kind, (_, switch)| switch(kind)))

@@ -121,11 +121,11 @@ impl From<inphase::Error> for Failure {
             UnknownKind(_) | UnknownSignal { .. } | UnknownEntity(_) | UnknownClient(_) => {
                 InphaseErrorNotFound
             }
-            NotAuthority(_) | Predicted(_) => InphaseErrorNotAuthority,
+            NotAuthority(_) | Predicted(_) | SpawnedByServer(_) => InphaseErrorNotAuthority,
             // Its own message names a Rust type.
-            NotStepped { entity, .. } => {
+            NotStepped { entity, remedy, .. } => {
                 return Self::wrong_state(format_args!(
-                    "this peer is not stepping a model for entity {entity}"
+                    "this peer is not stepping a model for entity {entity}: {remedy}"
                 ));
             }
             NotOwned(_) | UnreadEvent(_) | NoModel(_) | NotSimulated(_) => InphaseErrorWrongState,

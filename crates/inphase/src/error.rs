@@ -1,7 +1,7 @@
-//! The one error type of sessions.
+//! Why a call is refused, and what can be wrong with a model.
 
 use crate::ids::{ClientId, EntityId};
-use crate::model::ModelFault;
+use crate::limits::{MAX_CUE_BYTES, MAX_STATE_BYTES};
 use crate::motion::InvalidMotion;
 
 /// Why a call was refused. A refused call changes nothing.
@@ -25,13 +25,19 @@ pub enum Error {
     #[allow(missing_docs)]
     #[non_exhaustive]
     UnknownSignal { kind: String, signal: String },
+    /// A [`KindId`](crate::KindId) comes from a schema that has other kinds.
+    #[error("the kind's handle is from another schema: get it from this session's schema()")]
+    ForeignKind,
+    /// A [`SignalId`](crate::SignalId) is of another kind than the entity's.
+    #[error("the signal's handle is not one of kind {0:?}: get it with Schema::signal for that kind")]
+    ForeignSignal(String),
     /// The value is outside the range that the signal declares.
     #[error("signal {signal:?} must be {expected}, not {value}")]
     #[allow(missing_docs)]
     #[non_exhaustive]
     SignalOutOfRange { signal: String, value: f64, expected: String },
     /// The entity never existed, has been despawned or is out of this client's sight.
-    #[error("there is no entity {0}")]
+    #[error("there is no entity {0}: it has been despawned, or is out of this client's sight")]
     UnknownEntity(EntityId),
     /// The client has not joined, or has left.
     #[error("there is no client {0}")]
@@ -45,6 +51,9 @@ pub enum Error {
     /// In a world of several servers, only an entity's home server may change it.
     #[error("the home of entity {0} is another server")]
     HomeElsewhere(EntityId),
+    /// An owner may not despawn what the server spawned, unless the kind says so.
+    #[error("the server spawned entity {0}: release it, or give its kind WhenOwnerLeaves::Despawn")]
+    SpawnedByServer(EntityId),
     /// Only an entity that a client owns can be pushed. The server moves its own by publishing.
     #[error("no client owns entity {0}")]
     NotOwned(EntityId),
@@ -57,16 +66,23 @@ pub enum Error {
     #[non_exhaustive]
     InvalidBase { rider: EntityId, base: EntityId },
     /// The kind has no model, or this server took its schema from a client and so lacks the model's code.
-    #[error("kind {0:?} has no model on this peer")]
+    #[error("kind {0:?} has no model on this peer: bind one with Kind::with_model")]
     NoModel(String),
     /// The model cannot be stepped as it is set up.
     #[error(transparent)]
     Model(#[from] ModelFault),
-    /// The entity has another model, or this peer only views it.
-    #[error("this peer is not stepping entity {entity} with the model {model}")]
+    /// The entity's kind is bound to another model than the one that the call names.
+    #[error(
+        "entity {entity} has the model {actual}, not {asked}: name that type, or check the entity's kind first"
+    )]
     #[allow(missing_docs)]
     #[non_exhaustive]
-    NotStepped { entity: EntityId, model: &'static str },
+    WrongModel { entity: EntityId, asked: &'static str, actual: &'static str },
+    /// The entity has this model, but it is not running on this peer. `remedy` says why, and what to do.
+    #[error("the model {model} of entity {entity} is not running on this peer: {remedy}")]
+    #[allow(missing_docs)]
+    #[non_exhaustive]
+    NotStepped { entity: EntityId, model: &'static str, remedy: &'static str },
     /// A model steps the entity, so its `State` and `Aux` are what a handover carries.
     #[error("a model steps entity {0}, so its hidden state is the model's")]
     Stepped(EntityId),
@@ -99,8 +115,26 @@ pub enum Error {
     Malformed(&'static str),
 }
 
-impl Error {
-    pub(crate) fn unless_within(count: usize, limit: usize, what: &'static str) -> Result<(), Self> {
-        if count <= limit { Ok(()) } else { Err(Self::Limit { what, limit }) }
-    }
+/// A mistake in a model or its set-up. It is reported once for each entity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ModelFault {
+    /// The entity stands still until the session has a world of this type.
+    #[error("the model needs a world of type {0}: pass one to set_world or update_in")]
+    MissingWorld(&'static str),
+    /// The step or edit was undone. Limit the input in `step`: a client can send NaN.
+    #[error("a step, a physics engine or an edit left the motion out of range or not finite")]
+    InvalidMotion,
+    /// The signal kept its last value.
+    #[error("a signal's value is outside the range that it declares")]
+    SignalOutOfRange,
+    /// The state was not sent.
+    #[error("State or Aux serialises to more than {MAX_STATE_BYTES} bytes")]
+    StateTooLarge,
+    /// It found nothing.
+    #[error("a step asked for the bodies of a kind that the schema lacks")]
+    UnknownKind,
+    /// The cue was dropped.
+    #[error("a cue serialises to more than {MAX_CUE_BYTES} bytes")]
+    CueTooLarge,
 }

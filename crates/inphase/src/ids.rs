@@ -5,13 +5,17 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+/// Ids come in blocks of `2^this`, each given out by one server. A block's first id stands for that server itself.
+pub(crate) const ID_BLOCK_BITS: u32 = 14;
+
 /// One connection to a server. A server never uses the same id twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ClientId(pub(crate) u32);
 
 /// An entity, under the same id on every peer, so it can be put in a game's messages.
 ///
-/// It holds its spawner's id and a serial number, so a client names a new entity without asking the server.
+/// It holds its spawner's id and a serial number, so a client names a new entity without asking the server. It is
+/// displayed as the two with `#` between: `3#0` is client 3's first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct EntityId {
     /// The spawning client, or zero for the server.
@@ -51,6 +55,14 @@ impl ClientId {
     pub const fn from_bits(bits: u32) -> Self {
         Self(bits)
     }
+
+    pub(crate) fn block(self) -> u32 {
+        self.0 >> ID_BLOCK_BITS
+    }
+
+    pub(crate) fn stands_for_a_server(self) -> bool {
+        self.0.trailing_zeros() >= ID_BLOCK_BITS
+    }
 }
 
 impl EntityId {
@@ -63,6 +75,11 @@ impl EntityId {
     pub const fn from_bits(bits: u64) -> Self {
         Self { spawner: (bits >> 32) as u32, serial: bits as u32 }
     }
+
+    /// `None` if a server spawned it.
+    pub(crate) fn spawning_client(self) -> Option<ClientId> {
+        Some(ClientId(self.spawner)).filter(|client| !client.stands_for_a_server())
+    }
 }
 
 impl fmt::Display for ClientId {
@@ -73,11 +90,11 @@ impl fmt::Display for ClientId {
 
 impl fmt::Display for EntityId {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}.{}", self.spawner, self.serial)
+        write!(formatter, "{}#{}", self.spawner, self.serial)
     }
 }
 
-/// Reads what `Display` writes.
+/// Reads what `Display` writes. A dot will do in place of the `#`.
 impl FromStr for EntityId {
     type Err = ParseEntityIdError;
 
@@ -85,13 +102,13 @@ impl FromStr for EntityId {
         let parse = |(spawner, serial): (&str, &str)| {
             Some(Self { spawner: spawner.parse().ok()?, serial: serial.parse().ok()? })
         };
-        text.split_once('.').and_then(parse).ok_or(ParseEntityIdError)
+        text.split_once(['#', '.']).and_then(parse).ok_or(ParseEntityIdError)
     }
 }
 
 /// The text is not an [`EntityId`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("expected two whole numbers with a dot between, such as 1.0")]
+#[error("expected two whole numbers with # between, such as 1#0")]
 #[non_exhaustive]
 pub struct ParseEntityIdError;
 
@@ -103,6 +120,7 @@ mod tests {
     fn an_entity_id_reads_back_and_other_text_is_refused() {
         let id = EntityId { spawner: 7, serial: u32::MAX };
         assert_eq!(id.to_string().parse(), Ok(id));
+        assert_eq!(("7#2".parse(), id.to_string().as_str()), ("7.2".parse::<EntityId>(), "7#4294967295"));
         for text in ["", "1", "1.", "1.2.3", "-1.0", "1.4294967296"] {
             assert_eq!(text.parse::<EntityId>(), Err(ParseEntityIdError), "{text}");
         }

@@ -66,46 +66,47 @@
 //!
 //! Positions are `f64` metres in any right-handed frame, up to Earth-centred size. Nothing here assumes an "up".
 
+mod catalog;
+mod checks;
 mod client;
+mod codec;
+mod digest;
+mod entity;
 mod error;
+mod event_queue;
 mod ids;
+mod limits;
+mod link;
 pub mod model;
 mod motion;
+pub mod observe;
+mod protocol;
 mod schema;
 mod server;
-mod session;
-#[allow(missing_docs)]
-mod tap;
+#[cfg(test)]
+mod tests;
 mod time;
 mod view;
-mod wire;
 
 pub use client::{Client, ClientConfig, ClientEvent, ClientStats, Entity, TimeSource};
+pub use entity::Handover;
 pub use error::Error;
 pub use ids::{Authority, ClientId, EntityId, ParseEntityIdError};
+pub use limits::{
+    MAX_DATAGRAM_BYTES, MAX_ENTITIES, MAX_GAME_MESSAGE_BYTES, MAX_HIDDEN_STATE_BYTES, MAX_MESSAGE_BYTES,
+    MAX_PAYLOAD_BYTES,
+};
+pub use link::{Traffic, Transmit};
 pub use motion::{
     Body, CustomPredictor, FloatingOrigin, Geodetic, InvalidMotion, Motion, Predictor, Quat, Signal, Vec3,
 };
-pub use schema::{Kind, OwnerLimits, Schema, WhenOwnerLeaves};
+pub use schema::{Kind, KindId, KindKey, OwnerLimits, Schema, SignalId, SignalKey, WhenOwnerLeaves};
 pub use server::{
-    AuthorityPolicy, ConnectionStats, Neighbour, OwnerReport, RewindLimits, Rewound, Server, ServerConfig,
-    ServerEntity, ServerEvent, Violation,
-};
-pub use session::{
-    Handover, MAX_ENTITIES, MAX_GAME_MESSAGE_BYTES, MAX_HIDDEN_STATE_BYTES, MAX_PAYLOAD_BYTES, Traffic,
-    Transmit,
+    AuthorityPolicy, ClusterLink, ConnectionStats, Membership, Neighbour, OwnerReport, RewindLimits, Rewound,
+    Server, ServerConfig, ServerEntity, ServerEvent, Topic, Violation,
 };
 pub use time::{ClockStats, ClockSync, LocalTime, SharedTime, TokenBucket};
 pub use view::{Shown, Track, TrackError, TrackStats, View, ViewSettings};
-pub use wire::{MAX_DATAGRAM_BYTES, MAX_MESSAGE_BYTES};
-
-/// For inphase's other crates, which depend on exactly this version. This module, and every method that is hidden
-/// from the documentation, may change in any release.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::server::{Federation, FederationStatus, Topic};
-    pub use crate::tap::{Correction, EntityState, FieldChange, Observation, StateSource, Tap};
-}
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/sessions.md")]

@@ -24,10 +24,9 @@ pub struct Bot {
 impl Bot {
     pub fn new(server: &ServerAddress, args: &Args, index: u32) -> anyhow::Result<Self> {
         let (world, is_checker) = (&args.world, index < args.checkers);
-        let mut core = Client::new(world.schema(), ClientConfig::default())?;
-        if !is_checker {
-            core.ignore_states();
-        }
+        let mut config = ClientConfig::default();
+        config.discards_states = !is_checker;
+        let mut core = Client::new(world.schema(), config)?;
         core.set_viewpoint(Some(world.viewpoint(index)))?;
         let count = if args.moved_by == Mover::Bots { world.entities } else { 0 };
         let moved = (index..count).step_by(world.clients as usize).map(|entity| (entity, None)).collect();

@@ -166,6 +166,10 @@ impl Model for CallbackModel {
         self.stepping
     }
 
+    fn name(&self) -> &str {
+        "C model"
+    }
+
     /// Peers already compare the size of a state.
     fn version(&self) -> u64 {
         (self.c.aux_size as u64) << 48 | (self.c.input_size as u64) << 32 | u64::from(self.c.version)

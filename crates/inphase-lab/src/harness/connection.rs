@@ -56,7 +56,7 @@ pub struct LinkTraffic {
     pub messages: u64,
     /// Their total size.
     pub message_bytes: u64,
-    /// How many datagrams and messages the receiver answered with an error.
+    /// How many datagrams and messages the receiver refused.
     pub refused: u64,
 }
 

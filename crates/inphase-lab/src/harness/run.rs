@@ -1,5 +1,7 @@
 //! Moving virtual time on: delivering packets, serving time-outs and stopping at frames.
 
+use inphase::{Client, ClientId, LocalTime, Server};
+
 use super::agenda::Event;
 use super::connection::{Direction, Parcel};
 use super::host::Arrival;
@@ -140,20 +142,11 @@ impl Lab {
         self.touched.insert(peer);
         for Arrival { link, parcel, stamp } in std::mem::take(&mut self.hosts[peer.0].unread) {
             let (server, remote) = (&mut self.server, &mut self.remotes[link.0 - 1]);
-            let from = (peer == PeerId::SERVER).then_some(remote.connection.client_id);
-            let refused = match (from, &parcel) {
-                (Some(id), Parcel::Datagram(bytes)) => server.handle_datagram(id, bytes, stamp).is_err(),
-                (Some(id), Parcel::Message(bytes)) => server.handle_message(id, bytes, stamp).is_err(),
-                (None, Parcel::Datagram(bytes)) => remote.client.handle_datagram(bytes, stamp).is_err(),
-                (None, Parcel::Message(bytes)) => remote.client.handle_message(bytes, stamp).is_err(),
-                _ => false,
+            let (direction, refused) = if peer == PeerId::SERVER {
+                (Direction::Up, give_to_server(server, remote.connection.client_id, &parcel, stamp))
+            } else {
+                (Direction::Down, give_to_client(&mut remote.client, &parcel, stamp))
             };
-            match (from, &parcel) {
-                (Some(id), Parcel::Close(reason)) => server.handle_disconnect(id, reason),
-                (None, Parcel::Close(reason)) => remote.client.handle_disconnect(reason),
-                _ => {}
-            }
-            let direction = if from.is_some() { Direction::Up } else { Direction::Down };
             remote.connection.lanes[direction as usize].traffic.refused += u64::from(refused);
         }
     }
@@ -195,4 +188,36 @@ impl Lab {
             self.agenda.replace(&mut host.timeout, Some(due_s), Event::Timeout(peer));
         }
     }
+}
+
+/// Returns whether the server dropped a datagram, or ended the session over a message.
+fn give_to_server(server: &mut Server, from: ClientId, parcel: &Parcel, stamp: LocalTime) -> bool {
+    let refusals =
+        |server: &Server| server.connection_stats(from).map(|stats| stats.traffic.datagrams_refused);
+    let (before, had_joined) = (refusals(server), server.clients().any(|client| client == from));
+    let outcome = match parcel {
+        Parcel::Datagram(bytes) => server.handle_datagram(from, bytes, stamp),
+        Parcel::Message(bytes) => server.handle_message(from, bytes, stamp),
+        Parcel::Close(reason) => {
+            server.handle_disconnect(from, reason);
+            return false;
+        }
+    };
+    outcome.is_err() || had_joined && refusals(server) != before
+}
+
+/// As [`give_to_server`].
+fn give_to_client(client: &mut Client, parcel: &Parcel, stamp: LocalTime) -> bool {
+    let (before, was_joined) = (client.stats().traffic.datagrams_refused, client.is_joined());
+    let outcome = match parcel {
+        Parcel::Datagram(bytes) => client.handle_datagram(bytes, stamp),
+        Parcel::Message(bytes) => client.handle_message(bytes, stamp),
+        Parcel::Close(reason) => {
+            client.handle_disconnect(reason);
+            return false;
+        }
+    };
+    outcome.is_err()
+        || was_joined && !client.is_joined()
+        || client.stats().traffic.datagrams_refused != before
 }

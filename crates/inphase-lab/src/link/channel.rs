@@ -12,12 +12,19 @@ pub struct Channel {
     random: fastrand::Rng,
     in_burst: bool,
     bottleneck_free_at_s: f64,
+    /// When the policer will have earned back all that it has let through.
+    policer_full_at_s: f64,
 }
 
 impl Channel {
     /// The same seed and the same packets give the same fates.
     pub fn new(seed: u64) -> Self {
-        Self { random: fastrand::Rng::with_seed(seed), in_burst: false, bottleneck_free_at_s: f64::MIN }
+        Self {
+            random: fastrand::Rng::with_seed(seed),
+            in_burst: false,
+            bottleneck_free_at_s: f64::MIN,
+            policer_full_at_s: f64::MIN,
+        }
     }
 
     /// When a datagram sent now arrives: never, once, or twice.
@@ -35,7 +42,7 @@ impl Channel {
 
     /// When one copy of a packet arrives, if it does.
     pub(crate) fn carry(&mut self, way: &OneWay, now_s: f64, bytes: usize) -> Option<f64> {
-        if way.blocked || self.loses(way) {
+        if way.blocked || self.loses(way) || self.is_policed(way, now_s, bytes) {
             return None;
         }
         let recorded_ms = match &way.recorded {
@@ -56,6 +63,17 @@ impl Channel {
             self.chance(way.burst_percent)
         };
         self.in_burst || self.chance(way.loss_percent)
+    }
+
+    fn is_policed(&mut self, way: &OneWay, now_s: f64, bytes: usize) -> bool {
+        let Some(kbit_per_s) = way.policer_kbit_per_s else { return false };
+        let full_at_s = self.policer_full_at_s.max(now_s);
+        let is_over = (full_at_s - now_s) * 1000.0 > way.policer_burst_ms;
+        if !is_over {
+            self.policer_full_at_s =
+                full_at_s + ((bytes + PACKET_OVERHEAD_BYTES) * 8) as f64 / (kbit_per_s * 1e3);
+        }
+        is_over
     }
 
     fn leave_bottleneck(&mut self, way: &OneWay, now_s: f64, bytes: usize) -> Option<f64> {
@@ -120,6 +138,13 @@ mod tests {
         let packets = delays_ms(Link::default().with_bottleneck(500.0, 200.0), 1);
         assert!((share(&packets[1000..], <[f64]>::is_empty) - 0.5).abs() < 0.01);
         assert!(packets[1000..].concat().iter().all(|ms| (199.0..203.0).contains(ms)));
+    }
+
+    #[test]
+    fn a_policer_loses_the_excess_and_delays_nothing() {
+        let packets = delays_ms(Link::default().with_policer(250.0, 100.0), 1);
+        assert!((share(&packets[1000..], <[f64]>::is_empty) - 0.75).abs() < 0.01);
+        assert!(packets.concat().iter().all(|ms| *ms == 0.0));
     }
 
     #[test]

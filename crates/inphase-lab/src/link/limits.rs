@@ -4,7 +4,7 @@ use super::{Link, OneWay};
 use crate::Error;
 
 impl Link {
-    /// Refuses a number that is not finite or is negative, a percentage over 100 and a bottleneck of zero.
+    /// Refuses a number that is not finite or is negative, a percentage over 100 and a rate of zero.
     pub fn validate(&self) -> Result<(), Error> {
         self.up.validate("up")?;
         self.down.validate("down")
@@ -28,6 +28,8 @@ impl OneWay {
             ("duplicate_percent", Some(self.duplicate_percent), &percentage),
             ("bottleneck_kbit_per_s", self.bottleneck_kbit_per_s, &rate),
             ("buffer_ms", Some(self.buffer_ms), &amount),
+            ("policer_kbit_per_s", self.policer_kbit_per_s, &rate),
+            ("policer_burst_ms", Some(self.policer_burst_ms), &amount),
             ("skipping_s", self.recorded.as_ref().map(|recorded| recorded.offset_s), &finite),
         ];
         for (name, value, (range, requirement)) in settings {

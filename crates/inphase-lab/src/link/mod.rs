@@ -50,6 +50,10 @@ pub struct OneWay {
     pub bottleneck_kbit_per_s: Option<f64>,
     /// The longest queue at the bottleneck. A packet that finds it full is lost.
     pub buffer_ms: f64,
+    /// The rate of a policer, which queues nothing and drops whatever is past it. `None` for no policer.
+    pub policer_kbit_per_s: Option<f64>,
+    /// The policer lets this much of its rate through at once, and always one whole packet.
+    pub policer_burst_ms: f64,
     /// Loses everything.
     pub blocked: bool,
     /// Loses this many of the next datagrams, counting down.
@@ -134,6 +138,12 @@ impl Link {
     #[must_use]
     pub fn with_bottleneck(self, kbit_per_s: f64, buffer_ms: f64) -> Self {
         self.each_way(|way| (way.bottleneck_kbit_per_s, way.buffer_ms) = (Some(kbit_per_s), buffer_ms))
+    }
+
+    /// Sets [`OneWay::policer_kbit_per_s`] and [`OneWay::policer_burst_ms`].
+    #[must_use]
+    pub fn with_policer(self, kbit_per_s: f64, burst_ms: f64) -> Self {
+        self.each_way(|way| (way.policer_kbit_per_s, way.policer_burst_ms) = (Some(kbit_per_s), burst_ms))
     }
 
     /// Reads a recorded trace this much further on. Without a trace, time makes no difference.

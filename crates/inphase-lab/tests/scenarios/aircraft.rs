@@ -20,7 +20,7 @@ fn one_aircraft_flies_the_same_path_owned_or_predicted() {
     let rpm = offline.model().gauges(offline.state(), offline.aux()).rpm;
 
     for spawn in [Client::spawn, Client::spawn_predicted] {
-        let kind = Kind::new("plane").with_model(Aircraft::default()).with_view(View::Present);
+        let kind = Kind::new("plane").with_model(Aircraft::default()).ownable().with_view(View::Present);
         let mut lab = Lab::new(Schema::new("flying").with_kind(kind), 1).unwrap();
         let (pilot, viewer) = (lab.connect(link(150.0)).unwrap(), lab.connect(link(150.0)).unwrap());
         lab.server_mut().set_world(Level::default());

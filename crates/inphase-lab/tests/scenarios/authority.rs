@@ -157,14 +157,19 @@ fn only_the_newest_of_too_many_abandoned_vehicles_are_kept() {
     let mut config = ServerConfig::default();
     config.max_abandoned_entities = 2;
     let mut crew = Crew::with_config(claimable(View::Buffered), 1, &link(50.0), config, 1);
+    let leaver = crew.lab.connect(link(50.0)).unwrap();
+    crew.fly(1.0);
     let servers_own = crew.lab.server_mut().spawn(KIND, Motion::at(Vec3::ZERO), &[]).unwrap();
     let mut left = Vec::new();
     for _ in 0..4 {
-        let client = crew.lab.client_mut(crew.peers[0]);
+        let client = crew.lab.client_mut(leaver);
         left.push(client.spawn(KIND, Motion::at(Vec3::ZERO), &[]).unwrap());
         client.release_authority(left[left.len() - 1]).unwrap();
         crew.fly(0.2);
     }
+    assert_eq!(crew.lab.server().entities().count(), 6, "its quota bounds them while it stays");
+    crew.lab.client_mut(leaver).leave();
+    crew.fly(0.5);
     let kept: Vec<_> = crew.lab.server().entities().map(|entity| entity.id()).collect();
     assert_eq!(kept, [servers_own, crew.vehicle, left[2], left[3]]);
 }

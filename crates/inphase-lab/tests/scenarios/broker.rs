@@ -1,8 +1,8 @@
-//! Several labs as one world: their servers are federated through a broker with a delay, in virtual time.
+//! Several labs as one world: their servers form a cluster through a broker with a delay, in virtual time.
 
 use std::collections::VecDeque;
 
-use inphase::internal::Topic;
+use inphase::Topic;
 use inphase::{Schema, Server, ServerConfig};
 use inphase_lab::{Lab, PeerId};
 
@@ -34,7 +34,7 @@ impl World {
         config.interest_range_m = range_m;
         let site = |index: usize| {
             let mut server = Server::adopting_schema(config.clone()).unwrap();
-            server.federate(NAMES[index], index as u32 + 1).unwrap();
+            server.join_cluster(NAMES[index], index as u32 + 1).unwrap();
             let lab = Lab::with_server(server, schema.clone(), index as u64);
             let (last_received, topics, inbound) = Default::default();
             Site { lab, is_connected: true, bytes_received: 0, last_received, topics, inbound }
@@ -43,13 +43,7 @@ impl World {
         world.make_time_reference(0);
         world.idle(2.0);
         assert!(
-            world.sites.iter_mut().all(|site| site
-                .lab
-                .server_mut()
-                .federation()
-                .unwrap()
-                .status()
-                .synchronised)
+            world.sites.iter_mut().all(|site| site.lab.server_mut().cluster().unwrap().status().synchronised)
         );
         world
     }
@@ -60,7 +54,7 @@ impl World {
 
     pub fn make_time_reference(&mut self, index: usize) {
         for site in self.sites.iter_mut().filter(|site| site.is_connected) {
-            site.lab.server_mut().federation().unwrap().set_time_reference(index as u32 + 1);
+            site.lab.server_mut().cluster().unwrap().set_time_reference(index as u32 + 1);
         }
     }
 
@@ -87,17 +81,15 @@ impl World {
 impl Site {
     fn exchange(&mut self, now_s: f64) -> Vec<(Topic, Vec<u8>)> {
         let clock = self.lab.clock(PeerId::SERVER);
-        let mut federation = self.lab.server_mut().federation().unwrap();
+        let mut link = self.lab.server_mut().cluster().unwrap();
         while let Some((due_s, message)) = self.inbound.pop_front_if(|(due_s, _)| *due_s <= now_s) {
             if self.is_connected {
-                federation.handle_message(&message, clock.read(due_s)).unwrap();
+                link.handle_message(&message, clock.read(due_s)).unwrap();
                 self.bytes_received += message.len();
                 self.last_received = message;
             }
         }
-        self.topics = federation.poll_topics().unwrap_or(std::mem::take(&mut self.topics));
-        std::iter::from_fn(|| federation.poll_transmit(clock.read(now_s)))
-            .filter(|_| self.is_connected)
-            .collect()
+        self.topics = link.poll_topics().unwrap_or(std::mem::take(&mut self.topics));
+        std::iter::from_fn(|| link.poll_transmit(clock.read(now_s))).filter(|_| self.is_connected).collect()
     }
 }

@@ -171,7 +171,7 @@ fn a_client_can_join_spawn_and_be_corrected_in_a_paused_world() {
 
 #[test]
 fn an_owner_can_teleport_its_model_or_take_over_from_it() {
-    let mut game = Game::start(lab_of([Walker::PLAIN.kind()]), Link::from_rtt_ms(100.0), |lab, owner| {
+    let mut game = Game::start(lab_of([Walker::PLAIN.kind().ownable()]), Link::from_rtt_ms(100.0), |lab, owner| {
         lab.client_mut(owner).spawn(WALKER, Motion::at(Vec3::ZERO), &[]).unwrap()
     });
     let Game { player, viewer, entity, .. } = game;
@@ -231,7 +231,7 @@ fn a_mistake_in_setting_up_a_model_is_an_error() {
     let mut game = Game::new(kinds, Link::default());
     let (walker, client) = (game.entity, game.lab.client_mut(game.player));
     assert_eq!(client.spawn_predicted("prop", start, &[]), Err(Error::NoModel("prop".into())));
-    assert!(matches!(client.state::<Player>(walker), Err(Error::NotStepped { .. })));
+    assert!(matches!(client.state::<Player>(walker), Err(Error::WrongModel { .. })));
 
     let player = client.spawn_predicted("player", start, &[]).unwrap();
     game.play(0.1, still);

@@ -216,19 +216,22 @@ fn a_client_cannot_pass_its_quota_or_touch_what_is_not_its_own() {
 }
 
 #[test]
-fn a_client_that_floods_or_talks_nonsense_is_dropped_and_others_play_on() {
+fn a_client_that_floods_waits_and_one_that_talks_nonsense_is_dropped_while_others_play_on() {
     let mut scene = Scene::new(kind(View::Buffered), link(100.0), circle);
     let [flooder, babbler] = [(); 2].map(|()| scene.lab.connect(link(100.0)).unwrap());
     scene.fly(3.0, circle);
-    for _ in 0..5000 {
+    for _ in 0..20_000 {
         scene.lab.client_mut(flooder).send_message(b"spam").unwrap();
     }
     let (client, now) = (scene.lab.client_id(babbler), scene.lab.local_time(PeerId::SERVER));
-    assert!(scene.lab.server_mut().handle_datagram(client, &[0xff; 40], now).is_err());
+    scene.lab.server_mut().handle_datagram(client, &[0xff; 40], now).unwrap();
+    assert_eq!(scene.lab.server().connection_stats(client).unwrap().traffic.datagrams_refused, 1);
     assert!(scene.lab.server().clients().any(|joined| joined == client), "a bad datagram is only dropped");
-    assert!(scene.lab.server_mut().handle_message(client, &[0xff; 40], now).is_err());
+    scene.lab.server_mut().handle_message(client, &[0xff; 40], now).unwrap();
+    scene.lab.server_mut().handle_datagram(client, &[0xff; 40], now).expect("a late datagram is no error");
     let seen = scene.fly(2.0, circle);
-    assert!(disconnection(&mut scene.lab, flooder).unwrap().contains("500 messages a second"));
+    let waiting = scene.lab.client(flooder).stats().bytes_waiting / (64 + 6);
+    assert!(scene.lab.client(flooder).is_joined() && waiting > 12_000, "{waiting} are waiting");
     assert!(disconnection(&mut scene.lab, babbler).unwrap().contains("malformed"));
     assert!(largest(seen.iter().map(|seen| seen.error_m(circle))) < 0.2);
 }

@@ -99,6 +99,10 @@ impl Model for Aircraft {
         ]);
     }
 
+    fn name(&self) -> &str {
+        "Aircraft"
+    }
+
     fn version(&self) -> u64 {
         self.settings.version()
     }

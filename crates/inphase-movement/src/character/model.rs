@@ -97,6 +97,10 @@ impl<M: CustomMove> Model for Character<M> {
         !self.tolerance.is_some_and(|tolerance| tolerance.allows(predicted, truth))
     }
 
+    fn name(&self) -> &str {
+        "Character"
+    }
+
     fn version(&self) -> u64 {
         let own = Fingerprint::new().word(self.settings.version()).word(self.custom.version());
         self.clips.iter().map(Clip::version).fold(own, Fingerprint::word).finish()

@@ -98,14 +98,14 @@ impl Recorder {
 
     /// Records every entity and connection of a server from now on, as the peer `server`.
     pub fn record_server(&self, server: &mut Server) {
-        server.set_tap(self.tap("server", true));
+        server.set_observer(self.tap("server", true));
     }
 
     /// Records what a client receives, draws and publishes from now on, as the peer `name`.
     ///
     /// A file has one timeline, so all its peers must belong to one run of one server.
     pub fn record_client(&self, client: &mut Client, name: &str) {
-        client.set_tap(self.tap(name, false));
+        client.set_observer(self.tap(name, false));
     }
 
     /// Why the recording has stopped, if it has failed. The failure is also logged through `tracing`.

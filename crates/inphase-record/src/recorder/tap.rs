@@ -3,8 +3,8 @@
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::TrySendError;
 
-use inphase::internal::{self, EntityState, Observation, StateSource, Tap};
-use inphase::model::{ModelEvent, SnapCause};
+use inphase::model::{self, ModelEvent, SnapCause};
+use inphase::observe::{EntityState, Observation, Observer, StateSource};
 use inphase::{ClientId, SharedTime, Shown, TrackStats};
 
 use super::batch::{Batch, Datagram};
@@ -100,7 +100,7 @@ impl SessionTap {
     }
 }
 
-impl Tap for SessionTap {
+impl Observer for SessionTap {
     fn observe(&mut self, time: SharedTime, observation: Observation<'_>) {
         match observation {
             Observation::Update { schema, client } => self.end_update(time, schema.name(), client),
@@ -207,8 +207,8 @@ fn event(observation: Observation<'_>) -> Option<What> {
     })
 }
 
-fn correction(explained: &internal::Correction) -> Correction {
-    let change = |field: &internal::FieldChange| Change {
+fn correction(explained: &model::Correction) -> Correction {
+    let change = |field: &model::FieldChange| Change {
         name: shortened(&field.name),
         predicted: shortened(&field.predicted),
         actual: shortened(&field.actual),

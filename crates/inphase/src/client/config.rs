@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use crate::checks::within;
 use crate::error::Error;
-use crate::schema::within;
 use crate::time::{LocalTime, SharedTime};
 
 /// The settings of a [`Client`](super::Client). The defaults suit any link.
@@ -14,6 +14,12 @@ pub struct ClientConfig {
     pub time_source: TimeSource,
     /// How often changing [controls](crate::Signal::control) are sent to the server: 1 ms to 1 s. The default is 16 ms.
     pub control_interval: Duration,
+    /// The most that is sent, in states and messages, with an allowance for headers. It is lowered while the link is
+    /// congested. The default is 256,000.
+    pub max_bytes_per_s: f64,
+    /// For a load generator: acknowledges states without reading them, so that one core can be hundreds of clients.
+    /// Entities then stay where they appeared.
+    pub discards_states: bool,
 }
 
 /// Where a client's shared time comes from.
@@ -38,13 +44,19 @@ pub enum TimeSource {
 
 impl Default for ClientConfig {
     fn default() -> Self {
-        Self { time_source: TimeSource::default(), control_interval: Duration::from_millis(16) }
+        Self {
+            time_source: TimeSource::default(),
+            control_interval: Duration::from_millis(16),
+            max_bytes_per_s: 256_000.0,
+            discards_states: false,
+        }
     }
 }
 
 impl ClientConfig {
     pub(super) fn validate(&self) -> Result<(), Error> {
         within("control_interval in seconds", self.control_interval.as_secs_f64(), 0.001..=1.0)
+            .and(within("max_bytes_per_s", self.max_bytes_per_s, 2000.0..=1e9))
             .map_err(Error::InvalidConfig)
     }
 }

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use crate::session::validity_limit;
+use crate::codec::state::State;
+use crate::entity::validity_limit;
+use crate::protocol::Downstream;
 use crate::time::SharedTime;
-use crate::wire::{Downstream, State};
 
 /// A resent state looks late, so the lag rises by at most this for each state, and falls at once.
 const LAG_RISE: Duration = Duration::from_millis(10);

@@ -2,37 +2,26 @@
 
 use std::time::Duration;
 
-use super::Client;
-use super::replica::{self, Replica};
+use super::replica::Replica;
+use super::world::World;
 use crate::ids::{Authority, EntityId};
-use crate::schema::Kind;
+use crate::schema::{Kind, KindId, SignalKey};
 use crate::time::SharedTime;
 use crate::view::{Shown, TrackStats, View};
 
 /// One entity as a client shows it in this frame.
 #[derive(Clone, Copy)]
 pub struct Entity<'a> {
-    client: &'a Client,
+    world: &'a World,
     id: EntityId,
     replica: &'a Replica,
     shown: &'a Shown,
 }
 
-impl Client {
-    /// Every entity to draw in this frame, this client's own too, in the order of their ids.
-    pub fn entities(&self) -> impl Iterator<Item = Entity<'_>> {
-        self.replicas.iter().filter_map(|(&id, replica)| Entity::new(self, id, replica))
-    }
-
-    /// The entity, if it is to be drawn in this frame.
-    pub fn entity(&self, id: EntityId) -> Option<Entity<'_>> {
-        Entity::new(self, id, self.replicas.get(&id)?)
-    }
-}
-
 impl<'a> Entity<'a> {
-    fn new(client: &'a Client, id: EntityId, replica: &'a Replica) -> Option<Self> {
-        Some(Self { client, id, replica, shown: replica.shown.as_ref()? })
+    #[inline]
+    pub(super) fn new(world: &'a World, id: EntityId, replica: &'a Replica) -> Option<Self> {
+        Some(Self { world, id, replica, shown: replica.shown.as_ref()? })
     }
 
     /// Its id, which is the same on every peer.
@@ -43,6 +32,11 @@ impl<'a> Entity<'a> {
     /// The name of its kind.
     pub fn kind(&self) -> &'a str {
         self.definition().name()
+    }
+
+    /// The handle of its kind.
+    pub fn kind_id(&self) -> KindId {
+        self.world.catalog.schema.kind_id(self.replica.kind)
     }
 
     /// The bytes that it was spawned with.
@@ -62,12 +56,12 @@ impl<'a> Entity<'a> {
 
     /// How long its newest state took to come from its author, through every server on the way.
     pub fn path_delay(&self) -> Duration {
-        if self.authority().client() == self.client.id() { Duration::ZERO } else { self.replica.path_delay }
+        if self.authority().client() == self.world.id { Duration::ZERO } else { self.replica.path_delay }
     }
 
     /// Whether this client is its authority, and may publish for it.
     pub fn is_owned(&self) -> bool {
-        self.client.tenures.contains_key(&self.id)
+        self.world.ownership.contains(self.id)
     }
 
     /// The entity that it is riding on.
@@ -82,18 +76,22 @@ impl<'a> Entity<'a> {
 
     /// Its motion in the world at any instant, without smoothing. Use this for physics, such as a rope.
     pub fn estimate(&self, time: SharedTime) -> Shown {
-        replica::estimate(&self.client.replicas, self.id, time).unwrap_or(*self.shown)
+        self.world.replicas.estimate(self.id, time).unwrap_or(*self.shown)
     }
 
     /// A signal at the instant shown. `None` if the kind has no such signal, or it is local to another peer.
-    pub fn signal(&self, name: &str) -> Option<f64> {
-        let index = self.definition().signal_index(name)?;
-        if let Some(value) = self.client.model_signal(self.id, self.replica.kind, index) {
+    pub fn signal<'k>(&self, signal: impl Into<SignalKey<'k>>) -> Option<f64> {
+        let index = self.definition().signal_index(signal.into())?;
+        let (signal, simulation) = (&self.definition().signals[index], &self.world.simulation);
+        let simulated = simulation.models.get(self.id);
+        if let Some(value) =
+            simulated.and_then(|each| each.signal_at(simulation.shown_moment(), signal, index))
+        {
             return Some(value);
         }
-        match self.client.tenures.get(&self.id) {
-            Some(tenure) => Some(tenure.author.signals[index]),
-            None => (!self.definition().signals[index].local).then(|| self.replica.track.signals()[index]),
+        match self.world.ownership.entities.get(&self.id) {
+            Some(owned) => Some(owned.author.signals[index]),
+            None => (!signal.local).then(|| self.replica.track.signals()[index]),
         }
     }
 
@@ -105,20 +103,19 @@ impl<'a> Entity<'a> {
     /// The state of its view.
     pub fn stats(&self) -> TrackStats {
         let stats = self.replica.track.stats();
-        let is_simulated = self.client.models.predictor.is_following(self.id);
+        let is_simulated = self.world.simulation.subscriptions.contains(self.id);
         TrackStats { view: if is_simulated { View::Simulated } else { stats.view }, ..stats }
     }
 
-    /// How other clients see it, after [`Client::set_echo`].
+    /// How other clients see it, after [`set_echo`](crate::Client::set_echo).
     pub fn echo(&self) -> Option<Shown> {
         let echo = self.replica.echo.as_ref()?;
-        let (shown, frame) =
-            (echo.shown?, replica::drawn_frame(&self.client.replicas, self.replica, echo.base)?);
+        let (shown, frame) = (echo.shown?, self.world.replicas.drawn_frame(self.replica, echo.base)?);
         Some(shown.with_body(shown.body().carried_by(frame)))
     }
 
     fn definition(&self) -> &'a Kind {
-        self.client.catalog.format(self.replica.kind).kind
+        self.world.catalog.kind(self.replica.kind)
     }
 }
 

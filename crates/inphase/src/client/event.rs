@@ -1,11 +1,10 @@
 //! What a client tells its game.
 
-use super::Client;
+use crate::entity::Handover;
 use crate::ids::{ClientId, EntityId};
 use crate::model::ModelEvent;
-use crate::session::Handover;
 
-/// Something that happened to a [`Client`].
+/// Something that happened to a [`Client`](crate::Client).
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 #[allow(missing_docs)]
@@ -15,9 +14,9 @@ pub enum ClientEvent {
     /// The session is over. Every entity is gone, with no event of its own.
     #[non_exhaustive]
     Disconnected { reason: String },
-    /// The entity's view has reached its spawn, or it has come into range. It is now in [`Client::entities`].
+    /// The entity's view has reached its spawn, or it has come into range. It is now in [`Client::entities`](crate::Client::entities).
     Appeared(EntityId),
-    /// The entity is no longer in [`Client::entities`]. If it was not `despawned`, it has only left this client's
+    /// The entity is no longer in [`Client::entities`](crate::Client::entities). If it was not `despawned`, it has only left this client's
     /// sight, and may appear again.
     #[non_exhaustive]
     Gone { entity: EntityId, despawned: bool },
@@ -36,46 +35,12 @@ pub enum ClientEvent {
     /// physics from `handover`.
     #[non_exhaustive]
     Corrected { entity: EntityId, handover: Box<Handover> },
-    /// The server refused [`Client::request_authority`].
+    /// The server refused [`Client::request_authority`](crate::Client::request_authority).
     #[non_exhaustive]
     AuthorityRefused { entity: EntityId, reason: String },
-    /// Another client asked for an entity that this client owns. [`Client::hand_over`] gives it to them.
+    /// Another client asked for an entity that this client owns. [`Client::hand_over`](crate::Client::hand_over) gives it to them.
     #[non_exhaustive]
     AuthorityRequested { entity: EntityId, client: ClientId },
     /// A cue to play or cancel, or news of a predicted entity.
     Model(ModelEvent),
-}
-
-#[derive(Debug)]
-pub(super) enum Queued {
-    Event(ClientEvent),
-    /// A tenure starts only when the game reads of it, so nothing published in ignorance can count.
-    Grant(EntityId),
-}
-
-impl Client {
-    /// The next event. Read them all after each [`update`](Self::update), before publishing.
-    pub fn poll_event(&mut self) -> Option<ClientEvent> {
-        loop {
-            let event = match self.events.pop()? {
-                Queued::Event(event) => Some(event),
-                Queued::Grant(entity) => self.start_granted_tenure(entity),
-            };
-            if event.is_some() {
-                return event;
-            }
-        }
-    }
-
-    pub(super) fn emit(&mut self, event: ClientEvent) {
-        self.tap_event(&event);
-        let heap_bytes = match &event {
-            ClientEvent::Message(bytes) => bytes.len(),
-            ClientEvent::SpawnRefused { reason, .. } | ClientEvent::AuthorityRefused { reason, .. } => {
-                reason.len()
-            }
-            _ => 0,
-        };
-        self.events.push_holding(heap_bytes, Queued::Event(event));
-    }
 }

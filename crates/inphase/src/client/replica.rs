@@ -1,16 +1,17 @@
-//! What a client knows of one entity, and how a received state gets into its track.
+//! What a client knows of one entity.
 
 use std::time::Duration;
 
 use super::confirmation::Silence;
-use super::replicas::Replicas;
-use super::views::Ties;
+use crate::catalog::Format;
 use crate::ids::{Authority, EntityId};
-use crate::motion::{Body, Snapshot};
-use crate::session::{Format, MAX_BASE_DEPTH, MAX_CLOCK_ERROR};
+use crate::limits::MAX_CLOCK_ERROR;
+use crate::motion::Snapshot;
+use crate::observe::{EntityState, StateSource};
+use crate::protocol::{Grant, Viewing};
+use crate::schema::Kind;
 use crate::time::SharedTime;
 use crate::view::{Shown, Track, View};
-use crate::wire::{Grant, Viewing};
 
 #[derive(Debug)]
 pub(super) struct Replica {
@@ -24,7 +25,7 @@ pub(super) struct Replica {
     pub authority: Authority,
     pub home: Option<Box<str>>,
     pub path_delay: Duration,
-    /// A tenure that the game has not yet read of, and when it came.
+    /// A grant that the game has not yet read of, and when it came.
     pub unread_grant: Option<Box<(Grant, SharedTime)>>,
     /// The view that the game asked for.
     pub view: View,
@@ -33,9 +34,11 @@ pub(super) struct Replica {
     pub base: Option<EntityId>,
     /// It has a new base, and has yet to ease to that base's instant.
     pub is_boarding: bool,
-    pub ties: Ties,
+    pub links: GroupLinks,
     /// The time of the newest state in the track.
     pub newest: SharedTime,
+    /// As of that state.
+    pub teleports: u8,
     pub silence: Silence,
     /// A second track, of what other clients receive of an entity that this one controls.
     pub echo: Option<Box<Echo>>,
@@ -44,6 +47,26 @@ pub(super) struct Replica {
     /// In the world. `None` until the view reaches the spawn.
     pub shown: Option<Shown>,
 }
+
+/// What binds the instant at which an entity is shown to others'.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct GroupLinks {
+    /// The game's own number.
+    pub game_group: Option<u32>,
+    pub neighbourhood: Option<u32>,
+    /// Its playout group, for as long as it has this view.
+    pub playout_group: Option<(u32, View)>,
+}
+
+/// A view has reached an entity's spawn or its despawn.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Life {
+    Began,
+    Ended,
+}
+
+/// An entity, its base, and its pose relative to that.
+pub(super) type Sample = (EntityId, Option<EntityId>, Shown);
 
 #[derive(Debug)]
 pub(super) struct Echo {
@@ -79,8 +102,9 @@ impl Replica {
             track: new_track(format, format.kind.view),
             base: None,
             is_boarding: false,
-            ties: Ties::default(),
+            links: GroupLinks::default(),
             newest: SharedTime::from_nanos(i64::MIN),
+            teleports: 0,
             silence: Silence::new(lag, format.kind.send_rate_hz),
             echo: None,
             viewing: Viewing::default(),
@@ -92,7 +116,7 @@ impl Replica {
     #[inline]
     pub fn push(&mut self, arrival: &Arrival) {
         if self.is_superseded_by(arrival.snapshot.time, arrival.arrived) {
-            self.newest = arrival.snapshot.time;
+            (self.newest, self.teleports) = (arrival.snapshot.time, arrival.snapshot.teleports);
         }
         self.track.push_snapshot(&arrival.snapshot, arrival.signals, arrival.arrived);
     }
@@ -111,6 +135,30 @@ impl Replica {
         if !self.track.is_authored() {
             self.track.confirm(valid_through);
         }
+    }
+
+    /// Takes a pose in the world as this frame's, if the entity exists at that pose's instant.
+    #[inline(always)]
+    pub fn draw(&mut self, shown: Shown) -> Option<Life> {
+        if self.has_died_by(shown.time) {
+            return Some(Life::Ended);
+        }
+        let is_new = self.shown.is_none();
+        if is_new && shown.time < self.born {
+            return None;
+        }
+        self.shown = Some(shown);
+        is_new.then_some(Life::Began)
+    }
+
+    #[inline(never)]
+    pub fn draw_fully(&mut self, time: SharedTime) -> Option<Life> {
+        self.track.show_fully(time).and_then(|shown| self.draw(shown))
+    }
+
+    #[inline]
+    pub fn has_died_by(&self, time: SharedTime) -> bool {
+        self.died.is_some_and(|died| time >= died)
     }
 }
 
@@ -139,64 +187,15 @@ pub(super) struct Arrival<'a> {
     pub arrived: SharedTime,
 }
 
-/// Adds a state to an entity's track. If it has a new base, the whole track moves into that base's frame.
-pub(super) fn push(replicas: &mut Replicas, id: EntityId, mut arrival: Arrival) {
-    let Some(replica) = replicas.get_mut(&id) else { return };
-    if arrival.base == replica.base {
-        replica.push(&arrival);
-    } else if replica.is_superseded_by(arrival.snapshot.time, arrival.arrived)
-        && let Some(mut replica) = replicas.remove(&id)
-    {
-        change_base(replicas, &mut replica, &mut arrival);
-        replicas.insert(id, replica);
-        push(replicas, id, arrival);
+impl<'a> Arrival<'a> {
+    pub fn observed(
+        &self,
+        entity: EntityId,
+        kind: &'a Kind,
+        steady: bool,
+        source: StateSource,
+    ) -> EntityState<'a> {
+        let (Snapshot { time, teleports, .. }, body) = (self.snapshot, self.snapshot.reference_point());
+        EntityState { entity, kind, time, body, signals: self.signals, teleports, steady, source }
     }
-}
-
-fn change_base(replicas: &Replicas, rider: &mut Replica, Arrival { snapshot, base, .. }: &mut Arrival) {
-    let old_base = std::mem::replace(&mut rider.base, *base);
-    let old_drawn = drawn_frame(replicas, rider, old_base);
-    rider.is_boarding = base.is_some() && !rider.track.is_authored();
-    let drawn = old_drawn.zip(drawn_frame(replicas, rider, *base));
-    let frames_at = |time| frame(replicas, old_base, time).zip(frame(replicas, *base, time));
-    rider.track.reframe(snapshot, frames_at, drawn);
-}
-
-/// The frame that `rider` is drawn in when it is on `base`: the base as drawn. While it is boarding, that is moved
-/// along the base's path to the rider's own instant, so the rider's path in the world has no jump.
-pub(super) fn drawn_frame(replicas: &Replicas, rider: &Replica, base: Option<EntityId>) -> Option<Body> {
-    let Some(id) = base else { return Some(Body::default()) };
-    let carrier = replicas.get(&id)?;
-    let shown = carrier.shown?;
-    let moved = || {
-        let lag_s = rider.track.playhead()?.behind_s(carrier.track.playhead()?);
-        Some(
-            frame(replicas, base, shown.time.plus_secs(-lag_s))?
-                .relative_to(frame(replicas, base, shown.time)?),
-        )
-    };
-    let moved = rider.is_boarding.then(moved).flatten();
-    Some(moved.map_or(shown.body(), |moved| moved.carried_by(shown.body())))
-}
-
-/// The unsmoothed motion of an entity in the world, through its chain of bases.
-pub(super) fn estimate(replicas: &Replicas, id: EntityId, time: SharedTime) -> Option<Shown> {
-    let replica = replicas.get(&id)?;
-    let own = replica.track.estimate(time)?;
-    match replica.base {
-        None => Some(own),
-        base => Some(own.with_body(own.body().carried_by(frame(replicas, base, time)?))),
-    }
-}
-
-/// The world motion of the frame that `base` defines; `None` if a base is unknown or the chain is too long.
-pub(super) fn frame(replicas: &Replicas, mut base: Option<EntityId>, time: SharedTime) -> Option<Body> {
-    let mut body = Body::default();
-    for _ in 0..=MAX_BASE_DEPTH {
-        let Some(id) = base else { return Some(body) };
-        let replica = replicas.get(&id)?;
-        body = body.carried_by(replica.track.body_at(time)?);
-        base = replica.base;
-    }
-    None
 }

@@ -1,9 +1,16 @@
-//! A client's entities, in the order of their ids.
+//! A client's entities in the order of their ids, and where each is through its chain of bases.
 //!
 //! Every frame walks them all and every state looks one up, while few come or go. So they are a sorted list.
 
-use super::replica::Replica;
+use super::replica::{Arrival, Replica};
+use crate::catalog::Catalog;
+use crate::error::Error;
 use crate::ids::EntityId;
+use crate::limits::MAX_BASE_DEPTH;
+use crate::model::KnownEntities;
+use crate::motion::Body;
+use crate::time::SharedTime;
+use crate::view::Shown;
 
 #[derive(Debug, Default)]
 pub(super) struct Replicas {
@@ -33,6 +40,10 @@ impl Replicas {
         };
         self.likely = place + 1;
         Some(&mut self.entries[place].1)
+    }
+
+    pub fn find(&self, id: EntityId) -> Result<&Replica, Error> {
+        self.get(&id).ok_or(Error::UnknownEntity(id))
     }
 
     pub fn get_or_insert_with(&mut self, id: EntityId, make: impl FnOnce() -> Replica) -> &mut Replica {
@@ -75,7 +86,81 @@ impl Replicas {
         self.iter_mut().map(|(_, replica)| replica)
     }
 
+    /// Adds a state to an entity's track. If it has a new base, the whole track moves into that base's frame.
+    pub fn push(&mut self, id: EntityId, mut arrival: Arrival) {
+        let Some(replica) = self.get_mut(&id) else { return };
+        if arrival.base == replica.base {
+            replica.push(&arrival);
+        } else if replica.is_superseded_by(arrival.snapshot.time, arrival.arrived)
+            && let Some(mut replica) = self.remove(&id)
+        {
+            self.change_base(&mut replica, &mut arrival);
+            self.insert(id, replica);
+            self.push(id, arrival);
+        }
+    }
+
+    fn change_base(&self, rider: &mut Replica, Arrival { snapshot, base, .. }: &mut Arrival) {
+        let old_base = std::mem::replace(&mut rider.base, *base);
+        let old_drawn = self.drawn_frame(rider, old_base);
+        rider.is_boarding = base.is_some() && !rider.track.is_authored();
+        let drawn = old_drawn.zip(self.drawn_frame(rider, *base));
+        let frames_at = |time| self.frame(old_base, time).zip(self.frame(*base, time));
+        rider.track.reframe(snapshot, frames_at, drawn);
+    }
+
+    /// The frame that `rider` is drawn in when it is on `base`: the base as drawn. While it is boarding, that is moved
+    /// along the base's path to the rider's own instant, so the rider's path in the world has no jump.
+    pub fn drawn_frame(&self, rider: &Replica, base: Option<EntityId>) -> Option<Body> {
+        let Some(id) = base else { return Some(Body::default()) };
+        let carrier = self.get(&id)?;
+        let shown = carrier.shown?;
+        let moved = || {
+            let lag_s = rider.track.playhead()?.behind_s(carrier.track.playhead()?);
+            Some(self.frame(base, shown.time.plus_secs(-lag_s))?.relative_to(self.frame(base, shown.time)?))
+        };
+        let moved = rider.is_boarding.then(moved).flatten();
+        Some(moved.map_or(shown.body(), |moved| moved.carried_by(shown.body())))
+    }
+
+    /// The unsmoothed motion of an entity in the world, through its chain of bases.
+    pub fn estimate(&self, id: EntityId, time: SharedTime) -> Option<Shown> {
+        let replica = self.get(&id)?;
+        let own = replica.track.estimate(time)?;
+        match replica.base {
+            None => Some(own),
+            base => Some(own.with_body(own.body().carried_by(self.frame(base, time)?))),
+        }
+    }
+
+    /// The world motion of the frame that `base` defines; `None` if a base is unknown or the chain is too long.
+    pub fn frame(&self, mut base: Option<EntityId>, time: SharedTime) -> Option<Body> {
+        let mut body = Body::default();
+        for _ in 0..=MAX_BASE_DEPTH {
+            let Some(id) = base else { return Some(body) };
+            let replica = self.get(&id)?;
+            body = body.carried_by(replica.track.body_at(time)?);
+            base = replica.base;
+        }
+        None
+    }
+
     fn place(&self, id: &EntityId) -> Result<usize, usize> {
         self.entries.binary_search_by_key(&id.to_bits(), |(id, _)| id.to_bits())
+    }
+}
+
+/// The entities as a model's step sees them.
+pub(super) struct Known<'a>(pub &'a Replicas, pub &'a Catalog);
+
+impl KnownEntities for Known<'_> {
+    fn body_at(&self, entity: EntityId, time: SharedTime) -> Option<Body> {
+        self.0.estimate(entity, time).map(|shown| shown.body())
+    }
+
+    fn entities(&self, kind: &str) -> Option<Vec<EntityId>> {
+        let kind = self.1.schema.kind_index(kind.into()).ok()?;
+        let alive = self.0.iter().filter(|(_, replica)| replica.kind == kind && replica.died.is_none());
+        Some(alive.map(|(&id, _)| id).collect())
     }
 }

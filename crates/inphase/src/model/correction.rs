@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use super::Field;
+use super::fields::Field;
+use super::tick::Tick;
 use crate::ids::EntityId;
-use crate::model::Tick;
 
 /// Stands for a field that one side lacks, as when a list is shorter or an enum has another variant.
 const ABSENT: &str = "-";
 
 /// How a client's prediction differed from the server's state.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Correction {
     /// The entity.
     pub entity: EntityId,
@@ -26,6 +27,7 @@ pub struct Correction {
 
 /// One value that differed.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct FieldChange {
     /// A path, such as `state.velocity.x`.
     pub name: String,
@@ -50,5 +52,48 @@ impl FieldChange {
             actual: ABSENT.into(),
         }));
         changes
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde::Serialize;
+
+    use super::*;
+    use crate::model::fields::list_fields;
+
+    #[derive(Serialize)]
+    enum Stance {
+        Standing,
+        Sliding { speed: f32 },
+    }
+
+    #[derive(Serialize)]
+    struct State {
+        position: [f64; 2],
+        stance: Stance,
+        target: Option<u8>,
+    }
+
+    fn fields(state: &impl Serialize) -> Vec<Field> {
+        let mut fields = Vec::new();
+        list_fields("state", state, &mut fields);
+        fields
+    }
+
+    #[test]
+    fn only_the_fields_that_differ_are_named() {
+        let predicted = State { position: [1.0, 2.0], stance: Stance::Sliding { speed: 0.5 }, target: None };
+        let actual = State { position: [1.0, 2.5], stance: Stance::Standing, target: Some(3) };
+        let changes = FieldChange::between(fields(&predicted), fields(&actual));
+        let texts: Vec<_> =
+            changes.iter().map(|c| format!("{} {} {}", c.name, c.predicted, c.actual)).collect();
+        let expected = [
+            "state.position.1 2.0 2.5",
+            "state.stance Sliding Standing",
+            "state.target None 3",
+            "state.stance.speed 0.5 -",
+        ];
+        assert_eq!(texts, expected);
     }
 }

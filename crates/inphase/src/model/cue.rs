@@ -1,10 +1,14 @@
-//! Events that happen at an instant of an entity's life, and who gets them.
+//! Events that happen at an instant of an entity's life.
 
 use serde::{Deserialize, Serialize};
 
-use super::protocol::WireCue;
-use super::{Model, codec};
-use crate::{EntityId, SharedTime};
+use super::definition::Model;
+use super::encoding;
+use super::tick::Moment;
+use crate::checks::check_cue;
+use crate::error::Error;
+use crate::ids::EntityId;
+use crate::time::SharedTime;
 
 /// Something that an entity did at one instant: raised in a model's `step`, or by its authority's game.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,14 +20,14 @@ pub struct Cue {
     pub time: SharedTime,
     /// Present if the server has yet to agree. A later event confirms or cancels the cue with this number.
     pub prediction: Option<u64>,
-    bytes: Vec<u8>,
+    pub(super) bytes: Vec<u8>,
     is_from_model: bool,
 }
 
 impl Cue {
     /// What the entity's model raised. `None` if the cue is not a model's, or is not an `M::Cue`.
     pub fn of_model<M: Model>(&self) -> Option<M::Cue> {
-        codec::decode(&self.bytes).filter(|_| self.is_from_model)
+        encoding::decode(&self.bytes).filter(|_| self.is_from_model)
     }
 
     /// What was passed to `raise_cue`. `None` if the cue is a model's.
@@ -32,60 +36,26 @@ impl Cue {
     }
 }
 
-impl From<WireCue> for Cue {
-    fn from(WireCue { entity, time, bytes, is_from_model, .. }: WireCue) -> Self {
+impl From<CueRecord> for Cue {
+    fn from(CueRecord { entity, time, bytes, is_from_model, .. }: CueRecord) -> Self {
         Self { entity, time, prediction: None, bytes, is_from_model }
     }
 }
 
-/// Who gets a cue, and how.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct CuePolicy {
-    /// The client that controls the entity gets it.
-    pub controller: bool,
-    /// Other clients get it, when their view reaches its time.
-    pub viewers: bool,
-    /// The server's game gets it.
-    pub server: bool,
-    /// A client that steps the entity plays it at once, rather than waiting for the server's word.
-    pub predicted: bool,
-    /// It reaches viewers despite loss.
-    pub reliable: bool,
+/// A cue as it travels.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct CueRecord {
+    pub entity: EntityId,
+    pub time: SharedTime,
+    /// The step that raised it, if a client may have predicted that step.
+    pub moment: Option<Moment>,
+    pub is_from_model: bool,
+    pub bytes: Vec<u8>,
 }
 
-impl CuePolicy {
-    /// Everyone gets it reliably, and it is predicted. Each method takes one of these away.
-    pub const EVERYONE: Self =
-        Self { controller: true, viewers: true, server: true, predicted: true, reliable: true };
-
-    /// Clears [`controller`](Self::controller).
-    #[must_use]
-    pub const fn without_controller(self) -> Self {
-        Self { controller: false, ..self }
-    }
-
-    /// Clears [`viewers`](Self::viewers).
-    #[must_use]
-    pub const fn without_viewers(self) -> Self {
-        Self { viewers: false, ..self }
-    }
-
-    /// Clears [`server`](Self::server).
-    #[must_use]
-    pub const fn without_server(self) -> Self {
-        Self { server: false, ..self }
-    }
-
-    /// Clears [`predicted`](Self::predicted), for what cannot be taken back, such as a death.
-    #[must_use]
-    pub const fn unpredicted(self) -> Self {
-        Self { predicted: false, ..self }
-    }
-
-    /// Clears [`reliable`](Self::reliable), for what is frequent and soon forgotten, such as a footstep.
-    #[must_use]
-    pub const fn unreliable(self) -> Self {
-        Self { reliable: false, ..self }
+impl CueRecord {
+    pub fn from_game(entity: EntityId, time: SharedTime, bytes: &[u8]) -> Result<Self, Error> {
+        check_cue(bytes)?;
+        Ok(Self { entity, time, moment: None, is_from_model: false, bytes: bytes.to_vec() })
     }
 }

@@ -1,13 +1,17 @@
-//! The trait that a game implements to have its movement predicted.
+//! The trait that a game implements to have its movement predicted, and what its `step` can reach.
 
-use std::any::Any;
+use std::any::{Any, type_name};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{CuePolicy, Step};
-use crate::{EntityId, Motion, Signal};
+use super::cue_policy::CuePolicy;
+use super::tick::Tick;
+use crate::ids::EntityId;
+use crate::motion::{Body, Motion, Signal};
+use crate::schema::Stepping;
 
 /// Outlasts a burst of loss and the gap that a simulated view spans, yet stops a vanished player soon.
 const GUESS_LIMIT: Duration = Duration::from_millis(500);
@@ -78,6 +82,14 @@ pub trait Model: Sized + Send + Sync + 'static {
         Stepping::Fixed
     }
 
+    /// What peers know the model by, in 1 to 64 bytes. Peers whose names differ refuse each other.
+    ///
+    /// The default is the type's name, without its path or parameters. State one, and you can rename the type.
+    fn name(&self) -> &str {
+        let path = type_name::<Self>().split('<').next().unwrap_or_default();
+        path.rsplit("::").next().unwrap_or(path)
+    }
+
     /// Peers whose versions differ refuse each other. Raise it when `step` or its configuration changes.
     fn version(&self) -> u64 {
         0
@@ -126,15 +138,105 @@ pub trait Model: Sized + Send + Sync + 'static {
     }
 }
 
-/// How time is cut into a model's steps.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
-#[non_exhaustive]
-pub enum Stepping {
-    /// One step for each tick, with the display blended between ticks.
-    Fixed,
-    /// One move for each of the controller's frames, which the server runs on arrival.
-    Variable {
-        /// A longer move is split into equal steps no longer than this.
-        max_step: Duration,
-    },
+/// The context of one call to [`Model::step`].
+pub struct Step<'a, M: Model> {
+    pub(crate) entity: EntityId,
+    pub(crate) tick: Tick,
+    pub(crate) seconds: f64,
+    pub(crate) input_age: Option<Duration>,
+    pub(crate) world: &'a M::World,
+    pub(crate) surroundings: &'a dyn Surroundings,
+    pub(crate) aux: &'a mut Arc<M::Aux>,
+    pub(crate) effects: &'a mut Effects<M>,
+}
+
+impl<'a, M: Model> Step<'a, M> {
+    /// The entity being stepped.
+    pub fn entity(&self) -> EntityId {
+        self.entity
+    }
+
+    /// The tick that this step ends at, or ends within.
+    pub fn tick(&self) -> Tick {
+        self.tick
+    }
+
+    /// The length of this step. Slowing the world makes steps rarer, not shorter.
+    pub fn seconds(&self) -> f64 {
+        self.seconds
+    }
+
+    /// `None` if the input is the player's own for this step. If it is [a guess](Model::guess_input), the time
+    /// since the last real one.
+    pub fn input_age(&self) -> Option<Duration> {
+        self.input_age
+    }
+
+    /// The game's world.
+    pub fn world(&self) -> &'a M::World {
+        self.world
+    }
+
+    /// Where another entity is in the world as this step begins, unsmoothed.
+    ///
+    /// It is exact for an entity that this peer also steps, and the best estimate for any other.
+    pub fn body(&self, entity: EntityId) -> Option<Body> {
+        self.surroundings.body(entity)
+    }
+
+    /// The [`body`](Self::body) of every other entity of a kind, in the order of their ids.
+    pub fn bodies(&self, kind: &str) -> impl Iterator<Item = (EntityId, Body)> + use<'a, M> {
+        let (surroundings, own) = (self.surroundings, self.entity);
+        let others = surroundings.entities(kind).into_iter().filter(move |&entity| entity != own);
+        others.filter_map(move |entity| Some((entity, surroundings.body(entity)?)))
+    }
+
+    /// The entity's `Aux`.
+    pub fn aux(&self) -> &M::Aux {
+        self.aux
+    }
+
+    /// Changes `Aux` from this step on, predictively. Each call may copy it, so call this only to write.
+    pub fn aux_mut(&mut self) -> &mut M::Aux {
+        Arc::make_mut(self.aux)
+    }
+
+    /// Raises a cue. It plays once, however often this step is replayed.
+    pub fn raise(&mut self, cue: M::Cue) {
+        self.effects.cues.push(cue);
+    }
+
+    /// Says that this step jumped, so that nobody is shown a pose in between.
+    pub fn mark_teleport(&mut self) {
+        self.effects.teleported = true;
+    }
+
+    /// Notes something about this step. `note` runs only on a server built with the `debug-buffer` feature.
+    pub fn debug(&mut self, note: impl FnOnce() -> M::Debug) {
+        if cfg!(feature = "debug-buffer") && self.effects.wants_debug {
+            self.effects.debug = Some(note());
+        }
+    }
+}
+
+/// The other entities, as they are when a step begins.
+pub(crate) trait Surroundings {
+    fn body(&self, entity: EntityId) -> Option<Body>;
+
+    /// In the order of their ids, so that every peer meets them in the same order.
+    fn entities(&self, kind: &str) -> Vec<EntityId>;
+}
+
+/// What steps have caused outside their state.
+pub(crate) struct Effects<M: Model> {
+    pub cues: Vec<M::Cue>,
+    pub teleported: bool,
+    pub wants_debug: bool,
+    pub debug: Option<M::Debug>,
+}
+
+impl<M: Model> Effects<M> {
+    pub fn new(wants_debug: bool) -> Self {
+        Self { cues: Vec::new(), teleported: false, wants_debug, debug: None }
+    }
 }

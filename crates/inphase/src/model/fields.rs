@@ -160,45 +160,11 @@ children!(SerializeStructVariant: serialize_field(key));
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::correction::FieldChange;
-
-    #[derive(Serialize)]
-    enum Stance {
-        Standing,
-        Sliding { speed: f32 },
-    }
-
-    #[derive(Serialize)]
-    struct State {
-        position: [f64; 2],
-        stance: Stance,
-        target: Option<u8>,
-    }
-
-    fn fields(state: &impl Serialize) -> Vec<Field> {
-        let mut fields = Vec::new();
-        list_fields("state", state, &mut fields);
-        fields
-    }
-
-    #[test]
-    fn only_the_fields_that_differ_are_named() {
-        let predicted = State { position: [1.0, 2.0], stance: Stance::Sliding { speed: 0.5 }, target: None };
-        let actual = State { position: [1.0, 2.5], stance: Stance::Standing, target: Some(3) };
-        let changes = FieldChange::between(fields(&predicted), fields(&actual));
-        let texts: Vec<_> =
-            changes.iter().map(|c| format!("{} {} {}", c.name, c.predicted, c.actual)).collect();
-        let expected = [
-            "state.position.1 2.0 2.5",
-            "state.stance Sliding Standing",
-            "state.target None 3",
-            "state.stance.speed 0.5 -",
-        ];
-        assert_eq!(texts, expected);
-    }
 
     #[test]
     fn a_huge_value_is_cut_short() {
-        assert_eq!(fields(&vec![0u8; 100_000]).len(), MAX_FIELDS);
+        let mut fields = Vec::new();
+        list_fields("state", &vec![0u8; 100_000], &mut fields);
+        assert_eq!(fields.len(), MAX_FIELDS);
     }
 }

@@ -6,32 +6,33 @@ use std::any::Any;
 
 use serde::{Deserialize, Serialize};
 
-use super::Model;
-use super::codec::InputBytes;
-use super::frames::{AnyFrames, EncodedFrame, Frames};
+use super::definition::Model;
+use super::encoding::InputBytes;
+use super::entries::{AnyEntries, EncodedEntry, Entries};
 use super::tick::{Moment, TickClock};
-use crate::{Body, EntityId, Motion, Vec3};
+use crate::ids::EntityId;
+use crate::motion::{Body, Motion, Vec3};
 
-/// When a frame ends, and what is known about it whatever its model.
+/// When an entry ends, and what is known about it whatever its model.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Mark {
     pub end: Moment,
-    /// Moments since the last real input, so zero unless this frame's is a guess.
+    /// Moments since the last real input, so zero unless this entry's is a guess.
     pub input_age: u32,
     /// Counts teleports, wrapping.
     pub teleports: u8,
 }
 
-/// All that another peer needs to carry on from a frame.
+/// All that another peer needs to carry on from an entry.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Truth {
+pub(crate) struct AuthoritativeState {
     pub mark: Mark,
-    pub frame: EncodedFrame,
+    pub entry: EncodedEntry,
 }
 
-/// What became of a [`Truth`].
+/// What became of a [`AuthoritativeState`].
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Verdict {
+pub(crate) enum Reconciliation {
     /// It was malformed, or told nothing new.
     Unchanged,
     /// The moves since then are forgotten, so it cannot be used.
@@ -54,38 +55,44 @@ pub(crate) struct Pose {
 }
 
 pub(crate) struct History {
-    /// Never empty, and in step with `frames`.
+    /// Never empty, and in step with `entries`.
     marks: Vec<Mark>,
-    pub frames: Box<dyn AnyFrames>,
-    /// The last frame whose state is worked out.
+    pub entries: Box<dyn AnyEntries>,
+    /// The last entry whose state is worked out.
     cursor: usize,
-    /// Frames up to here have the authority's word, and are never worked out again.
+    /// Entries up to here are confirmed by the authority, and are never worked out again.
     settled: Moment,
     /// The cursor has moved back since a move was last run.
     is_rewound: bool,
 }
 
 impl History {
-    pub fn new(frames: Box<dyn AnyFrames>, start: Moment) -> Self {
+    pub fn new(entries: Box<dyn AnyEntries>, start: Moment) -> Self {
         let marks = vec![Mark { end: start, input_age: 0, teleports: 0 }];
-        Self { marks, frames, cursor: 0, settled: start, is_rewound: false }
+        Self { marks, entries, cursor: 0, settled: start, is_rewound: false }
     }
 
-    /// Starts from another peer's frame. `frames` may hold any one frame.
-    pub fn from_truth(mut frames: Box<dyn AnyFrames>, truth: &Truth) -> Option<Self> {
-        if !frames.accepts(&truth.frame) {
+    /// Starts from another peer's entry. `entries` may hold any one entry.
+    pub fn resume(mut entries: Box<dyn AnyEntries>, authoritative: &AuthoritativeState) -> Option<Self> {
+        if !entries.accepts(&authoritative.entry) {
             return None;
         }
-        frames.load(0, &truth.frame)?;
-        Some(Self { marks: vec![truth.mark], frames, cursor: 0, settled: truth.mark.end, is_rewound: false })
+        entries.load(0, &authoritative.entry)?;
+        Some(Self {
+            marks: vec![authoritative.mark],
+            entries,
+            cursor: 0,
+            settled: authoritative.mark.end,
+            is_rewound: false,
+        })
     }
 
-    pub fn typed<M: Model>(&self) -> Option<&Frames<M>> {
-        (&*self.frames as &dyn Any).downcast_ref()
+    pub fn typed<M: Model>(&self) -> Option<&Entries<M>> {
+        (&*self.entries as &dyn Any).downcast_ref()
     }
 
-    pub fn typed_mut<M: Model>(&mut self) -> Option<&mut Frames<M>> {
-        (&mut *self.frames as &mut dyn Any).downcast_mut()
+    pub fn typed_mut<M: Model>(&mut self) -> Option<&mut Entries<M>> {
+        (&mut *self.entries as &mut dyn Any).downcast_mut()
     }
 
     pub fn cursor(&self) -> usize {
@@ -124,7 +131,7 @@ impl History {
         self.settled = self.current();
     }
 
-    /// The last frame run that ends by `moment`, or else the oldest.
+    /// The last entry run that ends by `moment`, or else the oldest.
     pub fn index_at(&self, moment: Moment) -> usize {
         self.marks[..=self.cursor].partition_point(|mark| mark.end <= moment).saturating_sub(1)
     }
@@ -132,7 +139,7 @@ impl History {
     /// Plans a move whose input will be guessed, and returns its index.
     pub fn plan_guess(&mut self, end: Moment) -> usize {
         let last = self.marks.len() - 1;
-        self.frames.duplicate(last);
+        self.entries.duplicate(last);
         self.marks.push(Mark { end, input_age: 1, ..self.marks[last] });
         last + 1
     }
@@ -140,16 +147,16 @@ impl History {
     /// Plans a move with a peer's input, or with a guess if that is malformed.
     pub fn plan_input(&mut self, end: Moment, input: &[u8]) {
         let index = self.plan_guess(end);
-        self.marks[index].input_age = u32::from(!self.frames.set_input(index, input));
+        self.marks[index].input_age = u32::from(!self.entries.set_input(index, input));
     }
 
     /// Plans a move with the input that this peer's game has set, or with a guess if there is none.
     pub fn plan_own_input(&mut self, end: Moment) -> Option<InputBytes> {
         let index = self.plan_guess(end);
-        self.frames.take_own_input(index).inspect(|_| self.marks[index].input_age = 0)
+        self.entries.take_own_input(index).inspect(|_| self.marks[index].input_age = 0)
     }
 
-    /// Moves the cursor on. Unless that frame is settled, returns when it starts and its mark, to be stepped.
+    /// Moves the cursor on. Unless that entry is settled, returns when it starts and its mark, to be stepped.
     pub fn advance(&mut self) -> Option<(Moment, Mark)> {
         let previous = self.marks[self.cursor];
         (self.cursor, self.is_rewound) = (self.cursor + 1, false);
@@ -180,77 +187,77 @@ impl History {
 
     /// Keeps only the current state, as if it were that of `moment`.
     pub fn restart(&mut self, moment: Moment) {
-        self.frames.remove(self.cursor + 1..self.marks.len());
-        self.frames.remove(0..self.cursor);
+        self.entries.remove(self.cursor + 1..self.marks.len());
+        self.entries.remove(0..self.cursor);
         self.marks = vec![Mark { end: moment, ..self.marks[self.cursor] }];
         (self.cursor, self.settled) = (0, moment);
     }
 
-    /// Frames are dropped in batches, so that on average each is moved in memory only a few times.
+    /// Entries are dropped in batches, so that on average each is moved in memory only a few times.
     pub fn forget_before(&mut self, moment: Moment) {
         let stale = self.index_at(moment);
         if stale > self.marks.len() / 4 {
             self.marks.drain(..stale);
-            self.frames.remove(0..stale);
+            self.entries.remove(0..stale);
             self.cursor -= stale;
         }
     }
 
-    /// `None` if the frame is too large to send.
-    pub fn truth(&self, index: usize) -> Option<Truth> {
-        Some(Truth { mark: self.marks[index], frame: self.frames.encode(index)? })
+    /// `None` if the entry is too large to send.
+    pub fn authoritative(&self, index: usize) -> Option<AuthoritativeState> {
+        Some(AuthoritativeState { mark: self.marks[index], entry: self.entries.encode(index)? })
     }
 
-    /// Compares the authority's frame with the prediction, and if need be takes it and moves the cursor there.
-    pub fn reconcile(&mut self, truth: &Truth) -> Verdict {
-        self.try_reconcile(truth).unwrap_or(Verdict::Unchanged)
+    /// Compares the authority's entry with the prediction, and if need be takes it and moves the cursor there.
+    pub fn reconcile(&mut self, authoritative: &AuthoritativeState) -> Reconciliation {
+        self.try_reconcile(authoritative).unwrap_or(Reconciliation::Unchanged)
     }
 
-    fn try_reconcile(&mut self, truth: &Truth) -> Option<Verdict> {
-        let end = truth.mark.end;
+    fn try_reconcile(&mut self, authoritative: &AuthoritativeState) -> Option<Reconciliation> {
+        let end = authoritative.mark.end;
         if end < self.oldest() {
-            return Some(Verdict::TooOld);
+            return Some(Reconciliation::TooOld);
         }
-        if end < self.settled || !self.frames.accepts(&truth.frame) {
+        if end < self.settled || !self.entries.accepts(&authoritative.entry) {
             return None;
         }
         if end > self.planned() {
-            self.frames.load(self.cursor, &truth.frame)?;
+            self.entries.load(self.cursor, &authoritative.entry)?;
             self.restart(end);
-            self.marks[0] = truth.mark;
-            return Some(Verdict::Overtook);
+            self.marks[0] = authoritative.mark;
+            return Some(Reconciliation::Overtook);
         }
         let mut index = self.marks.partition_point(|mark| mark.end <= end) - 1;
         let was_predicted = self.marks[index].end == end && index <= self.cursor;
-        let difference = self.frames.compare(index, &truth.frame)?;
+        let difference = self.entries.compare(index, &authoritative.entry)?;
         let state_differs =
-            difference.state || !was_predicted || self.marks[index].teleports != truth.mark.teleports;
+            difference.state || !was_predicted || self.marks[index].teleports != authoritative.mark.teleports;
         let guess_differs = self.marks.get(index + 1).is_some_and(|next| next.input_age > 0)
-            && (difference.input || self.marks[index].input_age != truth.mark.input_age);
+            && (difference.input || self.marks[index].input_age != authoritative.mark.input_age);
         if !state_differs && !guess_differs {
             self.settled = end;
             return None;
         }
-        let predicted = self.frames.motion(index).0.position;
+        let predicted = self.entries.motion(index).0.position;
         if self.marks[index].end < end {
             // The server cut time differently: the move under way keeps what is left of its span.
-            self.frames.duplicate(index);
+            self.entries.duplicate(index);
             index += 1;
-            self.marks.insert(index, truth.mark);
+            self.marks.insert(index, authoritative.mark);
         }
-        self.frames.load(index, &truth.frame)?;
-        (self.marks[index], self.cursor, self.settled) = (truth.mark, index, end);
+        self.entries.load(index, &authoritative.entry)?;
+        (self.marks[index], self.cursor, self.settled) = (authoritative.mark, index, end);
         self.is_rewound = true;
-        let error_m = predicted.distance(self.frames.motion(index).0.position);
-        Some(if state_differs { Verdict::Corrected { error_m } } else { Verdict::NewInput })
+        let error_m = predicted.distance(self.entries.motion(index).0.position);
+        Some(if state_differs { Reconciliation::Corrected { error_m } } else { Reconciliation::NewInput })
     }
 
     pub fn pose(&self, index: usize) -> Pose {
-        let (motion, base) = self.frames.motion(index);
+        let (motion, base) = self.entries.motion(index);
         Pose { body: body_of(&motion), base, teleports: self.marks[index].teleports }
     }
 
-    /// The frames on either side of `moment`, and how far between them it is.
+    /// The entries on either side of `moment`, and how far between them it is.
     pub fn around(&self, moment: Moment) -> (usize, usize, f64) {
         let from = self.index_at(moment);
         let to = (from + 1).min(self.cursor);
@@ -258,7 +265,7 @@ impl History {
         (from, to, ((moment - self.marks[from].end) as f64 / span as f64).clamp(0.0, 1.0))
     }
 
-    /// The pose to draw at `moment`, blended between frames.
+    /// The pose to draw at `moment`, blended between entries.
     pub fn pose_at(&self, moment: Moment, clock: &TickClock) -> Pose {
         let (from, to, fraction) = self.around(moment);
         let (earlier, later) = (self.pose(from), self.pose(to));
@@ -266,7 +273,7 @@ impl History {
         if from == to || earlier.base != later.base || earlier.teleports != later.teleports {
             return Pose { body: later.body.after(seconds * (fraction - 1.0)), ..later };
         }
-        let (a, b, given) = (earlier.body, later.body, self.frames.motion(to).0);
+        let (a, b, given) = (earlier.body, later.body, self.entries.motion(to).0);
         let body = Body {
             position: a.position.lerp(b.position, fraction),
             rotation: a.rotation.slerp(b.rotation, fraction),

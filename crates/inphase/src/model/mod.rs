@@ -3,48 +3,47 @@
 //! Implement [`Model`] and bind it to a kind with [`Kind::with_model`](crate::Kind::with_model). Sessions then
 //! step it, replay it when the server disagrees, and show it smoothly. A [`Sandbox`] steps one with no network.
 
-mod access;
-mod binding;
-mod codec;
-pub(crate) mod correction;
+mod code;
+mod correction;
+#[cfg(test)]
+pub(crate) mod counter;
 mod cue;
+mod cue_policy;
 mod definition;
+pub(crate) mod encoding;
+mod entries;
 mod fields;
-mod frames;
-mod handover;
 mod history;
-mod limits;
 mod moves;
 mod physics;
-mod predictor;
-mod protocol;
-mod publication;
-mod referee;
 mod report;
 mod sandbox;
 mod scene;
-mod stage;
-mod step;
-#[cfg(test)]
-mod tests;
+mod simulated;
+mod simulation;
 mod tick;
-mod world;
+mod worlds;
 
-pub(crate) use binding::{Binding, Code};
-pub use cue::{Cue, CuePolicy};
-pub use definition::{Data, Model, Stepping};
-pub(crate) use fields::{Field, list_fields};
-pub(crate) use handover::{LastKnown, hidden_state};
-pub use limits::{MAX_CUE_BYTES, MAX_INPUT_BYTES, MAX_STATE_BYTES};
-pub(crate) use moves::{put, take};
+pub(crate) use code::ModelCode;
+pub use correction::{Correction, FieldChange};
+pub use cue::Cue;
+pub(crate) use cue::CueRecord;
+pub use cue_policy::CuePolicy;
+pub use definition::{Data, Model, Step};
+pub(crate) use encoding::InputBytes;
+pub(crate) use fields::Field;
+pub(crate) use history::{AuthoritativeState, History, Pose, Reconciliation, body_of};
+pub(crate) use moves::{MAX_AHEAD, MAX_LATENESS, MAX_MOVE, MIN_MOVE, Move, StateChecksum};
 pub use physics::{Physics, PhysicsStep};
-pub(crate) use predictor::{Predictor, Role};
-pub(crate) use protocol::{MAX_TIME_SCALE, Spawn, Up, WireCue};
-pub(crate) use publication::{Publication, Publisher};
-pub(crate) use referee::Referee;
-pub use report::{ModelEvent, ModelFault, PredictionStats, SnapCause};
+pub use report::{ModelEvent, PredictionStats, SnapCause};
 pub use sandbox::Sandbox;
-pub(crate) use scene::Outside;
-pub use step::Step;
+pub(crate) use scene::KnownEntities;
+pub(crate) use simulated::{Publication, Published, SimulatedEntity};
+pub(crate) use simulation::{Simulation, StepContext, Stepped};
 pub use tick::Tick;
-pub(crate) use world::KeptWorlds;
+pub(crate) use tick::{Anchor, MAX_TIME_SCALE, Moment, SUBTICK, TICK, TickClock};
+pub(crate) use worlds::ModelWorlds;
+
+pub use crate::error::ModelFault;
+pub use crate::limits::{MAX_CUE_BYTES, MAX_INPUT_BYTES, MAX_STATE_BYTES};
+pub use crate::schema::Stepping;

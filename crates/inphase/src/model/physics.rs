@@ -3,11 +3,11 @@
 use std::any::Any;
 use std::collections::VecDeque;
 
-use super::Model;
+use super::definition::Model;
 use super::history::History;
 use super::tick::{Moment, TICK, Tick};
-use super::world::Worlds;
-use crate::EntityId;
+use super::worlds::StepWorlds;
+use crate::ids::EntityId;
 
 /// A physics engine that moves a group of entities together, such as rapier or Jolt.
 ///
@@ -19,7 +19,7 @@ use crate::EntityId;
 /// order of the engine's bodies, must come out the same on every peer, or touching members are corrected all the
 /// time. The surest way is to build a small world afresh from `members` in each step, with `Saved = ()`.
 pub trait Physics: Send + Sync + 'static {
-    /// The model of every member. Its steps must be [fixed](super::Stepping::Fixed).
+    /// The model of every member. Its steps must be [fixed](crate::model::Stepping::Fixed).
     type Model: Model;
     /// What the engine keeps between ticks beyond its members' states, such as contacts.
     type Saved: Send + Sync;
@@ -68,7 +68,7 @@ impl<'a, M: Model> PhysicsStep<'a, M> {
 pub(crate) trait AnyEngine: Any + Send + Sync {
     fn gather(&mut self, entity: EntityId, history: &History);
     /// Saves are kept back to `oldest`, or not at all if this peer never rewinds.
-    fn step(&mut self, end: Moment, seconds: f64, oldest: Option<Moment>, worlds: Worlds<'_>);
+    fn step(&mut self, end: Moment, seconds: f64, oldest: Option<Moment>, worlds: StepWorlds<'_>);
     fn scatter(&mut self, history: &mut History);
 }
 
@@ -100,11 +100,11 @@ impl<P: Physics> Engine<P> {
 impl<P: Physics> AnyEngine for Engine<P> {
     fn gather(&mut self, entity: EntityId, history: &History) {
         if let Some(typed) = history.typed::<P::Model>() {
-            self.members.push_back((entity, typed.frames[history.cursor()].state.clone()));
+            self.members.push_back((entity, typed.entries[history.cursor()].state.clone()));
         }
     }
 
-    fn step(&mut self, end: Moment, seconds: f64, oldest: Option<Moment>, worlds: Worlds<'_>) {
+    fn step(&mut self, end: Moment, seconds: f64, oldest: Option<Moment>, worlds: StepWorlds<'_>) {
         let Some(world) = worlds.get().filter(|_| !self.members.is_empty()) else { return };
         match oldest {
             Some(oldest) => self.return_to_before(end, oldest),
@@ -122,7 +122,7 @@ impl<P: Physics> AnyEngine for Engine<P> {
             && let Some((_, state)) = self.members.pop_front()
             && is_open
         {
-            typed.frames[cursor].state = state;
+            typed.entries[cursor].state = state;
         }
     }
 }

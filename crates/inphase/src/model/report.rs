@@ -1,10 +1,11 @@
-//! What prediction tells the game: events, faults and statistics.
+//! What prediction tells the game: events and statistics.
 
 use std::time::Duration;
 
-use super::limits::{MAX_CUE_BYTES, MAX_STATE_BYTES};
-use super::{Cue, Tick};
-use crate::EntityId;
+use super::cue::Cue;
+use super::tick::Tick;
+use crate::error::ModelFault;
+use crate::ids::EntityId;
 
 /// Something that happened to a cue or a predicted entity.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,28 +35,13 @@ pub enum ModelEvent {
     Fault { entity: EntityId, fault: ModelFault },
 }
 
-/// A mistake in a model or its set-up. It is reported once for each entity.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum ModelFault {
-    /// The entity stands still until the session has a world of this type.
-    #[error("the model needs a world of type {0}: pass one to set_world or update_in")]
-    MissingWorld(&'static str),
-    /// The step was undone. Limit the input in `step`: a client can send NaN.
-    #[error("a step left the motion out of range or not finite")]
-    InvalidMotion,
-    /// The signal kept its last value.
-    #[error("a signal's value is outside the range that it declares")]
-    SignalOutOfRange,
-    /// The state was not sent.
-    #[error("State or Aux serialises to more than {MAX_STATE_BYTES} bytes")]
-    StateTooLarge,
-    /// It found nothing.
-    #[error("a step asked for the bodies of a kind that the schema lacks")]
-    UnknownKind,
-    /// The cue was dropped.
-    #[error("a cue serialises to more than {MAX_CUE_BYTES} bytes")]
-    CueTooLarge,
+impl ModelEvent {
+    pub(crate) fn heap_bytes(&self) -> usize {
+        match self {
+            Self::Cue(cue) | Self::CueConfirmed(cue) | Self::CueCancelled(cue) => cue.bytes.len(),
+            _ => 0,
+        }
+    }
 }
 
 /// Why an entity jumped instead of being blended to its new place.

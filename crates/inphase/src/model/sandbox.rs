@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::step::{Effects, Surroundings};
-use super::{Model, Step, Tick};
-use crate::{Body, EntityId, Motion};
+use super::definition::{Effects, Model, Step, Surroundings};
+use super::tick::Tick;
+use crate::ids::EntityId;
+use crate::motion::{Body, Motion};
 
 /// Runs a [`Model`] with no network: for its unit tests, and as a reference to compare a session with.
 pub struct Sandbox<M: Model> {
@@ -14,12 +15,12 @@ pub struct Sandbox<M: Model> {
     aux: Arc<M::Aux>,
     tick: Tick,
     tick_seconds: f64,
-    props: Props,
+    stand_ins: StandIns,
 }
 
 /// Stand-ins for other entities, each with its kind.
 #[derive(Clone, Default)]
-struct Props(BTreeMap<EntityId, (String, Body)>);
+struct StandIns(BTreeMap<EntityId, (String, Body)>);
 
 impl<M: Model> Sandbox<M> {
     /// An entity that starts with `motion` at tick zero.
@@ -30,7 +31,7 @@ impl<M: Model> Sandbox<M> {
             aux: Arc::default(),
             tick: Tick::default(),
             tick_seconds: 1.0 / tick_rate_hz,
-            props: Props::default(),
+            stand_ins: StandIns::default(),
         }
     }
 
@@ -44,7 +45,7 @@ impl<M: Model> Sandbox<M> {
             seconds: self.tick_seconds,
             input_age: None,
             world,
-            surroundings: &self.props,
+            surroundings: &self.stand_ins,
             aux: &mut self.aux,
             effects: &mut effects,
         };
@@ -54,7 +55,7 @@ impl<M: Model> Sandbox<M> {
 
     /// Puts another entity where [`Step::body`] finds it, until it is set again.
     pub fn set_body(&mut self, entity: EntityId, kind: &str, body: Body) {
-        self.props.0.insert(entity, (kind.to_owned(), body));
+        self.stand_ins.0.insert(entity, (kind.to_owned(), body));
     }
 
     /// Changes `State` or `Aux` between steps.
@@ -95,13 +96,13 @@ impl<M: Model> Clone for Sandbox<M> {
             model: self.model.clone(),
             state: self.state.clone(),
             aux: self.aux.clone(),
-            props: self.props.clone(),
+            stand_ins: self.stand_ins.clone(),
             ..*self
         }
     }
 }
 
-impl Surroundings for Props {
+impl Surroundings for StandIns {
     fn body(&self, entity: EntityId) -> Option<Body> {
         self.0.get(&entity).map(|(_, body)| *body)
     }

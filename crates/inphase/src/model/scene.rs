@@ -2,16 +2,16 @@
 
 use std::cell::Cell;
 
-use super::stage::Actor;
-use super::step::Surroundings;
+use super::definition::Surroundings;
+use super::simulated::SimulatedEntity;
 use super::tick::{Moment, TickClock};
-use crate::{Body, EntityId, SharedTime};
+use crate::ids::EntityId;
+use crate::limits::MAX_BASE_DEPTH;
+use crate::motion::Body;
+use crate::time::SharedTime;
 
-/// Deeper than a session allows a chain of riders to be, and ends a loop of them.
-const MAX_BASE_DEPTH: u32 = 8;
-
-/// The session's entities.
-pub(crate) trait Outside {
+/// All of the session's entities, whether or not this peer steps them.
+pub(crate) trait KnownEntities {
     /// In the world, unsmoothed.
     fn body_at(&self, entity: EntityId, time: SharedTime) -> Option<Body>;
 
@@ -20,9 +20,9 @@ pub(crate) trait Outside {
 }
 
 pub(crate) struct Scene<'a, T> {
-    /// The actors on either side of the one being stepped.
-    pub actors: [&'a [Actor<T>]; 2],
-    pub outside: &'a dyn Outside,
+    /// The simulated entities on either side of the one being stepped.
+    pub others: [&'a [SimulatedEntity<T>]; 2],
+    pub known: &'a dyn KnownEntities,
     pub clock: &'a TickClock,
     pub moment: Moment,
     pub was_consulted: Cell<bool>,
@@ -30,13 +30,14 @@ pub(crate) struct Scene<'a, T> {
 }
 
 impl<T> Scene<'_, T> {
-    fn body_within(&self, entity: EntityId, depth: u32) -> Option<Body> {
-        let find = |actors: &'_ [Actor<T>]| actors.binary_search_by_key(&entity, |actor| actor.entity).ok();
-        let Some(actor) = self.actors.iter().find_map(|actors| Some(&actors[find(actors)?])) else {
-            return self.outside.body_at(entity, self.clock.time_of(self.moment));
+    fn body_within(&self, entity: EntityId, depth: usize) -> Option<Body> {
+        let find =
+            |others: &'_ [SimulatedEntity<T>]| others.binary_search_by_key(&entity, |other| other.id).ok();
+        let Some(other) = self.others.iter().find_map(|others| Some(&others[find(others)?])) else {
+            return self.known.body_at(entity, self.clock.time_of(self.moment));
         };
-        let index = actor.history.index_at(self.moment);
-        let (pose, behind) = (actor.history.pose(index), self.moment - actor.history.mark(index).end);
+        let index = other.history.index_at(self.moment);
+        let (pose, behind) = (other.history.pose(index), self.moment - other.history.mark(index).end);
         let body = if behind > 0 { pose.body.after(self.clock.seconds(behind)) } else { pose.body };
         match pose.base {
             Some(base) => Some(body.carried_by(self.body_within(base, depth.checked_sub(1)?)?)),
@@ -53,7 +54,7 @@ impl<T> Surroundings for Scene<'_, T> {
 
     fn entities(&self, kind: &str) -> Vec<EntityId> {
         self.was_consulted.set(true);
-        let Some(mut entities) = self.outside.entities(kind) else {
+        let Some(mut entities) = self.known.entities(kind) else {
             self.lacked_a_kind.set(true);
             return Vec::new();
         };

@@ -1,7 +1,7 @@
 //! The simulation's own time, and its mapping to shared time.
 //!
 //! Every step ends at a [`Moment`]: a whole tick, or for variable steps a fraction of one. The server changes
-//! the mapping to pause or slow the world, or to shed time that it could not keep up with.
+//! the mapping to pause, slow or speed up the world, or to shed time that it could not keep up with.
 
 use std::fmt;
 use std::ops::{Add, Sub};
@@ -9,12 +9,14 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::SharedTime;
+use crate::time::SharedTime;
 
 /// Moments in a tick. At 60 Hz one is a quarter of a microsecond, so a display has no visible steps.
 pub(crate) const TICK: i64 = 1 << 16;
 /// Variable steps end on multiples of this, so that their ends take one byte more than a tick's.
-pub(crate) const GRAIN: i64 = TICK / 256;
+pub(crate) const SUBTICK: i64 = TICK / 256;
+/// At this speed a client that sends a packet in each frame still keeps its moves ahead of the server.
+pub(crate) const MAX_TIME_SCALE: f64 = 8.0;
 /// Centuries at any tick rate, and small enough that no sum of a few moments overflows.
 const MAX_MOMENT: i64 = 1 << 59;
 
@@ -158,6 +160,11 @@ impl TickClock {
     /// The moments in a span of simulated time.
     pub fn span(&self, duration: Duration) -> i64 {
         (duration.as_secs_f64() / self.seconds_per_moment) as i64
+    }
+
+    /// At least the moments that pass in a span of real time: more than [`span`](Self::span) if the world runs fast.
+    pub fn real_span(&self, duration: Duration) -> i64 {
+        (duration.as_secs_f64() * self.anchor.scale.max(1.0) / self.seconds_per_moment) as i64
     }
 }
 

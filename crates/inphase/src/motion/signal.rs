@@ -101,6 +101,19 @@ impl Signal {
     pub fn name(&self) -> &str {
         &self.name
     }
+
+    /// Whether the value steps from one state to the next, instead of blending.
+    pub fn steps(&self) -> bool {
+        self.range.steps()
+    }
+
+    /// Where an angle wraps round: 360 or 2π. `None` for any other signal.
+    pub fn full_turn(&self) -> Option<f64> {
+        match self.range {
+            SignalRange::Angle { full_turn } => Some(full_turn),
+            _ => None,
+        }
+    }
 }
 
 impl SignalRange {

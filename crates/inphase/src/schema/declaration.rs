@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, OwnerLimits, PoseError, Schema, WhenOwnerLeaves};
-use crate::model::Binding;
+use super::definition::Schema;
+use super::kind::{Kind, OwnerLimits, PoseError, WhenOwnerLeaves};
+use super::model_info::ModelInfo;
 use crate::motion::{Signal, SignalRange};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -30,16 +31,16 @@ struct DeclaredKind {
     claimable: bool,
     server_only: bool,
     always_relevant: bool,
-    model: Option<Binding>,
+    model: Option<ModelInfo>,
     simulated_by_viewers: bool,
     predicted_only: bool,
+    ownable: bool,
 }
 
 /// Moves the fields that a [`Kind`] and a [`DeclaredKind`] have alike.
 macro_rules! convert {
     ($from:ident => $to:ident { $($rest:tt)* }) => {
         $to {
-            name: $from.name,
             send_rate_hz: $from.send_rate_hz,
             precision: $from.precision,
             tolerance: $from.tolerance,
@@ -51,29 +52,31 @@ macro_rules! convert {
             model: $from.model,
             simulated_by_viewers: $from.simulated_by_viewers,
             predicted_only: $from.predicted_only,
+            ownable: $from.ownable,
             $($rest)*
         }
     };
 }
 
-impl Schema {
-    pub(crate) fn declare(&self) -> Declaration {
-        let signal = |Signal { name, range, local, smoothing }| (name, range, local, smoothing);
-        let kind = |kind: Kind| convert!(kind => DeclaredKind { signals: kind.signals.into_iter().map(signal).collect() });
-        let Self { name, kinds, tick_rate_hz } = self.clone();
-        Declaration { name, kinds: kinds.into_iter().map(kind).collect(), tick_rate_hz }
-    }
-}
-
 impl Declaration {
+    pub fn of(schema: &Schema) -> Self {
+        let kind = |kind: Kind| {
+            let signals =
+                kind.signals.into_iter().map(|each| (each.name, each.range, each.local, each.smoothing));
+            convert!(kind => DeclaredKind { name: kind.name, signals: signals.collect() })
+        };
+        let kinds = schema.kinds().iter().cloned().map(kind).collect();
+        Self { name: schema.name().to_owned(), kinds, tick_rate_hz: schema.tick_rate_hz() }
+    }
+
     /// It is a peer's, so it has yet to be validated.
     pub fn into_schema(self) -> Schema {
         let signal = |(name, range, local, smoothing)| Signal { name, range, local, smoothing };
-        let kind = |kind: DeclaredKind| convert!(kind => Kind { signals: kind.signals.into_iter().map(signal).collect(), ..Kind::new("") });
-        Schema {
-            name: self.name,
-            kinds: self.kinds.into_iter().map(kind).collect(),
-            tick_rate_hz: self.tick_rate_hz,
-        }
+        let kind = |kind: DeclaredKind| {
+            let named = kind.signals.into_iter().map(signal).fold(Kind::new(kind.name), Kind::with_signal);
+            convert!(kind => Kind { ..named })
+        };
+        let empty = Schema::new(self.name).with_tick_rate_hz(self.tick_rate_hz);
+        self.kinds.into_iter().map(kind).fold(empty, Schema::with_kind)
     }
 }

@@ -1,11 +1,16 @@
 //! What all entities of one sort have in common: signals, rates, precision and the server's rules for them.
 
+use std::any::Any;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::handles::{SignalId, SignalKey};
+use super::model_info::ModelInfo;
+use crate::digest::digest;
 use crate::error::Error;
-use crate::model::Binding;
+use crate::ids::EntityId;
 use crate::motion::{Signal, Vec3};
 use crate::view::{View, ViewSettings};
 
@@ -14,6 +19,8 @@ use crate::view::{View, ViewSettings};
 pub struct Kind {
     pub(crate) name: String,
     pub(crate) signals: Vec<Signal>,
+    /// Of its name and its signals', for checking handles.
+    pub(super) digest: u32,
     pub(crate) send_rate_hz: f64,
     pub(crate) precision: PoseError,
     pub(crate) tolerance: PoseError,
@@ -22,11 +29,14 @@ pub struct Kind {
     pub(crate) claimable: bool,
     pub(crate) server_only: bool,
     pub(crate) always_relevant: bool,
-    pub(crate) model: Option<Binding>,
+    pub(crate) model: Option<ModelInfo>,
+    /// The model's code, which a schema only carries to the session. It never travels.
+    pub(crate) model_code: Option<Arc<dyn Any + Send + Sync>>,
     /// A later model has replaced an earlier one, which is a mistake.
     pub(crate) has_two_models: bool,
     pub(crate) simulated_by_viewers: bool,
     pub(crate) predicted_only: bool,
+    pub(crate) ownable: bool,
     pub(crate) view: View,
     pub(crate) view_settings: ViewSettings,
 }
@@ -37,12 +47,11 @@ pub(crate) struct PoseError {
     pub degrees: f64,
 }
 
-/// What becomes of an entity when the client that controls it leaves.
+/// What becomes of an entity when the client that controls it leaves, or the client that spawned and released it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum WhenOwnerLeaves {
-    /// It is despawned. If it is only released, it coasts to rest.
-    #[default]
+    /// It is despawned, even if the server spawned it. Its owner may also despawn it.
     Despawn,
     /// The server takes it and slows it to rest along its path.
     CoastToRest,
@@ -51,6 +60,12 @@ pub enum WhenOwnerLeaves {
     /// The server takes it and runs the kind's model. With no model, it keeps its speed and turn until the
     /// server's game publishes for it.
     ServerCarriesOn,
+    /// What a client spawned is despawned, and what the server spawned goes back to it and coasts to rest.
+    ///
+    /// A player goes with its client: an entity of an unclaimable kind that the server gave it to predict, in the
+    /// tick of the spawn.
+    #[default]
+    Auto,
 }
 
 /// What the server accepts from an owner. A state past a limit is refused, and the owner is corrected.
@@ -72,8 +87,10 @@ pub struct OwnerLimits {
 impl Kind {
     /// A kind with no signals, sent 30 times a second to 2 mm and 0.05 degrees, and shown in [`View::Auto`].
     pub fn new(name: impl Into<String>) -> Self {
+        let name = name.into();
         Self {
-            name: name.into(),
+            digest: digest(&name),
+            name,
             signals: Vec::new(),
             send_rate_hz: 30.0,
             precision: PoseError { metres: 0.002, degrees: 0.05 },
@@ -84,9 +101,11 @@ impl Kind {
             server_only: false,
             always_relevant: false,
             model: None,
+            model_code: None,
             has_two_models: false,
             simulated_by_viewers: false,
             predicted_only: false,
+            ownable: false,
             view: View::default(),
             view_settings: ViewSettings::default(),
         }
@@ -95,6 +114,7 @@ impl Kind {
     /// Adds a signal. A kind has at most 128.
     #[must_use]
     pub fn with_signal(mut self, signal: Signal) -> Self {
+        self.digest = digest(&(self.digest, signal.name()));
         self.signals.push(signal);
         self
     }
@@ -161,6 +181,25 @@ impl Kind {
         Self { always_relevant: true, ..self }
     }
 
+    /// Lets any viewer have the model's whole state and input, for [`View::Simulated`].
+    #[must_use]
+    pub fn simulated_by_viewers(self) -> Self {
+        Self { simulated_by_viewers: true, ..self }
+    }
+
+    /// Lets a client spawn or claim this kind to own it, though it has a model that the server could run. The client
+    /// then moves it as it likes, within the [owner's limits](Self::with_owner_limits).
+    #[must_use]
+    pub fn ownable(self) -> Self {
+        Self { ownable: true, ..self }
+    }
+
+    /// A client may spawn or claim this kind only to predict it, even on a server that lacks the model's code.
+    #[must_use]
+    pub fn predicted_only(self) -> Self {
+        Self { predicted_only: true, ..self }
+    }
+
     /// The name that entities of this kind are spawned by.
     pub fn name(&self) -> &str {
         &self.name
@@ -179,22 +218,35 @@ impl Kind {
         self.signals.iter().map(|signal| signal.range.initial_value()).collect()
     }
 
-    pub(crate) fn signal_index(&self, name: &str) -> Option<usize> {
-        self.signals.iter().position(|signal| signal.name == name)
+    /// Whether an owner may despawn this entity of the kind.
+    pub(crate) fn lets_owner_despawn(&self, entity: EntityId) -> bool {
+        entity.spawning_client().is_some() || self.when_owner_leaves == WhenOwnerLeaves::Despawn
     }
 
-    /// The index of the named signal, if it can hold `value`.
-    pub(crate) fn check_signal(&self, name: &str, value: f64) -> Result<usize, Error> {
-        let index = self
-            .signal_index(name)
-            .ok_or_else(|| Error::UnknownSignal { kind: self.name.clone(), signal: name.to_owned() })?;
-        let range = self.signals[index].range;
+    pub(crate) fn signal_index(&self, key: SignalKey<'_>) -> Option<usize> {
+        match key {
+            SignalKey::Name(name) => self.signals.iter().position(|signal| signal.name == name),
+            SignalKey::Id(SignalId { index, digest }) => {
+                (digest == self.digest && usize::from(index) < self.signals.len()).then_some(index.into())
+            }
+        }
+    }
+
+    pub(super) fn find_signal(&self, key: SignalKey<'_>) -> Result<usize, Error> {
+        self.signal_index(key).ok_or_else(|| match key {
+            SignalKey::Name(name) => {
+                Error::UnknownSignal { kind: self.name.clone(), signal: name.to_owned() }
+            }
+            SignalKey::Id(_) => Error::ForeignSignal(self.name.clone()),
+        })
+    }
+
+    /// The index of the signal, if it can hold `value`.
+    pub(crate) fn check_signal(&self, key: SignalKey<'_>, value: f64) -> Result<usize, Error> {
+        let index = self.find_signal(key)?;
+        let Signal { name, range, .. } = &self.signals[index];
         if !range.contains(value) {
-            return Err(Error::SignalOutOfRange {
-                signal: name.to_owned(),
-                value,
-                expected: range.to_string(),
-            });
+            return Err(Error::SignalOutOfRange { signal: name.clone(), value, expected: range.to_string() });
         }
         Ok(index)
     }

@@ -1,24 +1,33 @@
 //! The rules that a schema must keep. A stock server takes its schema from a client, so these also bound a peer.
 
 use std::collections::BTreeSet;
-use std::ops::RangeInclusive;
 
-use super::Schema;
+use super::definition::Schema;
 use super::kind::Kind;
+use crate::checks::within;
+use crate::error::Error;
 use crate::motion::{MAX_SIGNALS, SignalRange};
+use crate::view::View;
 
 /// A kind's index is one byte on the wire.
 const MAX_KINDS: usize = 256;
 const MAX_NAME_BYTES: usize = 64;
 
-pub(super) fn schema(schema: &Schema) -> Result<(), String> {
-    names("schema", [schema.name.as_str()])?;
-    if !(1..=MAX_KINDS).contains(&schema.kinds.len()) {
-        return Err(format!("it needs 1 to {MAX_KINDS} kinds, and has {}", schema.kinds.len()));
+pub(crate) fn validate(whole: &Schema) -> Result<(), Error> {
+    schema(whole).map_err(Error::InvalidSchema)
+}
+
+fn schema(schema: &Schema) -> Result<(), String> {
+    names("schema", [schema.name()])?;
+    if !(1..=MAX_KINDS).contains(&schema.kinds().len()) {
+        return Err(format!("it needs 1 to {MAX_KINDS} kinds, and has {}", schema.kinds().len()));
     }
-    within("the tick rate in Hz", schema.tick_rate_hz, 5.0..=500.0)?;
-    names("kind", schema.kinds.iter().map(Kind::name))?;
-    schema.kinds.iter().try_for_each(|each| kind(each).map_err(|why| format!("kind {:?}: {why}", each.name)))
+    within("the tick rate in Hz", schema.tick_rate_hz(), 5.0..=500.0)?;
+    names("kind", schema.kinds().iter().map(Kind::name))?;
+    schema
+        .kinds()
+        .iter()
+        .try_for_each(|each| kind(each).map_err(|why| format!("kind {:?}: {why}", each.name)))
 }
 
 fn kind(kind: &Kind) -> Result<(), String> {
@@ -51,8 +60,24 @@ fn kind(kind: &Kind) -> Result<(), String> {
     if !limits.bounds.is_none_or(|(low, high)| (high - low).to_array().iter().all(|&side| side >= 0.0)) {
         return Err("the bounds must give the lowest corner first".to_owned());
     }
-    kind.validate_model()?;
+    model(kind)?;
     kind.view_settings.validate()
+}
+
+fn model(kind: &Kind) -> Result<(), String> {
+    if kind.has_two_models {
+        return Err("it is given more than one model".to_owned());
+    }
+    if kind.view == View::Simulated && !kind.simulated_by_viewers {
+        return Err("the simulated view needs simulated_by_viewers".to_owned());
+    }
+    match &kind.model {
+        Some(model) => names("model", [model.name.as_str()]).and(model.validate()),
+        None if kind.simulated_by_viewers || kind.predicted_only => {
+            Err("simulated_by_viewers and predicted_only need a model".to_owned())
+        }
+        None => Ok(()),
+    }
 }
 
 fn names<'a>(what: &str, names: impl IntoIterator<Item = &'a str>) -> Result<(), String> {
@@ -69,11 +94,4 @@ fn names<'a>(what: &str, names: impl IntoIterator<Item = &'a str>) -> Result<(),
         }
     }
     Ok(())
-}
-
-pub(crate) fn within(what: &str, value: f64, range: RangeInclusive<f64>) -> Result<(), String> {
-    if range.contains(&value) {
-        return Ok(());
-    }
-    Err(format!("{what} must be from {} to {}, not {value}", range.start(), range.end()))
 }

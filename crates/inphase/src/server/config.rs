@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::checks::within;
 use crate::error::Error;
-use crate::schema::within;
 
 /// The settings of a [`Server`](super::Server). Each limit is set well above what a game needs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -14,8 +14,8 @@ pub struct ServerConfig {
     pub send_rate_hz: f64,
     /// How many more packets a second each client may get, to relay owners' states at once. The default is 60.
     pub relay_packets_per_s: f64,
-    /// The most that each client is sent in datagrams, with an allowance for their headers. It is lowered
-    /// while delay rises. The default is 256,000.
+    /// The most that each client is sent, in states and messages, with an allowance for headers. It is lowered
+    /// while the link is congested. The default is 256,000.
     pub max_bytes_per_s: f64,
     /// Clients see entities within this range of their viewpoint. By default they see all.
     pub interest_range_m: Option<f64>,
@@ -23,14 +23,15 @@ pub struct ServerConfig {
     pub authority_policy: AuthorityPolicy,
     /// The most connections, joined or not. The default is 512.
     pub max_clients: usize,
-    /// The most entities that one client controls or has spawned. The default is 64.
+    /// The most entities that one client has spawned or asked for, and also the most that it is handed unasked.
+    /// The default is 64.
     pub max_entities_per_client: usize,
-    /// The most entities that clients have spawned and none controls. Past it the oldest are despawned. The default
-    /// is 8,192.
+    /// The most entities that departed clients spawned and none controls. Past it, whoever left the most loses
+    /// its oldest. The default is 8,192.
     pub max_abandoned_entities: usize,
     /// A client's datagrams past this rate are dropped. The default is 1,000.
     pub max_client_datagrams_per_s: f64,
-    /// A client whose messages pass this rate for over five seconds' worth is disconnected. The default is 500.
+    /// Past this rate and five seconds' worth, a client's messages wait at the client. The default is 500.
     pub max_client_messages_per_s: f64,
     /// Likewise for the bytes of its messages. The default is 256,000.
     pub max_client_message_bytes_per_s: f64,
@@ -68,6 +69,11 @@ impl Default for ServerConfig {
 }
 
 impl ServerConfig {
+    /// How many entities a client may be sending states for: its quota, its gifts, and spawns that will be refused.
+    pub(super) fn max_owned_slots(&self) -> usize {
+        3 * self.max_entities_per_client + 16
+    }
+
     pub(super) fn validate(&self) -> Result<(), Error> {
         [
             ("send_rate_hz", self.send_rate_hz, 1.0..=1000.0),

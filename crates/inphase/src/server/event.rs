@@ -1,6 +1,7 @@
 //! What a server tells its game.
 
-use super::Violation;
+use super::violation::Violation;
+use crate::event_queue::Weight;
 use crate::ids::{Authority, ClientId, EntityId};
 use crate::model::ModelEvent;
 
@@ -23,6 +24,10 @@ pub enum ServerEvent {
     /// An entity is gone.
     #[non_exhaustive]
     Despawned { entity: EntityId },
+    /// The entity was riding on `base`, which is being despawned. It is now in the world, with the velocity that it
+    /// had there. If the game moved it and publishes nothing more, it stops within a second.
+    #[non_exhaustive]
+    BaseDespawned { entity: EntityId, base: EntityId },
     /// A reliable message from a client's game.
     #[non_exhaustive]
     Message { client: ClientId, bytes: Vec<u8> },
@@ -38,4 +43,15 @@ pub enum ServerEvent {
     OwnerCorrected { entity: EntityId, owner: ClientId, violation: Violation },
     /// A cue, or a fault in a model.
     Model(ModelEvent),
+}
+
+impl ServerEvent {
+    pub(super) fn weight(&self) -> Weight {
+        match self {
+            Self::Message { bytes, .. } => Weight::Message(bytes.len()),
+            Self::Left { reason, .. } | Self::Refused { reason, .. } => Weight::Notice(reason.len()),
+            Self::Model(event) => Weight::Notice(event.heap_bytes()),
+            _ => Weight::Notice(0),
+        }
+    }
 }

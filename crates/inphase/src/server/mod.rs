@@ -1,60 +1,51 @@
 //! The side of a session that holds the world, checks owners and relays states.
+//!
+//! [`Server`] is only the game's way in. The parts are the [`world`], the [`connection`]s that read it through a
+//! [`frame`], and the [`cluster`]. The [`host`] joins them.
 
-mod abandoned;
-mod authority;
-mod budget;
-mod coast;
+mod cluster;
+mod cluster_link;
 mod config;
 mod connection;
 mod entity;
 mod event;
-mod fan_out;
-mod federation;
-mod interest;
-mod limits;
+mod frame;
+mod host;
 mod local_player;
-mod models;
-mod owned;
-mod owners;
-mod peer;
-mod prediction;
-mod receive;
-mod requests;
+mod observation;
 mod rewind;
 mod spatial;
-mod stepping;
-mod tap;
-mod tick;
-mod timebase;
-mod transmit;
+mod viewers;
+mod violation;
 mod world;
 
-use std::collections::BTreeMap;
+use std::any::Any;
 
-pub use config::{AuthorityPolicy, ServerConfig};
-pub use entity::ServerEntity;
-pub use event::ServerEvent;
-pub use federation::{Federation, FederationStatus, Neighbour, Topic};
-pub use limits::{OwnerReport, Violation};
-pub use peer::ConnectionStats;
-pub use rewind::{RewindLimits, Rewound};
-
-use self::federation::Membership;
-use self::interest::Interest;
-use self::limits::OwnerCheck;
+pub use self::cluster::{Membership, Neighbour, Topic};
+pub use self::cluster_link::ClusterLink;
+pub use self::config::{AuthorityPolicy, ServerConfig};
+pub use self::connection::ConnectionStats;
+pub use self::entity::ServerEntity;
+pub use self::event::ServerEvent;
+use self::host::Host;
 use self::local_player::LocalPlayer;
-use self::models::Models;
-use self::peer::Peer;
-use self::timebase::Timebase;
-use self::transmit::Post;
-use self::world::World;
+pub use self::rewind::{RewindLimits, Rewound};
+pub use self::violation::{OwnerReport, Violation};
+use self::world::{World, authority, lifecycle, models, publishing};
+use crate::catalog::Catalog;
+use crate::checks::{check_game_message, check_limit, check_viewpoint};
+use crate::client::Client;
+use crate::entity::{Handover, Placement, next_multiple};
 use crate::error::Error;
-use crate::ids::ClientId;
-use crate::schema::Schema;
-use crate::session::{Catalog, EventQueue, check_game_message};
-use crate::tap::Tapped;
+use crate::ids::{Authority, ClientId, EntityId};
+use crate::link::Transmit;
+use crate::model::{CuePolicy, CueRecord, Model, Tick};
+use crate::motion::{Motion, Vec3};
+use crate::observe::Observer;
+use crate::protocol::ToClient;
+use crate::schema::{KindKey, Schema, SignalKey};
 use crate::time::{LocalTime, SharedTime};
-use crate::wire::ToClient;
+use crate::view::Shown;
 
 /// The host of a world. It does no I/O and reads no clock; the times passed to it define shared time.
 ///
@@ -65,109 +56,167 @@ use crate::wire::ToClient;
 /// - After either, send what [`poll_transmit`](Self::poll_transmit) gives. That is how an owner's state is
 ///   relayed without waiting for a tick.
 pub struct Server {
-    catalog: Catalog,
-    adopts_schema: bool,
-    config: ServerConfig,
-    /// The time of the last update.
-    frame_time: SharedTime,
-    /// The time of the last call that gave one.
-    clock: SharedTime,
-    timebase: Timebase,
-    unix_epoch: Option<LocalTime>,
-    world: World,
-    peers: BTreeMap<ClientId, Peer>,
-    next_client: u32,
-    next_serial: u32,
-    has_new_unmanned: bool,
-    interest: Interest,
-    owner_check: Option<OwnerCheck>,
-    post: Post,
-    events: EventQueue<ServerEvent>,
+    host: Host,
     local_player: Option<Box<LocalPlayer>>,
-    models: Models,
-    federation: Membership,
-    tapped: Option<Box<Tapped>>,
 }
 
 impl Server {
     /// A server for clients with this schema.
     pub fn new(schema: Schema, config: ServerConfig) -> Result<Self, Error> {
-        Self::with_catalog(Catalog::new(schema)?, config)
+        Self::with_catalog(Some(Catalog::new(schema)?), config)
     }
 
     /// A server with no game code, which takes its schema from the first client to join an empty world.
     pub fn adopting_schema(config: ServerConfig) -> Result<Self, Error> {
-        Ok(Self { adopts_schema: true, ..Self::with_catalog(Catalog::empty(), config)? })
+        Self::with_catalog(None, config)
     }
 
-    fn with_catalog(catalog: Catalog, config: ServerConfig) -> Result<Self, Error> {
+    fn with_catalog(catalog: Option<Catalog>, config: ServerConfig) -> Result<Self, Error> {
         config.validate()?;
-        Ok(Self {
-            models: Models::new(catalog.schema.tick_rate_hz()),
-            catalog,
-            adopts_schema: false,
-            config,
-            frame_time: SharedTime::ZERO,
-            clock: SharedTime::ZERO,
-            timebase: Timebase::default(),
-            unix_epoch: None,
-            world: World::default(),
-            peers: BTreeMap::new(),
-            next_client: 1,
-            next_serial: 0,
-            has_new_unmanned: false,
-            interest: Interest::default(),
-            owner_check: None,
-            post: Post::default(),
-            events: EventQueue::default(),
-            local_player: None,
-            federation: Membership::default(),
-            tapped: None,
-        })
+        Ok(Self { host: Host::new(World::new(catalog, config)), local_player: None })
     }
 
     /// The schema in use. It has no kinds while a server waits to adopt one.
     pub fn schema(&self) -> &Schema {
-        &self.catalog.schema
+        &self.host.world().catalog.schema
     }
 
     /// The settings in use.
     pub fn config(&self) -> &ServerConfig {
-        &self.config
-    }
-
-    /// The shared time of the last [`update`](Self::update): what is published is stamped with it.
-    pub fn now(&self) -> SharedTime {
-        self.frame_time
+        &self.host.world().config
     }
 
     /// Says when 1970 began on this server's clock, for clients that join from now on with
     /// [`TimeSource::Utc`](crate::TimeSource::Utc). `inphase-quic` does this for you.
     pub fn set_unix_epoch(&mut self, unix_epoch: LocalTime) {
-        self.unix_epoch = Some(unix_epoch);
+        self.host.unix_epoch = Some(unix_epoch);
+    }
+
+    /// Tells `observer` of every entity and connection, in place of any earlier observer.
+    pub fn set_observer(&mut self, observer: Box<dyn Observer>) {
+        self.host.set_observer(observer);
+    }
+
+    // The transport.
+
+    /// The transport has a new connection. It joins when its greeting arrives, and is closed after 10 s without one.
+    pub fn accept(&mut self, now: LocalTime) -> Result<ClientId, Error> {
+        self.host.accept(now)
+    }
+
+    /// Takes in a client's datagram, with the time that it reached the socket.
+    ///
+    /// Nothing that a peer does makes this fail. A datagram that is malformed or past the client's rate is dropped and
+    /// [counted](crate::Traffic::datagrams_refused), and one from a client that has left is ignored.
+    pub fn handle_datagram(
+        &mut self,
+        client: ClientId,
+        datagram: &[u8],
+        arrived: LocalTime,
+    ) -> Result<(), Error> {
+        self.host.receive_datagram(client, datagram, arrived);
+        Ok(())
+    }
+
+    /// Takes in a client's reliable message, with the time that it reached the socket.
+    ///
+    /// Nothing that a peer does makes this fail. A malformed message ends its session, and [`ServerEvent::Left`] says why.
+    pub fn handle_message(
+        &mut self,
+        client: ClientId,
+        message: &[u8],
+        arrived: LocalTime,
+    ) -> Result<(), Error> {
+        self.host.receive_message(client, message, arrived);
+        Ok(())
+    }
+
+    /// The transport's connection has ended.
+    pub fn handle_disconnect(&mut self, client: ClientId, reason: &str) {
+        self.host.close(client, reason, false);
+    }
+
+    /// The next thing to send, and to whom. Call it until it returns `None`, with the time at which the bytes
+    /// will leave.
+    pub fn poll_transmit(&mut self, now: LocalTime) -> Option<(ClientId, Transmit<'_>)> {
+        loop {
+            if let Some(player) = &mut self.local_player {
+                player.send_to(&mut self.host, now);
+            }
+            let client = self.host.prepare_transmit(now)?;
+            match &mut self.local_player {
+                Some(player) if player.id == client => player.receive(self.host.connections.prepared(), now),
+                _ => return Some((client, self.host.connections.prepared())),
+            }
+        }
+    }
+
+    // The tick.
+
+    /// Starts a tick at `now`, which [`publish`](Self::publish) then stamps with. Call it at your game's own
+    /// rate, or at [`poll_timeout`](Self::poll_timeout) if there is no game.
+    ///
+    /// Models are stepped through every tick that is due, on the inputs that have arrived.
+    pub fn update(&mut self, now: LocalTime) {
+        self.update_in(now, &[]);
+    }
+
+    /// As [`update`](Self::update), lending each [`Model::World`](crate::model::Model::World) that steps need.
+    pub fn update_in(&mut self, now: LocalTime, worlds: &[&dyn Any]) {
+        if let Some(player) = &mut self.local_player {
+            player.send_to(&mut self.host, now);
+        }
+        self.host.update(now, worlds);
+        if let Some(player) = &mut self.local_player {
+            let worlds: Vec<_> = self.host.world().simulation.worlds.with(worlds).iter().collect();
+            player.client.update_in(now, &worlds);
+        }
+    }
+
+    /// When [`update`](Self::update) is next needed.
+    pub fn poll_timeout(&self) -> LocalTime {
+        let world = self.host.world();
+        let next_send = next_multiple(world.clock.tick, world.config.send_rate_hz);
+        world
+            .clock
+            .local(world.simulation.next_tick_time().map_or(next_send, |next_tick| next_tick.min(next_send)))
+    }
+
+    /// The shared time of the last [`update`](Self::update): what is published is stamped with it.
+    pub fn now(&self) -> SharedTime {
+        self.host.world().clock.tick
     }
 
     /// The next event. Read them all after each [`update`](Self::update).
     pub fn poll_event(&mut self) -> Option<ServerEvent> {
-        self.events.pop()
+        self.host.events.pop()
     }
+
+    // Clients.
 
     /// The clients that have joined, in the order that they connected.
     pub fn clients(&self) -> impl Iterator<Item = ClientId> {
-        self.peers.iter().filter(|(_, peer)| peer.joined).map(|(&client, _)| client)
+        self.host.connections.clients()
     }
 
     /// The state of a client's connection.
     pub fn connection_stats(&self, client: ClientId) -> Option<ConnectionStats> {
-        self.peers.get(&client).map(Peer::stats)
+        self.host.connections.stats(client)
+    }
+
+    /// Ends a client's session, and tells it why.
+    pub fn disconnect(&mut self, client: ClientId, reason: &str) {
+        self.host.close(client, reason, true);
     }
 
     /// Sends a reliable, ordered message to a client's game.
+    ///
+    /// It [waits](ConnectionStats::bytes_waiting) for room in the client's budget, and never overtakes an entity that was
+    /// spawned before it.
     pub fn send_message(&mut self, client: ClientId, bytes: &[u8]) -> Result<(), Error> {
         check_game_message(bytes)?;
-        self.joined_peer(client)?;
-        self.announce_newcomers();
-        self.post.send(client, &ToClient::Game(bytes.to_vec()));
+        self.host.world().roster.get(client)?;
+        self.host.change(|world| world.changes.reply(client, ToClient::Game(bytes.to_vec())));
         Ok(())
     }
 
@@ -177,8 +226,259 @@ impl Server {
         self.clients().collect::<Vec<_>>().into_iter().try_for_each(|client| self.send_message(client, bytes))
     }
 
-    fn joined_peer(&mut self, client: ClientId) -> Result<&mut Peer, Error> {
-        self.peers.get_mut(&client).filter(|peer| peer.joined).ok_or(Error::UnknownClient(client))
+    /// Hides an entity from a client, even in range, while `filter` returns false. A client always sees what it controls.
+    ///
+    /// The filter runs only inside [`update`](Self::update): in the first after each spawn, and four times a second.
+    pub fn set_interest_filter(
+        &mut self,
+        filter: impl FnMut(ClientId, ServerEntity) -> bool + Send + Sync + 'static,
+    ) {
+        self.host.connections.interest.filter = Some(Box::new(filter));
+    }
+
+    /// Sets where a client's range of interest is measured from, whatever the client asks for. With `None`,
+    /// the default, it is the client's own viewpoint, or else the entities that it controls.
+    pub fn set_viewpoint(&mut self, client: ClientId, viewpoint: Option<Vec3>) -> Result<(), Error> {
+        check_viewpoint(viewpoint)?;
+        self.host.connections.set_viewpoint(client, viewpoint)
+    }
+
+    /// Makes this a listen server, with a new `client` as the host's player. It has joined when this returns.
+    ///
+    /// The server's [`update`](Self::update) updates it, and [`poll_transmit`](Self::poll_transmit) carries its
+    /// traffic without showing it to the transport, so keep polling even with nobody connected.
+    pub fn attach_local_player(&mut self, client: Client) -> Result<ClientId, Error> {
+        check_limit(usize::from(self.local_player.is_some()) + 1, 1, "local players")?;
+        let player = LocalPlayer::join(client, &mut self.host)?;
+        Ok(self.local_player.insert(Box::new(player)).id)
+    }
+
+    /// The host's player.
+    pub fn local_player(&self) -> Option<&Client> {
+        self.local_player.as_ref().map(|player| &player.client)
+    }
+
+    /// The host's player, to read its events and publish for it.
+    pub fn local_player_mut(&mut self) -> Option<&mut Client> {
+        self.local_player.as_mut().map(|player| &mut player.client)
+    }
+
+    // Entities.
+
+    /// Every entity, in the order of their ids.
+    pub fn entities(&self) -> impl Iterator<Item = ServerEntity<'_>> {
+        let (world, viewers) = (self.host.world(), &self.host.connections.interest.viewers);
+        world.entities.indices().map(move |index| ServerEntity { world, viewers, index })
+    }
+
+    /// The entity, unless it has been despawned.
+    pub fn entity(&self, id: EntityId) -> Option<ServerEntity<'_>> {
+        let (world, viewers) = (self.host.world(), &self.host.connections.interest.viewers);
+        Some(ServerEntity { world, viewers, index: world.entities.find(id).ok()? })
+    }
+
+    /// Spawns an entity that the server moves. Every viewer gets `payload`, such as a callsign or a livery.
+    pub fn spawn<'k>(
+        &mut self,
+        kind: impl Into<KindKey<'k>>,
+        motion: Motion,
+        payload: &[u8],
+    ) -> Result<EntityId, Error> {
+        self.host.change(|world| lifecycle::spawn(world, kind.into(), motion, payload))
+    }
+
+    /// Despawns any entity. Each viewer sees it go when its view reaches this instant.
+    pub fn despawn(&mut self, id: EntityId) -> Result<(), Error> {
+        let index = self.host.world().find_at_home(id)?;
+        self.host.change(|world| lifecycle::despawn(world, index, world.clock.tick));
+        Ok(())
+    }
+
+    /// Gives the motion of an entity that the server moves, at the instant of the last [`update`](Self::update).
+    ///
+    /// Only the first call in a tick is sent. A second is kept, and used if you then stop publishing. If you stop, an
+    /// entity that was given no rates runs on for three send intervals, and is then held at its last pose.
+    pub fn publish(&mut self, id: EntityId, motion: Motion) -> Result<(), Error> {
+        self.host.change(|world| {
+            publishing::publish(world, id, world.clock.tick, Placement { motion, base: None })
+        })
+    }
+
+    /// As [`publish`](Self::publish), for physics that does not run in step with updates.
+    pub fn publish_at(&mut self, id: EntityId, time: LocalTime, motion: Motion) -> Result<(), Error> {
+        self.host.change(|world| publishing::publish_at(world, id, time, Placement { motion, base: None }))
+    }
+
+    /// As [`publish`](Self::publish), for a motion relative to `base`. Viewers show the two at one instant.
+    pub fn publish_on(&mut self, id: EntityId, base: EntityId, motion: Motion) -> Result<(), Error> {
+        self.host.change(|world| {
+            publishing::publish(world, id, world.clock.tick, Placement { motion, base: Some(base) })
+        })
+    }
+
+    /// As [`publish_on`](Self::publish_on), for physics that does not run in step with updates.
+    pub fn publish_on_at(
+        &mut self,
+        id: EntityId,
+        base: EntityId,
+        time: LocalTime,
+        motion: Motion,
+    ) -> Result<(), Error> {
+        self.host
+            .change(|world| publishing::publish_at(world, id, time, Placement { motion, base: Some(base) }))
+    }
+
+    /// Moves any entity, and no viewer shows a pose in between. An owner is corrected, and its states in flight
+    /// are dropped.
+    pub fn teleport(&mut self, id: EntityId, motion: Motion) -> Result<(), Error> {
+        self.host.change(|world| publishing::teleport(world, id, motion))
+    }
+
+    /// Adds to the velocity of an entity that a client owns, as a blast would. The owner is corrected, and its
+    /// states in flight are dropped.
+    pub fn push(&mut self, id: EntityId, velocity_change: impl Into<Vec3>) -> Result<(), Error> {
+        self.host.change(|world| publishing::push(world, id, velocity_change.into()))
+    }
+
+    /// Sets a signal of an entity that the server moves, which goes with the next pose published.
+    pub fn set_signal<'k>(
+        &mut self,
+        id: EntityId,
+        signal: impl Into<SignalKey<'k>>,
+        value: f64,
+    ) -> Result<(), Error> {
+        self.host.change(|world| publishing::set_signal(world, id, signal.into(), value))
+    }
+
+    /// Raises a cue of any entity, with no model, at the instant of the last update.
+    pub fn raise_cue(&mut self, id: EntityId, bytes: &[u8], policy: CuePolicy) -> Result<(), Error> {
+        let (index, cue) =
+            (self.host.world().entities.find(id)?, CueRecord::from_game(id, self.now(), bytes)?);
+        self.host.change(|world| publishing::raise_cue(world, index, cue, policy));
+        Ok(())
+    }
+
+    /// Rewinds an entity to what a client [showed](crate::Entity::shown), which its shot carried in a message.
+    ///
+    /// For what else lay in the line of fire, use [`estimate`](crate::ServerEntity::estimate) at `seen.time`.
+    pub fn rewind(&self, id: EntityId, seen: &Shown, limits: &RewindLimits) -> Result<Rewound, Error> {
+        rewind::rewind(self.host.world(), id, seen, limits)
+    }
+
+    // Authority.
+
+    /// Gives an entity to a new authority; [`Authority::Server`] takes it.
+    ///
+    /// An owner is first asked to stop, which takes a round trip, or 3 s if it does not answer.
+    /// [`ServerEvent::AuthorityChanged`] marks the end. A later call replaces one that is still waiting.
+    pub fn set_authority(&mut self, id: EntityId, to: Authority) -> Result<(), Error> {
+        self.host.change(|world| authority::set(world, id, to))
+    }
+
+    /// Answers [`ServerEvent::AuthorityRequested`] with no.
+    pub fn refuse_authority(&mut self, id: EntityId, client: ClientId, reason: &str) -> Result<(), Error> {
+        check_game_message(reason.as_bytes())?;
+        if !self.host.world().has_client(client) {
+            return Err(Error::UnknownClient(client));
+        }
+        self.host.change(|world| {
+            world.changes.reply(client, ToClient::RequestRefused { entity: id, reason: reason.to_owned() })
+        });
+        Ok(())
+    }
+
+    /// Where the server's game should go on from with an entity that it has just taken.
+    pub fn handover(&self, id: EntityId) -> Result<Handover, Error> {
+        let World { entities, catalog, .. } = self.host.world();
+        let index = entities.find(id)?;
+        let (snapshot, base) = entities.snapshot_at(index, self.now(), catalog);
+        Ok(Handover::new(snapshot, base, entities.record(index).hidden_state.clone(), self.now()))
+    }
+
+    /// Sets what the next authority of an entity needs and viewers do not, such as trim and engine state.
+    pub fn set_hidden_state(&mut self, id: EntityId, bytes: &[u8]) -> Result<(), Error> {
+        self.host.change(|world| publishing::set_hidden_state(world, id, bytes))
+    }
+
+    /// Has the game judge each spawn and state from an owner, after its kind's [limits](crate::OwnerLimits). If `check`
+    /// returns false, a spawn is refused and a state is corrected.
+    ///
+    /// It runs only inside [`update`](Self::update), so owners' states are then relayed with the tick, not on arrival.
+    pub fn set_owner_check(&mut self, check: impl FnMut(&OwnerReport) -> bool + Send + Sync + 'static) {
+        self.host.change(|world| world.owner_check = Some(Box::new(check)));
+    }
+
+    // Models.
+
+    /// The last tick that models have been stepped to.
+    pub fn tick(&self) -> Tick {
+        self.host.world().simulation.tick()
+    }
+
+    /// The `State` of an entity that the server steps.
+    pub fn state<M: Model>(&self, id: EntityId) -> Result<&M::State, Error> {
+        Ok(self.host.world().simulation.models.read(models::find::<M>(self.host.world(), id)?).0)
+    }
+
+    /// The `Aux` of an entity that the server steps.
+    pub fn aux<M: Model>(&self, id: EntityId) -> Result<&M::Aux, Error> {
+        Ok(self.host.world().simulation.models.read(models::find::<M>(self.host.world(), id)?).1)
+    }
+
+    /// Changes `State` or `Aux` now, as a knock-back or a speed buff does. Each client that steps the entity is
+    /// told with the next update, and replays once.
+    pub fn edit<M: Model>(
+        &mut self,
+        id: EntityId,
+        change: impl FnOnce(&mut M::State, &mut M::Aux),
+    ) -> Result<(), Error> {
+        self.host.change(|world| models::edit::<M>(world, id, change))
+    }
+
+    /// As [`edit`](Self::edit), after the step of `tick`, or now if that has passed. A client that made the same
+    /// [edit](crate::Client::edit) at that tick needs no replay.
+    pub fn edit_at<M: Model>(
+        &mut self,
+        id: EntityId,
+        tick: Tick,
+        change: impl Fn(&mut M::State, &mut M::Aux) + Send + Sync + 'static,
+    ) -> Result<(), Error> {
+        self.host.change(|world| models::edit_at::<M>(world, id, tick, change))
+    }
+
+    /// Gives the input of an entity that no client controls, as a bot or an autopilot does.
+    pub fn set_input<M: Model>(&mut self, id: EntityId, input: M::Input) -> Result<(), Error> {
+        self.host.change(|world| models::set_input::<M>(world, id, input))
+    }
+
+    /// Runs every model at this many simulated seconds for each real second, from 0 (paused) to 8.
+    pub fn set_time_scale(&mut self, scale: f64) -> Result<(), Error> {
+        self.host.change(|world| models::set_time_scale(world, scale))
+    }
+
+    /// Keeps a [`Model::World`] for every step to borrow, in place of any other of its type.
+    pub fn set_world<W: Any + Send + Sync>(&mut self, world: W) {
+        self.host.model_worlds().set(world);
+    }
+
+    /// The world of this type that [`set_world`](Self::set_world) was given.
+    pub fn world_mut<W: Any>(&mut self) -> Option<&mut W> {
+        self.host.model_worlds().get_mut()
+    }
+
+    // Several servers.
+
+    /// Makes this new server one of several that share a world. Viewers see `name` as the home of its entities.
+    ///
+    /// `id_block` is one of [`ClusterLink::ID_BLOCKS`] that no server of this world has had. It also stands for this
+    /// server in [`ClusterLink::set_time_reference`].
+    pub fn join_cluster(&mut self, name: &str, id_block: u32) -> Result<ClusterLink<'_>, Error> {
+        ClusterLink::join(&mut self.host, name, id_block)
+    }
+
+    /// Its link to the other servers, after [`join_cluster`](Self::join_cluster).
+    pub fn cluster(&mut self) -> Option<ClusterLink<'_>> {
+        ClusterLink::of(&mut self.host)
     }
 }
 
@@ -186,8 +486,8 @@ impl std::fmt::Debug for Server {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let mut fields = formatter.debug_struct("Server");
         fields
-            .field("clients", &self.peers.len())
-            .field("entities", &self.world.len())
+            .field("clients", &self.host.connections.len())
+            .field("entities", &self.host.world().entities.len())
             .finish_non_exhaustive()
     }
 }

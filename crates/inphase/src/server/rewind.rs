@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Server;
+use super::world::World;
 use crate::error::Error;
 use crate::ids::EntityId;
 use crate::motion::Body;
@@ -42,23 +42,25 @@ pub struct Rewound {
     pub is_as_seen: bool,
 }
 
-impl Server {
-    /// Rewinds an entity to what a client [showed](crate::Entity::shown), which its shot carried in a message.
-    ///
-    /// For what else lay in the line of fire, use [`estimate`](super::ServerEntity::estimate) at `seen.time`.
-    pub fn rewind(&self, id: EntityId, seen: &Shown, limits: &RewindLimits) -> Result<Rewound, Error> {
-        let index = self.world.find(id)?;
-        let kept_from = self.world.logs[index].states().next().map_or(self.clock, |oldest| oldest.time());
-        if !(kept_from.max(self.clock - limits.max_age)..=self.clock + MAX_AHEAD).contains(&seen.time) {
-            return Err(Error::OutsideRewindWindow { age_s: self.clock.secs_since(seen.time) });
-        }
-        let truth = self.world.estimate(index, seen.time, &self.catalog);
-        let rotation = seen.rotation.normalize();
-        // Comparisons are written so that NaN fails them.
-        let is_as_seen = seen.position.distance(truth.position) <= limits.max_error_m
-            && rotation.is_finite()
-            && rotation.angle_between(truth.rotation).to_degrees() <= limits.max_error_deg;
-        let body = if is_as_seen { Body { position: seen.position, rotation, ..truth } } else { truth };
-        Ok(Rewound { body, truth, is_as_seen })
+pub(super) fn rewind(
+    world: &World,
+    id: EntityId,
+    seen: &Shown,
+    limits: &RewindLimits,
+) -> Result<Rewound, Error> {
+    let (index, now) = (world.entities.find(id)?, world.clock.latest);
+    let kept_from = world.entities.logs[index].states().next().map_or(now, |oldest| oldest.time());
+    // After a spike of delay a client leads by more, and shows its own entity as far ahead as its moves reach.
+    let newest = world.simulation.input_reach(id).map_or(now, |reach| reach.max(now)) + MAX_AHEAD;
+    if !(kept_from.max(now - limits.max_age)..=newest).contains(&seen.time) {
+        return Err(Error::OutsideRewindWindow { age_s: now.secs_since(seen.time) });
     }
+    let truth = world.entities.estimate(index, seen.time, &world.catalog);
+    let rotation = seen.rotation.normalize();
+    // Comparisons are written so that NaN fails them.
+    let is_as_seen = seen.position.distance(truth.position) <= limits.max_error_m
+        && rotation.is_finite()
+        && rotation.angle_between(truth.rotation).to_degrees() <= limits.max_error_deg;
+    let body = if is_as_seen { Body { position: seen.position, rotation, ..truth } } else { truth };
+    Ok(Rewound { body, truth, is_as_seen })
 }

@@ -6,7 +6,7 @@ use crate::motion::Vec3;
 type Cell = [i64; 3];
 
 #[derive(Debug, Default)]
-pub(super) struct SpatialIndex {
+pub(crate) struct SpatialIndex {
     cell_size_m: f64,
     entries: Vec<(Cell, Index)>,
 }

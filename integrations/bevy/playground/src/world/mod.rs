@@ -27,7 +27,7 @@ pub type Person = Character<Dodge>;
 /// People are predicted, aircraft are flown by their owners, and every viewer steps the ferry for itself.
 pub fn schema() -> Schema {
     let person = Kind::new(PERSON).with_model(Character::default().with_move(Dodge::default()));
-    let aircraft = |name| Kind::new(name).with_model(Aircraft::default()).server_only();
+    let aircraft = |name| Kind::new(name).with_model(Aircraft::default()).ownable().server_only();
     let ferry = Kind::new(FERRY).with_model(Ferry).server_only();
     Schema::new(GAME)
         .with_kind(person.predicted_only())

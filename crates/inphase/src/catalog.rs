@@ -1,0 +1,91 @@
+//! A checked schema, with what a session works out from it once: each kind's quantiser and model code.
+
+use std::sync::Arc;
+
+use crate::checks::check_limit;
+use crate::codec::bits::Malformed;
+use crate::codec::quantiser::Quantiser;
+use crate::codec::state::State;
+use crate::error::Error;
+use crate::limits::MAX_SCHEMA_BYTES;
+use crate::model::ModelCode;
+use crate::schema::{Declaration, Kind, KindKey, Schema, validate};
+
+pub(crate) struct Catalog {
+    pub schema: Schema,
+    /// One for each kind.
+    pub quantisers: Vec<Quantiser>,
+    models: Vec<Option<Arc<ModelCode>>>,
+}
+
+/// A kind and its quantiser.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Format<'a> {
+    pub index: u8,
+    pub kind: &'a Kind,
+    pub quantiser: &'a Quantiser,
+}
+
+impl Format<'_> {
+    /// All of the kind's signals as `state` has them. Local ones are at their initial values.
+    pub fn signals_of(&self, state: &State) -> Vec<f64> {
+        let mut signals = self.kind.initial_signals();
+        self.quantiser.read_signals(state, &mut signals);
+        signals
+    }
+}
+
+impl Catalog {
+    pub fn new(schema: Schema) -> Result<Self, Error> {
+        validate(&schema)?;
+        // A client sends it in one message, so a server with a larger one could never be joined.
+        let declared = postcard::to_stdvec(&Declaration::of(&schema)).map_or(usize::MAX, |bytes| bytes.len());
+        check_limit(declared, MAX_SCHEMA_BYTES, "bytes in an encoded schema")?;
+        let quantisers = schema.kinds().iter().map(Quantiser::new).collect();
+        let models = schema.kinds().iter().map(ModelCode::of).collect();
+        Ok(Self { schema, quantisers, models })
+    }
+
+    /// For a server that waits for its first client's schema.
+    pub fn empty() -> Self {
+        Self { schema: Schema::new(""), quantisers: Vec::new(), models: Vec::new() }
+    }
+
+    #[inline]
+    pub fn kind(&self, index: u8) -> &Kind {
+        &self.schema.kinds()[usize::from(index)]
+    }
+
+    #[inline]
+    pub fn format(&self, index: u8) -> Format<'_> {
+        Format { index, kind: self.kind(index), quantiser: &self.quantisers[usize::from(index)] }
+    }
+
+    pub fn find(&self, kind: KindKey<'_>) -> Result<Format<'_>, Error> {
+        self.schema.kind_index(kind).map(|index| self.format(index))
+    }
+
+    /// `None` also on a server that took its schema from a client.
+    pub fn model(&self, kind: u8) -> Option<&Arc<ModelCode>> {
+        self.models[usize::from(kind)].as_ref()
+    }
+
+    pub fn require_model(&self, kind: u8) -> Result<&Arc<ModelCode>, Error> {
+        self.model(kind).ok_or_else(|| Error::NoModel(self.kind(kind).name.clone()))
+    }
+
+    /// Whether a client may make itself the owner of an entity of this kind.
+    pub fn is_ownable(&self, kind: u8) -> bool {
+        !self.kind(kind).predicted_only && (self.kind(kind).ownable || self.model(kind).is_none())
+    }
+
+    /// For a kind that a peer names.
+    pub fn check_kind(&self, kind: u8) -> Result<&Quantiser, Malformed> {
+        self.quantisers.get(usize::from(kind)).ok_or(Malformed("a kind is unknown"))
+    }
+
+    /// For a state that came in a reliable message, which the datagrams' decoder has not seen.
+    pub fn check(&self, state: &State) -> Result<(), Malformed> {
+        self.check_kind(state.kind)?.check(state)
+    }
+}

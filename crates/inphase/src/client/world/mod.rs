@@ -1,0 +1,26 @@
+//! What a client knows of the world, and what its game and its server do to that. It knows no connection: what it has
+//! to say goes to the [`Output`].
+
+pub(super) mod handover;
+pub(super) mod messages;
+pub(super) mod models;
+pub(super) mod publishing;
+mod state;
+pub(super) mod states;
+mod stepping;
+
+use std::any::Any;
+
+pub(super) use state::World;
+
+use super::output::Output;
+
+/// The world's part of a frame.
+pub(super) fn update(world: &mut World, elapsed_s: f64, lent: &[&dyn Any], out: &mut Output) {
+    world.ownership.ease_controls(elapsed_s, &world.catalog, world.frame_time);
+    stepping::step(world, lent, out);
+    if !world.ownership.entities.is_empty() {
+        publishing::update_idle(world, out);
+        handover::back_up_hidden_states(world, out);
+    }
+}

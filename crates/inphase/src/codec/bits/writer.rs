@@ -1,0 +1,129 @@
+//! Writing a bit string.
+
+use super::coder::{Coder, Malformed, WORD_BITS, low_bits};
+use crate::limits::MAX_DATAGRAM_BYTES;
+
+/// The most bits that one [`store`] takes is 120. This leaves room for an address, in whole bytes.
+pub(crate) const CHUNK_BITS: usize = 112;
+
+/// Every part of a datagram has a limit, and those add up to less than one. Stores overshoot a little.
+pub(crate) const ROOM_BYTES: usize = 2 * MAX_DATAGRAM_BYTES;
+
+/// Puts `value` after the first `bit_len` bits, with one store of 16 bytes and no branch on its length.
+#[inline(always)]
+pub(crate) fn store(bytes: &mut [u8], bit_len: usize, value: u128) {
+    let (window, used) = (&mut bytes[bit_len / 8..][..16], bit_len % 8);
+    let kept = window[0] & ((1 << used) - 1);
+    window.copy_from_slice(&(u128::from(kept) | value << used).to_le_bytes());
+}
+
+/// Writes into room that is known to be enough. It gathers bits in a register, since a chain of overlapping stores
+/// is slow.
+pub(crate) struct Cursor<'a> {
+    bytes: &'a mut [u8],
+    /// The whole bytes that are final.
+    done: usize,
+    pending: u64,
+    /// Under eight between calls.
+    pending_bits: u32,
+}
+
+impl Cursor<'_> {
+    /// Runs a layout after the first `bit_len` bits, and returns the new length. It cannot fail on the values that a
+    /// session holds.
+    #[inline(always)]
+    pub fn write<T>(
+        bytes: &mut [u8],
+        bit_len: usize,
+        layout: impl FnOnce(&mut Cursor) -> Result<T, Malformed>,
+    ) -> usize {
+        let (done, pending_bits) = (bit_len / 8, bit_len as u32 % 8);
+        let mut cursor =
+            Cursor { pending: low_bits(bytes[done].into(), pending_bits), bytes, done, pending_bits };
+        let written = layout(&mut cursor);
+        debug_assert!(written.is_ok(), "only values that can be read back are written");
+        cursor.bytes[cursor.done] = cursor.pending as u8;
+        cursor.done * 8 + cursor.pending_bits as usize
+    }
+
+    #[inline(always)]
+    fn push(&mut self, value: u64, count: u32) {
+        let (all, all_bits) = (self.pending | value << self.pending_bits, self.pending_bits + count);
+        self.bytes[self.done..][..8].copy_from_slice(&all.to_le_bytes());
+        self.done += all_bits as usize / 8;
+        (self.pending, self.pending_bits) = (all >> (all_bits & !7), all_bits % 8);
+    }
+}
+
+impl Coder for Cursor<'_> {
+    #[inline(always)]
+    fn bits(&mut self, value: u64, count: u32) -> Result<u64, Malformed> {
+        let value = low_bits(value, count);
+        if count > WORD_BITS {
+            self.push(low_bits(value, 32), 32);
+            self.push(value >> 32, count - 32);
+        } else {
+            self.push(value, count);
+        }
+        Ok(value)
+    }
+
+    #[inline(always)]
+    fn unary(&mut self, zeros: u32) -> Result<u32, Malformed> {
+        self.push(1 << zeros, zeros + 1);
+        Ok(zeros)
+    }
+}
+
+/// A bit string of up to a datagram's length.
+#[derive(Clone, Debug)]
+pub(crate) struct BitWriter {
+    bytes: Box<[u8; ROOM_BYTES]>,
+    bit_len: usize,
+}
+
+impl Default for BitWriter {
+    fn default() -> Self {
+        Self { bytes: Box::new([0; ROOM_BYTES]), bit_len: 0 }
+    }
+}
+
+impl BitWriter {
+    pub fn clear(&mut self) {
+        self.bit_len = 0;
+    }
+
+    #[inline]
+    pub fn bit_len(&self) -> usize {
+        self.bit_len
+    }
+
+    /// Lends the bytes and the length to `write`, which returns the new length.
+    #[inline(always)]
+    pub(crate) fn fill(&mut self, write: impl FnOnce(&mut [u8; ROOM_BYTES], usize) -> usize) {
+        self.bit_len = write(&mut self.bytes, self.bit_len);
+    }
+
+    /// The string in pieces of [`CHUNK_BITS`], the last of them padded with zeros.
+    pub(crate) fn chunks(&self) -> impl Iterator<Item = u128> {
+        (0..self.bit_len.div_ceil(CHUNK_BITS)).map(|index| index * CHUNK_BITS).map(|start| {
+            let window = self.bytes[start / 8..].first_chunk().copied().unwrap_or_default();
+            u128::from_le_bytes(window) & ((1 << CHUNK_BITS.min(self.bit_len - start)) - 1)
+        })
+    }
+
+    /// Sets a bit that has already been written.
+    pub fn set_bit(&mut self, position: usize) {
+        self.bytes[position / 8] |= 1 << (position % 8);
+    }
+
+    /// Replaces `bytes` with this string, padded with zeros to a whole byte.
+    pub fn copy_to(&self, bytes: &mut Vec<u8>) {
+        self.bytes[..self.bit_len.div_ceil(8)].clone_into(bytes);
+    }
+
+    #[inline(always)]
+    pub(crate) fn write<T>(&mut self, layout: impl FnOnce(&mut Cursor) -> Result<T, Malformed>) {
+        self.fill(|bytes, bit_len| Cursor::write(bytes, bit_len, layout));
+    }
+}

@@ -1,0 +1,305 @@
+//! Rounds a kind's snapshots and signals to integers, and back.
+//!
+//! Every step is a power of two times the kind's precision, so the wire's predictor needs only integers.
+
+use super::bits::Malformed;
+use super::predict;
+use super::state::{
+    Detail, Flags, MAX_ROUGHNESS, Numbers, RATE_STEP, State, each, in_steps, with_component,
+    without_component,
+};
+use super::time_grid::GRAINS_PER_S;
+use crate::motion::{Body, Quat, SignalRange, Snapshot, Vec3};
+use crate::schema::Kind;
+
+/// Steps of linear and angular acceleration, as multiples of the steps of position and angle, for each second squared.
+pub(super) const ACCELERATION_STEP: i64 = 8;
+pub(super) const ANGULAR_ACCELERATION_STEP: i64 = 16;
+/// Holds any valid position at the finest precision, and leaves room to add to it.
+const MAX_POSITION_STEPS: u64 = 1 << 45;
+/// Rates saturate here: 4,000 km/s at the default precision.
+const MAX_RATE_STEPS: u32 = 1 << 30;
+/// About 140 years either side of the origin, which leaves room to subtract times in nanoseconds.
+const MAX_TIME_US: u64 = 1 << 52;
+/// Coarse rates are multiples of up to `2^this` steps: at 20 Hz, under one step of the pose in an interval.
+const MAX_RATE_SHIFT: u32 = 3;
+/// A wide tolerance is better spent on withholding states, whose errors are smooth, than on rounding.
+const MAX_POSE_SHIFT: u32 = 4;
+pub(crate) const MAX_INTERVALS: u16 = 1024;
+const TIME_SCALE_STEPS: f64 = 1024.0;
+const MAX_TIME_SCALE_STEPS: i32 = 1 << 20;
+/// Even, so that the middle of a range such as -1 to 1 is exact.
+const BOUNDED_STEPS: i32 = 4096;
+const ANGLE_STEPS: i32 = 65_536;
+
+/// Each of a state's numbers is a multiple of `2^shift` steps.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Shifts {
+    pub position: u32,
+    pub rotation: u32,
+    pub velocity: u32,
+    pub spin: u32,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Quantiser {
+    position_step_m: f64,
+    angle_step_rad: f64,
+    /// The length of a unit quaternion in steps. A component's step is half the angle's.
+    pub(super) unit_quaternion: i64,
+    send_interval_us: i64,
+    pub(super) grains_per_interval: i64,
+    /// At coarse detail, rates are multiples of at least `2^this` steps.
+    pub(super) rate_shift: u32,
+    /// At coarse detail, position and rotation are multiples of `2^these` steps.
+    pub(super) pose_shifts: [u32; 2],
+    /// For each signal that travels, its index in the kind and its range.
+    pub(super) signals: Vec<(usize, SignalRange)>,
+}
+
+impl Quantiser {
+    pub fn new(kind: &Kind) -> Self {
+        let unit_quaternion = (2.0 / kind.precision.degrees.to_radians()).ceil();
+        let shift = |ratio: f64, limit: u32| (ratio as u32).max(1).ilog2().min(limit);
+        let travelling = kind.signals.iter().enumerate().filter(|(_, signal)| !signal.local);
+        Self {
+            position_step_m: kind.precision.metres,
+            angle_step_rad: 2.0 / unit_quaternion,
+            unit_quaternion: unit_quaternion as i64,
+            send_interval_us: (1e6 / kind.send_rate_hz).round() as i64,
+            grains_per_interval: (GRAINS_PER_S / kind.send_rate_hz).round() as i64,
+            rate_shift: shift(kind.send_rate_hz / RATE_STEP as f64, MAX_RATE_SHIFT),
+            pose_shifts: [
+                shift(kind.tolerance.metres / kind.precision.metres, MAX_POSE_SHIFT),
+                shift(kind.tolerance.degrees / kind.precision.degrees, MAX_POSE_SHIFT),
+            ],
+            signals: travelling.map(|(index, signal)| (index, signal.range)).collect(),
+        }
+    }
+
+    /// Sets all of `state` that a snapshot and its signals decide, at fine detail.
+    pub fn quantise(&self, snapshot: &Snapshot, signals: &[f64], state: &mut State) {
+        let (metre, radian) = (self.position_step_m, self.angle_step_rad);
+        let rate = |rate: Vec3, step: f64| {
+            let steps = steps(rate, step, MAX_RATE_STEPS.into());
+            each(|axis| steps[axis] as i32)
+        };
+        let (omitted_component, rotation) = self.smallest_three(snapshot.body.rotation);
+        state.numbers = Numbers {
+            time_us: snapshot.time.as_micros().clamp(-(MAX_TIME_US as i64), MAX_TIME_US as i64),
+            position: steps(snapshot.body.position, metre, MAX_POSITION_STEPS),
+            rotation,
+            velocity: rate(snapshot.body.velocity, metre * RATE_STEP as f64),
+            spin: rate(snapshot.body.spin, radian * RATE_STEP as f64),
+            acceleration: rate(snapshot.acceleration.unwrap_or_default(), metre * ACCELERATION_STEP as f64),
+            angular_acceleration: rate(
+                snapshot.angular_acceleration.unwrap_or_default(),
+                radian * ANGULAR_ACCELERATION_STEP as f64,
+            ),
+        };
+        state.flags = Flags {
+            steady: false,
+            detail: Detail::Fine,
+            has_acceleration: snapshot.acceleration.is_some(),
+            has_angular_acceleration: snapshot.angular_acceleration.is_some(),
+            velocity_is_derived: snapshot.velocity_is_derived,
+            spin_is_derived: snapshot.spin_is_derived,
+            omitted_component,
+        };
+        state.setting.teleports = snapshot.teleports;
+        state.setting.centre_of_gravity = steps(snapshot.centre_of_gravity, metre, MAX_POSITION_STEPS);
+        state.setting.time_scale = nearest((snapshot.time_scale - 1.0) * TIME_SCALE_STEPS) as i32;
+        state.signals.clear();
+        state.signals.extend(self.signals.iter().map(|&(index, range)| signal_steps(range, signals[index])));
+    }
+
+    #[inline(always)]
+    pub fn snapshot(&self, state: &State) -> Snapshot {
+        let State { numbers, flags, setting, .. } = state;
+        let (metre, radian) = (self.position_step_m, self.angle_step_rad);
+        let point = |steps: [i64; 3]| Vec3::from(steps.map(|steps| steps as f64)) * metre;
+        let rate = |steps: [i32; 3], step: f64| Vec3::from(steps.map(f64::from)) * step;
+        let small = each(|axis| f64::from(numbers.rotation[axis]) * (radian / 2.0));
+        let rotation = match 1.0 - Vec3::from(small).length_squared() {
+            left @ 0.0.. => Quat::from(with_component(small, flags.omitted_component, left.sqrt())),
+            _ => Quat::from(with_component(small, flags.omitted_component, 0.0)).normalize(),
+        };
+        Snapshot {
+            time: state.time(),
+            body: Body {
+                position: point(numbers.position),
+                rotation,
+                velocity: rate(numbers.velocity, metre * RATE_STEP as f64),
+                spin: rate(numbers.spin, radian * RATE_STEP as f64),
+            },
+            acceleration: flags
+                .has_acceleration
+                .then(|| rate(numbers.acceleration, metre * ACCELERATION_STEP as f64)),
+            angular_acceleration: flags
+                .has_angular_acceleration
+                .then(|| rate(numbers.angular_acceleration, radian * ANGULAR_ACCELERATION_STEP as f64)),
+            centre_of_gravity: point(setting.centre_of_gravity),
+            time_scale: 1.0 + f64::from(setting.time_scale) / TIME_SCALE_STEPS,
+            velocity_is_derived: flags.velocity_is_derived,
+            spin_is_derived: flags.spin_is_derived,
+            teleports: setting.teleports,
+        }
+    }
+
+    pub fn position(&self, state: &State) -> Vec3 {
+        Vec3::from(state.numbers.position.map(|steps| steps as f64)) * self.position_step_m
+    }
+
+    /// The state's pose and rates as a viewer at coarse detail has them.
+    pub fn coarse_body(&self, state: &State) -> Body {
+        let mut coarse = State { signals: Vec::new(), ..*state };
+        self.reduce(&mut coarse, Detail::Coarse);
+        self.snapshot(&coarse).body
+    }
+
+    /// How far `seen`, carried on at constant velocity and spin, is from `truth`: in metres, and roughly in radians.
+    /// A server short of bytes asks this for every viewer of every entity, so it needs no trigonometry.
+    pub fn miss(&self, seen: &State, truth: &State) -> (f64, f64) {
+        let (old, new) = (&seen.numbers, &truth.numbers);
+        let span_us = new.time_us - old.time_us;
+        let travel = predict::change(old.velocity, old.velocity, RATE_STEP, span_us);
+        let (attitude, omitted) =
+            ((old.rotation, seen.flags.omitted_component), truth.flags.omitted_component);
+        let turned = predict::turned(attitude, [old.spin; 2], span_us, omitted, self.unit_quaternion);
+        let length = |steps: [i64; 3]| Vec3::from(steps.map(|steps| steps as f64)).length();
+        (
+            length(each(|axis| old.position[axis] + travel[axis] - new.position[axis]))
+                * self.position_step_m,
+            length(each(|axis| turned[axis] - i64::from(new.rotation[axis]))) * self.angle_step_rad,
+        )
+    }
+
+    /// Leaves what a viewer at `detail` gets. A state that is already coarse stays so.
+    pub(crate) fn reduce(&self, state: &mut State, detail: Detail) {
+        if detail == Detail::Fine && state.flags.detail == Detail::Fine {
+            return;
+        }
+        state.flags = Flags {
+            detail: Detail::Coarse,
+            has_acceleration: false,
+            has_angular_acceleration: false,
+            ..state.flags
+        };
+        let (shifts, numbers) = (self.shifts(state), &mut state.numbers);
+        let round = |steps: i64, shift: u32| in_steps(steps, shift) << shift;
+        let round_all = |steps: [i32; 3], shift: u32| each(|axis| round(steps[axis].into(), shift) as i32);
+        *numbers = Numbers {
+            time_us: numbers.time_us,
+            position: each(|axis| round(numbers.position[axis], shifts.position)),
+            rotation: round_all(numbers.rotation, shifts.rotation),
+            velocity: round_all(numbers.velocity, shifts.velocity),
+            spin: round_all(numbers.spin, shifts.spin),
+            acceleration: [0; 3],
+            angular_acceleration: [0; 3],
+        };
+    }
+
+    #[inline]
+    pub(super) fn shifts(&self, state: &State) -> Shifts {
+        let [position, rotation] = self.pose_shifts;
+        let [velocity, spin] = state.roughness.map(|roughness| self.rate_shift + u32::from(roughness));
+        match state.flags.detail {
+            Detail::Fine => Shifts::default(),
+            Detail::Coarse => Shifts { position, rotation, velocity, spin },
+        }
+    }
+
+    pub(crate) fn intervals_between(&self, earlier: &State, later: &State) -> u16 {
+        let span_us = later.numbers.time_us - earlier.numbers.time_us;
+        ((span_us + self.send_interval_us / 2) / self.send_interval_us).clamp(0, MAX_INTERVALS.into()) as u16
+    }
+
+    /// Writes the state's signals into the kind's full list, leaving the local ones as they are.
+    pub fn read_signals(&self, state: &State, values: &mut [f64]) {
+        for (&(index, range), &steps) in self.signals.iter().zip(&state.signals) {
+            values[index] = signal_value(range, steps);
+        }
+    }
+
+    /// Refuses a peer's state that no honest author could have made, so that arithmetic on it cannot overflow.
+    pub fn check(&self, state: &State) -> Result<(), Malformed> {
+        let State { numbers, flags, setting, .. } = state;
+        // Every limit is a multiple of the coarsest step, so that rounding keeps a state within it.
+        let max_component = (self.unit_quaternion as u32).next_multiple_of(1 << MAX_POSE_SHIFT);
+        let narrow = |steps: &[i32; 3], limit: u32| {
+            steps.iter().all(|steps| limit.wrapping_add_signed(*steps) <= 2 * limit)
+        };
+        let wide = |steps: &[i64], limit: u64| {
+            steps.iter().all(|steps| limit.wrapping_add_signed(*steps) <= 2 * limit)
+        };
+        let rate_limit = |is_present: bool| if is_present { MAX_RATE_STEPS } else { 0 };
+        let in_range = wide(&[numbers.time_us], MAX_TIME_US)
+            && wide(&numbers.position, MAX_POSITION_STEPS)
+            && wide(&setting.centre_of_gravity, MAX_POSITION_STEPS)
+            && narrow(&numbers.rotation, max_component)
+            && narrow(&numbers.velocity, MAX_RATE_STEPS)
+            && narrow(&numbers.spin, MAX_RATE_STEPS)
+            && narrow(&numbers.acceleration, rate_limit(flags.has_acceleration))
+            && narrow(&numbers.angular_acceleration, rate_limit(flags.has_angular_acceleration))
+            && state.roughness.iter().all(|&roughness| roughness <= MAX_ROUGHNESS)
+            && (-(TIME_SCALE_STEPS as i32)..=MAX_TIME_SCALE_STEPS).contains(&setting.time_scale)
+            && flags.omitted_component < 4
+            && state.signals.len() == self.signals.len()
+            && self.signals.iter().zip(&state.signals).all(|(&(_, range), &steps)| signal_fits(range, steps));
+        if in_range { Ok(()) } else { Err(Malformed("a state is out of range")) }
+    }
+
+    fn smallest_three(&self, rotation: Quat) -> (u8, [i32; 3]) {
+        let components = rotation.normalize().to_array();
+        let larger =
+            |best: u8, next: u8| components[usize::from(next)].abs() > components[usize::from(best)].abs();
+        let largest = (1..4).fold(0, |best, next| if larger(best, next) { next } else { best });
+        let scale = (self.unit_quaternion as f64).copysign(components[usize::from(largest)]);
+        (largest, without_component(components, largest).map(|component| nearest(component * scale) as i32))
+    }
+}
+
+/// For sizes under 2^51. Adding this pushes the fraction out, where `f64::round` is a library call on plain x86-64.
+#[inline(always)]
+fn nearest(value: f64) -> i64 {
+    const NO_FRACTION: f64 = (3u64 << 51) as f64;
+    ((value + NO_FRACTION).to_bits() as i64).wrapping_sub(NO_FRACTION.to_bits() as i64)
+}
+
+#[inline(always)]
+fn steps(vector: Vec3, step: f64, limit: u64) -> [i64; 3] {
+    let steps = (vector * step.recip()).to_array();
+    each(|axis| nearest(steps[axis].clamp(-(limit as f64), limit as f64)))
+}
+
+pub(crate) fn signal_steps(range: SignalRange, value: f64) -> i32 {
+    match range {
+        SignalRange::Float | SignalRange::Timer => (value as f32).to_bits() as i32,
+        SignalRange::Bounded { min, max } => {
+            nearest((value - min) / (max - min) * f64::from(BOUNDED_STEPS)) as i32
+        }
+        SignalRange::Angle { full_turn } => {
+            nearest(value.rem_euclid(full_turn) / full_turn * f64::from(ANGLE_STEPS)) as i32 % ANGLE_STEPS
+        }
+        SignalRange::Integer | SignalRange::Boolean => value as i32,
+    }
+}
+
+pub(crate) fn signal_value(range: SignalRange, steps: i32) -> f64 {
+    match range {
+        SignalRange::Float | SignalRange::Timer => f32::from_bits(steps as u32).into(),
+        SignalRange::Bounded { min, max } => {
+            (min + (max - min) * (f64::from(steps) / f64::from(BOUNDED_STEPS))).min(max)
+        }
+        SignalRange::Angle { full_turn } => full_turn * (f64::from(steps) / f64::from(ANGLE_STEPS)),
+        SignalRange::Integer | SignalRange::Boolean => steps.into(),
+    }
+}
+
+pub(crate) fn signal_fits(range: SignalRange, steps: i32) -> bool {
+    match range {
+        SignalRange::Bounded { .. } => (0..=BOUNDED_STEPS).contains(&steps),
+        SignalRange::Angle { .. } => (0..ANGLE_STEPS).contains(&steps),
+        _ => range.contains(signal_value(range, steps)),
+    }
+}

@@ -1,0 +1,27 @@
+//! What one end of a connection keeps about the other: acknowledgements, baselines, the byte budget and the window
+//! for reliable messages.
+//!
+//! Both directions use one mechanism. A [`StateLog`] holds an entity's recent states, a [`StateSender`] codes the
+//! newest against the last that the peer acknowledged, and a [`StateReceiver`] undoes that.
+
+mod acks;
+mod address;
+mod baselines;
+mod budget;
+mod endpoint;
+mod policer;
+mod state_log;
+mod state_receiver;
+mod state_sender;
+#[cfg(test)]
+mod tests;
+mod window;
+
+pub(crate) use acks::{Fate, Header, Settled};
+pub(crate) use budget::Budget;
+pub(crate) use endpoint::{Link, Outgoing};
+pub use endpoint::{Traffic, Transmit};
+pub(crate) use state_log::{Scratch, StateLog};
+pub(crate) use state_receiver::StateReceiver;
+pub(crate) use state_sender::StateSender;
+pub(crate) use window::{ReceiveWindow, SendWindow, message_cost};

@@ -1,0 +1,199 @@
+//! Chooses the states that go to one client, and packs them into datagrams.
+//!
+//! A batch holds everything that the client lacks. Only when that would not fit its budget is anything ranked.
+
+use super::peer::Connection;
+use super::receiver::Inbox;
+use super::schedule::SendReason;
+use super::visibility::VisibleEntity;
+use crate::codec::bits::BitWriter;
+use crate::observe::{Observation, ObserverSlot};
+use crate::protocol::Downstream;
+use crate::server::frame::{PacketSource, range_m};
+use crate::server::world::commands::Command;
+use crate::time::LocalTime;
+
+/// However small its budget, a client gets a packet this often, to acknowledge its own and keep its clock.
+const KEEP_ALIVE_S: f64 = 0.25;
+/// Added to every entity's error, so that one that is predicted perfectly still gets its turn.
+const BASE_ERROR_M: f64 = 0.05;
+/// Past this an entity is simply wrong, and more error should not let it crowd out all the others.
+const MAX_ERROR_M: f64 = 10.0;
+/// Entities nearer than about this matter alike.
+const NEAR_M: f64 = 20.0;
+/// An error of attitude counts as the error that it makes this far from the centre.
+const LEVER_M: f64 = 5.0;
+
+/// One client's is finished before the next is begun.
+#[derive(Debug, Default)]
+pub(super) struct Batch {
+    /// Another datagram is to be written.
+    pub is_open: bool,
+    pub datagram: Vec<u8>,
+    /// The first slot that has not had its turn.
+    next_slot: u32,
+    /// The dirty slots, while they are ranked.
+    slots: Vec<u32>,
+    /// Nothing was held back for lack of budget.
+    is_complete: bool,
+    packet: BitWriter,
+    body: Downstream,
+}
+
+impl Batch {
+    /// Opens the client's batch, if it is to have one.
+    pub fn begin(
+        &mut self,
+        peer: &mut Connection,
+        source: &PacketSource,
+        observer: &mut ObserverSlot,
+        now: LocalTime,
+    ) {
+        // Settling waits for this moment, which then finds the client's slots in the cache.
+        while let Some(settled) = peer.link.poll_settled(now) {
+            peer.sender.settle(settled.number, settled.fate);
+            peer.budget.note_settled(&settled);
+            peer.models.settle(settled.number, settled.fate);
+            observer.tell_settled(source.clock.latest, peer.client, settled);
+        }
+        let Some(reason) = peer.schedule.reason.take() else { return };
+        let affordable = (peer.budget.available_bytes(now) / peer.schedule.bytes_per_state) as usize;
+        // Headers alone can be more than a small budget, so packets become rarer rather than empty.
+        if affordable == 0 && now.secs_since(peer.schedule.last_sent).abs() < KEEP_ALIVE_S {
+            return;
+        }
+        let mut dirty = (0..).zip(&peer.visibility.visible).filter_map(|(slot, visible)| {
+            let visible = visible.filter(VisibleEntity::wants_states)?;
+            peer.sender.is_dirty(slot, &source.logs[visible.index as usize]).then_some(slot)
+        });
+        self.slots.clear();
+        if peer.sender.open_slots() <= affordable {
+            // All must fit, so it is enough to know whether there is any.
+            self.slots.extend(dirty.next());
+        } else {
+            self.slots.extend(dirty);
+        }
+        (self.is_complete, self.next_slot) = (self.slots.len() <= affordable, 0);
+        if !self.is_complete && reason == SendReason::Tick {
+            choose_most_urgent(&mut self.slots, affordable, peer, source);
+        }
+        let has_states = self.is_complete && !self.slots.is_empty();
+        self.is_open = reason == SendReason::Tick || has_states || peer.models.is_dirty();
+    }
+
+    /// Writes the batch's next datagram, and closes the batch with its last.
+    pub fn write_datagram(
+        &mut self,
+        peer: &mut Connection,
+        source: &mut PacketSource,
+        inbox: &mut Inbox,
+        observer: &mut ObserverSlot,
+        now: LocalTime,
+    ) {
+        let number = peer.link.begin_packet(&mut self.packet, now);
+        self.body.sent = source.clock.shared(now);
+        self.body.section.clear();
+        if !peer.models.is_idle() {
+            let overflow =
+                peer.models.write(&mut self.body.section, number, source.simulation, source.clock.tick);
+            overflow.reliable.iter().for_each(|message| peer.queue.push(message));
+            inbox.extend(
+                overflow.too_large.iter().map(|&entity| (peer.client, Command::StateTooLarge(entity), now)),
+            );
+        }
+        let complete_flag = self.body.write(&mut self.packet);
+
+        let bits_before = self.packet.bit_len();
+        let has_all_states = self.write_states(peer, source, observer);
+        let states = peer.sender.finish_packet(number);
+        if states > 0 {
+            let bytes_per_state = (self.packet.bit_len() - bits_before) as f64 / 8.0 / states as f64;
+            peer.schedule.bytes_per_state += (bytes_per_state.max(1.0) - peer.schedule.bytes_per_state) / 4.0;
+        }
+        if self.is_complete && has_all_states {
+            self.packet.set_bit(complete_flag);
+            peer.schedule.has_ranked = false;
+        }
+        peer.link.seal(&self.packet, states, &mut self.datagram, now);
+        let (client, bytes) = (peer.client, self.datagram.len());
+        peer.budget.note_datagram_sent(bytes);
+        peer.schedule.last_sent = now;
+        observer.tell(self.body.sent, Observation::DatagramSent { client, number, bytes });
+        self.is_open = !has_all_states || peer.models.is_dirty() && peer.budget.available_bytes(now) > 0.0;
+    }
+
+    /// Returns false if the packet is full.
+    fn write_states(
+        &mut self,
+        peer: &mut Connection,
+        source: &mut PacketSource,
+        observer: &mut ObserverSlot,
+    ) -> bool {
+        let (sender, visible) = (&mut peer.sender, &mut peer.visibility.visible);
+        let writes_runs = self.is_complete && !peer.schedule.has_ranked;
+        while let Some(entity) = visible.get_mut(self.next_slot as usize) {
+            let slot = self.next_slot;
+            self.next_slot += 1;
+            let is_due =
+                |each: &&mut VisibleEntity| each.wants_states() && (self.is_complete || each.is_chosen);
+            let Some(entity) = entity.as_mut().filter(is_due) else { continue };
+            let log = &mut source.logs[entity.index as usize];
+            if !sender.is_dirty(slot, log) {
+                continue;
+            }
+            let Some(bits) =
+                sender.write(&mut self.packet, slot, log, entity.viewing.detail, &source.catalog.quantisers)
+            else {
+                self.next_slot = slot;
+                return false;
+            };
+            (entity.priority, entity.is_chosen) = (0.0, false);
+            if observer.is_set() {
+                observer.tell(self.body.sent, Observation::StateBits { entity: log.newest().entity, bits });
+            }
+            if !writes_runs {
+                continue;
+            }
+            let rest = &visible[self.next_slot as usize..];
+            let wanted = rest.iter().map_while(|each| each.as_ref().filter(|each| each.wants_states()));
+            let count = sender.write_run(
+                &mut self.packet,
+                source.logs,
+                wanted.map(|each| (each.index, each.viewing.detail)),
+            );
+            self.next_slot += count;
+            if observer.is_set() {
+                for log in
+                    rest[..count as usize].iter().flatten().map(|each| &source.logs[each.index as usize])
+                {
+                    let (entity, bits) = (log.newest().entity, sender.bits_in_run(log));
+                    observer.tell(self.body.sent, Observation::StateBits { entity, bits });
+                }
+            }
+        }
+        true
+    }
+}
+
+/// Each waiting entity gains priority from what this viewer is getting wrong, so none can starve.
+fn choose_most_urgent(slots: &mut [u32], count: usize, peer: &mut Connection, source: &PacketSource) {
+    peer.schedule.has_ranked = true;
+    let (visible, viewpoints) = (&mut peer.visibility.visible, &peer.visibility.viewpoints);
+    for &slot in slots.iter() {
+        let Some(entity) = &mut visible[slot as usize] else { continue };
+        let log = &source.logs[entity.index as usize];
+        let error_m = peer.sender.last_sent(slot, log).map_or(MAX_ERROR_M, |sent| {
+            let (metres, radians) = source.catalog.format(sent.kind).quantiser.miss(sent, log.newest());
+            metres + LEVER_M * radians
+        });
+        let range_m = range_m(viewpoints, source.positions[entity.index as usize]);
+        entity.priority += ((BASE_ERROR_M + error_m.min(MAX_ERROR_M)) / (NEAR_M + range_m)) as f32;
+    }
+    let priority = |slot: &u32| visible[*slot as usize].map_or(0.0, |entity| entity.priority);
+    slots.select_nth_unstable_by(count, |a, b| priority(b).total_cmp(&priority(a)));
+    for &slot in &slots[..count] {
+        if let Some(entity) = &mut visible[slot as usize] {
+            entity.is_chosen = true;
+        }
+    }
+}

@@ -1,0 +1,355 @@
+//! The clients' connections. They read the world and its changes, and never write to it: what clients send becomes
+//! commands in an inbox.
+
+mod batch;
+mod broadcast;
+mod interest;
+mod model_feed;
+mod peer;
+mod receiver;
+mod schedule;
+mod send_queue;
+mod transmitter;
+mod visibility;
+
+use std::collections::BTreeMap;
+
+use self::broadcast::Peers;
+use self::interest::Interest;
+use self::peer::Connection;
+pub use self::peer::ConnectionStats;
+use self::receiver::Inbox;
+use self::schedule::SendReason;
+use self::transmitter::Transmitter;
+use self::visibility::Status;
+use super::frame::Frame;
+use super::world::commands::Command;
+use super::world::{Change, Index, World};
+use crate::error::Error;
+use crate::ids::{ClientId, EntityId};
+use crate::link::{Outgoing, Transmit};
+use crate::model::Anchor;
+use crate::motion::Vec3;
+use crate::observe::ObserverSlot;
+use crate::protocol::{ToClient, ToServer, Welcome};
+use crate::time::{LocalTime, SharedTime};
+
+/// Several retransmissions on the worst link that is playable.
+const GREETING_TIMEOUT_S: f64 = 10.0;
+/// A minute of the default budget. A client with more waiting is disconnected.
+const MAX_WAITING_BYTES: usize = 16 << 20;
+/// Commands wait only for an owner check's next update. Past this many, datagrams are dropped.
+const MAX_WAITING_COMMANDS: usize = 1 << 17;
+/// No client has a lower id.
+const EVERYONE: ClientId = ClientId(0);
+
+#[derive(Default)]
+pub(crate) struct Connections {
+    pub interest: Interest,
+    /// When each connection that has yet to greet the server was accepted.
+    strangers: BTreeMap<ClientId, LocalTime>,
+    peers: Peers,
+    inbox: Inbox,
+    /// Spawns, which wait until the game has placed them and its filter can be asked, and what must follow them.
+    unannounced: Vec<Change>,
+    transmitter: Transmitter,
+}
+
+impl Connections {
+    pub fn len(&self) -> usize {
+        self.strangers.len() + self.peers.len()
+    }
+
+    pub fn is_stranger(&self, client: ClientId) -> bool {
+        self.strangers.contains_key(&client)
+    }
+
+    pub fn clients(&self) -> impl Iterator<Item = ClientId> {
+        self.peers.keys().copied()
+    }
+
+    pub fn stats(&self, client: ClientId) -> Option<ConnectionStats> {
+        let stranger = || self.is_stranger(client).then(ConnectionStats::default);
+        self.peers.get(&client).map(Connection::stats).or_else(stranger)
+    }
+
+    /// Where each client looked from at its last review.
+    pub fn viewpoints(&self) -> impl Iterator<Item = &[Vec3]> {
+        self.peers.values().map(|peer| &peer.visibility.viewpoints[..])
+    }
+
+    pub fn set_viewpoint(&mut self, client: ClientId, viewpoint: Option<Vec3>) -> Result<(), Error> {
+        self.peers.get_mut(&client).ok_or(Error::UnknownClient(client))?.visibility.viewpoint_set_by_server =
+            viewpoint;
+        Ok(())
+    }
+
+    pub fn accept(&mut self, client: ClientId, now: LocalTime) {
+        self.strangers.insert(client, now);
+    }
+
+    /// The world has let the client join.
+    pub fn welcome(
+        &mut self,
+        client: ClientId,
+        hello_bytes: usize,
+        unix_epoch: Option<SharedTime>,
+        world: &World,
+    ) {
+        let mut peer = Connection::new(client, &world.config, world.clock.local(world.clock.tick));
+        let hello_arrived = world.clock.latest;
+        peer.welcome = Some(Welcome { client, hello_arrived, sent: hello_arrived, unix_epoch });
+        peer.link.traffic.message_bytes_received = hello_bytes as u64;
+        if world.simulation.clock.anchor != Anchor::INITIAL {
+            peer.queue.push(&ToClient::TickClock(world.simulation.clock.anchor));
+        }
+        self.strangers.remove(&client);
+        self.peers.insert(client, peer);
+        self.transmitter.note_messages(client);
+    }
+
+    /// Ends a connection. If it `is_open`, the client gets the messages that were waiting, and the reason.
+    pub fn close(&mut self, client: ClientId, reason: &str, is_open: bool, world: &World) {
+        if let Some(mut peer) = self.peers.remove(&client) {
+            for entity in peer.visibility.visible.iter().flatten() {
+                self.interest.viewers.remove(entity.index as Index, client);
+            }
+            if is_open && peer.queue.bytes() <= MAX_WAITING_BYTES {
+                for change in &self.unannounced {
+                    match change {
+                        Change::Reply { to, message } if *to == client => peer.queue.push(message),
+                        _ => {}
+                    }
+                }
+                let messages = peer.take_all_messages(world.clock.latest);
+                self.transmitter
+                    .farewells
+                    .extend(messages.map(|message| (client, Outgoing::Message(message))));
+            }
+        } else if self.strangers.remove(&client).is_none() {
+            return;
+        }
+        if is_open {
+            self.transmitter.farewells.push_back((client, Outgoing::Close(reason.to_owned())));
+        }
+        self.inbox.push_back((
+            client,
+            Command::Leave(reason.to_owned()),
+            world.clock.local(world.clock.latest),
+        ));
+    }
+
+    /// A datagram that is malformed or past the client's rate is counted and dropped.
+    pub fn receive_datagram(
+        &mut self,
+        client: ClientId,
+        datagram: &[u8],
+        arrived: LocalTime,
+        world: &World,
+        observer: &mut ObserverSlot,
+    ) {
+        let Some(peer) = self.peers.get_mut(&client) else { return };
+        let is_admitted = self.inbox.len() < MAX_WAITING_COMMANDS && peer.receiver.admits_datagram(arrived);
+        if !is_admitted || peer.receive_datagram(datagram, arrived, world, &mut self.inbox, observer).is_err()
+        {
+            peer.link.traffic.datagrams_refused += 1;
+        }
+    }
+
+    /// A message that is malformed ends the connection.
+    pub fn receive_message(&mut self, client: ClientId, message: &[u8], arrived: LocalTime, world: &World) {
+        let Some(peer) = self.peers.get_mut(&client) else { return };
+        peer.link.traffic.message_bytes_received += message.len() as u64;
+        let outcome = match peer.receiver.read_message(message, arrived, world) {
+            Ok(ToServer::WindowUpdate(bytes)) => {
+                self.transmitter.note_messages(client);
+                peer.window.reopen(bytes).map_err(Error::from)
+            }
+            read => read.map(|message| self.inbox.push_back((client, Command::Message(message), arrived))),
+        };
+        if let Err(error) = outcome {
+            self.close(client, &error.to_string(), true, world);
+        }
+    }
+
+    /// The next command for the world. Messages that concern only their connection are applied on the way.
+    #[inline]
+    pub fn next_command(&mut self, world: &World) -> Option<(ClientId, Command, LocalTime)> {
+        loop {
+            let (client, command, arrived) = self.inbox.pop_front()?;
+            if !matches!(&command, Command::Message(message) if self.apply_message(client, message, world)) {
+                return Some((client, command, arrived));
+            }
+        }
+    }
+
+    pub fn apply_change(&mut self, change: &Change, world: &World) {
+        match *change {
+            Change::State(index) => self.relay(index, world.clock.local(world.clock.latest)),
+            Change::Spawned { index, by } => {
+                self.interest.places.note_spawn(world, index);
+                if let Some(spawner) = by.and_then(|client| self.peers.get_mut(&client)) {
+                    let frame = Frame { world, places: &self.interest.places };
+                    spawner.open_slot(index, frame, &mut self.interest.viewers);
+                    spawner.tell_home(index, frame);
+                    self.transmitter.note_messages(spawner.client);
+                }
+                self.unannounced.push(change.clone());
+            }
+            Change::Despawned { .. }
+            | Change::Cue { .. }
+            | Change::Reply { message: ToClient::Game(_), .. }
+                if !self.unannounced.is_empty() =>
+            {
+                self.unannounced.push(change.clone());
+            }
+            Change::SchemaAdopted => self.unannounced.clear(),
+            Change::Event(_) | Change::Migrating(_) | Change::RemoteRequest { .. } => {}
+            _ => self.broadcast(change, world),
+        }
+    }
+
+    /// The connections' part of a tick. Clients' windows are reopened only if the game `has_room` for their messages.
+    pub fn update(&mut self, world: &World, is_send_due: bool, has_room: bool) {
+        let now = world.clock.local(world.clock.tick);
+        self.announce_spawns(world);
+        let mut failed = Vec::new();
+        for (&client, peer) in &mut self.peers {
+            self.interest.review_if_due(peer, world, now);
+            if !peer.models.is_idle() {
+                let sees = |entity| {
+                    world
+                        .entities
+                        .find(entity)
+                        .is_ok_and(|index| peer.visibility.status(index) == Status::Visible)
+                };
+                peer.models.schedule(client, world, peer.queue.bytes() > 0, sees);
+                if peer.models.is_dirty() {
+                    self.transmitter.request_round(SendReason::NewStates);
+                }
+            }
+            if has_room && peer.window_update.is_none() {
+                peer.window_update = peer.receiver.take_window_update(now);
+            }
+            if peer.has_messages() {
+                self.transmitter.note_messages(client);
+            }
+            if peer.queue.bytes() > MAX_WAITING_BYTES {
+                failed.push((
+                    client,
+                    "the client has fallen too far behind with the server's reliable messages",
+                ));
+            }
+        }
+        let silent = self
+            .strangers
+            .iter()
+            .filter(|(_, accepted)| now.secs_since(**accepted).abs() > GREETING_TIMEOUT_S);
+        failed.extend(silent.map(|(&client, _)| (client, "the client did not greet the server in time")));
+        for (client, reason) in failed {
+            self.close(client, reason, true, world);
+        }
+        if is_send_due {
+            self.transmitter.request_round(SendReason::Tick);
+        }
+    }
+
+    /// Makes the next thing ready for the transport, and returns who it is for.
+    pub fn prepare_transmit(
+        &mut self,
+        world: &mut World,
+        observer: &mut ObserverSlot,
+        now: LocalTime,
+    ) -> Option<ClientId> {
+        if !self.unannounced.is_empty() && self.interest.filter.is_none() {
+            self.announce_spawns(world);
+        }
+        self.transmitter.prepare(&mut self.peers, &mut self.interest, world, &mut self.inbox, observer, now)
+    }
+
+    pub fn prepared(&self) -> Transmit<'_> {
+        self.transmitter.prepared()
+    }
+
+    /// One client's next reliable item, ahead of everyone else's.
+    pub fn take_outgoing(&mut self, client: ClientId, world: &World, now: LocalTime) -> Option<Outgoing> {
+        let Some(peer) = self.peers.get_mut(&client) else {
+            let place = self.transmitter.farewells.iter().position(|(to, _)| *to == client)?;
+            return self.transmitter.farewells.remove(place).map(|(_, outgoing)| outgoing);
+        };
+        let frame = Frame { world, places: &self.interest.places };
+        peer.next_message(now, frame, &mut self.interest.viewers).map(Outgoing::Message)
+    }
+
+    /// Whether a change that has yet to be passed on may name a despawned entity.
+    pub fn has_unannounced(&self) -> bool {
+        !self.unannounced.is_empty()
+    }
+
+    fn announce_spawns(&mut self, world: &World) {
+        for change in std::mem::take(&mut self.unannounced) {
+            self.broadcast(&change, world);
+        }
+    }
+
+    fn broadcast(&mut self, change: &Change, world: &World) {
+        if broadcast::tell(change, &mut self.peers, &mut self.interest, world) {
+            self.transmitter.request_round(SendReason::NewStates);
+        }
+        match change {
+            Change::Reply { message, .. } if message.may_be_unreliable() => {}
+            Change::Reply { to, .. } => self.transmitter.note_messages(*to),
+            _ => self.transmitter.note_messages(EVERYONE),
+        }
+    }
+
+    /// Sends a state that has just arrived on to each viewer whose allowance lasts. The others get it with the tick.
+    fn relay(&mut self, index: Index, now: LocalTime) {
+        for &(client, slot) in self.interest.viewers.of(index) {
+            if let Some(peer) = self.peers.get_mut(&client).filter(|peer| peer.schedule.reason.is_none())
+                && let Some(entity) = peer.visibility.slot_mut(slot).filter(|entity| entity.wants_states())
+                && peer.schedule.try_relay(entity.viewing.detail, now)
+            {
+                self.transmitter.request_batch(peer, SendReason::NewStates);
+            }
+        }
+    }
+
+    /// Returns false if the message is for the world.
+    fn apply_message(&mut self, client: ClientId, message: &ToServer, world: &World) -> bool {
+        let Some(peer) = self.peers.get_mut(&client) else {
+            return matches!(message, ToServer::Request { .. });
+        };
+        let slot_of =
+            |entity: EntityId| self.interest.viewers.slot(world.entities.find(entity).ok()?, client);
+        match *message {
+            ToServer::Viewing(ref viewings) => {
+                for &(entity, viewing) in viewings {
+                    if let Some(entity) = slot_of(entity).and_then(|slot| peer.visibility.slot_mut(slot)) {
+                        entity.viewing = viewing;
+                    }
+                }
+            }
+            ToServer::Viewpoint(viewpoint) => peer.visibility.viewpoint_set_by_client = viewpoint,
+            ToServer::Subscribe(entity) => peer.models.subscribe(entity),
+            ToServer::Unsubscribe(entity) => peer.models.unsubscribe(entity),
+            ToServer::AskCues(entity) => {
+                if let Some(simulated) =
+                    world.simulation.models.get(entity).filter(|_| peer.models.is_subscribed(entity))
+                {
+                    peer.queue.push(&ToClient::CuesThrough(entity, simulated.history.current()));
+                }
+            }
+            // An entity out of the client's sight must look just like one that does not exist.
+            ToServer::Request { entity } if slot_of(entity).is_none() => {
+                peer.queue.push(&ToClient::RequestRefused {
+                    entity,
+                    reason: Error::UnknownEntity(entity).to_string(),
+                });
+            }
+            _ => return false,
+        }
+        self.transmitter.note_messages(client);
+        true
+    }
+}

@@ -1,0 +1,135 @@
+//! Decodes and checks what one client sends, and holds it to its rates.
+
+use std::collections::VecDeque;
+
+use crate::codec::bits::BitReader;
+use crate::error::Error;
+use crate::ids::ClientId;
+use crate::link::{Header, ReceiveWindow, StateReceiver, Traffic};
+use crate::observe::{Observation, ObserverSlot};
+use crate::protocol::{ClientItem, ToServer, Upstream, decode};
+use crate::server::config::ServerConfig;
+use crate::server::world::World;
+use crate::server::world::commands::Command;
+use crate::time::{LocalTime, TokenBucket};
+
+/// A stalled link delivers its backlog at once, so a client may use this many seconds of its rates together.
+const BURST_S: f64 = 5.0;
+
+/// What waits for the world, with who sent it and when it arrived.
+pub(super) type Inbox = VecDeque<(ClientId, Command, LocalTime)>;
+
+#[derive(Debug)]
+pub(super) struct Receiver {
+    client: ClientId,
+    states: StateReceiver,
+    packet: Upstream,
+    window: ReceiveWindow,
+    datagram_rate: TokenBucket,
+    message_rate: TokenBucket,
+    message_byte_rate: TokenBucket,
+    /// Serial numbers only rise, so a client cannot reuse the id of a despawned entity.
+    last_serial: Option<u32>,
+}
+
+impl Receiver {
+    pub fn new(client: ClientId, config: &ServerConfig) -> Self {
+        let rate = |per_second: f64| TokenBucket::new(per_second, per_second * BURST_S);
+        Self {
+            client,
+            states: StateReceiver::new(config.max_owned_slots() as u32),
+            packet: Upstream::default(),
+            window: ReceiveWindow::default(),
+            datagram_rate: rate(config.max_client_datagrams_per_s),
+            message_rate: rate(config.max_client_messages_per_s),
+            message_byte_rate: rate(config.max_client_message_bytes_per_s),
+            last_serial: None,
+        }
+    }
+
+    pub fn admits_datagram(&mut self, arrived: LocalTime) -> bool {
+        self.datagram_rate.try_spend(1.0, arrived)
+    }
+
+    /// Reads what follows a datagram's header. Returns whether it was read whole, and so may be acknowledged.
+    pub fn read_datagram(
+        &mut self,
+        (header, mut reader): (&Header, BitReader),
+        arrived: LocalTime,
+        world: &World,
+        traffic: &mut Traffic,
+        inbox: &mut Inbox,
+        observer: &mut ObserverSlot,
+    ) -> Result<bool, Error> {
+        let (packet, time) = (header.number, world.clock.shared(arrived));
+        let mut submit = |command| inbox.push_back((self.client, command, arrived));
+        self.packet.read(&mut reader)?;
+        let mut states = self.states.read(reader, header);
+        while let Some(received) = states.next(&world.catalog.quantisers)? {
+            traffic.states_received += 1;
+            traffic.motion_bits_received += received.motion_bits as u64;
+            observer
+                .tell(time, Observation::StateBits { entity: received.state.entity, bits: received.bits });
+            submit(Command::State { state: received.state.clone(), packet });
+        }
+        for &control in &self.packet.controls {
+            submit(Command::Control { control, packet });
+        }
+        if !states.was_whole() {
+            return Ok(false);
+        }
+        let mut runs = Vec::new();
+        for item in self.packet.section.read(world.simulation.clock.moment_at(time), &world.catalog)? {
+            match item {
+                ClientItem::Moves(run) => runs.push(run),
+                // They count as messages, but never take the half that keeps reliable ones from waiting.
+                ClientItem::Cue(cue, policy)
+                    if self.message_rate.balance(arrived) > self.message_rate.burst / 2.0 =>
+                {
+                    self.message_rate.spend(1.0);
+                    submit(Command::Message(ToServer::Cue(cue, policy)));
+                }
+                ClientItem::Cue(..) => {}
+            }
+        }
+        if !runs.is_empty() {
+            submit(Command::Moves(runs));
+        }
+        Ok(true)
+    }
+
+    pub fn read_message(
+        &mut self,
+        bytes: &[u8],
+        arrived: LocalTime,
+        world: &World,
+    ) -> Result<ToServer, Error> {
+        let message: ToServer = decode(bytes)?;
+        message.check(&world.catalog)?;
+        if matches!(message, ToServer::WindowUpdate(_)) {
+            return Ok(message);
+        }
+        self.window.note_received(bytes.len())?;
+        for (rate, amount) in [(&mut self.message_rate, 1), (&mut self.message_byte_rate, bytes.len())] {
+            rate.balance(arrived);
+            rate.spend(amount as f64);
+        }
+        if let ToServer::Spawn(spawn) = &message {
+            let entity = spawn.entity();
+            if entity.spawner != self.client.0
+                || self.last_serial.replace(entity.serial) >= Some(entity.serial)
+            {
+                return Err(Error::Malformed("a spawn's id is not the client's next"));
+            }
+        }
+        Ok(message)
+    }
+
+    /// The window stays closed while the client is past its rates, which is how they are enforced.
+    pub fn take_window_update(&mut self, now: LocalTime) -> Option<u32> {
+        let is_due = self.window.has_update()
+            && self.message_rate.balance(now) >= 0.0
+            && self.message_byte_rate.balance(now) >= 0.0;
+        if is_due { self.window.take_update() } else { None }
+    }
+}

@@ -1,0 +1,267 @@
+//! The server's entities, and where each is at any recent instant.
+
+use std::collections::BTreeMap;
+
+use super::record::{Custody, Record, Source};
+use crate::catalog::Catalog;
+use crate::checks::check_limit;
+use crate::entity::{carried, check_base};
+use crate::error::Error;
+use crate::ids::{Authority, ClientId, EntityId};
+use crate::limits::{MAX_BASE_DEPTH, MAX_ENTITIES};
+use crate::link::StateLog;
+use crate::model::KnownEntities;
+use crate::motion::curve::interpolate;
+use crate::motion::{Body, Snapshot, Vec3};
+use crate::time::SharedTime;
+
+/// An entity's place in [`Entities`]. It is reused after the tick of a despawn.
+pub(crate) type Index = usize;
+
+/// More entities than this share places in the table of guesses, and some are then found the slow way.
+const GUESSES: usize = 1 << 14;
+
+#[derive(Debug, Default)]
+pub(crate) struct Entities {
+    pub records: Vec<Option<Record>>,
+    /// Beside `records`, and apart from them so that sending touches little memory.
+    pub logs: Vec<StateLog>,
+    indices: BTreeMap<EntityId, Index>,
+    /// A guess at each id's index, since a game looks up every entity on every tick and the map is slow.
+    guesses: Vec<u32>,
+    /// Despawned in this tick, and kept for those who have yet to read the changes that name them.
+    tombstones: BTreeMap<Index, Record>,
+    vacant: Vec<Index>,
+}
+
+impl Entities {
+    pub fn len(&self) -> usize {
+        self.indices.len()
+    }
+
+    /// Adds the entity of the log's state, born at that state's time.
+    pub fn insert(
+        &mut self,
+        log: StateLog,
+        payload: Vec<u8>,
+        authority: Authority,
+        source: Source,
+    ) -> Result<Index, Error> {
+        check_limit(self.len() + 1, MAX_ENTITIES, "entities")?;
+        let first = log.newest();
+        let (id, base) = (first.entity, first.setting.base);
+        let record = Record {
+            id,
+            kind: first.kind,
+            payload,
+            born: first.time(),
+            authority,
+            epoch: 0,
+            source,
+            credit: None,
+            hidden_state: Vec::new(),
+            custody: Custody::default(),
+            has_carried: false,
+            cue_count: 0,
+        };
+        let index = self.vacant.pop().unwrap_or(self.records.len());
+        if index == self.records.len() {
+            self.records.push(Some(record));
+            self.logs.push(log);
+        } else {
+            (self.records[index], self.logs[index]) = (Some(record), log);
+        }
+        self.indices.insert(id, index);
+        self.guesses.resize(GUESSES, 0);
+        self.guesses[guess_place(id)] = index as u32;
+        self.note_rider(base);
+        Ok(index)
+    }
+
+    pub fn remove(&mut self, index: Index) {
+        if let Some(record) = self.records[index].take() {
+            self.indices.remove(&record.id);
+            self.tombstones.insert(index, record);
+        }
+    }
+
+    /// Frees the places of the entities that have been removed.
+    pub fn clear_tombstones(&mut self) {
+        while let Some((index, _)) = self.tombstones.pop_last() {
+            self.vacant.push(index);
+        }
+    }
+
+    #[inline]
+    pub fn find(&self, id: EntityId) -> Result<Index, Error> {
+        if let Some(&guess) = self.guesses.get(guess_place(id))
+            && self.records[guess as usize].as_ref().is_some_and(|record| record.id == id)
+        {
+            return Ok(guess as usize);
+        }
+        self.indices.get(&id).copied().ok_or(Error::UnknownEntity(id))
+    }
+
+    pub fn is_alive(&self, index: Index) -> bool {
+        self.records[index].is_some()
+    }
+
+    /// In the order of their ids.
+    pub fn indices(&self) -> impl Iterator<Item = Index> {
+        self.indices.values().copied()
+    }
+
+    /// The entities for which `is_wanted` holds, as a list that outlasts changes to them.
+    pub fn select(&self, is_wanted: impl Fn(&Record) -> bool) -> Vec<Index> {
+        let records = self.records.iter().enumerate();
+        records
+            .filter(|(_, record)| record.as_ref().is_some_and(&is_wanted))
+            .map(|(index, _)| index)
+            .collect()
+    }
+
+    pub fn count_spawned_by(&self, ClientId(spawner): ClientId) -> usize {
+        self.indices.range(EntityId { spawner, serial: 0 }..=EntityId { spawner, serial: u32::MAX }).count()
+    }
+
+    /// A living entity's record, or a tombstone.
+    #[inline]
+    pub fn record(&self, index: Index) -> &Record {
+        self.records[index].as_ref().unwrap_or_else(|| &self.tombstones[&index])
+    }
+
+    #[inline]
+    pub fn entry(&mut self, index: Index) -> (&mut Record, &mut StateLog) {
+        let record = self.records[index].as_mut().expect("only a living entity is changed");
+        (record, &mut self.logs[index])
+    }
+
+    pub fn record_mut(&mut self, index: Index) -> &mut Record {
+        self.entry(index).0
+    }
+
+    /// Returns the new count. A model's last step raises its cues just before it despawns the entity.
+    pub fn count_cue(&mut self, index: Index) -> u32 {
+        let record = self.records[index].as_mut().or(self.tombstones.get_mut(&index));
+        record.map_or(0, |record| {
+            record.cue_count = record.cue_count.saturating_add(1);
+            record.cue_count
+        })
+    }
+
+    pub fn base_of(&self, index: Index) -> Option<EntityId> {
+        self.logs[index].newest().setting.base
+    }
+
+    /// Checks that `rider` may ride on `base`, and notes that it does.
+    #[inline]
+    pub fn board(&mut self, rider: EntityId, base: Option<EntityId>) -> Result<(), Error> {
+        if let Some(base) = base {
+            check_base(rider, base, |link| Some(self.base_of(self.find(link).ok()?)))?;
+            self.note_rider(Some(base));
+        }
+        Ok(())
+    }
+
+    pub fn note_rider(&mut self, base: Option<EntityId>) {
+        if let Some(index) = base.and_then(|base| self.find(base).ok()) {
+            self.record_mut(index).has_carried = true;
+        }
+    }
+
+    /// The time of the entity's newest motion.
+    pub fn last_known(&self, index: Index) -> SharedTime {
+        match &self.record(index).source {
+            Source::Server { author, .. } => author.latest().time,
+            Source::Owner { .. } | Source::Mirror(_) => self.logs[index].newest().time(),
+        }
+    }
+
+    /// Where the entity's outermost base last was, or the entity itself if it has none.
+    pub fn rough_position(&self, mut index: Index, catalog: &Catalog) -> Vec3 {
+        for _ in 0..MAX_BASE_DEPTH {
+            let Some(base) = self.base_of(index).and_then(|base| self.find(base).ok()) else { break };
+            index = base;
+        }
+        let state = self.logs[index].newest();
+        catalog.format(state.kind).quantiser.position(state)
+    }
+
+    /// The motion of an entity's reference point in the world.
+    pub fn estimate(&self, index: Index, time: SharedTime, catalog: &Catalog) -> Body {
+        let (snapshot, base) = self.snapshot_at(index, time, catalog);
+        self.in_world(snapshot.reference_point(), base, time, catalog)
+    }
+
+    /// The world motion of a body that is relative to `base`.
+    pub fn in_world(
+        &self,
+        mut body: Body,
+        mut base: Option<EntityId>,
+        time: SharedTime,
+        catalog: &Catalog,
+    ) -> Body {
+        for _ in 0..MAX_BASE_DEPTH {
+            let Some(index) = base.and_then(|base| self.find(base).ok()) else { break };
+            let (snapshot, next) = self.snapshot_at(index, time, catalog);
+            (body, base) = (body.carried_by(snapshot.reference_point()), next);
+        }
+        body
+    }
+
+    /// The entity's state at `time`, from the states around it, and the base that this is relative to.
+    pub fn snapshot_at(
+        &self,
+        index: Index,
+        time: SharedTime,
+        catalog: &Catalog,
+    ) -> (Snapshot, Option<EntityId>) {
+        let (record, log) = (self.record(index), &self.logs[index]);
+        let quantiser = catalog.format(record.kind).quantiser;
+        let mut later = match &record.source {
+            Source::Server { author, .. } => Some((*author.latest(), author.base())),
+            Source::Owner { .. } | Source::Mirror(_) => None,
+        };
+        if let Some((latest, base)) = later.filter(|(latest, _)| latest.time <= time) {
+            return (carried(&latest, time), base);
+        }
+        for state in log.states().rev() {
+            let (earlier, base) = (quantiser.snapshot(state), state.setting.base);
+            if earlier.time > time {
+                later = Some((earlier, base));
+                continue;
+            }
+            let elapsed_s = time.secs_since(earlier.time);
+            let body = match later.filter(|(next, next_base)| *next_base == base && next.continues(&earlier))
+            {
+                _ if state.is_at_rest() => earlier.body,
+                Some((next, _)) => {
+                    interpolate(&earlier.body, &next.body, elapsed_s, next.time.secs_since(earlier.time))
+                }
+                None => return (carried(&earlier, time), base),
+            };
+            return (Snapshot { time, body, ..earlier }, base);
+        }
+        later.unwrap_or_else(|| (quantiser.snapshot(log.newest()), log.newest().setting.base))
+    }
+}
+
+/// The entities as a model's step sees them.
+pub(super) struct Known<'a>(pub &'a Entities, pub &'a Catalog);
+
+impl KnownEntities for Known<'_> {
+    fn body_at(&self, entity: EntityId, time: SharedTime) -> Option<Body> {
+        Some(self.0.estimate(self.0.find(entity).ok()?, time, self.1))
+    }
+
+    fn entities(&self, kind: &str) -> Option<Vec<EntityId>> {
+        let kind = self.1.schema.kind_index(kind.into()).ok()?;
+        let records = self.0.records.iter().flatten();
+        Some(records.filter(|record| record.kind == kind).map(|record| record.id).collect())
+    }
+}
+
+/// A spawner's serial numbers run in a row, so they seldom collide.
+fn guess_place(id: EntityId) -> usize {
+    id.spawner.wrapping_mul(0x9e37_79b9).wrapping_add(id.serial) as usize % GUESSES
+}

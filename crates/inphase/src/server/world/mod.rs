@@ -1,0 +1,46 @@
+//! The entities, who moves them, and the rules for both. It knows no connection: it takes
+//! [commands](commands::Command), and appends what happens to one list of [changes](Change).
+
+pub(crate) mod authority;
+mod change;
+mod client_spawns;
+mod clock;
+mod coast;
+pub(crate) mod commands;
+mod credit;
+mod entities;
+mod grants;
+mod input_buffer;
+mod input_feedback;
+pub(crate) mod lifecycle;
+pub(crate) mod mirrors;
+pub(crate) mod models;
+mod owner_checks;
+mod owners;
+pub(crate) mod publishing;
+mod quota;
+mod record;
+mod roster;
+mod servers;
+mod simulation;
+mod state;
+mod stepping;
+#[cfg(test)]
+pub(crate) mod tests;
+
+use std::any::Any;
+
+pub(crate) use change::Change;
+pub(crate) use clock::Clock;
+pub(crate) use entities::Index;
+pub(crate) use record::{Record, Source};
+pub(crate) use simulation::{Agreement, ServerSide, ServerSimulation};
+pub(crate) use state::World;
+
+/// The world's part of a tick.
+pub(crate) fn update(world: &mut World, lent: &[&dyn Any]) {
+    authority::finish_overdue_transfers(world);
+    quota::clear_excess_abandoned(world);
+    stepping::step(world, lent);
+    publishing::update_idle(world);
+}

@@ -1,0 +1,165 @@
+//! The motions, signals and cues that the server's game gives its entities.
+
+use super::change::Change;
+use super::entities::Index;
+use super::record::{Record, Source};
+use super::state::World;
+use super::{grants, models};
+use crate::checks::{check_hidden_state, check_publish_time};
+use crate::entity::{Placement, motion_of};
+use crate::error::Error;
+use crate::ids::{Authority, EntityId};
+use crate::model::{CuePolicy, CueRecord};
+use crate::motion::{Body, Motion, RateEstimator, Vec3};
+use crate::protocol::ToClient;
+use crate::schema::SignalKey;
+use crate::time::{LocalTime, SharedTime};
+
+/// About as many cache misses as a core keeps in flight. It saves a tenth of a crowded tick.
+const WARMED_TOGETHER: usize = 16;
+
+pub(crate) fn publish_at(
+    world: &mut World,
+    id: EntityId,
+    time: LocalTime,
+    placement: Placement,
+) -> Result<(), Error> {
+    let time = world.clock.shared(time);
+    check_publish_time(time.secs_since(world.clock.tick))?;
+    publish(world, id, time, placement)
+}
+
+/// The game moves the entity from now on, in place of any model or coast.
+#[inline]
+pub(crate) fn publish(
+    world: &mut World,
+    id: EntityId,
+    time: SharedTime,
+    placement: Placement,
+) -> Result<(), Error> {
+    placement.motion.validate()?;
+    let index = world.entities.find(id)?;
+    world.entities.board(id, placement.base)?;
+    if world.simulation.models.get(id).is_some() {
+        models::check_unpredicted(world, id)?;
+        world.simulation.models.remove(id);
+    }
+    let (record, log) = world.entities.entry(index);
+    let Source::Server { author, coast } = &mut record.source else { return Err(Error::NotAuthority(id)) };
+    if coast.take().is_some() {
+        record.custody.keeper = None;
+    }
+    if author.publish(time, placement, world.catalog.format(record.kind), log) {
+        log.encode_ahead(&world.catalog.quantisers, &mut world.scratch);
+        world.changes.server_states += 1;
+        // Games mostly publish in one order. The next few logs' cache misses overlap if they are taken together.
+        if index % WARMED_TOGETHER == 0 {
+            let next = world.entities.logs[index + 1..].iter().take(WARMED_TOGETHER);
+            std::hint::black_box(next.fold(0, |sum, log| sum ^ log.warm()));
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn teleport(world: &mut World, id: EntityId, motion: Motion) -> Result<(), Error> {
+    motion.validate()?;
+    let index = world.find_at_home(id)?;
+    let after_newest = grants::instant_after_newest(world, index);
+    let (record, log) = world.entities.entry(index);
+    if let Source::Server { author, coast } = &mut record.source {
+        *coast = None;
+        author.place(
+            world.clock.tick,
+            Placement { motion, base: None },
+            true,
+            world.catalog.format(record.kind),
+            log,
+        );
+        world.changes.server_states += 1;
+        models::place(world, id, &motion, true);
+    } else {
+        let teleports = log.newest().setting.teleports.wrapping_add(1);
+        grants::overrule(
+            world,
+            index,
+            RateEstimator::default().observe(after_newest, &motion, teleports),
+            None,
+        );
+    }
+    Ok(())
+}
+
+pub(crate) fn push(world: &mut World, id: EntityId, velocity_change: Vec3) -> Result<(), Error> {
+    let index = world.entities.find(id)?;
+    if !matches!(world.entities.record(index).source, Source::Owner { .. }) {
+        return Err(Error::NotOwned(id));
+    }
+    let time = grants::instant_after_newest(world, index);
+    let (mut snapshot, base) = world.entities.snapshot_at(index, time, &world.catalog);
+    let frame = world.entities.in_world(Body::default(), base, time, &world.catalog);
+    snapshot.body.velocity += frame.rotation.inverse() * velocity_change;
+    motion_of(&snapshot).validate()?;
+    grants::overrule(world, index, snapshot, base);
+    Ok(())
+}
+
+pub(crate) fn set_signal(
+    world: &mut World,
+    entity: EntityId,
+    key: SignalKey<'_>,
+    value: f64,
+) -> Result<(), Error> {
+    let (record, log) = world.entities.entry(world.entities.find(entity)?);
+    let Source::Server { author, .. } = &mut record.source else { return Err(Error::NotAuthority(entity)) };
+    let format = world.catalog.format(record.kind);
+    let signal = format.kind.check_signal(key, value)?;
+    if std::mem::replace(&mut author.signals[signal], value) == value || format.kind.signals[signal].local {
+        return Ok(());
+    }
+    if record.born == world.clock.tick {
+        // The entity starts with this value, so it must be in the state that introduces it.
+        author.flush(format, log);
+    }
+    if let Authority::Predicted(controller) = record.authority {
+        // It is sent no states of its own entity.
+        world.changes.reply(controller, ToClient::Signal { entity, signal: signal as u8, value });
+    }
+    Ok(())
+}
+
+pub(crate) fn set_hidden_state(world: &mut World, id: EntityId, bytes: &[u8]) -> Result<(), Error> {
+    check_hidden_state(bytes)?;
+    if world.simulation.models.get(id).is_some() {
+        return Err(Error::Stepped(id));
+    }
+    let record = world.entities.record_mut(world.entities.find(id)?);
+    if !matches!(record.source, Source::Server { .. }) {
+        return Err(Error::NotAuthority(id));
+    }
+    bytes.clone_into(&mut record.hidden_state);
+    Ok(())
+}
+
+pub(crate) fn raise_cue(world: &mut World, index: Index, cue: CueRecord, policy: CuePolicy) {
+    let controller = world.entities.record(index).authority.client();
+    world.changes.push(Change::Cue { index, cue, policy, controller });
+}
+
+/// Coasts or holds the server's entities that the game has stopped publishing.
+pub(super) fn update_idle(world: &mut World) {
+    let now = world.clock.tick;
+    for (record, log) in world.entities.records.iter_mut().zip(&mut world.entities.logs) {
+        let Some(Record { kind, source: Source::Server { author, coast }, .. }) = record else { continue };
+        let format = world.catalog.format(*kind);
+        let has_new_state = match coast.as_ref().map(|coast| coast.at(now)) {
+            Some(placement) => {
+                coast.take_if(|coast| coast.is_over(now));
+                author.publish(now, placement, format, log)
+            }
+            None => author.update_idle(now, format, log),
+        };
+        if has_new_state {
+            world.changes.server_states += 1;
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! All that a world is made of.
+
+use super::change::Changes;
+use super::clock::Clock;
+use super::entities::{Entities, Index};
+use super::record::Source;
+use super::roster::Roster;
+use super::servers::Servers;
+use super::simulation::ServerSimulation;
+use crate::catalog::Catalog;
+use crate::error::Error;
+use crate::ids::{ClientId, EntityId};
+use crate::link::Scratch;
+use crate::model::ModelWorlds;
+use crate::schema::Kind;
+use crate::server::config::ServerConfig;
+use crate::server::violation::OwnerReport;
+
+pub(crate) type OwnerCheck = Box<dyn FnMut(&OwnerReport) -> bool + Send + Sync>;
+
+pub(crate) struct World {
+    pub catalog: Catalog,
+    pub adopts_schema: bool,
+    pub config: ServerConfig,
+    pub clock: Clock,
+    pub entities: Entities,
+    pub roster: Roster,
+    pub servers: Servers,
+    pub simulation: ServerSimulation,
+    pub owner_check: Option<OwnerCheck>,
+    pub changes: Changes,
+    pub(super) next_serial: u32,
+    /// There may be more abandoned entities than at the last count.
+    pub(super) has_new_abandoned: bool,
+    pub(super) scratch: Scratch,
+}
+
+impl World {
+    /// Without a catalog, it adopts a client's schema.
+    pub fn new(catalog: Option<Catalog>, config: ServerConfig) -> Self {
+        let (adopts_schema, catalog) = (catalog.is_none(), catalog.unwrap_or_else(Catalog::empty));
+        Self {
+            simulation: ServerSimulation::new(catalog.schema.tick_rate_hz(), ModelWorlds::default()),
+            catalog,
+            adopts_schema,
+            config,
+            clock: Clock::default(),
+            entities: Entities::default(),
+            roster: Roster::default(),
+            servers: Servers::default(),
+            owner_check: None,
+            changes: Changes::default(),
+            next_serial: 0,
+            has_new_abandoned: false,
+            scratch: Scratch::default(),
+        }
+    }
+
+    pub fn kind_of(&self, index: Index) -> &Kind {
+        self.catalog.kind(self.entities.record(index).kind)
+    }
+
+    /// The number of the server that may change the entity.
+    pub fn home_of(&self, index: Index) -> u32 {
+        match &self.entities.record(index).source {
+            Source::Mirror(mirror) => mirror.home,
+            Source::Server { .. } | Source::Owner { .. } => self.servers.own,
+        }
+    }
+
+    /// An entity that this server may change.
+    pub fn find_at_home(&self, id: EntityId) -> Result<Index, Error> {
+        let index = self.entities.find(id)?;
+        if self.entities.record(index).is_mirror() { Err(Error::HomeElsewhere(id)) } else { Ok(index) }
+    }
+
+    /// Whether the client has joined this server, or is of another in the cluster.
+    pub fn has_client(&self, client: ClientId) -> bool {
+        self.roster.contains(client) || self.servers.server_of(client).is_some()
+    }
+
+    pub fn may_adopt_schema(&self) -> bool {
+        self.adopts_schema && self.entities.len() == 0 && self.roster.is_empty()
+    }
+}
