@@ -1,6 +1,6 @@
 //! Limits on what is taken from an address and sent to it. Any source address may be forged.
 
-use inphase::LocalTime;
+use inphase::TokenBucket;
 
 /// How many seconds' worth of a rate may come at once, as after a stalled link.
 const BURST_S: f64 = 2.0;
@@ -10,22 +10,8 @@ const MAX_CREDIT: u32 = 10 * CREDIT_PER_DATAGRAM;
 /// The last of the credit is kept for near aircraft.
 const RESERVE: u32 = CREDIT_PER_DATAGRAM / 2;
 
-/// Admits events up to a rate.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Pace {
-    /// When the events so far would have ended, had they kept to the rate.
-    busy_until: Option<LocalTime>,
-}
-
-impl Pace {
-    pub fn admits(&mut self, per_s: f64, now: LocalTime) -> bool {
-        let start = self.busy_until.map_or(now, |until| until.max(now));
-        let admitted = start.secs_since(now) < BURST_S;
-        if admitted {
-            self.busy_until = Some(start.plus_secs(1.0 / per_s));
-        }
-        admitted
-    }
+pub(super) fn rate_limit(per_second: f64) -> TokenBucket {
+    TokenBucket::new(per_second, BURST_S * per_second)
 }
 
 /// How many datagrams a pilot may still be sent. It bounds what a forged address can have sent to a bystander.

@@ -10,10 +10,10 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
 pub use config::RelayConfig;
-use inphase::{LocalTime, Vec3};
+use inphase::{LocalTime, TokenBucket, Vec3};
 use tracing::info;
 
-use self::limits::Pace;
+use self::limits::rate_limit;
 use self::pilot::Pilot;
 use crate::protocol::pong;
 use crate::{Callsign, Datagram, Error, Message, Position};
@@ -31,14 +31,14 @@ const PINGS_PER_S: f64 = 100.0;
 pub struct Relay {
     config: RelayConfig,
     pilots: BTreeMap<Callsign, Pilot>,
-    pings: Pace,
+    pings: TokenBucket,
 }
 
 impl Relay {
     /// A relay with no pilots.
     pub fn new(config: RelayConfig) -> Result<Self, Error> {
         config.validate()?;
-        Ok(Self { config, pilots: BTreeMap::new(), pings: Pace::default() })
+        Ok(Self { config, pilots: BTreeMap::new(), pings: rate_limit(PINGS_PER_S) })
     }
 
     /// Takes in a datagram, with the time that it reached the socket. Returns the datagrams to send.
@@ -53,7 +53,7 @@ impl Relay {
         match message {
             Message::Position(position) => self.handle_position(from, *position, datagram, now),
             Message::OldChat(callsign) => self.handle_old_chat(from, callsign, datagram, now),
-            Message::Ping if self.pings.admits(PINGS_PER_S, now) => {
+            Message::Ping if self.pings.try_spend(1.0, now) => {
                 Ok(vec![Datagram { to: from, bytes: pong(datagram) }])
             }
             Message::Ping => Err(Error::Limit("pings a second")),

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use inphase::{LocalTime, SharedTime, Track, View, ViewSettings};
+use inphase::{LocalTime, SharedTime, TokenBucket, Track, View, ViewSettings};
 use tracing::debug;
 
 use super::chat::{Command, Conversation};
-use super::limits::{Credit, Pace};
+use super::limits::{Credit, rate_limit};
 use crate::clock::Path;
 use crate::feed::{Delivery, Feed, HALF_FRAME_S, NEAR_M, REMOVED_AFTER_S, acceleration};
 use crate::simulator::{Report, Simulator};
@@ -33,7 +33,7 @@ pub(super) struct Pilot {
     one_way: Duration,
     /// On the relay's clock.
     track: Track,
-    pace: Pace,
+    datagram_limit: TokenBucket,
     credit: Credit,
     conversation: Conversation,
     /// The aircraft that it may be holding, and when each was last sent.
@@ -53,7 +53,7 @@ impl Pilot {
             round_trip,
             one_way: round_trip.unwrap_or_default() / 2,
             track: new_track(),
-            pace: Pace::default(),
+            datagram_limit: rate_limit(DATAGRAMS_PER_S),
             credit: Credit::default(),
             conversation: Conversation::default(),
             shown: BTreeMap::new(),
@@ -72,7 +72,7 @@ impl Pilot {
     }
 
     pub fn count_datagram(&mut self, now: LocalTime) -> Result<(), Error> {
-        self.pace.admits(DATAGRAMS_PER_S, now).then_some(()).ok_or(Error::Limit("datagrams a second"))
+        self.datagram_limit.try_spend(1.0, now).then_some(()).ok_or(Error::Limit("datagrams a second"))
     }
 
     /// Returns whether the position is news.

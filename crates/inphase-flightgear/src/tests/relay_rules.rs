@@ -141,7 +141,7 @@ fn pilots_and_their_rates_are_limited() {
         [None, None, Some(Error::Limit("pilots from one address")), None, Some(Error::Limit("pilots"))]
     );
     let flooder = cessna("D", 0.0);
-    assert_eq!((0..1000).filter(|_| tower.send(2, &flooder).is_ok()).count(), 121);
+    assert_eq!((0..1000).filter(|_| tower.send(2, &flooder).is_ok()).count(), 120);
     assert!(
         Relay::new(RelayConfig { round_trip: Duration::from_secs(2), ..RelayConfig::default() }).is_err()
     );

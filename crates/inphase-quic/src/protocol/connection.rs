@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use inphase::LocalTime;
+use inphase::{LocalTime, TokenBucket};
 use quinn_proto::{ConnectionError, ConnectionEvent, TransportErrorCode};
 
 use super::frame::{self, Kind};
 use super::inbox::{Event, Inbox};
-use super::rate_limit::RateLimit;
 use super::stream::FrameStream;
 use crate::clock::{instant, local_time};
 use crate::{Admission, Error, Peer};
@@ -18,11 +17,11 @@ const ADMISSION_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long the last messages and the reason for closing get to arrive.
 const LINGER: Duration = Duration::from_secs(2);
 /// What a server takes from one client: over ten times what a client at 144 frames a second sends.
-const CLIENT_PACKETS_PER_SECOND: u32 = 2000;
-const CLIENT_PACKET_BURST: u32 = 500;
+const CLIENT_PACKETS_PER_SECOND: f64 = 2000.0;
+const CLIENT_PACKET_BURST: f64 = 500.0;
 /// A peer that has answered nothing for this long gets only a trickle, which keeps QUIC's window from filling.
 const UNANSWERED_LIMIT: Duration = Duration::from_secs(1);
-const TRICKLE_DATAGRAMS_PER_SECOND: u32 = 5;
+const TRICKLE_DATAGRAMS_PER_SECOND: f64 = 5.0;
 /// QUIC's timers may wait this long for a packet that is going anyway. At 30 Hz and above, acknowledgements then
 /// need no packets of their own.
 const TIMER_SLACK: Duration = Duration::from_millis(35);
@@ -50,11 +49,11 @@ pub(super) struct Connection {
     /// Whether the game hears of this connection: a client's always, a server's once it is admitted.
     known_to_game: bool,
     subject: Option<String>,
-    packet_limit: RateLimit,
+    packet_limit: TokenBucket,
     /// One packet can hold hundreds of datagrams.
-    datagram_limit: RateLimit,
+    datagram_limit: TokenBucket,
     unanswered_since: Option<LocalTime>,
-    trickle: RateLimit,
+    trickle: TokenBucket,
     empty_datagram_queue_space: usize,
 }
 
@@ -83,10 +82,10 @@ impl Connection {
             inbox: Inbox::default(),
             known_to_game: quic.side().is_client(),
             subject: None,
-            packet_limit: RateLimit::new(CLIENT_PACKETS_PER_SECOND, CLIENT_PACKET_BURST),
-            datagram_limit: RateLimit::new(CLIENT_PACKETS_PER_SECOND, CLIENT_PACKET_BURST),
+            packet_limit: TokenBucket::new(CLIENT_PACKETS_PER_SECOND, CLIENT_PACKET_BURST),
+            datagram_limit: TokenBucket::new(CLIENT_PACKETS_PER_SECOND, CLIENT_PACKET_BURST),
             unanswered_since: None,
-            trickle: RateLimit::new(TRICKLE_DATAGRAMS_PER_SECOND, 1),
+            trickle: TokenBucket::new(TRICKLE_DATAGRAMS_PER_SECOND, 1.0),
             empty_datagram_queue_space: quic.datagrams().send_buffer_space(),
             quic,
         }
@@ -100,7 +99,7 @@ impl Connection {
         admission: &Admission,
     ) -> bool {
         let unlimited = self.quic.side().is_client();
-        if !(unlimited || self.packet_limit.allows(arrived)) {
+        if !(unlimited || self.packet_limit.try_spend(1.0, arrived)) {
             return false;
         }
         self.unanswered_since = None;
@@ -109,7 +108,7 @@ impl Connection {
             self.close(arrived, problem);
         }
         while let Some(bytes) = self.quic.datagrams().recv() {
-            if matches!(self.phase, Phase::Open) && (unlimited || self.datagram_limit.allows(arrived)) {
+            if matches!(self.phase, Phase::Open) && (unlimited || self.datagram_limit.try_spend(1.0, arrived)) {
                 self.inbox.push_datagram(bytes, arrived);
             }
         }
@@ -169,7 +168,7 @@ impl Connection {
     pub fn send_datagram(&mut self, now: LocalTime, bytes: Bytes) {
         let unanswered_for = now.duration_since(*self.unanswered_since.get_or_insert(now));
         if !matches!(self.phase, Phase::Open)
-            || (unanswered_for > UNANSWERED_LIMIT && !self.trickle.allows(now))
+            || (unanswered_for > UNANSWERED_LIMIT && !self.trickle.try_spend(1.0, now))
         {
             return;
         }

@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 use std::net::{IpAddr, Ipv6Addr};
 
-use inphase::LocalTime;
+use inphase::{LocalTime, TokenBucket};
 
 use super::Handle;
-use super::rate_limit::RateLimit;
 
 /// With this many pending, a newcomer must first prove that its address is its own. Forged addresses can
 /// therefore hold no more places than this.
@@ -15,8 +14,8 @@ const RETRY_ABOVE_PENDING: usize = 16;
 const MAX_PENDING_PER_SOURCE: usize = 64;
 const MAX_PENDING: usize = 1024;
 /// A handshake costs about a quarter of a millisecond, so these take at most an eighth of a core.
-const HANDSHAKES_PER_SECOND: u32 = 500;
-const HANDSHAKE_BURST: u32 = 32;
+const HANDSHAKES_PER_SECOND: f64 = 500.0;
+const HANDSHAKE_BURST: f64 = 32.0;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Verdict {
@@ -29,12 +28,12 @@ pub(super) enum Verdict {
 pub(super) struct Gate {
     /// The source of each connection that is not admitted. A failed one keeps its place until QUIC forgets it.
     pending: HashMap<Handle, IpAddr>,
-    handshakes: RateLimit,
+    handshakes: TokenBucket,
 }
 
 impl Gate {
     pub fn new() -> Self {
-        Self { pending: HashMap::new(), handshakes: RateLimit::new(HANDSHAKES_PER_SECOND, HANDSHAKE_BURST) }
+        Self { pending: HashMap::new(), handshakes: TokenBucket::new(HANDSHAKES_PER_SECOND, HANDSHAKE_BURST) }
     }
 
     pub fn judge(&mut self, now: LocalTime, address: IpAddr, address_is_proven: bool) -> Verdict {
@@ -44,7 +43,7 @@ impl Gate {
         let source = source_of(address);
         let has_room = self.pending.len() < MAX_PENDING
             && self.pending.values().filter(|&&other| other == source).count() < MAX_PENDING_PER_SOURCE;
-        if has_room && self.handshakes.allows(now) { Verdict::Accept } else { Verdict::Ignore }
+        if has_room && self.handshakes.try_spend(1.0, now) { Verdict::Accept } else { Verdict::Ignore }
     }
 
     pub fn enter(&mut self, handle: Handle, address: IpAddr) {

@@ -8,7 +8,6 @@ mod endpoint;
 mod frame;
 mod gate;
 mod inbox;
-mod rate_limit;
 mod ready_queue;
 mod stream;
 mod tls;
