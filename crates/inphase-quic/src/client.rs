@@ -1,5 +1,6 @@
 //! The core's [`Client`] with a connection of its own.
 
+use std::any::Any;
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::ops::{Deref, DerefMut};
@@ -9,6 +10,7 @@ use inphase::{Client, LocalTime};
 use crate::bridge::{self, ClientBridge};
 use crate::clock::next_beat;
 use crate::protocol::{ConnectionId, Endpoint, Event};
+use crate::shadow::shadow;
 use crate::socket::{Socket, Udp};
 use crate::{ClientOptions, Error, ServerAddress, TransportStats, now};
 
@@ -20,6 +22,14 @@ use crate::{ClientOptions, Error, ServerAddress, TransportStats, now};
 ///
 /// A thread reads the socket, so arrival times are exact and the connection lasts however long a frame takes.
 /// Dropping the client leaves the server, which blocks for one round trip, and at most a second.
+///
+/// The core's methods that carry bytes belong to the connection, and calling one is an error at compile time:
+///
+/// ```compile_fail,E0277
+/// fn steal(client: &mut inphase_quic::QuicClient) {
+///     client.poll_transmit(inphase_quic::now());
+/// }
+/// ```
 pub struct QuicClient {
     core: Client,
     socket: Socket,
@@ -71,6 +81,15 @@ impl QuicClient {
         Ok(now)
     }
 
+    /// As [`update`](Self::update), for a frame at `now` on the clock of [`now`](crate::now), lending the worlds
+    /// that models step in. See [`Client::update_in`].
+    pub fn update_in(&mut self, now: LocalTime, worlds: &[&dyn Any]) -> Result<(), Error> {
+        self.receive()?;
+        self.core.update_in(now, worlds);
+        self.flush();
+        Ok(())
+    }
+
     /// Hands the core what has arrived, and returns the time. For a game that updates the core itself.
     ///
     /// Once the connection has ended it returns [`Error::Disconnected`]; the core's last events can still be read.
@@ -102,6 +121,13 @@ impl QuicClient {
     /// The socket's totals.
     pub fn transport_stats(&self) -> TransportStats {
         self.socket.lock().endpoint.stats()
+    }
+
+    shadow! {
+        handle_datagram(datagram, arrived),
+        handle_message(message, arrived),
+        handle_disconnect(reason),
+        poll_transmit(now),
     }
 
     fn receive_by(&mut self, deadline: LocalTime) -> Result<(), Error> {

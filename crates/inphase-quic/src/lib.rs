@@ -39,6 +39,7 @@ mod protocol;
 mod proxy;
 mod secret_file;
 mod server;
+mod shadow;
 mod socket;
 mod stats;
 #[cfg(test)]

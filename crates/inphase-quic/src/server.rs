@@ -1,5 +1,6 @@
 //! The core's [`Server`] with a socket of its own.
 
+use std::any::Any;
 use std::fmt;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::ops::{Deref, DerefMut};
@@ -11,6 +12,7 @@ use crate::address::resolve;
 use crate::bridge::{self, ServerBridge};
 use crate::clock::next_beat;
 use crate::protocol::{ConnectionId, Endpoint, Event};
+use crate::shadow::shadow;
 use crate::socket::{Socket, Udp};
 use crate::{Error, Fingerprint, Identity, Peer, ServerAddress, ServerOptions, TransportStats, now};
 
@@ -22,6 +24,14 @@ use crate::{Error, Fingerprint, Identity, Peer, ServerAddress, ServerOptions, Tr
 /// only [`run_for`](Self::run_for).
 ///
 /// Dropping it tells every client, which blocks for the longest round trip, and at most a second.
+///
+/// The core's methods that carry bytes belong to the socket, and calling one is an error at compile time:
+///
+/// ```compile_fail,E0277
+/// fn steal(server: &mut inphase_quic::QuicServer) {
+///     server.poll_transmit(inphase_quic::now());
+/// }
+/// ```
 pub struct QuicServer {
     core: Server,
     socket: Socket,
@@ -88,6 +98,15 @@ impl QuicServer {
         Ok(now)
     }
 
+    /// As [`update`](Self::update), for a tick at `now` on the clock of [`now`](crate::now), lending the worlds
+    /// that models step in. See [`Server::update_in`].
+    pub fn update_in(&mut self, now: LocalTime, worlds: &[&dyn Any]) -> Result<(), Error> {
+        self.receive()?;
+        self.core.update_in(now, worlds);
+        self.flush();
+        Ok(())
+    }
+
     /// Hands the core what has arrived, and returns the time. For a game that updates the core itself.
     pub fn receive(&mut self) -> Result<LocalTime, Error> {
         self.receive_by(LocalTime::ZERO)
@@ -149,6 +168,15 @@ impl QuicServer {
     /// The socket's totals.
     pub fn transport_stats(&self) -> TransportStats {
         self.socket.lock().endpoint.stats()
+    }
+
+    shadow! {
+        accept(now),
+        handle_datagram(client, datagram, arrived),
+        handle_message(client, message, arrived),
+        handle_disconnect(client, reason),
+        poll_transmit(now),
+        set_unix_epoch(unix_epoch),
     }
 
     fn relay_until(&mut self, deadline: LocalTime) -> Result<(), Error> {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use inphase::{
     Client, ClientConfig, ClientEvent, Kind, Motion, Schema, Server, ServerConfig, ServerEvent, Vec3,
 };
-use inphase_quic::{ClientOptions, Error, QuicClient, QuicServer, ServerAddress, ServerOptions};
+use inphase_quic::{ClientOptions, Error, QuicClient, QuicServer, ServerAddress, ServerOptions, now};
 
 /// Only a failing test waits this long.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -111,6 +111,18 @@ fn an_owners_state_is_relayed_between_a_games_ticks() {
         viewer.update().unwrap();
         (viewer.entity(plane)?.shown().position.x > 0.9).then_some(())
     });
+}
+
+#[test]
+fn a_game_that_lends_its_world_to_each_update_receives_and_sends() {
+    let mut server = bind(ServerOptions::default());
+    let mut client = QuicClient::start_connecting(&server.address(), core("game")).unwrap();
+    client.send_message(b"hello").unwrap();
+    until(|| {
+        client.update_in(now(), &[&"level"]).and(server.update_in(now(), &[&"level"])).unwrap();
+        server.poll_event().filter(|event| matches!(event, ServerEvent::Message { .. }))
+    });
+    assert!(client.is_joined());
 }
 
 #[test]
