@@ -52,6 +52,9 @@ pub struct Args {
     /// That server's --audience
     #[arg(long, value_name = "NAME", requires = "token_key")]
     audience: Option<String>,
+    /// That server's --issuer
+    #[arg(long, value_name = "NAME", requires = "token_key")]
+    issuer: Option<String>,
     #[command(flatten)]
     output: OutputArgs,
     #[arg(long, hide = true)]
@@ -111,7 +114,7 @@ struct Crowd {
 
 impl Crowd {
     fn join(args: &Args, server: &ServerAddress) -> anyhow::Result<Self> {
-        let key = args.token_key.as_ref().map(|file| crate::token::read_key(file, args.audience.as_deref()));
+        let key = args.token_key.as_ref().map(|file| crate::token::read_key(file, args.audience.as_deref(), args.issuer.as_deref()));
         let (key, progress) = (key.transpose()?, Progress::new("Joining"));
         let mut bots = Vec::new();
         for index in 0..args.world.clients {

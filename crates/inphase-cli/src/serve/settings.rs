@@ -43,6 +43,9 @@ pub struct Settings {
     /// Admit only tokens whose `aud` claim names this
     #[arg(long, value_name = "NAME", help_heading = "Admission")]
     audience: Option<String>,
+    /// Admit only tokens whose `iss` claim is this
+    #[arg(long, value_name = "NAME", help_heading = "Admission")]
+    issuer: Option<String>,
     /// Admit anyone who can reach the address
     #[arg(long, help_heading = "Admission")]
     open: bool,
@@ -146,7 +149,7 @@ impl Settings {
     /// Fills in what is not set from `file`, leaving out what a flag contradicts.
     pub fn or(self, mut file: Self) -> Self {
         if self.open {
-            (file.token_key, file.audience) = (None, None);
+            (file.token_key, file.audience, file.issuer) = (None, None, None);
         }
         if self.token_key.is_some() {
             file.open = false;
@@ -165,6 +168,7 @@ impl Settings {
             private_key: self.private_key.or(file.private_key),
             token_key: self.token_key.or(file.token_key),
             audience: self.audience.or(file.audience),
+            issuer: self.issuer.or(file.issuer),
             open: self.open || file.open,
             session: file.session,
             idle_timeout_s: self.idle_timeout_s.or(file.idle_timeout_s),
@@ -209,9 +213,10 @@ impl Settings {
 
     fn admission(&self) -> anyhow::Result<Admission> {
         ensure!(self.audience.is_none() || self.token_key.is_some(), "--audience needs --token-key");
+        ensure!(self.issuer.is_none() || self.token_key.is_some(), "--issuer needs --token-key");
         Ok(match (&self.token_key, self.open) {
             (Some(_), true) => bail!("--open and --token-key contradict each other"),
-            (Some(file), false) => Admission::Token(read_key(file, self.audience.as_deref())?),
+            (Some(file), false) => Admission::Token(read_key(file, self.audience.as_deref(), self.issuer.as_deref())?),
             (None, true) => Admission::Open,
             (None, false) => Admission::LoopbackOnly,
         })
@@ -248,6 +253,7 @@ mod tests {
         for (lines, message) in [
             ("open = true\ntoken_key = 'key'", "contradict"),
             ("audience = 'europe'", "needs --token-key"),
+            ("issuer = 'lobby'", "needs --token-key"),
             ("certificate = 'chain.pem'", "both --certificate and --private-key"),
         ] {
             assert!(parse(lines).transport_options().unwrap_err().to_string().contains(message), "{lines}");

@@ -140,14 +140,14 @@ fn the_stock_server_hosts_another_game_once_it_is_empty_even_one_with_models() {
 fn a_configured_server_admits_by_token_and_keeps_its_fingerprint() {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
-    let config = "format = 1\nidentity = 'id.pem'\ntoken_key = 'key'\n[session]\nmax_clients = 1";
+    let config = "format = 1\nidentity = 'id.pem'\ntoken_key = 'key'\nissuer = 'lobby'\n[session]\nmax_clients = 1";
     std::fs::write(folder.join("server.toml"), config).unwrap();
     stdout_of(folder, "token --token-key key --new-key");
     let [first, served] = [(); 2].map(|()| Served::start(folder, "--config server.toml"));
     assert_eq!(first.address.to_string()[..64], served.address.to_string()[..64]);
 
     let as_subject = |subject| {
-        let token = stdout_of(folder, &format!("token --token-key key --subject {subject}"));
+        let token = stdout_of(folder, &format!("token --token-key key --issuer lobby --subject {subject}"));
         join(&served.address.clone().with_token(&token))
     };
     assert!(join(&served.address).unwrap_err().to_string().contains("needs an admission token"));
