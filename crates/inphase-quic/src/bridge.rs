@@ -23,7 +23,7 @@ pub(crate) fn send(endpoint: &mut Endpoint, now: LocalTime, id: ConnectionId, tr
 pub(crate) enum ClientBridge {
     Connecting,
     Open,
-    Closed { reason: String },
+    Closed { reason: String, permanent: bool },
 }
 
 impl ClientBridge {
@@ -32,9 +32,9 @@ impl ClientBridge {
             Event::Opened { .. } => *self = Self::Open,
             Event::Datagram { bytes, arrived } => note_refusal(core.handle_datagram(&bytes, arrived)),
             Event::Message { bytes, arrived } => note_refusal(core.handle_message(&bytes, arrived)),
-            Event::Closed { reason } => {
+            Event::Closed { reason, permanent } => {
                 core.handle_disconnect(&reason);
-                *self = Self::Closed { reason };
+                *self = Self::Closed { reason, permanent };
             }
         }
     }
@@ -51,8 +51,10 @@ pub(crate) struct ServerBridge {
     clients: BTreeMap<ConnectionId, ClientId>,
     routes: BTreeMap<ClientId, Route>,
     subjects: HashMap<String, ClientId>,
-    /// Connections that the core does not have, and the reason to give each.
-    to_close: Vec<(ConnectionId, String)>,
+    /// Connections that the core did not take, and the reason to give each.
+    turned_away: Vec<(ConnectionId, String)>,
+    /// Connections whose subject has made a newer one.
+    replaced: Vec<ConnectionId>,
     /// While set, newcomers are refused with this reason.
     pub refusal: Option<String>,
 }
@@ -67,7 +69,7 @@ impl ServerBridge {
         match (event, self.clients.get(&connection).copied()) {
             (Event::Opened { subject }, _) => {
                 if let Err(reason) = self.accept(core, now, Route { connection, subject }) {
-                    self.to_close.push((connection, reason));
+                    self.turned_away.push((connection, reason));
                 }
             }
             (Event::Datagram { bytes, arrived }, Some(client)) => {
@@ -76,11 +78,22 @@ impl ServerBridge {
             (Event::Message { bytes, arrived }, Some(client)) => {
                 note_refusal(core.handle_message(client, &bytes, arrived));
             }
-            (Event::Closed { reason }, Some(client)) => {
+            (Event::Closed { reason, .. }, Some(client)) => {
                 self.forget(client);
                 core.handle_disconnect(client, &reason);
             }
             (_, None) => {}
+        }
+    }
+
+    /// Ends the connections that the core does not have.
+    pub fn close_unwanted(&mut self, endpoint: &mut Endpoint, now: LocalTime) {
+        for (connection, reason) in self.turned_away.drain(..) {
+            endpoint.close(now, connection, &reason);
+        }
+        // If these came back, two games with one token would throw each other out for ever.
+        for connection in self.replaced.drain(..) {
+            endpoint.refuse(now, connection, REPLACED);
         }
     }
 
@@ -91,9 +104,6 @@ impl ServerBridge {
         clock: impl Fn() -> LocalTime,
         mut send: impl FnMut(ConnectionId, Transmit),
     ) {
-        for (connection, reason) in self.to_close.drain(..) {
-            send(connection, Transmit::Close(&reason));
-        }
         while let Some((client, transmit)) = core.poll_transmit(clock()) {
             let is_last = matches!(transmit, Transmit::Close(_));
             if let Some(connection) = if is_last { self.forget(client) } else { self.connection(client) } {
@@ -113,7 +123,7 @@ impl ServerBridge {
         // One token cannot fill the server, and a player whose game crashed need not wait for a time-out.
         if let Some(&previous) = route.subject.as_ref().and_then(|subject| self.subjects.get(subject)) {
             let connection = self.forget(previous);
-            self.to_close.extend(connection.map(|connection| (connection, REPLACED.to_owned())));
+            self.replaced.extend(connection);
             core.handle_disconnect(previous, REPLACED);
         }
         // The date may have been set since the last client came.

@@ -138,10 +138,10 @@ impl QuicClient {
         if self.bridge == ClientBridge::Open && self.join_deadline.is_some_and(|deadline| deadline <= now()) {
             let reason = "the server did not answer the request to join".to_owned();
             self.socket.lock().endpoint.close(now(), self.connection, &reason);
-            self.bridge.deliver(&mut self.core, Event::Closed { reason });
+            self.bridge.deliver(&mut self.core, Event::Closed { reason, permanent: false });
         }
         match &self.bridge {
-            ClientBridge::Closed { reason } => Err(Error::Disconnected { reason: reason.clone() }),
+            ClientBridge::Closed { reason, permanent } => Err(Error::Disconnected { reason: reason.clone(), permanent: *permanent }),
             ClientBridge::Connecting | ClientBridge::Open => Ok(()),
         }
     }

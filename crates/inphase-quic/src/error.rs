@@ -14,6 +14,9 @@ pub enum Error {
     Disconnected {
         /// The other side's words, or what the transport saw.
         reason: String,
+        /// Whether connecting again with the same address and token is a mistake: the token was refused, the server
+        /// is not the one expected, or the same player has connected from elsewhere.
+        permanent: bool,
     },
     /// An address or a fingerprint is malformed, or names no host.
     #[error("bad address {text:?}: {problem}")]

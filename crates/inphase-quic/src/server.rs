@@ -114,6 +114,7 @@ impl QuicServer {
 
     /// Sends what the core has ready. Never blocks.
     pub fn flush(&mut self) {
+        self.bridge.close_unwanted(&mut self.socket.lock().endpoint, now());
         let mut previous = None;
         self.bridge.flush(&mut self.core, now, |connection, transmit| {
             // One client's packets leave together, before the rest are encoded.

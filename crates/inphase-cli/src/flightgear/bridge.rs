@@ -73,14 +73,14 @@ pub fn run(Args { server, token, spectator, offset_ms, listen, output }: Args) -
         {
             complaints.note(&arrival, &error);
         }
-        connection.receive(&bridge);
+        connection.receive(&bridge)?;
         send(&socket, bridge.update(connection.client.core_mut(), now()));
         connection.client.flush();
     }
     Ok(())
 }
 
-/// The connection to the server, which is made again whenever it is lost.
+/// The connection to the server, which is made again whenever it is lost, unless that cannot succeed.
 struct Connection {
     server: ServerAddress,
     client: QuicClient,
@@ -94,17 +94,21 @@ impl Connection {
         Ok(Self { server, client, retry_at: None, was_joined: true })
     }
 
-    fn receive(&mut self, bridge: &Bridge) {
+    fn receive(&mut self, bridge: &Bridge) -> anyhow::Result<()> {
         if self.retry_at.is_some_and(|retry_at| now() < retry_at) {
-            return;
+            return Ok(());
         }
         if let Err(problem) = self.try_receive(bridge) {
+            if let Some(inphase_quic::Error::Disconnected { permanent: true, .. }) = problem.downcast_ref() {
+                return Err(problem.context("cannot join the server again with this address and token"));
+            }
             warn!("No connection to the server, trying again: {:?}", problem.to_string());
             self.retry_at = Some(now() + RECONNECT_AFTER);
         }
         if !std::mem::replace(&mut self.was_joined, self.client.is_joined()) && self.was_joined {
             info!("Connected to the server again");
         }
+        Ok(())
     }
 
     fn try_receive(&mut self, bridge: &Bridge) -> anyhow::Result<()> {

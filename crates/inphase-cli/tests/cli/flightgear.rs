@@ -8,7 +8,7 @@ use std::process::{Child, Stdio};
 use inphase::Geodetic;
 use inphase_flightgear::{Encoding, Message, Position, Properties, Value};
 
-use crate::serve::{Served, inphase, until};
+use crate::serve::{Served, inphase, stdout_of, until};
 
 /// A command on a port of its own choosing. Killed when dropped.
 struct Running {
@@ -92,6 +92,24 @@ fn two_bridges_meet_on_a_stock_server() {
         (Pilot::new("LEAD", 1000.0, &bridges[0]), Pilot::new("WING", 5000.0, &bridges[1]));
     lead.assert_sees(&mut wing);
     wing.assert_sees(&mut lead);
+}
+
+#[test]
+fn a_bridge_stops_with_the_reason_once_its_token_is_no_longer_good() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    stdout_of(folder, "token --token-key old --new-key");
+    stdout_of(folder, "token --token-key new --new-key");
+    let token = stdout_of(folder, "token --token-key old --subject pilot");
+    let served = Served::start(folder, "--identity id.pem --token-key old");
+    let address = served.address.to_string();
+    let mut bridge = Running::start(&format!("bridge --server {address} --token {token}"));
+    drop(served);
+    let (_, listen) = address.split_once('@').unwrap();
+    let _restarted = Served::start(folder, &format!("--identity id.pem --token-key new --listen {listen}"));
+    assert!(!until(|| bridge.child.try_wait().unwrap()).success());
+    let log = std::io::read_to_string(bridge.child.stderr.take().unwrap()).unwrap();
+    assert!(log.contains("trying again") && log.contains("signed with another key"), "{log}");
 }
 
 #[test]

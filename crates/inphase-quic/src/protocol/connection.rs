@@ -49,6 +49,8 @@ pub(super) struct Connection {
     /// Whether the game hears of this connection: a client's always, a server's once it is admitted.
     known_to_game: bool,
     subject: Option<String>,
+    /// Whether either side has rejected the other's credentials.
+    is_refused: bool,
     packet_limit: TokenBucket,
     /// One packet can hold hundreds of datagrams.
     datagram_limit: TokenBucket,
@@ -82,6 +84,7 @@ impl Connection {
             inbox: Inbox::default(),
             known_to_game: quic.side().is_client(),
             subject: None,
+            is_refused: false,
             packet_limit: TokenBucket::new(CLIENT_PACKETS_PER_SECOND, CLIENT_PACKET_BURST),
             datagram_limit: TokenBucket::new(CLIENT_PACKETS_PER_SECOND, CLIENT_PACKET_BURST),
             unanswered_since: None,
@@ -105,7 +108,7 @@ impl Connection {
         self.unanswered_since = None;
         self.quic.handle_event(packet);
         if let Err(problem) = self.open(admission) {
-            self.close(arrived, problem);
+            self.refuse(arrived, problem);
         }
         while let Some(bytes) = self.quic.datagrams().recv() {
             if matches!(self.phase, Phase::Open) && (unlimited || self.datagram_limit.try_spend(1.0, arrived)) {
@@ -188,10 +191,19 @@ impl Connection {
 
     /// Closes once the messages already queued, and then `reason`, have arrived.
     pub fn close(&mut self, now: LocalTime, reason: &str) {
+        self.close_with(now, Kind::Close, reason);
+    }
+
+    /// As [`close`](Self::close), telling the client not to come back with the same token.
+    pub fn refuse(&mut self, now: LocalTime, reason: &str) {
+        self.close_with(now, Kind::Refusal, reason);
+    }
+
+    fn close_with(&mut self, now: LocalTime, last_frame: Kind, reason: &str) {
         if matches!(self.phase, Phase::Closing { .. } | Phase::Closed) {
             return;
         }
-        if self.quic.is_handshaking() || self.stream.queue(Kind::Close, frame::encode_reason(reason)).is_err()
+        if self.quic.is_handshaking() || self.stream.queue(last_frame, frame::encode_reason(reason)).is_err()
         {
             return self.abort(now, reason);
         }
@@ -235,9 +247,12 @@ impl Connection {
         while matches!(self.phase, Phase::Open | Phase::Closing { .. })
             && (self.inbox.has_room_for_messages() || self.quic.is_closed())
         {
-            match self.stream.read(&mut self.quic, &[Kind::Message, Kind::Close]) {
+            match self.stream.read(&mut self.quic, &[Kind::Message, Kind::Close, Kind::Refusal]) {
                 Ok(None) => break,
-                Ok(Some((Kind::Close, reason))) => self.abort(arrived, &frame::decode_reason(&reason)),
+                Ok(Some((kind @ (Kind::Close | Kind::Refusal), reason))) => {
+                    self.is_refused = kind == Kind::Refusal;
+                    self.abort(arrived, &frame::decode_reason(&reason));
+                }
                 Ok(Some((_, bytes))) if matches!(self.phase, Phase::Open) => {
                     self.inbox.push_message(bytes, arrived)
                 }
@@ -250,6 +265,8 @@ impl Connection {
     fn notice_loss(&mut self) {
         while let Some(event) = self.quic.poll() {
             if let quinn_proto::Event::ConnectionLost { reason } = event {
+                self.is_refused |=
+                    matches!(&reason, ConnectionError::TransportError(error) if is_tls_alert(error.code));
                 self.finish(&describe(&reason));
             }
         }
@@ -269,7 +286,7 @@ impl Connection {
         };
         self.stream = FrameStream::default();
         if self.known_to_game {
-            self.inbox.push_closed(reason);
+            self.inbox.push_closed(reason, self.is_refused);
         } else {
             tracing::debug!(address = %self.quic.remote_address(), reason, "connection not admitted");
         }

@@ -137,6 +137,10 @@ impl Endpoint {
         self.change(id, |connection| connection.close(now, reason));
     }
 
+    pub fn refuse(&mut self, now: LocalTime, id: ConnectionId, reason: &str) {
+        self.change(id, |connection| connection.refuse(now, reason));
+    }
+
     pub fn close_all(&mut self, now: LocalTime, reason: &str) {
         self.connections.values_mut().for_each(|connection| connection.close(now, reason));
         for handle in self.connections.keys().copied().collect::<Vec<_>>() {

@@ -16,6 +16,8 @@ pub(super) enum Kind {
     Message = 1,
     /// The last frame. QUIC's own closing packet is not retransmitted, so the reason travels here too.
     Close = 2,
+    /// As `Close`, and the client should not come back with the same token.
+    Refusal = 3,
 }
 
 impl Kind {
@@ -23,7 +25,7 @@ impl Kind {
         match self {
             Self::Token => MAX_TOKEN_BYTES,
             Self::Message => MAX_MESSAGE_BYTES,
-            Self::Close => MAX_REASON_BYTES,
+            Self::Close | Self::Refusal => MAX_REASON_BYTES,
         }
     }
 }
@@ -65,7 +67,7 @@ pub(super) fn decode_reason(bytes: &[u8]) -> String {
 #[cfg(fuzzing)]
 pub fn read_frames(bytes: &[u8]) {
     let mut stream = BytesMut::from(bytes);
-    while let Ok(Some((kind, body))) = decode(&mut stream, &[Kind::Token, Kind::Message, Kind::Close]) {
+    while let Ok(Some((kind, body))) = decode(&mut stream, &[Kind::Token, Kind::Message, Kind::Close, Kind::Refusal]) {
         assert!(body.len() <= kind.max_body_bytes() && !decode_reason(&body).contains(char::is_control));
     }
 }
@@ -77,7 +79,7 @@ mod tests {
 
     use super::*;
 
-    const KINDS: &[Kind] = &[Kind::Token, Kind::Message, Kind::Close];
+    const KINDS: &[Kind] = &[Kind::Token, Kind::Message, Kind::Close, Kind::Refusal];
 
     #[test]
     fn a_bad_header_is_refused_before_its_body_comes() {

@@ -30,6 +30,8 @@ pub(crate) enum Event {
     },
     Closed {
         reason: String,
+        /// As in [`Error::Disconnected`](crate::Error::Disconnected).
+        permanent: bool,
     },
 }
 
@@ -39,7 +41,7 @@ pub(super) struct Inbox {
     datagrams: VecDeque<(LocalTime, Bytes)>,
     messages: VecDeque<(LocalTime, Bytes)>,
     message_bytes: usize,
-    closed: Option<String>,
+    closed: Option<Event>,
 }
 
 impl Inbox {
@@ -59,8 +61,8 @@ impl Inbox {
         self.messages.push_back((arrived, bytes));
     }
 
-    pub fn push_closed(&mut self, reason: String) {
-        self.closed = Some(reason);
+    pub fn push_closed(&mut self, reason: String, permanent: bool) {
+        self.closed = Some(Event::Closed { reason, permanent });
     }
 
     pub fn has_room_for_messages(&self) -> bool {
@@ -88,7 +90,7 @@ impl Inbox {
         }
         match self.datagrams.pop_front() {
             Some((arrived, bytes)) => Some(Event::Datagram { bytes, arrived }),
-            None => self.closed.take().map(|reason| Event::Closed { reason }),
+            None => self.closed.take(),
         }
     }
 }
@@ -119,8 +121,8 @@ mod tests {
                     surplus = surplus.saturating_sub(1);
                 }
             }
-            inbox.push_closed("done".into());
-            expected.push(Event::Closed { reason: "done".into() });
+            inbox.push_closed("done".into(), false);
+            expected.push(Event::Closed { reason: "done".into(), permanent: false });
             prop_assert_eq!(std::iter::from_fn(|| inbox.pop()).collect::<Vec<_>>(), expected);
             prop_assert!(inbox.is_empty() && inbox.message_bytes == 0);
         }

@@ -13,11 +13,15 @@ use super::network::Network;
 use crate::protocol::Event;
 use crate::{Admission, Identity, ServerAddress, ServerOptions, TokenKey};
 
-/// Why a client is turned away, if it is.
+/// Why a client is turned away for good, if it is.
 fn refusal(network: &mut Network, address: &ServerAddress) -> Option<String> {
     let client = network.connect(address, Link::from_rtt_ms(50.0));
     network.run_s(1.0);
-    network.close_reason(client)
+    match network.client_events(client).pop() {
+        Some(Event::Closed { reason, permanent: true }) => Some(reason),
+        Some(Event::Opened { .. }) => None,
+        other => panic!("neither admitted nor refused: {other:?}"),
+    }
 }
 
 /// Writes a new authority's certificate to `ca_file`, and returns an identity that it has certified.

@@ -17,7 +17,7 @@ fn the_last_message_and_the_reason_survive_heavy_loss() {
     network.run_s(3.0);
     for client in 0..ids.len() {
         let events = network.client_events(client);
-        let [Event::Message { bytes, .. }, Event::Closed { reason }] = &events[..] else {
+        let [Event::Message { bytes, .. }, Event::Closed { reason, permanent: false }] = &events[..] else {
             panic!("{events:?}")
         };
         assert_eq!((&bytes[..], &reason[..]), (&b"final score"[..], "match over"));
@@ -34,7 +34,7 @@ fn a_quiet_connection_lasts_and_a_dead_one_times_out() {
     assert_eq!((network.close_reason(0), network.server_events()), (None, vec![]));
     network.run_s(4.0);
     assert_eq!(network.close_reason(0).as_deref(), Some("timed out"));
-    assert_eq!(network.server_events(), [(id, Event::Closed { reason: "timed out".into() })]);
+    assert_eq!(network.server_events(), [(id, Event::Closed { reason: "timed out".into(), permanent: false })]);
     assert_eq!(network.server.peer(id), None);
 }
 

@@ -115,7 +115,7 @@ fn a_client_that_reads_no_messages_is_disconnected() {
     }
     let reason = "messages were sent faster than they were read".to_owned();
     assert_eq!(network.close_reason(0), Some(reason.clone()));
-    assert_eq!(network.server_events(), [(id, Event::Closed { reason })]);
+    assert_eq!(network.server_events(), [(id, Event::Closed { reason, permanent: false })]);
 }
 
 #[test]
