@@ -21,7 +21,8 @@ use crate::{ClientOptions, Error, ServerAddress, TransportStats, now};
 /// [`wait_for_frame`](Self::wait_for_frame) if nothing else paces the loop.
 ///
 /// A thread reads the socket, so arrival times are exact and the connection lasts however long a frame takes.
-/// Dropping the client leaves the server, which blocks for one round trip, and at most a second.
+/// Dropping the client leaves the server, which blocks for one round trip, and at most a second unless
+/// messages are still waiting to go.
 ///
 /// The core's methods that carry bytes belong to the connection, and calling one is an error at compile time:
 ///

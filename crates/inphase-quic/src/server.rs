@@ -23,7 +23,8 @@ use crate::{Error, Fingerprint, Identity, Peer, ServerAddress, ServerOptions, Tr
 /// something else calls [`update`](Self::update) and [`flush`](Self::flush). A server with no game of its own calls
 /// only [`run_for`](Self::run_for).
 ///
-/// Dropping it tells every client, which blocks for the longest round trip, and at most a second.
+/// Dropping it tells every client, which blocks for the longest round trip, and at most a second unless
+/// messages are still waiting to go.
 ///
 /// The core's methods that carry bytes belong to the socket, and calling one is an error at compile time:
 ///

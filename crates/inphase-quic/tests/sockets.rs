@@ -198,6 +198,19 @@ fn games_that_stall_past_the_idle_time_out_stay_connected() {
 }
 
 #[test]
+fn one_update_reads_all_that_waited_through_a_long_frame() {
+    let mut server = bind(ServerOptions::default().with_reader_thread(false));
+    let sender = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
+    // More than one turn of the reader takes, and few enough for the smallest kernel buffer.
+    for _ in 0..300 {
+        sender.send_to(b"noise", server.local_address()).unwrap();
+    }
+    thread::sleep(Duration::from_millis(100));
+    server.update().unwrap();
+    assert_eq!(server.transport_stats().packets_received, 300);
+}
+
+#[test]
 fn both_sides_can_be_an_engines_shared_resource() {
     fn check<T: Send + Sync + std::fmt::Debug>(resource: T) -> String {
         format!("{resource:?}")

@@ -16,6 +16,8 @@ use crate::{Admission, Error, Peer};
 const ADMISSION_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long the last messages and the reason for closing get to arrive.
 const LINGER: Duration = Duration::from_secs(2);
+/// The same, if some have to wait for flow control. It covers a long frame of the peer's, and then the longest backlog.
+const BACKLOG_LINGER: Duration = Duration::from_secs(10);
 /// What a server takes from one client: over ten times what a client at 144 frames a second sends.
 const CLIENT_PACKETS_PER_SECOND: f64 = 2000.0;
 const CLIENT_PACKET_BURST: f64 = 500.0;
@@ -128,7 +130,7 @@ impl Connection {
                 let no_answer = format!("no answer from {}", self.quic.remote_address());
                 self.abort(now, if self.known_to_game { &no_answer } else { "not admitted in time" });
             }
-            Phase::Closing { deadline, reason } if *deadline <= now => self.abort(now, &reason.clone()),
+            &Phase::Closing { deadline, .. } if deadline <= now => self.stop_lingering(now),
             _ => {}
         }
     }
@@ -207,7 +209,27 @@ impl Connection {
         {
             return self.abort(now, reason);
         }
-        self.phase = Phase::Closing { deadline: now + LINGER, reason: reason.to_owned() };
+        if self.stream.write(&mut self.quic).is_err() {
+            return self.abort(now, reason);
+        }
+        let linger = if self.known_to_game && self.unsent_bytes() > 0 { BACKLOG_LINGER } else { LINGER };
+        self.phase = Phase::Closing { deadline: now + linger, reason: reason.to_owned() };
+    }
+
+    /// Stops waiting for a close to be acknowledged. The peer is told if that leaves messages behind.
+    pub fn stop_lingering(&mut self, now: LocalTime) {
+        if let Phase::Closing { reason, .. } = &mut self.phase {
+            if self.stream.unsent_bytes() > 0 {
+                reason.push_str(" (the last messages were not taken in time)");
+            }
+            let reason = reason.clone();
+            self.abort(now, &reason);
+        }
+    }
+
+    /// Of messages that wait for flow control.
+    pub fn unsent_bytes(&self) -> usize {
+        self.stream.unsent_bytes()
     }
 
     pub fn peer(&self) -> Peer {

@@ -142,10 +142,11 @@ impl Endpoint {
     }
 
     pub fn close_all(&mut self, now: LocalTime, reason: &str) {
-        self.connections.values_mut().for_each(|connection| connection.close(now, reason));
-        for handle in self.connections.keys().copied().collect::<Vec<_>>() {
-            self.settle(handle);
-        }
+        self.change_all(|connection| connection.close(now, reason));
+    }
+
+    pub fn stop_lingering(&mut self, now: LocalTime) {
+        self.change_all(|connection| connection.stop_lingering(now));
     }
 
     /// Fills `buffer` with up to `max_packets` packets for one destination.
@@ -188,6 +189,11 @@ impl Endpoint {
 
     pub fn all_closed(&self) -> bool {
         self.connections.values().all(|connection| connection.is_closed())
+    }
+
+    /// Of messages that wait for flow control.
+    pub fn unsent_bytes(&self) -> usize {
+        self.connections.values().map(|connection| connection.unsent_bytes()).sum()
     }
 
     pub fn peer(&self, id: ConnectionId) -> Option<Peer> {
@@ -249,6 +255,13 @@ impl Endpoint {
         {
             call(connection);
             self.settle(id.handle);
+        }
+    }
+
+    fn change_all(&mut self, call: impl Fn(&mut Connection)) {
+        self.connections.values_mut().for_each(|connection| call(connection));
+        for handle in self.connections.keys().copied().collect::<Vec<_>>() {
+            self.settle(handle);
         }
     }
 

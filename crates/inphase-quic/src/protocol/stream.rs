@@ -30,6 +30,10 @@ impl FrameStream {
         Ok(())
     }
 
+    pub fn unsent_bytes(&self) -> usize {
+        self.unsent.len()
+    }
+
     /// Hands QUIC as much as it will take.
     pub fn write(&mut self, quic: &mut Connection) -> Result<(), &'static str> {
         while !self.unsent.is_empty() {

@@ -16,8 +16,8 @@ use crate::{Error, Identity};
 const WINDOW_BYTES: u64 = 512 << 10;
 /// Unacknowledged message bytes: 640 kB/s at a 100 ms round trip, without crowding out the datagrams for long.
 const MESSAGE_WINDOW_BYTES: u32 = 64 << 10;
-/// About one tick of the largest budget. Past it the oldest datagram is dropped, not delayed.
-const DATAGRAM_QUEUE_BYTES: usize = 32 << 10;
+/// QUIC paces a tick's datagrams out, at a window each round trip. More than that would be stale, and the oldest is dropped.
+const DATAGRAM_QUEUE_BYTES: usize = WINDOW_BYTES as usize;
 /// Keeps address translators open and finds a restarted server soon.
 const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(1);
 /// A typical game's round trip. QUIC's 333 ms would wait a second to repeat a lost handshake packet.

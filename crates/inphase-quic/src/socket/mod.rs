@@ -25,6 +25,7 @@ use crate::{Error, now};
 /// The most that one [`Socket::receive`] hands over, so that it ends however fast packets come.
 const MAX_EVENTS_PER_RECEIVE: usize = 16_384;
 /// How long dropping a socket may block so that its peers hear why. It normally takes one round trip.
+/// It starts afresh while a backlog of messages is shrinking, until the connections give up by themselves.
 const FAREWELL_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(crate) struct Socket {
@@ -136,9 +137,17 @@ impl Socket {
     pub fn close(&mut self, reason: &str) {
         self.lock().endpoint.close_all(now(), reason);
         self.flush();
-        if let Err(problem) = self.read(now() + FAREWELL_TIMEOUT, Endpoint::all_closed) {
-            tracing::debug!(%problem, "peers will learn of the close by time-out");
+        loop {
+            let backlog = self.lock().endpoint.unsent_bytes();
+            if let Err(problem) = self.read(now() + FAREWELL_TIMEOUT, Endpoint::all_closed) {
+                tracing::debug!(%problem, "the peers' answers to the close cannot be read");
+            }
+            if self.lock().endpoint.unsent_bytes() >= backlog {
+                break;
+            }
         }
+        self.lock().endpoint.stop_lingering(now());
+        self.flush();
     }
 
     /// Keeps the socket read until `done` holds or `deadline` passes.

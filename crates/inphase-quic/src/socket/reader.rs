@@ -14,6 +14,8 @@ use crate::protocol::Endpoint;
 
 /// Timers and the game get their turn after this many batches, even in a flood.
 const MAX_BATCHES_PER_TURN: usize = 16;
+/// With the batches of a turn, this is 16,384 packets: more than the kernel's buffer holds.
+const MAX_TURNS_TO_EMPTY: usize = 64;
 /// The longest sleep when nothing is due. It only bounds the effect of a lost wake-up.
 const MAX_SLEEP: Duration = Duration::from_secs(1);
 /// A busy socket is read this often, not for each packet: waking costs more than a packet does. It is done only
@@ -47,7 +49,7 @@ impl Reader {
         Ok((reader, waker))
     }
 
-    /// Takes at least one turn, so that what is in the socket is read even when the deadline has passed.
+    /// What is in the socket is read even when the deadline has passed.
     pub fn turn_until(
         &mut self,
         shared: &Shared,
@@ -59,9 +61,20 @@ impl Reader {
             self.turn(shared, Some(if is_done { LocalTime::ZERO } else { deadline }))?;
             is_done = done(&shared.lock().endpoint);
             if is_done || now() >= deadline {
-                return Ok(());
+                return self.finish_reading(shared);
             }
         }
+    }
+
+    /// Whatever was left would wait a whole frame, and a busy server would fall further behind with each.
+    fn finish_reading(&mut self, shared: &Shared) -> io::Result<()> {
+        for _ in 0..MAX_TURNS_TO_EMPTY {
+            if self.emptied {
+                break;
+            }
+            self.turn(shared, Some(LocalTime::ZERO))?;
+        }
+        Ok(())
     }
 
     /// Sleeps until a packet, a timer or `deadline`, and then does what is due.

@@ -1,5 +1,6 @@
 //! However a connection ends, both sides learn why.
 
+use inphase::MAX_MESSAGE_BYTES;
 use inphase_lab::Link;
 
 use super::network::Network;
@@ -23,6 +24,28 @@ fn the_last_message_and_the_reason_survive_heavy_loss() {
         assert_eq!((&bytes[..], &reason[..]), (&b"final score"[..], "match over"));
     }
     assert!(network.server.all_closed());
+}
+
+/// Closes behind 2 MiB of messages, and returns how many of the 32 arrive, with the reason.
+fn close_behind_a_backlog(clients_frame_s: f64) -> (usize, String) {
+    let (mut network, id) = Network::with_one_client();
+    (0..32).for_each(|_| network.server.send_message(network.now, id, &[0; MAX_MESSAGE_BYTES]));
+    network.server.close(network.now, id, "match over");
+    let mut events = Vec::new();
+    for _ in 0..3 {
+        network.run_s(clients_frame_s);
+        events.extend(network.client_events(0));
+    }
+    let Some(Event::Closed { reason, .. }) = events.pop() else { panic!("it is still open") };
+    (events.len(), reason)
+}
+
+#[test]
+fn a_close_waits_for_a_backlog_through_long_frames_or_says_that_it_could_not() {
+    assert_eq!(close_behind_a_backlog(3.0), (32, "match over".into()));
+    let (arrived, reason) = close_behind_a_backlog(11.0);
+    assert!(arrived < 32);
+    assert_eq!(reason, "match over (the last messages were not taken in time)");
 }
 
 #[test]

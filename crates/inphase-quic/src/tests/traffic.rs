@@ -107,6 +107,43 @@ fn messages_of_every_size_arrive_whole_and_in_order_through_loss_and_a_stall() {
 }
 
 #[test]
+fn a_long_frame_loses_none_of_a_flood_of_small_messages() {
+    let (mut network, id) = Network::with_one_client();
+    network.clients[0].link = Link::from_rtt_ms(100.0).with_jitter_ms(20.0).with_loss_percent(10.0);
+    let mut received = Vec::new();
+    // The inbox fills after 2.6 s, and from then on QUIC holds each packet's few bytes apart.
+    for number in 0..60_000_u32 {
+        let (now, client) = (network.now, &mut network.clients[0]);
+        client.endpoint.send_message(now, client.id, &number.to_be_bytes());
+        if number % 10 == 0 {
+            network.step();
+        }
+    }
+    for _ in 0..20 {
+        received.extend(network.server_events().into_iter().map(|event| match event {
+            (from, Event::Message { mut bytes, .. }) if from == id => bytes.get_u32(),
+            other => panic!("unexpected {other:?}"),
+        }));
+        network.run_s(0.25);
+    }
+    assert!(received.into_iter().eq(0..60_000));
+}
+
+#[test]
+fn a_large_budgets_tick_of_datagrams_arrives_whole() {
+    let (mut network, id) = Network::with_one_client();
+    let mut received = 0;
+    // 3.3 MB/s, at 30 Hz.
+    for _ in 0..30 {
+        (0..100).for_each(|_| network.server.send_datagram(network.now, id, stamped(network.now)));
+        network.run_s(0.033);
+        received += network.client_events(0).len();
+    }
+    network.run_s(0.1);
+    assert_eq!(received + network.client_events(0).len(), 3000);
+}
+
+#[test]
 fn a_client_that_reads_no_messages_is_disconnected() {
     let (mut network, id) = Network::with_one_client();
     for _ in 0..100 {
