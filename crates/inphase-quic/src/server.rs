@@ -13,7 +13,7 @@ use crate::bridge::{self, ServerBridge};
 use crate::clock::next_beat;
 use crate::protocol::{ConnectionId, Endpoint, Event};
 use crate::shadow::shadow;
-use crate::socket::{Socket, Udp};
+use crate::socket::{Socket, Udp, unique_location};
 use crate::{Error, Fingerprint, Identity, Peer, ServerAddress, ServerOptions, TransportStats, now};
 
 /// A [`Server`] that clients can connect to. It dereferences to that server, so `spawn`, `publish`, `poll_event`
@@ -59,7 +59,7 @@ impl QuicServer {
         options.check(address)?;
         let identity = options.identity.clone().map_or_else(Identity::generate, Ok)?;
         let udp = Udp::bind(address)?;
-        let endpoint = Endpoint::server(udp.address(), &identity, &options)?;
+        let endpoint = Endpoint::server(&unique_location(udp.address())?, &identity, &options)?;
         let socket = Socket::new(udp, endpoint, options.reader_thread)?;
         let (fingerprint, bridge) = (identity.fingerprint(), ServerBridge::default());
         let farewell = "the server has shut down".to_owned();

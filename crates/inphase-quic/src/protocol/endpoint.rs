@@ -40,10 +40,11 @@ pub(crate) struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn server(address: SocketAddr, identity: &Identity, options: &ServerOptions) -> Result<Self, Error> {
+    /// No other running server with this identity may have the same `location`.
+    pub fn server(location: &str, identity: &Identity, options: &ServerOptions) -> Result<Self, Error> {
         let mut config = quinn_proto::ServerConfig::with_crypto(tls::server(identity)?);
         config.transport_config(tuning::transport(options.idle_timeout)?);
-        Ok(Self::new(tuning::server_endpoint(identity, address)?, Some(config), options.admission.clone()))
+        Ok(Self::new(tuning::server_endpoint(identity, location)?, Some(config), options.admission.clone()))
     }
 
     /// An endpoint with one connection, to `server` at the resolved address `remote`.

@@ -1,7 +1,6 @@
 //! QUIC's settings for real-time traffic. Its defaults suit downloads: they queue data and slow down on loss.
 
 use std::any::Any;
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -49,11 +48,10 @@ pub(super) fn transport(idle_timeout: Duration) -> Result<Arc<TransportConfig>, 
 }
 
 /// Derives the keys for connection ids and stateless resets, so that a server restarted with the same identity
-/// tells its former clients at once. The address keeps neighbours that share a certificate from resetting each other.
-pub(super) fn server_endpoint(identity: &Identity, address: SocketAddr) -> Result<EndpointConfig, Error> {
-    let address = address.to_string();
+/// tells its former clients at once. Its location keeps neighbours that share a certificate from resetting each other.
+pub(super) fn server_endpoint(identity: &Identity, location: &str) -> Result<EndpointConfig, Error> {
     let derive = |purpose: &[u8]| {
-        let context = [purpose, address.as_bytes()];
+        let context = [purpose, location.as_bytes()];
         identity.restart_secret.expand(&context, hmac::HMAC_SHA256).map(hmac::Key::from).map_err(Error::setup)
     };
     let id_tag = hmac::sign(&derive(b"connection ids")?, &[]);

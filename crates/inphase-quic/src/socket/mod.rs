@@ -4,6 +4,7 @@
 //! timers, either on a thread of its own or whenever the game's thread reads or waits.
 
 mod arrival;
+mod location;
 mod reader;
 mod udp;
 
@@ -17,6 +18,7 @@ use std::time::Duration;
 use inphase::LocalTime;
 use mio::Waker;
 
+pub(crate) use self::location::unique_location;
 use self::reader::Reader;
 pub(crate) use self::udp::Udp;
 use crate::protocol::{ConnectionId, Endpoint, Event};

@@ -4,7 +4,7 @@ use inphase::MAX_MESSAGE_BYTES;
 use inphase_lab::Link;
 
 use super::network::Network;
-use crate::protocol::Event;
+use crate::protocol::{Endpoint, Event};
 
 #[test]
 fn the_last_message_and_the_reason_survive_heavy_loss() {
@@ -76,6 +76,14 @@ fn a_server_with_another_key_cannot_reset_a_connection() {
     network.restart_server(&crate::Identity::generate().unwrap());
     network.run_s(5.0);
     assert_eq!(network.close_reason(0), None);
+}
+
+#[test]
+fn a_server_elsewhere_with_the_same_key_cannot_reset_a_connection() {
+    let (mut network, _) = Network::with_one_client();
+    network.server = Endpoint::server("elsewhere", &network.identity, &Default::default()).unwrap();
+    network.run_s(5.0);
+    assert_eq!((network.close_reason(0), network.server.stats().packets_sent), (None, 0));
 }
 
 #[test]

@@ -43,7 +43,7 @@ struct Packet {
 impl Network {
     pub fn new(options: ServerOptions) -> Self {
         let identity = options.identity.clone().unwrap_or_else(|| Identity::generate().unwrap());
-        let server = Endpoint::server(SERVER, &identity, &options).unwrap();
+        let server = Endpoint::server("here", &identity, &options).unwrap();
         let (clients, delays_down_ms, in_flight) = Default::default();
         Self {
             now: LocalTime::ZERO,
@@ -88,7 +88,7 @@ impl Network {
     }
 
     pub fn restart_server(&mut self, identity: &Identity) {
-        self.server = Endpoint::server(SERVER, identity, &ServerOptions::default()).unwrap();
+        self.server = Endpoint::server("here", identity, &ServerOptions::default()).unwrap();
     }
 
     pub fn client_events(&mut self, client: usize) -> Vec<Event> {
