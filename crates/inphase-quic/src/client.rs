@@ -121,7 +121,7 @@ impl QuicClient {
 
     /// The socket's totals.
     pub fn transport_stats(&self) -> TransportStats {
-        self.socket.lock().endpoint.stats()
+        self.socket.stats()
     }
 
     shadow! {

@@ -59,6 +59,9 @@ impl QuicServer {
         options.check(address)?;
         let identity = options.identity.clone().map_or_else(Identity::generate, Ok)?;
         let udp = Udp::bind(address)?;
+        if !address.ip().to_canonical().is_loopback() {
+            udp.warn_if_buffer_is_small();
+        }
         let endpoint = Endpoint::server(&unique_location(udp.address())?, &identity, &options)?;
         let socket = Socket::new(udp, endpoint, options.reader_thread)?;
         let (fingerprint, bridge) = (identity.fingerprint(), ServerBridge::default());
@@ -120,7 +123,7 @@ impl QuicServer {
         self.bridge.flush(&mut self.core, now, |connection, transmit| {
             // One client's packets leave together, before the rest are encoded.
             if previous.replace(connection).is_some_and(|previous| previous != connection) {
-                self.socket.flush();
+                self.socket.flush_and_keep_reading();
             }
             bridge::send(&mut self.socket.lock().endpoint, now(), connection, transmit);
         });
@@ -169,7 +172,7 @@ impl QuicServer {
 
     /// The socket's totals.
     pub fn transport_stats(&self) -> TransportStats {
-        self.socket.lock().endpoint.stats()
+        self.socket.stats()
     }
 
     shadow! {

@@ -23,6 +23,8 @@ pub struct TransportStats {
     pub handshakes_ignored: u64,
     /// Connections that ended without being admitted: a bad token, a failed handshake, or silence.
     pub admissions_failed: u64,
+    /// Not a total: the size of the kernel's receive buffer. The socket asks for 4 MiB, and the system may grant less.
+    pub receive_buffer_bytes: u64,
 }
 
 /// The far end of one connection.

@@ -22,7 +22,7 @@ pub(crate) use self::location::unique_location;
 use self::reader::Reader;
 pub(crate) use self::udp::Udp;
 use crate::protocol::{ConnectionId, Endpoint, Event};
-use crate::{Error, now};
+use crate::{Error, TransportStats, now};
 
 /// The most that one [`Socket::receive`] hands over, so that it ends however fast packets come.
 const MAX_EVENTS_PER_RECEIVE: usize = 16_384;
@@ -122,6 +122,23 @@ impl Socket {
         self.shared.send_packets(&mut self.shared.lock());
     }
 
+    /// As [`flush`](Self::flush), in the middle of long work. With no reader thread it also empties the kernel's buffer
+    /// now and then, which a system's default size would let overflow within one busy tick.
+    pub fn flush_and_keep_reading(&mut self) {
+        self.flush();
+        if let Reading::Inline(reader) = &mut self.reading
+            && reader.is_overdue()
+            && let Err(problem) = reader.turn(&self.shared, Some(LocalTime::ZERO))
+        {
+            tracing::debug!(%problem, "the socket could not be read while sending");
+        }
+    }
+
+    pub fn stats(&self) -> TransportStats {
+        let receive_buffer_bytes = self.shared.udp.receive_buffer_bytes() as u64;
+        TransportStats { receive_buffer_bytes, ..self.lock().endpoint.stats() }
+    }
+
     /// Appends what has arrived to `events`, waiting until `deadline` if nothing has.
     pub fn receive(
         &mut self,
@@ -183,5 +200,29 @@ impl Drop for Socket {
         if let Reading::Thread(thread) = &mut self.reading {
             drop(thread.take().map(JoinHandle::join));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Identity, ServerOptions};
+
+    #[test]
+    fn a_socket_with_no_reader_thread_is_read_during_a_long_flush() {
+        let endpoint = Endpoint::server("", &Identity::generate().unwrap(), &ServerOptions::default()).unwrap();
+        let mut socket = Socket::new(Udp::bind(([127, 0, 0, 1], 0).into()).unwrap(), endpoint, false).unwrap();
+        std::net::UdpSocket::bind("127.0.0.1:0").unwrap().send_to(b"noise", socket.address()).unwrap();
+        thread::sleep(Duration::from_millis(50));
+        socket.flush_and_keep_reading();
+        assert_eq!(socket.stats().packets_received, 1);
+    }
+
+    #[cfg(target_os = "linux")]
+    #[test]
+    fn the_buffer_reported_is_the_one_that_linux_granted() {
+        let limit: usize = std::fs::read_to_string("/proc/sys/net/core/rmem_max").unwrap().trim().parse().unwrap();
+        let udp = Udp::bind(([127, 0, 0, 1], 0).into()).unwrap();
+        assert_eq!(udp.receive_buffer_bytes(), limit.min(4 << 20));
     }
 }

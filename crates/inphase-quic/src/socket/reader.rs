@@ -21,6 +21,8 @@ const MAX_SLEEP: Duration = Duration::from_secs(1);
 /// A busy socket is read this often, not for each packet: waking costs more than a packet does. It is done only
 /// where the kernel stamps arrivals, so it delays a relayed state by this at most, and falsifies no time.
 const GATHERING_INTERVAL: Duration = Duration::from_millis(1);
+/// Linux's default buffer holds about 500 small packets, and a thousand clients send a quarter of that in this time.
+const MAX_UNREAD: Duration = Duration::from_millis(2);
 
 pub(super) struct Reader {
     poll: Poll,
@@ -29,6 +31,7 @@ pub(super) struct Reader {
     /// The socket signals only when it stops being empty, so there must be no sleep until it has been emptied.
     emptied: bool,
     arrivals: ArrivalClock,
+    last_read: LocalTime,
     /// The last two stamped arrivals. A socket is busy if they are closer than the gathering interval.
     last_arrivals: [LocalTime; 2],
 }
@@ -44,9 +47,14 @@ impl Reader {
             batch: Batch::new(),
             emptied: false,
             arrivals: ArrivalClock::empty_at(Clocks::read()),
+            last_read: now(),
             last_arrivals: [LocalTime::ZERO; 2],
         };
         Ok((reader, waker))
+    }
+
+    pub fn is_overdue(&self) -> bool {
+        now() > self.last_read + MAX_UNREAD
     }
 
     /// What is in the socket is read even when the deadline has passed.
@@ -98,6 +106,7 @@ impl Reader {
                 state.endpoint.handle_packet(arrived, meta.addr, meta.dst_ip, packet);
             }
         }
+        self.last_read = now();
         let mut state = shared.lock();
         state.reader_wakes_at = None;
         state.endpoint.handle_timeout(now());

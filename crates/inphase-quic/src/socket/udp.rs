@@ -17,11 +17,14 @@ const SLOT_BYTES: usize = 1 << 16;
 const MAX_SEND_BATCH: usize = 10;
 /// Holds a tick's packets for a thousand clients. The system may grant less.
 const KERNEL_BUFFER_BYTES: usize = 4 << 20;
+/// Linux reports twice the size that it granted, to cover its bookkeeping: see `SO_RCVBUF` in socket(7).
+const BUFFER_REPORT_FACTOR: usize = if cfg!(any(target_os = "linux", target_os = "android")) { 2 } else { 1 };
 
 pub(crate) struct Udp {
     socket: UdpSocket,
     state: UdpSocketState,
     address: SocketAddr,
+    receive_buffer_bytes: usize,
 }
 
 impl Udp {
@@ -35,13 +38,29 @@ impl Udp {
             if let Err(problem) = enlarged {
                 tracing::debug!(%problem, "the socket keeps its default buffers");
             }
-            Ok(Self { address: socket.local_addr()?, socket, state })
+            let receive_buffer_bytes = state.recv_buffer_size((&socket).into())? / BUFFER_REPORT_FACTOR;
+            Ok(Self { address: socket.local_addr()?, socket, state, receive_buffer_bytes })
         };
         open().map_err(|problem| Error::Socket { address, problem })
     }
 
     pub fn address(&self) -> SocketAddr {
         self.address
+    }
+
+    /// Linux grants no more than `net.core.rmem_max`, and does not say so.
+    pub fn warn_if_buffer_is_small(&self) {
+        if self.receive_buffer_bytes < KERNEL_BUFFER_BYTES {
+            tracing::warn!(
+                granted_bytes = self.receive_buffer_bytes,
+                "the system limits the socket's receive buffer, so hundreds of clients may overflow it; \
+                 on Linux, run `sysctl -w net.core.rmem_max={KERNEL_BUFFER_BYTES}`"
+            );
+        }
+    }
+
+    pub fn receive_buffer_bytes(&self) -> usize {
+        self.receive_buffer_bytes
     }
 
     pub(super) fn register(&mut self, registry: &Registry, token: Token) -> io::Result<()> {
