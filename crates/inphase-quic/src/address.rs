@@ -1,5 +1,6 @@
 //! Everything that a client must know to reach one server: where it is, how to recognise it, and a token.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::Path;
@@ -15,6 +16,8 @@ use crate::{Error, Fingerprint};
 
 /// Room for several lost handshake packets on the worst link worth playing on.
 const DEFAULT_CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Each address of a name that is tried takes a socket and a thread. The last of these starts after 4 s.
+const MAX_ADDRESSES: usize = 16;
 
 /// A server to connect to. There is no way to make one that skips verification.
 ///
@@ -78,16 +81,29 @@ impl ServerAddress {
         Self { host_and_port, trust, token: String::new(), connect_timeout: DEFAULT_CONNECT_TIMEOUT }
     }
 
-    pub(crate) fn resolve(&self) -> Result<SocketAddr, Error> {
-        resolve(&self.host_and_port)
+    /// The addresses to try, in order. There is at least one.
+    pub(crate) fn resolve(&self) -> Result<Vec<SocketAddr>, Error> {
+        resolve(&self.host_and_port).map(alternate_families)
     }
 }
 
-/// Prefers IPv4, because `localhost` also names `::1` and servers listen on `127.0.0.1` by default.
-pub(crate) fn resolve(host_and_port: &str) -> Result<SocketAddr, Error> {
-    let candidates =
-        host_and_port.to_socket_addrs().map_err(|problem| Error::address(host_and_port, problem))?;
-    candidates.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| Error::address(host_and_port, "no such host"))
+/// Every address of a name, in the system's order of preference. There is at least one.
+pub(crate) fn resolve(host_and_port: &str) -> Result<Vec<SocketAddr>, Error> {
+    let found = host_and_port.to_socket_addrs().map_err(|problem| Error::address(host_and_port, problem))?;
+    let mut seen = HashSet::new();
+    let addresses: Vec<_> = found.filter(|address| seen.insert(*address)).collect();
+    if addresses.is_empty() {
+        return Err(Error::address(host_and_port, "no such host"));
+    }
+    Ok(addresses)
+}
+
+/// A family that is broken here then delays the other by only one attempt (RFC 8305, section 4).
+fn alternate_families(addresses: Vec<SocketAddr>) -> Vec<SocketAddr> {
+    let (preferred, other): (Vec<_>, Vec<_>) =
+        addresses.iter().partition(|address| address.is_ipv6() == addresses[0].is_ipv6());
+    let pairs = (0..addresses.len()).flat_map(|rank| [preferred.get(rank), other.get(rank)]);
+    pairs.flatten().copied().take(MAX_ADDRESSES).collect()
 }
 
 impl FromStr for ServerAddress {
@@ -136,6 +152,15 @@ mod tests {
             let error = text.parse::<ServerAddress>().unwrap_err();
             assert!(error.to_string().contains("FINGERPRINT@HOST:PORT"), "{error}");
         }
+    }
+
+    #[test]
+    fn the_systems_first_choice_leads_and_the_families_then_alternate() {
+        let parse = |list: &str| list.split(' ').map(|text| text.parse().unwrap()).collect::<Vec<SocketAddr>>();
+        assert_eq!(
+            alternate_families(parse("[::1]:1 [::1]:2 [::1]:3 127.0.0.1:4")),
+            parse("[::1]:1 127.0.0.1:4 [::1]:2 [::1]:3")
+        );
     }
 
     proptest! {

@@ -2,16 +2,15 @@
 
 use std::any::Any;
 use std::fmt;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::ops::{Deref, DerefMut};
 
-use inphase::{Client, LocalTime};
+use inphase::{Client, LocalTime, Transmit};
 
-use crate::bridge::{self, ClientBridge};
+use crate::bridge::ClientBridge;
 use crate::clock::next_beat;
-use crate::protocol::{ConnectionId, Endpoint, Event};
+use crate::dialer::Dialer;
+use crate::protocol::{ConnectionId, Event};
 use crate::shadow::shadow;
-use crate::socket::{Socket, Udp};
 use crate::{ClientOptions, Error, ServerAddress, TransportStats, now};
 
 /// A [`Client`] connected to a server. It dereferences to that client, so `spawn`, `publish`, `entities` and the
@@ -33,8 +32,7 @@ use crate::{ClientOptions, Error, ServerAddress, TransportStats, now};
 /// ```
 pub struct QuicClient {
     core: Client,
-    socket: Socket,
-    connection: ConnectionId,
+    dialer: Dialer,
     bridge: ClientBridge,
     events: Vec<(ConnectionId, Event)>,
     /// `None` once joined.
@@ -42,7 +40,8 @@ pub struct QuicClient {
 }
 
 impl QuicClient {
-    /// Connects and joins, so entities can be spawned as soon as this returns.
+    /// Connects and joins, so entities can be spawned as soon as this returns. All the addresses of a host name are
+    /// tried, a quarter of a second apart, and the first to answer is used.
     ///
     /// A refusal is [`Error::Disconnected`] with the server's reason.
     pub fn connect(server: &ServerAddress, core: Client) -> Result<Self, Error> {
@@ -66,11 +65,9 @@ impl QuicClient {
     }
 
     fn start(server: &ServerAddress, core: Client, options: ClientOptions) -> Result<Self, Error> {
-        let remote = server.resolve()?;
-        let (endpoint, connection) = Endpoint::client(now(), remote, server)?;
-        let socket = Socket::new(Udp::bind(local_address_for(remote))?, endpoint, options.reader_thread)?;
+        let dialer = Dialer::start(server, server.resolve()?, options.reader_thread)?;
         let (bridge, join_deadline) = (ClientBridge::Connecting, Some(now() + server.connect_timeout));
-        Ok(Self { core, socket, connection, bridge, events: Vec::new(), join_deadline })
+        Ok(Self { core, dialer, bridge, events: Vec::new(), join_deadline })
     }
 
     /// Starts a frame: [`receive`](Self::receive), [`Client::update`], [`flush`](Self::flush).
@@ -102,9 +99,9 @@ impl QuicClient {
     /// Sends what the core has ready. Never blocks.
     pub fn flush(&mut self) {
         while let Some(transmit) = self.bridge.poll_transmit(&mut self.core, now()) {
-            bridge::send(&mut self.socket.lock().endpoint, now(), self.connection, transmit);
+            self.dialer.send(transmit);
         }
-        self.socket.flush();
+        self.dialer.flush();
     }
 
     /// Flushes, then sleeps until the next frame of a loop at `rate_hz`. For a loop that no display paces.
@@ -121,7 +118,7 @@ impl QuicClient {
 
     /// The socket's totals.
     pub fn transport_stats(&self) -> TransportStats {
-        self.socket.stats()
+        self.dialer.stats()
     }
 
     shadow! {
@@ -132,13 +129,13 @@ impl QuicClient {
     }
 
     fn receive_by(&mut self, deadline: LocalTime) -> Result<(), Error> {
-        self.socket.receive(deadline, &mut self.events)?;
+        self.dialer.receive(deadline, &mut self.events)?;
         self.events.drain(..).for_each(|(_, event)| self.bridge.deliver(&mut self.core, event));
         self.join_deadline.take_if(|_| self.core.is_joined());
         // The endpoint times the handshake. This is for a server that completes it and then says nothing.
         if self.bridge == ClientBridge::Open && self.join_deadline.is_some_and(|deadline| deadline <= now()) {
             let reason = "the server did not answer the request to join".to_owned();
-            self.socket.lock().endpoint.close(now(), self.connection, &reason);
+            self.dialer.send(Transmit::Close(&reason));
             self.bridge.deliver(&mut self.core, Event::Closed { reason, permanent: false });
         }
         match &self.bridge {
@@ -172,17 +169,6 @@ impl Drop for QuicClient {
     fn drop(&mut self) {
         self.core.leave();
         self.flush();
-        self.socket.close("the client left");
+        self.dialer.close("the client left");
     }
-}
-
-/// A client of a server on this machine is not exposed to the network, and brings up no firewall prompt.
-fn local_address_for(remote: SocketAddr) -> SocketAddr {
-    let ip: IpAddr = match (remote.is_ipv4(), remote.ip().is_loopback()) {
-        (true, true) => Ipv4Addr::LOCALHOST.into(),
-        (true, false) => Ipv4Addr::UNSPECIFIED.into(),
-        (false, true) => Ipv6Addr::LOCALHOST.into(),
-        (false, false) => Ipv6Addr::UNSPECIFIED.into(),
-    };
-    SocketAddr::new(ip, 0)
 }

@@ -29,6 +29,7 @@ mod address;
 mod bridge;
 mod client;
 mod clock;
+mod dialer;
 mod error;
 #[cfg(fuzzing)]
 pub mod fuzzing;

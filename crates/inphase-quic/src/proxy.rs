@@ -44,10 +44,11 @@ impl LinkProxy {
     /// Starts relaying to `server`. `seed` decides which packets are lost and how long each takes.
     pub fn start(server: &ServerAddress, link: Link, seed: u64) -> Result<Self, Error> {
         link.validate().map_err(Error::setup)?;
-        let server_socket = server.resolve()?;
-        if !server_socket.ip().is_loopback() {
-            return Err(Error::address(&server_socket.to_string(), "a link proxy reaches only this machine"));
-        }
+        // Of `localhost`'s addresses, a server listens on the IPv4 one.
+        let on_this_machine = server.resolve()?.into_iter().filter(|address| address.ip().is_loopback());
+        let server_socket = on_this_machine
+            .min_by_key(SocketAddr::is_ipv6)
+            .ok_or_else(|| Error::address(&server.to_string(), "a link proxy reaches only this machine"))?;
         let (link, address) = (Arc::new(Mutex::new(link)), SocketAddr::new(server_socket.ip(), 0));
         let start = || {
             let incoming = UdpSocket::bind(address)?;

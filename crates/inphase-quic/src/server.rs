@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt;
+use std::io::ErrorKind;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::ops::{Deref, DerefMut};
 use std::time::Duration;
@@ -55,11 +56,9 @@ impl QuicServer {
         core: Server,
         options: ServerOptions,
     ) -> Result<Self, Error> {
-        let address = resolve(&host_and_port.to_string())?;
-        options.check(address)?;
         let identity = options.identity.clone().map_or_else(Identity::generate, Ok)?;
-        let udp = Udp::bind(address)?;
-        if !address.ip().to_canonical().is_loopback() {
+        let udp = bind_first_usable(&host_and_port.to_string(), &options)?;
+        if !udp.address().ip().to_canonical().is_loopback() {
             udp.warn_if_buffer_is_small();
         }
         let endpoint = Endpoint::server(&unique_location(udp.address())?, &identity, &options)?;
@@ -201,6 +200,24 @@ impl QuicServer {
         }
         Ok(now)
     }
+}
+
+/// Takes a name's first address that this host has. IPv4 comes first, because more clients can reach it.
+fn bind_first_usable(host_and_port: &str, options: &ServerOptions) -> Result<Udp, Error> {
+    let mut addresses = resolve(host_and_port)?;
+    addresses.sort_by_key(SocketAddr::is_ipv6);
+    let bind = |address| options.check(address).and_then(|()| Udp::bind(address));
+    // A port that is in use is a mistake to report, and no reason to listen somewhere else.
+    let is_elsewhere = |outcome: &Result<Udp, Error>| {
+        matches!(outcome, Err(Error::Socket { problem, .. }) if problem.kind() == ErrorKind::AddrNotAvailable)
+    };
+    let mut outcome = bind(addresses[0]);
+    for &address in &addresses[1..] {
+        if is_elsewhere(&outcome) {
+            outcome = bind(address);
+        }
+    }
+    outcome
 }
 
 impl Deref for QuicServer {

@@ -6,11 +6,12 @@ use bytes::Bytes;
 use inphase::{LocalTime, TokenBucket};
 use quinn_proto::{ConnectionError, ConnectionEvent, TransportErrorCode};
 
+use super::TokenSlot;
 use super::frame::{self, Kind};
 use super::inbox::{Event, Inbox};
 use super::stream::FrameStream;
 use crate::clock::{instant, local_time};
-use crate::{Admission, Error, Peer};
+use crate::{Admission, Peer};
 
 /// How long a stranger has to finish the handshake and show a token.
 const ADMISSION_TIMEOUT: Duration = Duration::from_secs(5);
@@ -50,6 +51,7 @@ pub(super) struct Connection {
     inbox: Inbox,
     /// Whether the game hears of this connection: a client's always, a server's once it is admitted.
     known_to_game: bool,
+    token: TokenSlot,
     subject: Option<String>,
     /// Whether either side has rejected the other's credentials.
     is_refused: bool,
@@ -62,16 +64,8 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    pub fn to_server(quic: quinn_proto::Connection, token: &str, deadline: LocalTime) -> Result<Self, Error> {
-        if token.len() > frame::MAX_TOKEN_BYTES {
-            return Err(Error::Setup(format!(
-                "a token may be at most {} bytes long",
-                frame::MAX_TOKEN_BYTES
-            )));
-        }
-        let mut connection = Self::new(quic, deadline);
-        connection.stream.queue(Kind::Token, token.as_bytes()).map_err(Error::setup)?;
-        Ok(connection)
+    pub fn to_server(quic: quinn_proto::Connection, token: TokenSlot, deadline: LocalTime) -> Self {
+        Self { token, ..Self::new(quic, deadline) }
     }
 
     pub fn to_client(quic: quinn_proto::Connection, now: LocalTime) -> Self {
@@ -85,6 +79,7 @@ impl Connection {
             stream: FrameStream::default(),
             inbox: Inbox::default(),
             known_to_game: quic.side().is_client(),
+            token: TokenSlot::default(),
             subject: None,
             is_refused: false,
             packet_limit: TokenBucket::new(CLIENT_PACKETS_PER_SECOND, CLIENT_PACKET_BURST),
@@ -109,8 +104,10 @@ impl Connection {
         }
         self.unanswered_since = None;
         self.quic.handle_event(packet);
-        if let Err(problem) = self.open(admission) {
-            self.refuse(arrived, problem);
+        match self.open(admission) {
+            Ok(()) => {}
+            Err(problem) if self.quic.side().is_server() => self.refuse(arrived, problem),
+            Err(problem) => self.abort(arrived, problem),
         }
         while let Some(bytes) = self.quic.datagrams().recv() {
             if matches!(self.phase, Phase::Open) && (unlimited || self.datagram_limit.try_spend(1.0, arrived)) {
@@ -257,6 +254,9 @@ impl Connection {
         if self.quic.side().is_server() {
             let Some((_, token)) = self.stream.read(&mut self.quic, &[Kind::Token])? else { return Ok(()) };
             self.subject = admission.admit(&String::from_utf8_lossy(&token))?;
+        } else {
+            let token = self.token.take().ok_or(TokenSlot::TAKEN)?;
+            self.stream.queue(Kind::Token, token.as_bytes())?;
         }
         self.phase = Phase::Open;
         self.known_to_game = true;

@@ -11,12 +11,12 @@ use quinn_proto::{DatagramEvent, EndpointConfig, EndpointEvent, Incoming};
 use super::connection::Connection;
 use super::gate::{Gate, Verdict};
 use super::ready_queue::ReadyQueue;
-use super::{ConnectionId, Event, Handle, tls, tuning};
+use super::{ConnectionId, Event, Handle, TokenSlot, tls, tuning};
 use crate::address::Trust;
 use crate::clock::instant;
 use crate::identity::GENERATED_NAME;
 use crate::options::MAX_IDLE_TIMEOUT;
-use crate::{Admission, Error, Identity, Peer, ServerAddress, ServerOptions, TransportStats};
+use crate::{Admission, Error, Identity, Peer, ServerOptions, TransportStats};
 
 /// Far above any server's clients. It counts closed connections that a stalled game has yet to hear of.
 const MAX_CONNECTIONS: usize = 16_384;
@@ -47,15 +47,17 @@ impl Endpoint {
         Ok(Self::new(tuning::server_endpoint(identity, location)?, Some(config), options.admission.clone()))
     }
 
-    /// An endpoint with one connection, to `server` at the resolved address `remote`.
+    /// An endpoint with one connection, which fails unless its handshake is over by `deadline`.
     pub fn client(
         now: LocalTime,
         remote: SocketAddr,
-        server: &ServerAddress,
+        trust: &Trust,
+        token: TokenSlot,
+        deadline: LocalTime,
     ) -> Result<(Self, ConnectionId), Error> {
-        let mut config = quinn_proto::ClientConfig::new(tls::client(&server.trust)?);
+        let mut config = quinn_proto::ClientConfig::new(tls::client(trust)?);
         config.transport_config(tuning::transport(MAX_IDLE_TIMEOUT)?);
-        let server_name = match &server.trust {
+        let server_name = match trust {
             Trust::Pinned(_) => GENERATED_NAME,
             Trust::Authorities { server_name, .. } => server_name,
         };
@@ -64,8 +66,7 @@ impl Endpoint {
             .quic
             .connect(instant(now), config, remote, server_name)
             .map_err(|problem| Error::address(&remote.to_string(), problem))?;
-        let id = endpoint
-            .insert(handle, Connection::to_server(quic, &server.token, now + server.connect_timeout)?);
+        let id = endpoint.insert(handle, Connection::to_server(quic, token, deadline));
         Ok((endpoint, id))
     }
 

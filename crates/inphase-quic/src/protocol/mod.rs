@@ -11,6 +11,7 @@ mod inbox;
 mod ready_queue;
 mod stream;
 mod tls;
+mod token_slot;
 mod tuning;
 
 #[cfg(fuzzing)]
@@ -20,6 +21,7 @@ use quinn_proto::ConnectionHandle as Handle;
 
 pub(crate) use self::endpoint::Endpoint;
 pub(crate) use self::inbox::Event;
+pub(crate) use self::token_slot::TokenSlot;
 
 /// One connection of an endpoint. QUIC reuses its handles, so a serial number tells successors apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

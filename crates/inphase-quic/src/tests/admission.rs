@@ -10,7 +10,7 @@ use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair}
 use rustls::sign::CertifiedKey;
 
 use super::network::Network;
-use crate::protocol::Event;
+use crate::protocol::{Event, TokenSlot};
 use crate::{Admission, Identity, ServerAddress, ServerOptions, TokenKey};
 
 /// Why a client is turned away for good, if it is.
@@ -85,6 +85,18 @@ fn only_the_bearer_of_a_good_token_reaches_the_game() {
     let [(id, Event::Opened { .. })] = network.server_events()[..] else { panic!("exactly one is admitted") };
     assert_eq!(network.server.peer(id).unwrap().subject.as_deref(), Some("p1"));
     assert_eq!(network.server.stats().admissions_failed, 2);
+}
+
+#[test]
+fn of_two_handshakes_that_race_to_one_server_only_the_first_is_admitted() {
+    let (mut network, token) = (Network::new(ServerOptions::default()), TokenSlot::new("").unwrap());
+    for rtt_ms in [60.0, 50.0] {
+        network.connect_with(&network.address(), token.clone(), Link::from_rtt_ms(rtt_ms));
+    }
+    network.run_s(1.0);
+    assert_eq!(network.close_reason(0).as_deref(), Some(TokenSlot::TAKEN));
+    assert_eq!(network.client_events(1), [Event::Opened { subject: None }]);
+    assert_eq!(network.server_events().len(), 1);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::time::Duration;
 use inphase::LocalTime;
 use inphase_lab::{Channel, Link};
 
-use crate::protocol::{ConnectionId, Endpoint, Event};
+use crate::protocol::{ConnectionId, Endpoint, Event, TokenSlot};
 use crate::{Identity, ServerAddress, ServerOptions};
 
 pub const STEP: Duration = Duration::from_millis(1);
@@ -69,8 +69,12 @@ impl Network {
 
     /// Returns the new client's index.
     pub fn connect(&mut self, server: &ServerAddress, link: Link) -> usize {
-        let index = self.clients.len();
-        let (endpoint, id) = Endpoint::client(self.now, SERVER, server).unwrap();
+        self.connect_with(server, TokenSlot::new(&server.token).unwrap(), link)
+    }
+
+    pub fn connect_with(&mut self, server: &ServerAddress, token: TokenSlot, link: Link) -> usize {
+        let (index, deadline) = (self.clients.len(), self.now + server.connect_timeout);
+        let (endpoint, id) = Endpoint::client(self.now, SERVER, &server.trust, token, deadline).unwrap();
         let address = (Ipv4Addr::LOCALHOST, 1000 + index as u16).into();
         let (up, down) = (Channel::new(2 * index as u64), Channel::new(2 * index as u64 + 1));
         self.clients.push(Host { endpoint, id, address, link, up, down });
