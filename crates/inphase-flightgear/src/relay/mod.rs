@@ -82,10 +82,10 @@ impl Relay {
         }
         let (mut sender, is_news) = match self.take_pilot(from, callsign, now)? {
             Some(mut pilot) => {
-                let is_news = pilot.hear(position, now);
+                let is_news = pilot.hear(position, datagram.len(), now);
                 (pilot, is_news)
             }
-            None => (self.admit(from, position, now)?, true),
+            None => (self.admit(from, position, datagram.len(), now)?, true),
         };
         if !self.config.passthrough {
             sender.converse(now, &mut out);
@@ -126,7 +126,7 @@ impl Relay {
         Ok(self.pilots.remove(&callsign))
     }
 
-    fn admit(&self, from: SocketAddr, position: Position, now: LocalTime) -> Result<Pilot, Error> {
+    fn admit(&self, from: SocketAddr, position: Position, length: usize, now: LocalTime) -> Result<Pilot, Error> {
         let callsign = position.callsign;
         let neighbours = self.pilots.values().filter(|pilot| pilot.address.ip() == from.ip());
         if callsign == chat::server_callsign() {
@@ -137,7 +137,7 @@ impl Relay {
             Err(Error::Limit("pilots from one address"))
         } else {
             info!(%callsign, address = %from, model = %position.model_path, "pilot joined");
-            Ok(Pilot::new(from, position, self.config.round_trip_of(callsign), now))
+            Ok(Pilot::new(from, position, length, self.config.round_trip_of(callsign), now))
         }
     }
 

@@ -44,6 +44,7 @@ impl Pilot {
     pub fn new(
         address: SocketAddr,
         position: Position,
+        length: usize,
         round_trip: Option<Duration>,
         now: LocalTime,
     ) -> Self {
@@ -58,7 +59,7 @@ impl Pilot {
             conversation: Conversation::default(),
             shown: BTreeMap::new(),
         };
-        pilot.credit.earn();
+        pilot.credit.earn(length, 0.0);
         pilot.take_report(pilot.simulator.report, now);
         pilot
     }
@@ -75,9 +76,9 @@ impl Pilot {
         self.datagram_limit.try_spend(1.0, now).then_some(()).ok_or(Error::Limit("datagrams a second"))
     }
 
-    /// Returns whether the position is news.
-    pub fn hear(&mut self, position: Position, now: LocalTime) -> bool {
-        self.credit.earn();
+    /// Takes in a position that was `length` bytes long. Returns whether it is news.
+    pub fn hear(&mut self, position: Position, length: usize, now: LocalTime) -> bool {
+        self.credit.earn(length, self.silence_s(now));
         let is_news = self.simulator.hear(position, now);
         if is_news {
             self.take_report(self.simulator.report, now);
@@ -106,7 +107,7 @@ impl Pilot {
 
     /// The datagram for this pilot, unchanged, if its credit allows.
     pub fn pass_on(&mut self, datagram: &[u8]) -> Option<Datagram> {
-        self.credit.try_spend(1).then(|| Datagram { to: self.address, bytes: datagram.to_vec() })
+        self.credit.try_spend([datagram.len()]).then(|| Datagram { to: self.address, bytes: datagram.to_vec() })
     }
 
     /// Sends on the `datagram` that has just come from `sender`.
@@ -136,7 +137,7 @@ impl Pilot {
             }
             Some(_) => return,
         }
-        if self.credit.try_spend(datagrams.len()) {
+        if self.credit.try_spend(datagrams.iter().map(|datagram| datagram.bytes.len())) {
             out.append(&mut datagrams);
             self.shown.insert(callsign, (feed, now));
         }

@@ -44,6 +44,14 @@ impl Tower {
         Ok(self.send_bytes(host, &datagram)?.iter().map(|datagram| datagram.to).collect())
     }
 
+    /// Has a pilot send ten times a second for this long.
+    fn fly(&mut self, host: u8, position: &Position, seconds: u32) {
+        for _ in 0..10 * seconds {
+            self.now_s += 0.1;
+            self.send(host, position).unwrap();
+        }
+    }
+
     fn status(&mut self) -> String {
         self.relay.status(LocalTime::from_secs_f64(self.now_s))
     }
@@ -88,6 +96,10 @@ fn the_receivers_range_decides_and_observers_are_not_passed_on() {
     {
         let went_to = tower.send(host, &Position { range_nm, ..cessna(callsign, 0.0) }).unwrap();
         assert_eq!(went_to.len(), usize::from(host - 1) % 4);
+    }
+    // Each has to earn what it is about to be sent.
+    for (host, callsign, range_nm) in [(2, "B", 0), (3, "C", 2000), (4, "D", 2001), (5, "obs", 100)] {
+        tower.send(host, &Position { range_nm, ..cessna(callsign, 0.0) }).unwrap();
     }
     assert_eq!(tower.send(6, &cessna("E", 99.0 * NM)).unwrap(), [2, 3, 4, 5].map(address));
     assert_eq!(tower.send(6, &cessna("E", 101.0 * NM)).unwrap(), [address(3)]);
@@ -154,8 +166,8 @@ fn crowd(tower: &mut Tower, far: u8, mut each_round: impl FnMut(&mut Tower)) -> 
         .map(|index| Position { range_nm: 1, ..cessna(&index.to_string(), away_m(index)) })
         .collect();
     let mut counts = vec![0; pilots.len()];
-    for round in 1..=50 {
-        tower.now_s = f64::from(round) * 0.1;
+    for _ in 0..50 {
+        tower.now_s += 0.1;
         each_round(tower);
         for ((host, pilot), count) in (2..).zip(&pilots).zip(&mut counts) {
             *count += usize::from(tower.send(host, pilot).unwrap().contains(&address(1)));
@@ -164,19 +176,64 @@ fn crowd(tower: &mut Tower, far: u8, mut each_round: impl FnMut(&mut Tower)) -> 
     counts
 }
 
-#[test]
-fn one_datagram_earns_its_address_a_hundred_at_most() {
+/// Host 1 sends the shortest position `at_once` times in each of the `rounds` of 0.1 s that `is_due` picks, among 20
+/// aircraft with the longest. Returns the bytes that it is sent for each that it sent.
+fn amplification(rounds: u32, at_once: usize, is_due: impl Fn(u32) -> bool) -> f64 {
     let mut tower = Tower::new(RelayConfig::default());
-    tower.send(1, &cessna("ONCE", 0.0)).unwrap();
-    assert_eq!(crowd(&mut tower, 20, |_| {}).iter().sum::<usize>(), 100);
+    let longest = recorded().into_iter().map(|(datagram, _)| datagram).max_by_key(Vec::len).unwrap();
+    let traffic = Position { range_nm: 1, ..decode(&longest) };
+    let mut forged = Position::new("FORGED".parse().unwrap(), "a".parse().unwrap());
+    forged.position = traffic.position;
+    let (mut sent, mut received) = (0, 0);
+    for round in 0..rounds {
+        tower.now_s += 0.1;
+        for _ in 0..at_once * usize::from(is_due(round)) {
+            sent += forged.encode().len();
+            tower.send(1, &forged).unwrap();
+        }
+        for host in 2..22 {
+            let callsign = format!("{host}").parse().unwrap();
+            let datagram = Position { callsign, time_s: tower.now_s, ..traffic.clone() }.encode();
+            let out = tower.send_bytes(host, &datagram).unwrap();
+            received += out.iter().filter(|one| one.to == address(1)).map(|one| one.bytes.len()).sum::<usize>();
+        }
+    }
+    received as f64 / sent as f64
+}
+
+#[test]
+fn an_address_that_has_not_persisted_is_sent_at_most_three_times_what_it_sent() {
+    for (pattern, factor) in [
+        ("once", amplification(100, 1, |round| round == 0)),
+        ("a burst", amplification(100, 100, |round| round == 0)),
+        ("four seconds of it", amplification(100, 1, |round| round < 40)),
+        ("every three seconds", amplification(900, 1, |round| round % 30 == 0)),
+        ("on and off", amplification(600, 1, |round| round % 60 < 20)),
+    ] {
+        assert!(factor <= 3.0, "{pattern}: {factor}");
+    }
+    assert!(amplification(100, 1, |_| true) > 20.0, "a steady pilot sees the traffic");
+}
+
+#[test]
+fn a_steady_pilot_sees_everyone_after_five_seconds_and_straight_after_a_stall() {
+    let (mut tower, lead) = (Tower::new(RelayConfig::default()), cessna("LEAD", 0.0));
+    let sees_everyone = |tower: &mut Tower| crowd(tower, 20, |tower| drop(tower.send(1, &lead))) == [50; 21];
+    assert!(!sees_everyone(&mut tower));
+    tower.fly(1, &lead, 1);
+    assert!(sees_everyone(&mut tower));
+    tower.fly(1, &lead, 5);
+    tower.now_s += 9.0;
+    assert!(sees_everyone(&mut tower));
 }
 
 #[test]
 fn in_a_crowd_the_far_are_thinned_and_the_near_are_not() {
     let (mut tower, lead) =
         (Tower::new(RelayConfig { passthrough: true, ..RelayConfig::default() }), cessna("LEAD", 0.0));
+    tower.fly(1, &lead, 6);
     let mut counts = crowd(&mut tower, 130, |tower| drop(tower.send(1, &lead)));
-    assert!(counts.iter().sum::<usize>() <= 5000);
+    assert!(counts.iter().sum::<usize>() <= 5000 + 1000, "what it earned and what it had saved");
     assert!(counts.pop().unwrap() >= 48 && counts.iter().all(|count| *count >= 4), "{counts:?}");
 }
 
