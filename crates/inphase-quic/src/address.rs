@@ -156,7 +156,8 @@ mod tests {
 
     #[test]
     fn the_systems_first_choice_leads_and_the_families_then_alternate() {
-        let parse = |list: &str| list.split(' ').map(|text| text.parse().unwrap()).collect::<Vec<SocketAddr>>();
+        let parse =
+            |list: &str| list.split(' ').map(|text| text.parse().unwrap()).collect::<Vec<SocketAddr>>();
         assert_eq!(
             alternate_families(parse("[::1]:1 [::1]:2 [::1]:3 127.0.0.1:4")),
             parse("[::1]:1 127.0.0.1:4 [::1]:2 [::1]:3")

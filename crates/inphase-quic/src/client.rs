@@ -139,7 +139,9 @@ impl QuicClient {
             self.bridge.deliver(&mut self.core, Event::Closed { reason, permanent: false });
         }
         match &self.bridge {
-            ClientBridge::Closed { reason, permanent } => Err(Error::Disconnected { reason: reason.clone(), permanent: *permanent }),
+            ClientBridge::Closed { reason, permanent } => {
+                Err(Error::Disconnected { reason: reason.clone(), permanent: *permanent })
+            }
             ClientBridge::Connecting | ClientBridge::Open => Ok(()),
         }
     }

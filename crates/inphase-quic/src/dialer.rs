@@ -42,7 +42,11 @@ struct Race {
 
 impl Dialer {
     /// Tries `addresses` in their order.
-    pub fn start(server: &ServerAddress, addresses: Vec<SocketAddr>, reader_thread: bool) -> Result<Self, Error> {
+    pub fn start(
+        server: &ServerAddress,
+        addresses: Vec<SocketAddr>,
+        reader_thread: bool,
+    ) -> Result<Self, Error> {
         let mut race = Race {
             server: server.clone(),
             token: TokenSlot::new(&server.token)?,
@@ -56,7 +60,11 @@ impl Dialer {
     }
 
     /// As [`Socket::receive`], but it may return early. The events are those of one connection.
-    pub fn receive(&mut self, deadline: LocalTime, events: &mut Vec<(ConnectionId, Event)>) -> Result<(), Error> {
+    pub fn receive(
+        &mut self,
+        deadline: LocalTime,
+        events: &mut Vec<(ConnectionId, Event)>,
+    ) -> Result<(), Error> {
         let Some(race) = &mut self.race else { return self.attempts[0].socket.receive(deadline, events) };
         if !race.untried.is_empty() && race.next_start <= now() {
             // An address that has no socket, as on a host without IPv6, is not one to try.

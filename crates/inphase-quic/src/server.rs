@@ -208,9 +208,7 @@ fn bind_first_usable(host_and_port: &str, options: &ServerOptions) -> Result<Udp
     addresses.sort_by_key(SocketAddr::is_ipv6);
     let bind = |address| options.check(address).and_then(|()| Udp::bind(address));
     // A port that is in use is a mistake to report, and no reason to listen somewhere else.
-    let is_elsewhere = |outcome: &Result<Udp, Error>| {
-        matches!(outcome, Err(Error::Socket { problem, .. }) if problem.kind() == ErrorKind::AddrNotAvailable)
-    };
+    let is_elsewhere = |outcome: &Result<Udp, Error>| matches!(outcome, Err(Error::Socket { problem, .. }) if problem.kind() == ErrorKind::AddrNotAvailable);
     let mut outcome = bind(addresses[0]);
     for &address in &addresses[1..] {
         if is_elsewhere(&outcome) {

@@ -94,7 +94,8 @@ impl TokenKey {
     pub fn issue(&self, subject: &str, valid_for: Duration) -> Result<String, Error> {
         check_subject(subject).map_err(Error::setup)?;
         let exp = jsonwebtoken::get_current_timestamp().saturating_add(valid_for.as_secs()).min(MAX_TIME_S);
-        let claims = IssuedClaims { sub: subject, exp, aud: self.audience.as_deref(), iss: self.issuer.as_deref() };
+        let claims =
+            IssuedClaims { sub: subject, exp, aud: self.audience.as_deref(), iss: self.issuer.as_deref() };
         jsonwebtoken::encode(&Header::new(Algorithm::HS256), &claims, &EncodingKey::from_secret(&self.secret))
             .map_err(Error::setup)
     }
@@ -136,7 +137,9 @@ impl TokenKey {
 
     fn check_parties(&self, claims: &Value) -> Result<(), &'static str> {
         let named = &claims["aud"];
-        let is_named = |ours: &str| named == ours || named.as_array().is_some_and(|all| all.iter().any(|one| one == ours));
+        let is_named = |ours: &str| {
+            named == ours || named.as_array().is_some_and(|all| all.iter().any(|one| one == ours))
+        };
         match (self.audience.as_deref(), named) {
             (None, Value::Null) => {}
             (Some(_), Value::Null) => return Err("the token names no audience"),
@@ -257,13 +260,18 @@ mod tests {
     fn a_critical_header_is_refused_and_any_other_is_ignored() {
         let verify = |header: Value| {
             let claims = json!({"sub": "p1", "exp": jsonwebtoken::get_current_timestamp() + 60});
-            let signed = [header, claims].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
+            let signed =
+                [header, claims].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
             let secret = EncodingKey::from_secret(&SECRET);
             let signature = jsonwebtoken::crypto::sign(signed.as_bytes(), &secret, Algorithm::HS256).unwrap();
             key().verify(&format!("{signed}.{signature}"))
         };
         assert_eq!(verify(json!({"alg": "HS256", "region": "eu"})).as_deref(), Ok("p1"));
-        assert!(verify(json!({"alg": "HS256", "region": "eu", "crit": ["region"]})).unwrap_err().contains("`crit`"));
+        assert!(
+            verify(json!({"alg": "HS256", "region": "eu", "crit": ["region"]}))
+                .unwrap_err()
+                .contains("`crit`")
+        );
     }
 
     #[test]
@@ -278,7 +286,8 @@ mod tests {
     #[test]
     fn one_of_several_audiences_is_enough() {
         let claims = json!({"sub": "p1", "exp": MAX_TIME_S, "aud": ["asia", "europe"]});
-        let token = jsonwebtoken::encode(&Header::default(), &claims, &EncodingKey::from_secret(&SECRET)).unwrap();
+        let token =
+            jsonwebtoken::encode(&Header::default(), &claims, &EncodingKey::from_secret(&SECRET)).unwrap();
         let admits = |audience| key().with_audience(audience).verify(&token).is_ok();
         assert!(admits("europe") && !admits("africa"));
     }

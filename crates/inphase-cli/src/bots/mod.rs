@@ -114,7 +114,10 @@ struct Crowd {
 
 impl Crowd {
     fn join(args: &Args, server: &ServerAddress) -> anyhow::Result<Self> {
-        let key = args.token_key.as_ref().map(|file| crate::token::read_key(file, args.audience.as_deref(), args.issuer.as_deref()));
+        let key = args
+            .token_key
+            .as_ref()
+            .map(|file| crate::token::read_key(file, args.audience.as_deref(), args.issuer.as_deref()));
         let (key, progress) = (key.transpose()?, Progress::new("Joining"));
         let mut bots = Vec::new();
         for index in 0..args.world.clients {

@@ -69,7 +69,11 @@ impl fmt::Display for Reading {
             ("entities", "Entities in the world", self.entities),
             ("draining", "One once the server has been told to stop", self.draining.into()),
             ("resident_memory_bytes", "The process's memory in RAM", resident_bytes),
-            ("receive_buffer_bytes", "The socket's buffer in the kernel", transport.receive_buffer_bytes as usize),
+            (
+                "receive_buffer_bytes",
+                "The socket's buffer in the kernel",
+                transport.receive_buffer_bytes as usize,
+            ),
         ] {
             registry.register(name, help, ConstGauge::new(value as i64));
         }

@@ -216,7 +216,9 @@ impl Settings {
         ensure!(self.issuer.is_none() || self.token_key.is_some(), "--issuer needs --token-key");
         Ok(match (&self.token_key, self.open) {
             (Some(_), true) => bail!("--open and --token-key contradict each other"),
-            (Some(file), false) => Admission::Token(read_key(file, self.audience.as_deref(), self.issuer.as_deref())?),
+            (Some(file), false) => {
+                Admission::Token(read_key(file, self.audience.as_deref(), self.issuer.as_deref())?)
+            }
             (None, true) => Admission::Open,
             (None, false) => Admission::LoopbackOnly,
         })

@@ -140,7 +140,8 @@ fn the_stock_server_hosts_another_game_once_it_is_empty_even_one_with_models() {
 fn a_configured_server_admits_by_token_and_keeps_its_fingerprint() {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
-    let config = "format = 1\nidentity = 'id.pem'\ntoken_key = 'key'\nissuer = 'lobby'\n[session]\nmax_clients = 1";
+    let config =
+        "format = 1\nidentity = 'id.pem'\ntoken_key = 'key'\nissuer = 'lobby'\n[session]\nmax_clients = 1";
     std::fs::write(folder.join("server.toml"), config).unwrap();
     stdout_of(folder, "token --token-key key --new-key");
     let [first, served] = [(); 2].map(|()| Served::start(folder, "--config server.toml"));

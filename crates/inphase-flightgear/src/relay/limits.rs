@@ -41,7 +41,8 @@ impl Credit {
     /// Takes note of a position of `length` bytes, `gap_s` after the one before.
     pub fn earn(&mut self, length: usize, gap_s: f64) {
         let was_established = self.is_established();
-        let shown_s = if gap_s > MAX_STEADY_GAP_S { -gap_s } else { gap_s.clamp(0.0, MAX_PERSISTENCE_PER_DATAGRAM_S) };
+        let shown_s =
+            if gap_s > MAX_STEADY_GAP_S { -gap_s } else { gap_s.clamp(0.0, MAX_PERSISTENCE_PER_DATAGRAM_S) };
         self.persistence_s = (self.persistence_s + shown_s).clamp(0.0, MAX_PERSISTENCE_S);
         if was_established && !self.is_established() {
             self.bytes = 0;
@@ -57,7 +58,8 @@ impl Credit {
     /// Pays for all of the datagrams with these lengths, or for none.
     pub fn try_spend(&mut self, lengths: impl IntoIterator<Item = usize>) -> bool {
         // An established pilot's limit is on datagrams, so each costs as much as the longest.
-        let cost = lengths.into_iter().map(|length| if self.is_established() { MAX_DATAGRAM_BYTES } else { length });
+        let cost =
+            lengths.into_iter().map(|length| if self.is_established() { MAX_DATAGRAM_BYTES } else { length });
         self.bytes.checked_sub(cost.sum()).map(|left| self.bytes = left).is_some()
     }
 

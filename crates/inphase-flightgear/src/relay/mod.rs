@@ -126,7 +126,13 @@ impl Relay {
         Ok(self.pilots.remove(&callsign))
     }
 
-    fn admit(&self, from: SocketAddr, position: Position, length: usize, now: LocalTime) -> Result<Pilot, Error> {
+    fn admit(
+        &self,
+        from: SocketAddr,
+        position: Position,
+        length: usize,
+        now: LocalTime,
+    ) -> Result<Pilot, Error> {
         let callsign = position.callsign;
         let neighbours = self.pilots.values().filter(|pilot| pilot.address.ip() == from.ip());
         if callsign == chat::server_callsign() {

@@ -107,7 +107,9 @@ impl Pilot {
 
     /// The datagram for this pilot, unchanged, if its credit allows.
     pub fn pass_on(&mut self, datagram: &[u8]) -> Option<Datagram> {
-        self.credit.try_spend([datagram.len()]).then(|| Datagram { to: self.address, bytes: datagram.to_vec() })
+        self.credit
+            .try_spend([datagram.len()])
+            .then(|| Datagram { to: self.address, bytes: datagram.to_vec() })
     }
 
     /// Sends on the `datagram` that has just come from `sender`.

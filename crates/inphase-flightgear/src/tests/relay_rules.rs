@@ -195,7 +195,8 @@ fn amplification(rounds: u32, at_once: usize, is_due: impl Fn(u32) -> bool) -> f
             let callsign = format!("{host}").parse().unwrap();
             let datagram = Position { callsign, time_s: tower.now_s, ..traffic.clone() }.encode();
             let out = tower.send_bytes(host, &datagram).unwrap();
-            received += out.iter().filter(|one| one.to == address(1)).map(|one| one.bytes.len()).sum::<usize>();
+            received +=
+                out.iter().filter(|one| one.to == address(1)).map(|one| one.bytes.len()).sum::<usize>();
         }
     }
     received as f64 / sent as f64

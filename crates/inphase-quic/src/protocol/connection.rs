@@ -110,7 +110,8 @@ impl Connection {
             Err(problem) => self.abort(arrived, problem),
         }
         while let Some(bytes) = self.quic.datagrams().recv() {
-            if matches!(self.phase, Phase::Open) && (unlimited || self.datagram_limit.try_spend(1.0, arrived)) {
+            if matches!(self.phase, Phase::Open) && (unlimited || self.datagram_limit.try_spend(1.0, arrived))
+            {
                 self.inbox.push_datagram(bytes, arrived);
             }
         }

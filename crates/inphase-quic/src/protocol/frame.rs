@@ -67,7 +67,9 @@ pub(super) fn decode_reason(bytes: &[u8]) -> String {
 #[cfg(fuzzing)]
 pub fn read_frames(bytes: &[u8]) {
     let mut stream = BytesMut::from(bytes);
-    while let Ok(Some((kind, body))) = decode(&mut stream, &[Kind::Token, Kind::Message, Kind::Close, Kind::Refusal]) {
+    while let Ok(Some((kind, body))) =
+        decode(&mut stream, &[Kind::Token, Kind::Message, Kind::Close, Kind::Refusal])
+    {
         assert!(body.len() <= kind.max_body_bytes() && !decode_reason(&body).contains(char::is_control));
     }
 }

@@ -15,7 +15,9 @@ pub(crate) fn unique_location(address: SocketAddr) -> Result<String, Error> {
     let network = match network_stack() {
         Ok(network) => network,
         // Nothing names this host reliably. Clients of a restarted server then find out by the idle time-out.
-        Err(_) => hex::encode(ring::rand::generate::<[u8; 16]>(&SystemRandom::new()).map_err(Error::setup)?.expose()),
+        Err(_) => hex::encode(
+            ring::rand::generate::<[u8; 16]>(&SystemRandom::new()).map_err(Error::setup)?.expose(),
+        ),
     };
     Ok(format!("{network} {address}"))
 }

@@ -210,8 +210,10 @@ mod tests {
 
     #[test]
     fn a_socket_with_no_reader_thread_is_read_during_a_long_flush() {
-        let endpoint = Endpoint::server("", &Identity::generate().unwrap(), &ServerOptions::default()).unwrap();
-        let mut socket = Socket::new(Udp::bind(([127, 0, 0, 1], 0).into()).unwrap(), endpoint, false).unwrap();
+        let endpoint =
+            Endpoint::server("", &Identity::generate().unwrap(), &ServerOptions::default()).unwrap();
+        let mut socket =
+            Socket::new(Udp::bind(([127, 0, 0, 1], 0).into()).unwrap(), endpoint, false).unwrap();
         std::net::UdpSocket::bind("127.0.0.1:0").unwrap().send_to(b"noise", socket.address()).unwrap();
         thread::sleep(Duration::from_millis(50));
         socket.flush_and_keep_reading();
@@ -221,7 +223,8 @@ mod tests {
     #[cfg(target_os = "linux")]
     #[test]
     fn the_buffer_reported_is_the_one_that_linux_granted() {
-        let limit: usize = std::fs::read_to_string("/proc/sys/net/core/rmem_max").unwrap().trim().parse().unwrap();
+        let limit: usize =
+            std::fs::read_to_string("/proc/sys/net/core/rmem_max").unwrap().trim().parse().unwrap();
         let udp = Udp::bind(([127, 0, 0, 1], 0).into()).unwrap();
         assert_eq!(udp.receive_buffer_bytes(), limit.min(4 << 20));
     }

@@ -57,7 +57,10 @@ fn a_quiet_connection_lasts_and_a_dead_one_times_out() {
     assert_eq!((network.close_reason(0), network.server_events()), (None, vec![]));
     network.run_s(4.0);
     assert_eq!(network.close_reason(0).as_deref(), Some("timed out"));
-    assert_eq!(network.server_events(), [(id, Event::Closed { reason: "timed out".into(), permanent: false })]);
+    assert_eq!(
+        network.server_events(),
+        [(id, Event::Closed { reason: "timed out".into(), permanent: false })]
+    );
     assert_eq!(network.server.peer(id), None);
 }
 

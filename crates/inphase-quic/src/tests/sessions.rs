@@ -155,7 +155,8 @@ fn a_subjects_new_connection_replaces_its_old_one_and_a_full_server_says_so() {
     }
     assert_eq!(game.close_reason(0), Some("the same player has connected from elsewhere"));
     assert!(game.close_reason(1).unwrap().starts_with("the server is full"));
-    let is_permanent = |client: usize| matches!(game.clients[client].1, ClientBridge::Closed { permanent: true, .. });
+    let is_permanent =
+        |client: usize| matches!(game.clients[client].1, ClientBridge::Closed { permanent: true, .. });
     assert!(is_permanent(0) && !is_permanent(1));
     assert!(game.clients[2].0.is_joined());
     assert_eq!(game.server.0.clients().count(), 1);
