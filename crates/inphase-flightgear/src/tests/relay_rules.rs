@@ -91,15 +91,17 @@ fn a_callsign_belongs_to_its_address_until_ten_seconds_of_silence() {
 #[test]
 fn the_receivers_range_decides_and_observers_are_not_passed_on() {
     let mut tower = Tower::new(RelayConfig::default());
-    for (host, callsign, range_nm) in
-        [(1, "A", 10), (2, "B", 0), (3, "C", 2000), (4, "D", 2001), (5, "obs", 100)]
-    {
+    let pilots = [(1, "A", 10), (2, "B", 0), (3, "C", 2000), (4, "D", 2001), (5, "obs", 100)];
+    for (host, callsign, range_nm) in pilots {
         let went_to = tower.send(host, &Position { range_nm, ..cessna(callsign, 0.0) }).unwrap();
         assert_eq!(went_to.len(), usize::from(host - 1) % 4);
     }
-    // Each has to earn what it is about to be sent.
-    for (host, callsign, range_nm) in [(2, "B", 0), (3, "C", 2000), (4, "D", 2001), (5, "obs", 100)] {
-        tower.send(host, &Position { range_nm, ..cessna(callsign, 0.0) }).unwrap();
+    // They keep sending, so that their credit is not what decides.
+    for _ in 0..60 {
+        tower.now_s += 0.1;
+        for (host, callsign, range_nm) in pilots {
+            tower.send(host, &Position { range_nm, ..cessna(callsign, 0.0) }).unwrap();
+        }
     }
     assert_eq!(tower.send(6, &cessna("E", 99.0 * NM)).unwrap(), [2, 3, 4, 5].map(address));
     assert_eq!(tower.send(6, &cessna("E", 101.0 * NM)).unwrap(), [address(3)]);
