@@ -7,28 +7,37 @@ use inphase::internal::{Federation, FederationStatus};
 use inphase::{LocalTime, Neighbour, Server};
 use tracing::{info, warn};
 
+use crate::announcement::Announcement;
 use crate::carrier::Carrier;
-use crate::registry::{Finding, Wishes};
-use crate::{ClusterOptions, Error};
+use crate::registry::{RegistryRequest, RegistryUpdate};
+use crate::{ClusterOptions, Error, Fault};
 
 /// Enough for a dead reference's lease to lapse, and for a clock to lock over a long path.
 const JOIN_TIMEOUT: Duration = Duration::from_secs(20);
 const STATUS_INTERVAL: Duration = Duration::from_millis(100);
 /// One exchange ends however fast messages come.
 const MAX_MESSAGES_PER_EXCHANGE: usize = 8192;
-/// A server of another version sends bad messages all the time, and should not fill the log.
-const COMPLAINT_INTERVAL: Duration = Duration::from_secs(10);
+/// Three rounds of announcements, and less than a server waits before it makes itself the time reference.
+const SPLIT_CHECK_AFTER: Duration = Duration::from_millis(1500);
 
 /// A server's connection to the others of its world. Dropping it leaves the world, as a crash would.
 pub struct Cluster {
     carrier: Carrier,
     clock: fn() -> LocalTime,
+    joining: Option<Joining>,
     blocks_received: usize,
     /// As last logged.
     was_connected: bool,
     status: FederationStatus,
     reviewed: Instant,
-    complained: Option<Instant>,
+}
+
+/// What a joining server has heard of the world's buckets. It is turned away if it has heard of another bucket, unless
+/// its own has a time reference: a stray server must not keep it out.
+#[derive(Default)]
+struct Joining {
+    other_bucket: Option<Announcement>,
+    has_heard_reference: bool,
 }
 
 /// The state of the connection to NATS.
@@ -37,8 +46,12 @@ pub struct Cluster {
 #[allow(missing_docs)]
 pub struct ClusterStats {
     pub connected: bool,
+    /// The gravest thing that has gone wrong in the last 12 s, or that NATS is away now. Use it for a health check.
+    pub fault: Option<Fault>,
     pub messages_sent: u64,
     pub messages_received: u64,
+    /// Those that this server could not send, or could not take in.
+    pub messages_dropped: u64,
     /// All that came through the socket, with NATS's framing and without TLS.
     pub bytes_received: u64,
 }
@@ -56,17 +69,17 @@ impl Cluster {
         clock: fn() -> LocalTime,
     ) -> Result<Self, Error> {
         options.check()?;
-        let (name, started) = (options.name.clone(), Instant::now());
+        let name = options.name.clone();
         let carrier = Carrier::start(options, clock)?;
-        let status = server.federate(&name, carrier.id_block)?.status();
+        let (status, started) = (server.federate(&name, carrier.id_block)?.status(), Instant::now());
         let mut cluster = Self {
             carrier,
             clock,
+            joining: Some(Joining::default()),
             blocks_received: 0,
             was_connected: true,
             status,
             reviewed: started,
-            complained: None,
         };
         while !cluster.status.synchronised {
             if started.elapsed() > JOIN_TIMEOUT {
@@ -74,7 +87,17 @@ impl Cluster {
             }
             std::thread::sleep(Self::EXCHANGE_INTERVAL);
             cluster.exchange(server);
+            if let Some(refusal) = cluster.carrier.faults.refusal() {
+                return Err(Error::Refused(refusal));
+            }
+            if started.elapsed() > SPLIT_CHECK_AFTER
+                && let Some(Joining { other_bucket: Some(other), has_heard_reference: false }) =
+                    &cluster.joining
+            {
+                return Err(cluster.split_from(other));
+            }
         }
+        cluster.joining = None;
         // One stray server, or one that is itself being turned away, must not keep this one out.
         let running = || cluster.status.neighbours.iter().filter(|neighbour| neighbour.synchronised);
         if running().all(|neighbour| neighbour.conflict.is_some())
@@ -93,21 +116,15 @@ impl Cluster {
     pub fn exchange(&mut self, server: &mut Server) {
         let mut federation = server.federation().expect("exchange is for the server that was given to join");
         for (message, arrived) in self.carrier.incoming.try_iter().take(MAX_MESSAGES_PER_EXCHANGE) {
-            if let Err(problem) = federation.handle_message(&message.payload, arrived)
-                && self.complained.is_none_or(|then| then.elapsed() > COMPLAINT_INTERVAL)
-            {
-                warn!(%problem, "refused a message from another server");
-                self.complained = Some(Instant::now());
+            if let Err(problem) = federation.handle_message(&message.payload, arrived) {
+                self.carrier.faults.note_dropped_message(problem);
             }
         }
         if let Some(topics) = federation.poll_topics() {
             self.carrier.topics.send_replace(topics);
         }
-        let is_connected = self.carrier.is_connected();
         while let Some((topic, bytes)) = federation.poll_transmit((self.clock)()) {
-            if is_connected {
-                drop(self.carrier.outgoing.try_send((topic, bytes, Instant::now())));
-            }
+            self.carrier.send(topic, bytes);
         }
         if self.reviewed.elapsed() >= STATUS_INTERVAL {
             self.reviewed = Instant::now();
@@ -127,26 +144,44 @@ impl Cluster {
 
     /// The state of the connection to NATS.
     pub fn stats(&self) -> ClusterStats {
-        let totals = self.carrier.client.statistics();
+        let (totals, connected) = (self.carrier.client.statistics(), self.carrier.is_connected());
         ClusterStats {
-            connected: self.carrier.is_connected(),
+            connected,
+            fault: if connected { self.carrier.faults.gravest() } else { Some(Fault::Disconnected) },
+            messages_dropped: self.carrier.faults.messages_dropped(),
             messages_sent: totals.out_messages.load(Ordering::Relaxed),
             messages_received: totals.in_messages.load(Ordering::Relaxed),
             bytes_received: totals.in_bytes.load(Ordering::Relaxed),
         }
     }
 
+    fn split_from(&self, other: &Announcement) -> Error {
+        Error::SplitWorld {
+            server: other.server.clone(),
+            theirs: other.domain.clone(),
+            ours: self.carrier.domain.clone(),
+        }
+    }
+
     fn review(&mut self, federation: &mut Federation) {
-        while let Ok(finding) = self.carrier.findings.try_recv() {
-            match finding {
-                Finding::TimeReference(holder) => federation.set_time_reference(holder),
-                Finding::IdBlock(block) => {
+        while let Ok(update) = self.carrier.updates.try_recv() {
+            match (update, &mut self.joining) {
+                (RegistryUpdate::TimeReference(holder), _) => federation.set_time_reference(holder),
+                (RegistryUpdate::IdBlock(block), _) => {
                     self.blocks_received += usize::from(federation.add_id_block(block).is_ok())
                 }
+                (RegistryUpdate::ReferenceHeard, Some(joining)) => joining.has_heard_reference = true,
+                (RegistryUpdate::OtherBucket(other), Some(joining)) => joining.other_bucket = Some(other),
+                // One that is only joining will be turned away, and is no fault of this server's.
+                (RegistryUpdate::OtherBucket(other), None) if other.is_time_reference => {
+                    self.carrier.faults.note(Fault::SplitWorld, self.split_from(&other));
+                }
+                (RegistryUpdate::OtherBucket(_) | RegistryUpdate::ReferenceHeard, None) => {}
             }
         }
         let before = std::mem::replace(&mut self.status, federation.status());
-        self.carrier.wishes.send_replace(Wishes {
+        self.carrier.requests.send_replace(RegistryRequest {
+            has_joined: self.joining.is_none(),
             may_be_time_reference: self.status.may_be_time_reference,
             id_blocks: self.blocks_received + usize::from(self.status.wants_id_block),
         });
@@ -155,6 +190,7 @@ impl Cluster {
             (false, true) => info!("NATS is back"),
             _ => {}
         }
+        self.carrier.faults.forget_cleared();
         log_changes(&before, &self.status);
     }
 }

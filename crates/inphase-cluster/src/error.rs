@@ -1,6 +1,7 @@
 //! Why a server could not join its world.
 
-/// Why a server could not join its world. Once it has joined, nothing fails: it waits for NATS to come back.
+/// Why a server could not join its world. Once it has joined, nothing fails: it reports a
+/// [`Fault`](crate::Fault), and waits for that to clear.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -13,6 +14,26 @@ pub enum Error {
     /// The world's key-value bucket cannot be used.
     #[error("cannot use NATS's key-value store, which needs JetStream (nats-server -js): {0}")]
     KeyValue(String),
+    /// NATS has refused a subscription or a message.
+    #[error(
+        "NATS refused this server ({0}). It must be allowed to publish on inphase.WORLD.>, $KV.inphase-1-WORLD.> and \
+         $JS.API.> (or $JS.DOMAIN.API.>), and to subscribe to inphase.WORLD.> and _INBOX.>"
+    )]
+    Refused(String),
+    /// A server of the world keeps its bucket in another JetStream, and so follows another clock.
+    #[error(
+        "the world is split: the server {server:?} uses the JetStream domain {theirs:?}, and this one uses another \
+         JetStream, in the domain {ours:?}. Give every server the same domain (--nats-domain)"
+    )]
+    #[non_exhaustive]
+    SplitWorld {
+        /// The other server's name.
+        server: String,
+        /// Its domain, which is empty if that has no name.
+        theirs: String,
+        /// This server's domain, likewise.
+        ours: String,
+    },
     /// A server of the world has another schema or range of interest.
     #[error("cannot share a world with the server {server:?}: {reason}")]
     #[allow(missing_docs)]

@@ -22,13 +22,17 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod announcement;
+mod bucket;
 mod carrier;
 mod cluster;
 mod error;
+mod fault;
 mod lease;
 mod options;
 mod registry;
 
 pub use cluster::{Cluster, ClusterStats};
 pub use error::Error;
+pub use fault::Fault;
 pub use options::ClusterOptions;

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use async_nats::{Client, ConnectOptions, ServerAddr};
+use async_nats::{Client, ConnectOptions, Event, ServerAddr};
 use percent_encoding::percent_decode_str;
 
 use crate::Error;
 
-const MAX_WORLD_NAME_BYTES: usize = 64;
+const MAX_NAME_BYTES: usize = 64;
 /// Two missed pings mark a connection as dead, so one that is silently cut is noticed in seconds.
 const PING_INTERVAL: Duration = Duration::from_secs(2);
 /// Shorter than a new server listens before it decides that it is alone.
@@ -25,6 +25,9 @@ pub struct ClusterOptions {
     pub world: String,
     /// What viewers see as the home of this server's entities. It has up to 64 bytes.
     pub name: String,
+    /// The JetStream domain that keeps the world's bucket. By default it is that of the NATS server that this one
+    /// connects to, so across leaf nodes every server must name the same one.
+    pub jetstream_domain: Option<String>,
     /// A NATS `.creds` file.
     pub credentials_file: Option<PathBuf>,
     /// PEM certificates to trust in place of the system's. They demand TLS.
@@ -42,6 +45,7 @@ impl ClusterOptions {
             url: url.into(),
             world: world.into(),
             name: name.into(),
+            jetstream_domain: None,
             credentials_file: None,
             ca_file: None,
             client_certificate: None,
@@ -50,13 +54,9 @@ impl ClusterOptions {
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {
-        // The name goes into subjects, where a dot or a wildcard would reach into other worlds.
-        let is_plain = self.world.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
-        if !is_plain || !(1..=MAX_WORLD_NAME_BYTES).contains(&self.world.len()) {
-            return Err(Error::InvalidOption(format!(
-                "a world's name has 1 to {MAX_WORLD_NAME_BYTES} ASCII letters, digits, - and _, unlike {:?}",
-                self.world
-            )));
+        check_name("a world", &self.world)?;
+        if let Some(domain) = &self.jetstream_domain {
+            check_name("a JetStream domain", domain)?;
         }
         if self.added_delay > Duration::from_secs(1) {
             return Err(Error::InvalidOption("the added delay is at most 1 s".into()));
@@ -64,13 +64,27 @@ impl ClusterOptions {
         Ok(())
     }
 
-    pub(crate) async fn connect(&self) -> Result<Client, Error> {
+    /// One of this world's subjects.
+    pub(crate) fn subject(&self, ending: impl std::fmt::Display) -> String {
+        format!("inphase.{}.{ending}", self.world)
+    }
+
+    /// Empty if it has no name.
+    pub(crate) fn domain_in_use(&self, client: &Client) -> String {
+        self.jetstream_domain.clone().or_else(|| client.server_info().domain).unwrap_or_default()
+    }
+
+    pub(crate) async fn connect(
+        &self,
+        on_event: impl Fn(Event) + Send + Sync + 'static,
+    ) -> Result<Client, Error> {
         let addresses =
             self.url.split(',').map(|url| url.trim().parse()).collect::<Result<Vec<ServerAddr>, _>>();
         let addresses = addresses.map_err(|problem| Error::InvalidOption(problem.to_string()))?;
         let mut options = ConnectOptions::new()
             .name(format!("inphase {} {}", self.world, self.name))
             .no_echo()
+            .event_callback(move |event| std::future::ready(on_event(event)))
             .ping_interval(PING_INTERVAL)
             .reconnect_delay_callback(|attempts| RECONNECT_DELAY * u32::from(attempts > 1));
         let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
@@ -91,6 +105,17 @@ impl ClusterOptions {
         }
         options.connect(addresses).await.map_err(|problem| Error::Connect(problem.to_string()))
     }
+}
+
+/// The name goes into subjects, where a dot or a wildcard would reach into other worlds.
+fn check_name(what: &str, name: &str) -> Result<(), Error> {
+    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    if !is_plain || !(1..=MAX_NAME_BYTES).contains(&name.len()) {
+        return Err(Error::InvalidOption(format!(
+            "{what}'s name has 1 to {MAX_NAME_BYTES} ASCII letters, digits, - and _, unlike {name:?}"
+        )));
+    }
+    Ok(())
 }
 
 /// The address is left out, because it may hold a password.

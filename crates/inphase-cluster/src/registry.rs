@@ -1,129 +1,143 @@
-//! The world's key-value bucket: the lease of the time reference, and the blocks of ids that have been claimed.
+//! A server's rounds with the world's bucket: holding or following the lease, claiming ids, and making sure that every
+//! server has the same bucket.
 
 use std::time::{Duration, Instant};
 
-use async_nats::jetstream::Context;
-use async_nats::jetstream::kv::{Store, UpdateErrorKind};
-use async_nats::jetstream::stream::{Config, DiscardPolicy};
-use inphase::internal::Federation;
+use async_nats::connection::State;
+use async_nats::{Client, Error, Subscriber};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::watch;
+use tokio_stream::StreamExt;
 
-use crate::lease::{Entry, Lease};
+use crate::announcement::Announcement;
+use crate::bucket::Bucket;
+use crate::fault::Faults;
+use crate::lease::Lease;
+use crate::{ClusterOptions, Fault};
 
-/// The version of the keys and values, so that a later layout can lie beside this one.
-const FORMAT: u32 = 1;
-const LEASE_KEY: &str = "time-reference";
 const RENEWAL_INTERVAL: Duration = Duration::from_millis(500);
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(2);
-/// Blocks are drawn at random, so that losing the bucket hardly risks a clash. This many fail only once most are gone.
-const MAX_DRAWS: usize = 100;
+/// A round or two fail in the normal course of things, as when another server wins a race to write.
+const FAILED_ROUNDS_TO_REPORT: u32 = 3;
+/// One round's announcements. Past it they wait for the next.
+const MAX_ANNOUNCEMENTS: usize = 2048;
 
 /// What the server's loop last said. It is taken as it is read, so a server that hangs lets its lease lapse.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Wishes {
+pub(crate) struct RegistryRequest {
+    pub has_joined: bool,
     pub may_be_time_reference: bool,
     /// How many blocks it wants to have been given in all, after its first.
     pub id_blocks: usize,
 }
 
 #[derive(Debug)]
-pub(crate) enum Finding {
+pub(crate) enum RegistryUpdate {
     TimeReference(u32),
     IdBlock(u32),
+    /// This bucket's time reference has announced itself.
+    ReferenceHeard,
+    /// A server of this world has another bucket.
+    OtherBucket(Announcement),
 }
 
 pub(crate) struct Registry {
-    jetstream: Context,
-    bucket: String,
-    /// Opened afresh after any failure, in case NATS has come back without its storage.
-    store: Option<Store>,
+    client: Client,
+    options: ClusterOptions,
+    bucket: Bucket,
+    /// The block of ids that this server joined with, which stands for it.
+    pub own: u32,
+    bucket_id: String,
+    announcements: Subscriber,
     lease: Lease,
     blocks_given: usize,
 }
 
 impl Registry {
-    pub fn new(client: async_nats::Client, world: &str) -> Self {
-        let mut jetstream = async_nats::jetstream::new(client);
-        jetstream.set_timeout(REQUEST_TIMEOUT);
-        let bucket = format!("inphase-{FORMAT}-{world}");
-        Self { jetstream, bucket, store: None, lease: Lease::default(), blocks_given: 0 }
-    }
-
-    pub async fn claim_id_block(&mut self) -> Result<u32, async_nats::Error> {
-        let store = self.open().await?;
-        for block in std::iter::repeat_with(|| fastrand::u32(Federation::ID_BLOCKS)).take(MAX_DRAWS) {
-            match store.update(format!("ids.{block}"), "claimed".into(), 0).await {
-                Err(problem) if problem.kind() == UpdateErrorKind::WrongLastRevision => {}
-                outcome => return Ok(outcome.map(|_| block)?),
-            }
-        }
-        Err(format!("the blocks of ids are used up: delete the bucket {}", self.bucket).into())
+    pub async fn enter(client: Client, options: ClusterOptions) -> Result<Self, Error> {
+        let announcements = client.subscribe(options.subject("bucket")).await?;
+        let mut bucket = Bucket::new(client.clone(), &options);
+        let own = bucket.claim_id_block().await?;
+        let (bucket_id, lease) = Default::default();
+        Ok(Self { client, options, bucket, own, bucket_id, announcements, lease, blocks_given: 0 })
     }
 
     /// Runs until the server has gone.
     pub async fn keep(
         mut self,
-        own: u32,
-        mut wishes: watch::Receiver<Wishes>,
-        findings: UnboundedSender<Finding>,
+        mut requests: watch::Receiver<RegistryRequest>,
+        updates: UnboundedSender<RegistryUpdate>,
+        faults: &Faults,
     ) {
-        while wishes.changed().await.is_ok() {
-            let wishes = *wishes.borrow_and_update();
-            if let Err(problem) = self.attend(own, wishes, &findings).await {
+        let mut failed_rounds = 0;
+        while requests.changed().await.is_ok() {
+            let request = *requests.borrow_and_update();
+            if let Err(problem) = self.round(request, &updates).await {
                 tracing::debug!(%problem, "the world's bucket did not answer");
-                self.store = None;
+                self.bucket.forget();
                 self.lease.note_outage();
+                failed_rounds =
+                    if self.client.connection_state() == State::Connected { failed_rounds + 1 } else { 0 };
+                if failed_rounds >= FAILED_ROUNDS_TO_REPORT {
+                    faults.note(Fault::BucketUnavailable, problem);
+                }
+            } else {
+                failed_rounds = 0;
             }
             tokio::time::sleep(RENEWAL_INTERVAL).await;
         }
     }
 
-    async fn attend(
+    async fn round(
         &mut self,
-        own: u32,
-        wishes: Wishes,
-        findings: &UnboundedSender<Finding>,
-    ) -> Result<(), async_nats::Error> {
-        let store = self.open().await?;
-        let mut entry =
-            store.entry(LEASE_KEY).await?.map_or(Entry { holder: None, revision: 0 }, |stored| Entry {
-                holder: str::from_utf8(&stored.value).ok().and_then(|number| number.parse().ok()),
-                revision: stored.revision,
-            });
-        if self.lease.is_open_to(own, entry, Instant::now()) && wishes.may_be_time_reference {
-            store.update(LEASE_KEY, own.to_string().into(), entry.revision).await?;
-            entry.holder = Some(own);
+        request: RegistryRequest,
+        updates: &UnboundedSender<RegistryUpdate>,
+    ) -> Result<(), Error> {
+        self.compare_buckets(updates).await?;
+        let mut entry = self.bucket.read_lease().await?;
+        if self.lease.is_open_to(self.own, entry, Instant::now()) && request.may_be_time_reference {
+            self.bucket.write_lease(self.own, entry).await?;
+            entry.holder = Some(self.own);
         }
         if let Some(holder) = entry.holder {
-            findings.send(Finding::TimeReference(holder))?;
+            updates.send(RegistryUpdate::TimeReference(holder))?;
         }
-        if self.blocks_given < wishes.id_blocks {
-            findings.send(Finding::IdBlock(self.claim_id_block().await?))?;
+        if entry.holder == Some(self.own) || !request.has_joined {
+            self.announce(entry.holder == Some(self.own)).await?;
+        }
+        if self.blocks_given < request.id_blocks {
+            updates.send(RegistryUpdate::IdBlock(self.bucket.claim_id_block().await?))?;
             self.blocks_given += 1;
         }
         Ok(())
     }
 
-    /// An operator may have made the bucket already, with replicas.
-    async fn open(&mut self) -> Result<Store, async_nats::Error> {
-        if let Some(store) = &self.store {
-            return Ok(store.clone());
+    async fn compare_buckets(&mut self, updates: &UnboundedSender<RegistryUpdate>) -> Result<(), Error> {
+        let id_before = std::mem::replace(&mut self.bucket_id, self.bucket.id().await?);
+        // What was announced before the bucket was lost and made again proves nothing.
+        let is_comparable = id_before.is_empty() || id_before == self.bucket_id;
+        for _ in 0..MAX_ANNOUNCEMENTS {
+            let Ok(Some(message)) = tokio::time::timeout(Duration::ZERO, self.announcements.next()).await
+            else {
+                break;
+            };
+            match Announcement::decode(&message.payload).filter(|_| is_comparable) {
+                Some(other) if other.bucket_id != self.bucket_id => {
+                    updates.send(RegistryUpdate::OtherBucket(other))?
+                }
+                Some(other) if other.is_time_reference => updates.send(RegistryUpdate::ReferenceHeard)?,
+                _ => {}
+            }
         }
-        // A bucket is a stream of this shape. `create_key_value` would need nats-server 2.10, and Debian 12 has 2.9.
-        let stream = Config {
-            name: format!("KV_{}", self.bucket),
-            subjects: vec![format!("$KV.{}.>", self.bucket)],
-            max_messages_per_subject: 1,
-            discard: DiscardPolicy::New,
-            // The other way of reading crashes nats-server 2.9.10 if it meets a stream that is still being made.
-            allow_direct: true,
-            allow_rollup: true,
-            deny_delete: true,
-            ..Config::default()
+        Ok(())
+    }
+
+    async fn announce(&self, is_time_reference: bool) -> Result<(), Error> {
+        let announcement = Announcement {
+            bucket_id: self.bucket_id.clone(),
+            is_time_reference,
+            domain: self.options.domain_in_use(&self.client),
+            server: self.options.name.clone(),
         };
-        self.jetstream.get_or_create_stream(stream).await?;
-        let store = self.jetstream.get_key_value(&self.bucket).await?;
-        Ok(self.store.insert(store).clone())
+        Ok(self.client.publish(self.options.subject("bucket"), announcement.encode().into()).await?)
     }
 }

@@ -21,6 +21,9 @@ pub struct ClusterSettings {
     /// What viewers see as the home of this server's entities
     #[arg(long, value_name = "NAME")]
     name: Option<String>,
+    /// The JetStream domain that keeps the world's bucket. Across leaf nodes, give every server the same
+    #[arg(long, value_name = "NAME")]
+    nats_domain: Option<String>,
     /// A NATS .creds file
     #[arg(long, value_name = "FILE")]
     nats_credentials: Option<PathBuf>,
@@ -42,6 +45,7 @@ impl ClusterSettings {
             nats: self.nats.or(file.nats),
             world: self.world.or(file.world),
             name: self.name.or(file.name),
+            nats_domain: self.nats_domain.or(file.nats_domain),
             nats_credentials: self.nats_credentials.or(file.nats_credentials),
             nats_ca: self.nats_ca.or(file.nats_ca),
             nats_certificate: self.nats_certificate.or(file.nats_certificate),
@@ -65,6 +69,7 @@ impl ClusterSettings {
             return Ok(None);
         };
         let mut options = ClusterOptions::new(url, world, name);
+        options.jetstream_domain = self.nats_domain.clone();
         options.credentials_file = self.nats_credentials.clone();
         options.ca_file = self.nats_ca.clone();
         options.client_certificate = match (self.nats_certificate.clone(), self.nats_private_key.clone()) {

@@ -1,10 +1,10 @@
 //! Getting in: credentials, TLS, and the mistakes of setting up.
 
-use inphase_cluster::{Cluster, ClusterOptions};
+use inphase_cluster::{Cluster, ClusterOptions, Fault};
 use inphase_quic::now;
 use inphase_test_broker::Broker;
 
-use crate::site::{Site, options_for, server, try_join};
+use crate::site::{Site, all_see_each_other, options_for, play_until, server, try_join};
 
 fn refusal(options: ClusterOptions) -> String {
     Cluster::join(&mut server(1000.0), options, now).unwrap_err().to_string()
@@ -53,6 +53,50 @@ fn a_broker_without_jetstream_or_out_of_reach_is_named_as_the_cause() {
     assert!(refusal(options_for(&broker, "a")).contains("needs JetStream"));
     broker.kill();
     assert!(refusal(options_for(&broker, "a")).starts_with("cannot connect to NATS"));
+}
+
+/// A user with the rights that the manual lists, less those that are denied.
+fn rights(publish_denied: &str, subscribe_denied: &str) -> String {
+    format!(
+        r#"authorization {{ users = [{{ user: game, password: game, permissions: {{
+            publish: {{ allow: ["inphase.test.>", "$KV.inphase-1-test.>", "$JS.API.>"], deny: ["{publish_denied}"] }}
+            subscribe: {{ allow: ["inphase.test.>", "_INBOX.>"], deny: ["{subscribe_denied}"] }}
+        }} }}] }}"#
+    )
+}
+
+fn as_user(broker: &Broker, name: &str) -> ClusterOptions {
+    ClusterOptions::new(format!("nats://game:game@127.0.0.1:{}", broker.port), "test", name)
+}
+
+#[test]
+fn a_right_that_joining_needs_is_named() {
+    for (publish, subscribe, named) in [
+        ("$JS.API.>", "none", "Publish to \"$JS.API."),
+        ("none", "_INBOX.>", "Subscription to \"_INBOX."),
+        ("none", "inphase.test.all", "Subscription to \"inphase.test.all"),
+    ] {
+        let Some(broker) = Broker::configured(&["-js"], &rights(publish, subscribe)) else { return };
+        let refusal = refusal(as_user(&broker, "a"));
+        assert!(refusal.contains(named), "{refusal}");
+    }
+}
+
+#[test]
+fn a_refused_subscription_is_a_fault_until_the_right_is_granted() {
+    let Some(broker) = Broker::configured(&["-js"], &rights("none", "inphase.test.region.>")) else { return };
+    let mut sites = Vec::new();
+    for name in ["a", "b"] {
+        let site = Site::join(&mut sites, as_user(&broker, name), now);
+        sites.push(site);
+    }
+    let all_have =
+        |fault| move |sites: &mut [Site]| sites.iter().all(|site| site.cluster.stats().fault == fault);
+    play_until(&mut sites, "both report it", all_have(Some(Fault::Refused)));
+    assert!(!all_see_each_other(&mut sites));
+    broker.reload(&rights("none", "none"));
+    play_until(&mut sites, "all see each other", all_see_each_other);
+    play_until(&mut sites, "the fault clears", all_have(None));
 }
 
 #[test]

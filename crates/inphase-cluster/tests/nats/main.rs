@@ -2,5 +2,6 @@
 //! virtual time, with the lab's scenarios; these cover what only NATS can show.
 
 mod access;
+mod leaf_nodes;
 mod outages;
 mod site;

@@ -1,5 +1,9 @@
 //! Losing a server, and losing NATS.
 
+use std::io::Write;
+use std::net::TcpStream;
+
+use inphase_cluster::Fault;
 use inphase_test_broker::Broker;
 
 use crate::site::{Site, all_see_each_other, hours_ahead, options_for, play_until};
@@ -64,7 +68,9 @@ fn servers_play_on_without_nats_and_rejoin_by_themselves() {
         });
         for site in &sites {
             let own = site.server.entity(site.aircraft).unwrap();
-            assert!(!site.cluster.stats().connected && site.server.now().secs_since(own.last_known()) < 3.0);
+            let stats = site.cluster.stats();
+            assert!(stats.fault == Some(Fault::Disconnected) && stats.messages_dropped > 0, "{stats:?}");
+            assert!(!stats.connected && site.server.now().secs_since(own.last_known()) < 3.0);
         }
         restart(&mut broker);
         play_steadily_until(&mut sites, "they have rejoined", |sites| {
@@ -73,6 +79,7 @@ fn servers_play_on_without_nats_and_rejoin_by_themselves() {
                 .entity(second)
                 .map(|seen| sites[0].server.now().secs_since(seen.last_known()));
             assert!(age_s.is_none_or(|age_s| age_s < 3.0), "a state from the outage was delivered");
+            assert!(sites.iter().all(|site| site.cluster.stats().fault != Some(Fault::SplitWorld)));
             all_see_each_other(sites) && agree_on_reference(sites, &["a", "b"])
         });
     }
@@ -85,4 +92,18 @@ fn servers_play_on_without_nats_and_rejoin_by_themselves() {
         sites[1].sees(first).is_some_and(|seen| seen.is_owned())
             && sites[0].sees(first).unwrap().home() == Some("b")
     });
+}
+
+#[test]
+fn messages_that_a_stalled_server_cannot_hold_are_counted_and_are_a_fault() {
+    let Some(broker) = Broker::start(&["-js"]) else { return };
+    let sites = world(&broker, &["a"]);
+    assert_eq!(sites[0].cluster.stats().fault, None);
+    let mut publisher = TcpStream::connect(format!("127.0.0.1:{}", broker.port)).unwrap();
+    let flood = "PUB inphase.test.all 1\r\n.\r\n".repeat(10_000);
+    write!(publisher, "CONNECT {{\"verbose\":false}}\r\n{flood}").unwrap();
+    play_until(&mut [], "the queue overflows", |_| {
+        sites[0].cluster.stats().messages_dropped >= 10_000 - 8192
+    });
+    assert_eq!(sites[0].cluster.stats().fault, Some(Fault::DroppingMessages));
 }
