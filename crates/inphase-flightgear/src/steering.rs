@@ -2,8 +2,9 @@
 //!
 //! On default settings FlightGear shows an aircraft at its own clock plus an offset. The offset starts at a goal, the
 //! newest stamp minus its `lag` minus the clock, and then creeps after that goal. Call stamp minus `lag` the anchor.
-//! We choose the anchor, and run a copy of the creep to keep the offset at zero. That is also where FlightGear's other
-//! modes have it, and they ignore `lag`, so the mode need not be known.
+//! We choose the anchor, and run a copy of the creep to keep the offset at zero. A FlightGear does not say which
+//! lag mode it is in, and need not. Lag correction and simple time ignore `lag`, and have the offset at zero. Spectator
+//! mode creeps in the same way after the goal less its slider, so it ends as far in the past as the pilot asked.
 //!
 //! The creep takes a minute to undo a bad start. So once the simulator is known to be running the offset is seated:
 //! dropped out of reach, which makes FlightGear start it afresh from the next goal.

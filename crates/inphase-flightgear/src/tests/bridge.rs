@@ -58,7 +58,9 @@ fn clocks_that_drift_apart_are_learnt_within_a_minute() {
 
 #[test]
 fn the_lag_mode_and_the_frame_rate_make_no_difference() {
-    for (mode, frames_per_s) in [(Mode::RealTime, 60.0), (Mode::Spectator, 24.0), (Mode::SimpleTime, 100.0)] {
+    for (mode, frames_per_s) in
+        [(Mode::RealTime, 60.0), (Mode::Spectator(0.0), 24.0), (Mode::SimpleTime, 100.0)]
+    {
         let mut sky = pair(5);
         (sky.simulators[0].mode, sky.simulators[0].frames_per_s) = (mode, frames_per_s);
         sky.run(20.0);
@@ -67,6 +69,34 @@ fn the_lag_mode_and_the_frame_rate_make_no_difference() {
         // FlightGear 2020.3 keeps every sample of an aircraft that it never interpolates.
         assert!(sky.simulators[0].remote("WING").unwrap().receiver.samples.len() < 10);
     }
+}
+
+#[test]
+fn flightgears_own_spectator_mode_shows_a_smooth_past_as_late_as_its_slider_says() {
+    let mut sky = pair(5);
+    sky.simulators[0].mode = Mode::Spectator(0.5);
+    sky.run(120.0);
+    let (mut flown, mut offsets_s, mut shown) = (Vec::new(), Vec::new(), Vec::new());
+    sky.run_with(20.0, |index, simulators| match index {
+        0 => {
+            let remote = simulators[0].remote("WING").unwrap();
+            offsets_s.push(remote.receiver.offset_s.unwrap());
+            shown.push(remote.shown.unwrap().0);
+        }
+        _ => flown.push(simulators[1].body.position),
+    });
+    let worst_offset_s = offsets_s.iter().map(|offset_s| (offset_s + 0.5).abs()).fold(0.0, f64::max);
+    let off_path_m = |at: &Vec3| {
+        let from_step = |step: &[Vec3]| {
+            let (along, from) = (step[1] - step[0], *at - step[0]);
+            from.distance(along * (from.dot(along) / along.dot(along)).clamp(0.0, 1.0))
+        };
+        flown.windows(2).map(from_step).fold(f64::MAX, f64::min)
+    };
+    let worst_m = shown[60..].iter().map(off_path_m).fold(0.0, f64::max);
+    assert!(worst_offset_s < 0.01 && worst_m < GOAL_M, "{worst_offset_s} s, {worst_m} m");
+    let [_, of_spectator] = sky.measure(20.0);
+    assert!(of_spectator.rms_m < GOAL_M, "{of_spectator:?}");
 }
 
 #[test]

@@ -14,8 +14,8 @@ pub enum Mode {
     Classic,
     /// Lag correction, for close aircraft.
     RealTime,
-    /// FlightGear's own spectator mode, with its slider at zero.
-    Spectator,
+    /// FlightGear's own spectator mode, with its slider at this many seconds.
+    Spectator(f64),
     /// Simple time, of versions after 2020.3. The recording does not cover it.
     SimpleTime,
 }
@@ -67,7 +67,8 @@ impl Receiver {
             }
             Mode::RealTime if self.mean_lead_s.abs() < 0.3 => return hours_s,
             Mode::RealTime => lead_s + 0.48 * lag_s,
-            Mode::Classic | Mode::Spectator => lead_s - lag_s,
+            Mode::Classic => lead_s - lag_s,
+            Mode::Spectator(delay_s) => lead_s - lag_s - delay_s,
         };
         let error_s = goal_s - offset_s;
         let move_s = creep_rate(error_s) * step_s;
