@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
+use std::time::Duration;
 
 use inphase::{Client, LocalTime, Transmit};
 
@@ -11,7 +12,11 @@ use crate::clock::next_beat;
 use crate::dialer::Dialer;
 use crate::protocol::{ConnectionId, Event};
 use crate::shadow::shadow;
+use crate::socket::FAREWELL_TIMEOUT;
 use crate::{ClientOptions, Error, ServerAddress, TransportStats, now};
+
+/// No event says that a connection has room again, so a client that is leaving looks this often.
+const ROOM_POLL_INTERVAL: Duration = Duration::from_millis(1);
 
 /// A [`Client`] connected to a server. It dereferences to that client, so `spawn`, `publish`, `entities` and the
 /// rest are called on it directly.
@@ -96,12 +101,9 @@ impl QuicClient {
         Ok(now())
     }
 
-    /// Sends what the core has ready. Never blocks.
+    /// Sends what the core has ready. What the connection has no room for yet stays with the core. Never blocks.
     pub fn flush(&mut self) {
-        while let Some(transmit) = self.bridge.poll_transmit(&mut self.core, now()) {
-            self.dialer.send(transmit);
-        }
-        self.dialer.flush();
+        self.send_what_fits();
     }
 
     /// Flushes, then sleeps until the next frame of a loop at `rate_hz`. For a loop that no display paces.
@@ -126,6 +128,33 @@ impl QuicClient {
         handle_message(message, arrived),
         handle_disconnect(reason),
         poll_transmit(now),
+    }
+
+    /// Returns whether that was everything.
+    fn send_what_fits(&mut self) -> bool {
+        let mut is_everything = false;
+        while !is_everything && self.dialer.has_room_for_message() {
+            match self.bridge.poll_transmit(&mut self.core, now()) {
+                Some(transmit) => self.dialer.send(transmit),
+                None => is_everything = true,
+            }
+        }
+        self.dialer.flush();
+        is_everything
+    }
+
+    /// Empties the core, for as long as the server keeps taking messages. Returns whether it did.
+    fn send_backlog(&mut self) -> bool {
+        let mut deadline = now() + FAREWELL_TIMEOUT;
+        while !self.send_what_fits() {
+            while !self.dialer.has_room_for_message() {
+                if now() >= deadline || self.receive_by(now() + ROOM_POLL_INTERVAL).is_err() {
+                    return false;
+                }
+            }
+            deadline = now() + FAREWELL_TIMEOUT;
+        }
+        true
     }
 
     fn receive_by(&mut self, deadline: LocalTime) -> Result<(), Error> {
@@ -170,7 +199,8 @@ impl fmt::Debug for QuicClient {
 impl Drop for QuicClient {
     fn drop(&mut self) {
         self.core.leave();
-        self.flush();
-        self.dialer.close("the client left");
+        let reason =
+            if self.send_backlog() { "the client left" } else { "the client left with messages unsent" };
+        self.dialer.close(reason);
     }
 }

@@ -95,6 +95,11 @@ impl Dialer {
         bridge::send(&mut socket.lock().endpoint, now(), *connection, transmit);
     }
 
+    pub fn has_room_for_message(&self) -> bool {
+        let Attempt { socket, connection, .. } = &self.attempts[0];
+        socket.lock().endpoint.has_room_for_message(*connection)
+    }
+
     pub fn flush(&self) {
         self.attempts[0].socket.flush();
     }

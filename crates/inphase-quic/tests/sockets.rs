@@ -120,9 +120,11 @@ fn a_game_that_lends_its_world_to_each_update_receives_and_sends() {
     client.send_message(b"hello").unwrap();
     until(|| {
         client.update_in(now(), &[&"level"]).and(server.update_in(now(), &[&"level"])).unwrap();
-        server.poll_event().filter(|event| matches!(event, ServerEvent::Message { .. }))
+        client
+            .is_joined()
+            .then(|| server.poll_event())?
+            .filter(|event| matches!(event, ServerEvent::Message { .. }))
     });
-    assert!(client.is_joined());
 }
 
 #[test]
@@ -208,6 +210,33 @@ fn one_update_reads_all_that_waited_through_a_long_frame() {
     thread::sleep(Duration::from_millis(100));
     server.update().unwrap();
     assert_eq!(server.transport_stats().packets_received, 300);
+}
+
+#[test]
+fn a_client_that_queues_more_than_the_connection_holds_and_leaves_loses_nothing() {
+    let mut config = ServerConfig::default();
+    config.max_client_message_bytes_per_s = 1e8;
+    let mut server = QuicServer::bind("127.0.0.1:0", Server::new(schema("game"), config).unwrap()).unwrap();
+    let address = server.address();
+    let sender = thread::spawn(move || {
+        let mut client = QuicClient::connect(&address, core("game")).unwrap();
+        (0..100).for_each(|number| client.send_message(&[number; 64_000]).unwrap());
+        client.update().unwrap();
+    });
+    let mut received = Vec::new();
+    let reason = until(|| {
+        server.update().unwrap();
+        std::iter::from_fn(|| server.poll_event()).find_map(|event| match event {
+            ServerEvent::Message { bytes, .. } => {
+                received.push(bytes[0]);
+                None
+            }
+            ServerEvent::Left { reason, .. } => Some(reason),
+            _ => None,
+        })
+    });
+    assert_eq!((received, reason.as_str()), ((0..100).collect(), "the client left"));
+    sender.join().unwrap();
 }
 
 #[test]

@@ -225,6 +225,10 @@ impl Connection {
         }
     }
 
+    pub fn has_room_for_message(&self) -> bool {
+        self.stream.has_room_for_message()
+    }
+
     /// Of messages that wait for flow control.
     pub fn unsent_bytes(&self) -> usize {
         self.stream.unsent_bytes()

@@ -199,7 +199,16 @@ impl Endpoint {
     }
 
     pub fn peer(&self, id: ConnectionId) -> Option<Peer> {
-        self.connections.get(&id.handle).filter(|found| found.serial == id.serial).map(|found| found.peer())
+        self.connection(id).map(Connection::peer)
+    }
+
+    /// Until it has, leave the core's messages with the core. A connection that has gone takes anything.
+    pub fn has_room_for_message(&self, id: ConnectionId) -> bool {
+        self.connection(id).is_none_or(Connection::has_room_for_message)
+    }
+
+    fn connection(&self, id: ConnectionId) -> Option<&Connection> {
+        self.connections.get(&id.handle).filter(|found| found.serial == id.serial).map(|found| &**found)
     }
 
     pub fn stats(&self) -> TransportStats {

@@ -1,6 +1,7 @@
 //! The reliable side of a connection: one QUIC stream each way, carrying frames.
 
 use bytes::{Buf, Bytes, BytesMut};
+use inphase::MAX_MESSAGE_BYTES;
 use quinn_proto::{Connection, Dir, ReadError, StreamId, WriteError};
 
 use super::frame::{self, Kind};
@@ -28,6 +29,11 @@ impl FrameStream {
         }
         frame::encode(kind, body, &mut self.unsent);
         Ok(())
+    }
+
+    /// Whether the longest message can be queued, and the reason for closing after it.
+    pub fn has_room_for_message(&self) -> bool {
+        self.unsent.len() + 2 * MAX_MESSAGE_BYTES <= MAX_UNSENT_BYTES
     }
 
     pub fn unsent_bytes(&self) -> usize {

@@ -28,7 +28,7 @@ use crate::{Error, TransportStats, now};
 const MAX_EVENTS_PER_RECEIVE: usize = 16_384;
 /// How long dropping a socket may block so that its peers hear why. It normally takes one round trip.
 /// It starts afresh while a backlog of messages is shrinking, until the connections give up by themselves.
-const FAREWELL_TIMEOUT: Duration = Duration::from_secs(1);
+pub(crate) const FAREWELL_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(crate) struct Socket {
     shared: Arc<Shared>,
