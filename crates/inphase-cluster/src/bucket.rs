@@ -1,6 +1,6 @@
 //! The world's key-value bucket: its keys, and how each is read and written.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use async_nats::jetstream::Context;
 use async_nats::jetstream::kv::{Store, UpdateErrorKind};
@@ -9,12 +9,13 @@ use async_nats::{Client, Error};
 use inphase::internal::Federation;
 
 use crate::ClusterOptions;
-use crate::lease::Entry;
+use crate::lease::{Entry, Holder, TimelineId};
 
 /// The version of the keys and values, so that a later layout can lie beside this one.
 const FORMAT: u32 = 1;
 const LEASE_KEY: &str = "time-reference";
 const ID_KEY: &str = "bucket-id";
+const DATE_KEY: &str = "date";
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(2);
 /// Blocks are drawn at random, so that losing the bucket hardly risks a clash. This many fail only once most are gone.
 const MAX_DRAWS: usize = 100;
@@ -62,16 +63,25 @@ impl Bucket {
         Ok(id)
     }
 
+    /// The date in microseconds on NATS's clock, which is the only one that all servers can read.
+    pub async fn date(&mut self) -> Result<TimelineId, Error> {
+        let store = self.open().await?;
+        store.put(DATE_KEY, "".into()).await?;
+        let written = store.entry(DATE_KEY).await?.ok_or("a key that was just written is missing")?.created;
+        Ok(SystemTime::from(written).duration_since(SystemTime::UNIX_EPOCH)?.as_micros().try_into()?)
+    }
+
     pub async fn read_lease(&mut self) -> Result<Entry, Error> {
         let Some(stored) = self.open().await?.entry(LEASE_KEY).await? else {
             return Ok(Entry { holder: None, revision: 0 });
         };
-        Ok(Entry { holder: parse(&stored.value), revision: stored.revision })
+        Ok(Entry { holder: parse_holder(&stored.value), revision: stored.revision })
     }
 
     /// Fails if another server has written it since `read`.
-    pub async fn write_lease(&mut self, holder: u32, read: Entry) -> Result<(), Error> {
-        self.open().await?.update(LEASE_KEY, holder.to_string().into(), read.revision).await?;
+    pub async fn write_lease(&mut self, holder: Holder, read: Entry) -> Result<(), Error> {
+        let value = format!("{} {}", holder.server, holder.timeline);
+        self.open().await?.update(LEASE_KEY, value.into(), read.revision).await?;
         Ok(())
     }
 
@@ -98,6 +108,23 @@ impl Bucket {
     }
 }
 
-fn parse<T: std::str::FromStr>(value: &[u8]) -> Option<T> {
-    str::from_utf8(value).ok()?.parse().ok()
+/// A bucket that version 0.1.0 wrote names no timeline.
+fn parse_holder(value: &[u8]) -> Option<Holder> {
+    let text = str::from_utf8(value).ok()?;
+    let (server, timeline) = text.split_once(' ').unwrap_or((text, "0"));
+    Some(Holder { server: server.parse().ok()?, timeline: timeline.parse().ok()? })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lease_is_read_with_or_without_its_timeline() {
+        let holder = |timeline| Some(Holder { server: 7, timeline });
+        assert_eq!(
+            ["7 99", "7", "", "7 x"].map(|text| parse_holder(text.as_bytes())),
+            [holder(99), holder(0), None, None]
+        );
+    }
 }

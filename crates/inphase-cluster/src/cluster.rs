@@ -9,11 +9,12 @@ use tracing::{info, warn};
 
 use crate::announcement::Announcement;
 use crate::carrier::Carrier;
+use crate::lease::Standing;
 use crate::registry::{RegistryRequest, RegistryUpdate};
 use crate::{ClusterOptions, Error, Fault};
 
-/// Enough for a dead reference's lease to lapse, and for a clock to lock over a long path.
-const JOIN_TIMEOUT: Duration = Duration::from_secs(20);
+/// Enough to wait for servers that have paused, and then for a clock to lock over a long path.
+const JOIN_TIMEOUT: Duration = Duration::from_secs(25);
 const STATUS_INTERVAL: Duration = Duration::from_millis(100);
 /// One exchange ends however fast messages come.
 const MAX_MESSAGES_PER_EXCHANGE: usize = 8192;
@@ -60,7 +61,8 @@ impl Cluster {
     /// How often to call [`exchange`](Self::exchange). Half of it, on average, is added to the lag at each server.
     pub const EXCHANGE_INTERVAL: Duration = Duration::from_millis(2);
 
-    /// Makes a new server one of a world. It blocks until the server has the world's time, which takes 2 to 5 s.
+    /// Makes a new server one of a world. It blocks until the server has the world's time, which takes 2 to 5 s,
+    /// or up to 17 s if the running servers have paused.
     ///
     /// `clock` must be the one whose times the server is given, such as `inphase_quic::now`.
     pub fn join(
@@ -181,8 +183,11 @@ impl Cluster {
         }
         let before = std::mem::replace(&mut self.status, federation.status());
         self.carrier.requests.send_replace(RegistryRequest {
-            has_joined: self.joining.is_none(),
-            may_be_time_reference: self.status.may_be_time_reference,
+            standing: match (self.status.synchronised, self.status.may_be_time_reference) {
+                (true, _) => Standing::Synchronised,
+                (false, true) => Standing::Alone,
+                (false, false) => Standing::Listening,
+            },
             id_blocks: self.blocks_received + usize::from(self.status.wants_id_block),
         });
         match (std::mem::replace(&mut self.was_connected, self.carrier.is_connected()), self.was_connected) {

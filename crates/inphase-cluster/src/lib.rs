@@ -30,6 +30,7 @@ mod error;
 mod fault;
 mod lease;
 mod options;
+mod presence;
 mod registry;
 
 pub use cluster::{Cluster, ClusterStats};

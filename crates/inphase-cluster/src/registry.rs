@@ -12,7 +12,8 @@ use tokio_stream::StreamExt;
 use crate::announcement::Announcement;
 use crate::bucket::Bucket;
 use crate::fault::Faults;
-use crate::lease::Lease;
+use crate::lease::{Action, Holder, Lease, Standing};
+use crate::presence::Presence;
 use crate::{ClusterOptions, Fault};
 
 const RENEWAL_INTERVAL: Duration = Duration::from_millis(500);
@@ -24,8 +25,7 @@ const MAX_ANNOUNCEMENTS: usize = 2048;
 /// What the server's loop last said. It is taken as it is read, so a server that hangs lets its lease lapse.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct RegistryRequest {
-    pub has_joined: bool,
-    pub may_be_time_reference: bool,
+    pub standing: Standing,
     /// How many blocks it wants to have been given in all, after its first.
     pub id_blocks: usize,
 }
@@ -49,6 +49,7 @@ pub(crate) struct Registry {
     bucket_id: String,
     announcements: Subscriber,
     lease: Lease,
+    presence: Presence,
     blocks_given: usize,
 }
 
@@ -57,8 +58,17 @@ impl Registry {
         let announcements = client.subscribe(options.subject("bucket")).await?;
         let mut bucket = Bucket::new(client.clone(), &options);
         let own = bucket.claim_id_block().await?;
-        let (bucket_id, lease) = Default::default();
-        Ok(Self { client, options, bucket, own, bucket_id, announcements, lease, blocks_given: 0 })
+        Ok(Self {
+            presence: Presence::new(client.clone(), options.subject("running")),
+            client,
+            options,
+            bucket,
+            own,
+            bucket_id: String::new(),
+            announcements,
+            lease: Lease::new(own),
+            blocks_given: 0,
+        })
     }
 
     /// Runs until the server has gone.
@@ -93,16 +103,16 @@ impl Registry {
         updates: &UnboundedSender<RegistryUpdate>,
     ) -> Result<(), Error> {
         self.compare_buckets(updates).await?;
-        let mut entry = self.bucket.read_lease().await?;
-        if self.lease.is_open_to(self.own, entry, Instant::now()) && request.may_be_time_reference {
-            self.bucket.write_lease(self.own, entry).await?;
-            entry.holder = Some(self.own);
+        let is_running = request.standing == Standing::Synchronised;
+        if is_running {
+            self.presence.show().await?;
         }
-        if let Some(holder) = entry.holder {
-            updates.send(RegistryUpdate::TimeReference(holder))?;
+        let reference = self.settle_time_reference(request.standing).await?;
+        if let Some(reference) = reference {
+            updates.send(RegistryUpdate::TimeReference(reference))?;
         }
-        if entry.holder == Some(self.own) || !request.has_joined {
-            self.announce(entry.holder == Some(self.own)).await?;
+        if reference == Some(self.own) || !is_running {
+            self.announce(reference == Some(self.own)).await?;
         }
         if self.blocks_given < request.id_blocks {
             updates.send(RegistryUpdate::IdBlock(self.bucket.claim_id_block().await?))?;
@@ -111,8 +121,27 @@ impl Registry {
         Ok(())
     }
 
+    /// The server to follow, which is this one if it has just written the lease.
+    async fn settle_time_reference(&mut self, standing: Standing) -> Result<Option<u32>, Error> {
+        let entry = self.bucket.read_lease().await?;
+        let timeline = match self.lease.decide(entry, standing, Instant::now()) {
+            Action::Wait => return Ok(None),
+            Action::Follow(server) => return Ok(Some(server)),
+            Action::Write(timeline) => timeline,
+            Action::StartTimeline => {
+                if entry.holder.is_some() && self.presence.is_worth_waiting().await {
+                    return Ok(None);
+                }
+                self.lease.start_timeline(self.bucket.date().await?)
+            }
+        };
+        self.bucket.write_lease(Holder { server: self.own, timeline }, entry).await?;
+        Ok(Some(self.own))
+    }
+
     async fn compare_buckets(&mut self, updates: &UnboundedSender<RegistryUpdate>) -> Result<(), Error> {
-        let id_before = std::mem::replace(&mut self.bucket_id, self.bucket.id().await?);
+        let id = self.bucket.id().await?;
+        let id_before = std::mem::replace(&mut self.bucket_id, id);
         // What was announced before the bucket was lost and made again proves nothing.
         let is_comparable = id_before.is_empty() || id_before == self.bucket_id;
         for _ in 0..MAX_ANNOUNCEMENTS {

@@ -82,7 +82,12 @@ impl Drop for Broker {
 }
 
 /// Returns it with its ports for clients and for leaf nodes.
-fn launch(port: &str, storage: &TempDir, settings: &NamedTempFile, flags: &[String]) -> (Child, String, Option<String>) {
+fn launch(
+    port: &str,
+    storage: &TempDir,
+    settings: &NamedTempFile,
+    flags: &[String],
+) -> (Child, String, Option<String>) {
     let mut command = Command::new("nats-server");
     command.args(["--addr", "127.0.0.1", "--port", port]).args(flags).stderr(Stdio::piped());
     command.arg("--config").arg(settings.path());

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::net::TcpStream;
+use std::time::{Duration, Instant};
 
 use inphase_cluster::Fault;
 use inphase_test_broker::Broker;
@@ -54,6 +55,48 @@ fn when_the_time_reference_dies_its_entities_go_and_another_keeps_its_time() {
     assert!(newcomer.timeline_s().abs() < 0.5, "the timeline is still the dead server's");
     sites.push(newcomer);
     play_until(&mut sites, "all see each other", all_see_each_other);
+}
+
+#[test]
+fn a_new_server_waits_for_servers_that_have_paused_and_takes_their_time() {
+    let Some(broker) = Broker::start(&["-js"]) else { return };
+    let mut sites = world(&broker, &["a", "b"]);
+    let options = options_for(&broker, "c");
+    let joining = std::thread::spawn(move || Site::join(&mut [], options, hours_ahead::<9>));
+    std::thread::sleep(Duration::from_secs(6));
+    play_steadily_until(&mut sites, "it has joined", |_| joining.is_finished());
+    sites.push(joining.join().unwrap());
+    assert!(sites.iter_mut().all(|site| site.timeline_s().abs() < 0.5));
+    play_steadily_until(&mut sites, "all see each other", all_see_each_other);
+}
+
+#[test]
+fn servers_that_wake_to_a_younger_timeline_keep_their_own_and_the_newcomer_takes_it() {
+    for loses_storage in [false, true] {
+        let Some(mut broker) = Broker::start(&["-js"]) else { return };
+        let mut sites = world(&broker, &["a", "b"]);
+        if loses_storage {
+            broker.kill();
+            broker.restart_with_empty_storage();
+        }
+        let mut newcomer = Site::join(&mut [], options_for(&broker, "c"), hours_ahead::<9>);
+        assert!(newcomer.timeline_s() > 3600.0, "it has given up waiting");
+        let woke = Instant::now();
+        play_steadily_until(&mut sites, "the newcomer has their time", |_| {
+            newcomer.frame();
+            newcomer.timeline_s().abs() < 0.5 && woke.elapsed() > Duration::from_secs(4)
+        });
+        assert!(sites.iter_mut().all(|site| site.timeline_s().abs() < 0.5));
+    }
+}
+
+#[test]
+fn a_world_whose_servers_have_all_gone_starts_again_without_waiting_for_them() {
+    let Some(broker) = Broker::start(&["-js"]) else { return };
+    drop(world(&broker, &["a", "b"]));
+    let started = Instant::now();
+    Site::join(&mut [], options_for(&broker, "c"), hours_ahead::<9>);
+    assert!(started.elapsed() < Duration::from_secs(12), "{:?}", started.elapsed());
 }
 
 #[test]

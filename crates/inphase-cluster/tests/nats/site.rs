@@ -62,7 +62,7 @@ impl Site {
         self.server.now().as_secs_f64() - own.as_secs_f64() + own_less_true_s
     }
 
-    fn frame(&mut self) {
+    pub fn frame(&mut self) {
         self.server.update((self.clock)());
         let (aircraft, player) = (self.aircraft, self.player());
         while player.poll_event().is_some() {}
