@@ -1,11 +1,13 @@
 //! Reports to the Agones sidecar's REST interface, from a thread of its own so that play never waits for it.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use serde_json::json;
+use serde_json::{Value, json};
 use tracing::{info, warn};
 
 const PORT_VARIABLE: &str = "AGONES_SDK_HTTP_PORT";
@@ -16,6 +18,7 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct Agones {
     pulse: SyncSender<()>,
+    is_allocated: Arc<AtomicBool>,
     thread: JoinHandle<()>,
 }
 
@@ -24,6 +27,7 @@ struct Sidecar {
     port: u16,
     fingerprint: String,
     is_ready: bool,
+    is_allocated: Arc<AtomicBool>,
 }
 
 impl Agones {
@@ -34,11 +38,18 @@ impl Agones {
         })?;
         let agent =
             ureq::Agent::config_builder().proxy(None).timeout_global(Some(REQUEST_TIMEOUT)).build().into();
-        let (sidecar, (pulse, pulses)) =
-            (Sidecar { agent, port, fingerprint, is_ready: false }, sync_channel(1));
+        let is_allocated = Arc::<AtomicBool>::default();
+        let sidecar =
+            Sidecar { agent, port, fingerprint, is_ready: false, is_allocated: is_allocated.clone() };
+        let (pulse, pulses) = sync_channel(1);
         let thread =
             std::thread::Builder::new().name("inphase-agones".into()).spawn(|| sidecar.report(pulses))?;
-        Ok(Self { pulse, thread })
+        Ok(Self { pulse, is_allocated, thread })
+    }
+
+    /// Whether a matchmaker has taken this server for a match. Agones never takes such a server back by itself.
+    pub fn is_allocated(&self) -> bool {
+        self.is_allocated.load(Ordering::Relaxed)
     }
 
     /// Call it from the server's loop: a server that stops calling is reported as healthy no more.
@@ -61,6 +72,7 @@ impl Sidecar {
             if Instant::now() >= due {
                 due = Instant::now() + HEALTH_INTERVAL;
                 self.report_health()
+                    .and_then(|()| self.check_allocation())
                     .unwrap_or_else(|problem| warn!(%problem, "the Agones sidecar did not answer"));
             }
         }
@@ -69,7 +81,7 @@ impl Sidecar {
     }
 
     /// The sidecar may start after the server, so readiness is reported until it has been heard.
-    fn report_health(&mut self) -> Result<(), ureq::Error> {
+    fn report_health(&mut self) -> anyhow::Result<()> {
         if !self.is_ready {
             let annotation = json!({ "key": "fingerprint", "value": self.fingerprint }).to_string();
             self.agent
@@ -80,7 +92,20 @@ impl Sidecar {
             self.is_ready = true;
             info!("told Agones that this server is ready");
         }
-        self.post("health")
+        Ok(self.post("health")?)
+    }
+
+    fn check_allocation(&self) -> anyhow::Result<()> {
+        if self.is_allocated.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        let body = self.agent.get(self.url("gameserver")).call()?.into_body().read_to_vec()?;
+        let game_server: Value = serde_json::from_slice(&body)?;
+        if game_server["status"]["state"] == "Allocated" {
+            info!("Agones has allocated this server");
+            self.is_allocated.store(true, Ordering::Relaxed);
+        }
+        Ok(())
     }
 
     fn post(&self, path: &str) -> Result<(), ureq::Error> {

@@ -84,6 +84,9 @@ fn serve(
     while !stop.is_due(server.clients().count()) {
         cluster::run_for(server, cluster.as_deref_mut(), HOUSEKEEPING_INTERVAL)?;
         agones.inspect(|agones| agones.note_alive());
+        if agones.is_some_and(Agones::is_allocated) {
+            stop.expect_players();
+        }
         joins += log_events(server);
         if stop.begin_draining() {
             info!(clients = server.clients().count(), "draining");
@@ -97,6 +100,7 @@ fn serve(
                 joins,
                 cpu: ThreadTime::now().as_duration(),
                 transport: server.transport_stats(),
+                cluster: cluster.as_deref().map(Cluster::stats),
             });
         }
     }

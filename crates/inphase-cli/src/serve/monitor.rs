@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
+use inphase_cluster::ClusterStats;
 use inphase_quic::TransportStats;
 use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::gauge::ConstGauge;
@@ -25,6 +26,7 @@ pub struct Reading {
     pub joins: u64,
     pub cpu: Duration,
     pub transport: TransportStats,
+    pub cluster: Option<ClusterStats>,
 }
 
 pub struct Monitor {
@@ -53,7 +55,10 @@ fn respond(path: &str, reading: &Reading, age: Duration) -> Response {
     match path {
         "/healthz" if reading.draining => Response::text("503 Service Unavailable", "draining"),
         "/healthz" if age > STALLED_AFTER => Response::text("503 Service Unavailable", "stalled"),
-        "/healthz" => Response::text("200 OK", "ok"),
+        "/healthz" => match reading.cluster.and_then(|cluster| cluster.fault) {
+            Some(fault) => Response::text("503 Service Unavailable", &fault.to_string()),
+            None => Response::text("200 OK", "ok"),
+        },
         "/metrics" => Response { status: "200 OK", content_type: OPEN_METRICS, body: reading.to_string() },
         _ => Response::text("404 Not Found", "there are /healthz and /metrics"),
     }
@@ -99,7 +104,26 @@ impl fmt::Display for Reading {
             "CPU time of the server's thread",
             ConstCounter::new(self.cpu.as_secs_f64()),
         );
+        if let Some(cluster) = &self.cluster {
+            register_cluster(registry.sub_registry_with_prefix("cluster"), cluster);
+        }
         prometheus_client::encoding::text::encode(formatter, &registry)
+    }
+}
+
+fn register_cluster(registry: &mut Registry, cluster: &ClusterStats) {
+    for (name, help, value) in [
+        ("connected", "One while there is a connection to NATS", cluster.connected),
+        ("fault", "One while some of the world is not being shared", cluster.fault.is_some()),
+    ] {
+        registry.register(name, help, ConstGauge::new(i64::from(value)));
+    }
+    for (name, help, value) in [
+        ("sent_messages", "Messages sent to NATS", cluster.messages_sent),
+        ("received_messages", "Messages received from NATS", cluster.messages_received),
+        ("dropped_messages", "Messages that could not be sent or taken in", cluster.messages_dropped),
+    ] {
+        registry.register(name, help, ConstCounter::new(value));
     }
 }
 

@@ -60,7 +60,7 @@ pub struct Settings {
     /// After SIGTERM, wait this long for clients to leave [default: 25]
     #[arg(long, value_name = "SECONDS", help_heading = "Operation")]
     drain_s: Option<u32>,
-    /// Stop once there have been clients, and then none for this long
+    /// Stop after this long with no clients, once one has joined or Agones has allocated the server
     #[arg(long, value_name = "SECONDS", help_heading = "Operation")]
     stop_when_empty_s: Option<u32>,
     /// Report readiness, health and shutdown to the Agones sidecar

@@ -1,5 +1,5 @@
 //! Stopping on request: Ctrl-C stops at once, and SIGTERM first gives clients time to leave. A match may
-//! also end by itself, once its players have gone.
+//! also end by itself, once its players have gone or if they never come.
 
 use std::io;
 use std::sync::Arc;
@@ -8,13 +8,35 @@ use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+/// However soon an empty match ends, its first player gets this long to hear from the matchmaker and connect.
+const MIN_WAIT_FOR_FIRST_PLAYER: Duration = Duration::from_secs(10);
+
 pub struct Stop {
     interrupted: Arc<AtomicBool>,
     terminated: Arc<AtomicBool>,
     drain: Duration,
     drain_ends: Option<Instant>,
-    when_empty_for: Option<Duration>,
-    last_occupied: Option<Instant>,
+    empty: Option<EmptyTimer>,
+}
+
+/// Runs out when a match has had no players for `span`.
+struct EmptyTimer {
+    span: Duration,
+    /// `None` until a player has come or is expected.
+    ends: Option<Instant>,
+}
+
+impl EmptyTimer {
+    fn expect_players(&mut self, now: Instant) {
+        self.ends.get_or_insert(now + self.span.max(MIN_WAIT_FOR_FIRST_PLAYER));
+    }
+
+    fn has_run_out(&mut self, clients: usize, now: Instant) -> bool {
+        if clients > 0 {
+            self.ends = Some(now + self.span);
+        }
+        clients == 0 && self.ends.is_some_and(|end| now >= end)
+    }
 }
 
 impl Stop {
@@ -24,8 +46,7 @@ impl Stop {
             terminated: Arc::default(),
             drain,
             drain_ends: None,
-            when_empty_for,
-            last_occupied: None,
+            empty: when_empty_for.map(|span| EmptyTimer { span, ends: None }),
         };
         signal_hook::flag::register(SIGINT, stop.interrupted.clone())?;
         signal_hook::flag::register(SIGTERM, stop.terminated.clone())?;
@@ -45,13 +66,40 @@ impl Stop {
         self.drain_ends.is_some()
     }
 
-    pub fn is_due(&mut self, clients: usize) -> bool {
-        if clients > 0 {
-            self.last_occupied = Some(Instant::now());
+    /// From the first call, the match counts as empty until somebody joins.
+    pub fn expect_players(&mut self) {
+        if let Some(empty) = &mut self.empty {
+            empty.expect_players(Instant::now());
         }
-        let deserted = clients == 0
-            && self.last_occupied.zip(self.when_empty_for).is_some_and(|(last, span)| last.elapsed() >= span);
+    }
+
+    pub fn is_due(&mut self, clients: usize) -> bool {
+        let deserted = self.empty.as_mut().is_some_and(|empty| empty.has_run_out(clients, Instant::now()));
         let drained = self.drain_ends.is_some_and(|end| clients == 0 || Instant::now() >= end);
         drained || deserted || self.interrupted.load(Ordering::Relaxed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The second at which a match ends that is allocated at 100 s, and has a player during `occupied`.
+    fn end_s(span_s: u64, occupied: std::ops::Range<u64>) -> Option<u64> {
+        let (mut timer, start) =
+            (EmptyTimer { span: Duration::from_secs(span_s), ends: None }, Instant::now());
+        (0..1000).find(|second| {
+            let now = start + Duration::from_secs(*second);
+            if *second >= 100 {
+                timer.expect_players(now);
+            }
+            timer.has_run_out(occupied.contains(second).into(), now)
+        })
+    }
+
+    #[test]
+    fn an_empty_match_is_timed_from_its_allocation_or_its_last_player() {
+        assert_eq!([end_s(30, 0..0), end_s(30, 120..501)], [Some(130), Some(530)]);
+        assert_eq!([end_s(0, 0..0), end_s(0, 102..105)], [Some(110), Some(105)]);
     }
 }

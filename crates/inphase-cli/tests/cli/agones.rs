@@ -4,22 +4,33 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::Path;
 use std::sync::mpsc::{Receiver, channel};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
 use crate::serve::{Served, inphase, join};
 
 /// Returns its port, and each call that it accepts. It fails the first, as a sidecar that is still starting does.
-fn mock_sidecar() -> (u16, Receiver<(String, Value)>) {
+/// The GameServer is `Allocated` once it has been read `reads_while_ready` times.
+fn mock_sidecar(mut reads_while_ready: usize) -> (u16, Receiver<(String, Value)>) {
     let (listener, (accepted, calls)) = (TcpListener::bind("127.0.0.1:0").unwrap(), channel());
     let port = listener.local_addr().unwrap().port();
     std::thread::spawn(move || {
         for (number, mut stream) in listener.incoming().map(Result::unwrap).enumerate().take(100) {
             let call = read_call(&stream).filter(|_| number > 0);
             let status = if call.is_some() { "200 OK" } else { "503 Service Unavailable" };
-            drop(write!(stream, "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: 2\r\n\r\n{{}}"));
-            call.into_iter().for_each(|call| drop(accepted.send(call)));
+            let mut body = json!({});
+            if call.as_ref().is_some_and(|(call, _)| call == "get /gameserver") {
+                body = json!({ "status": { "state": if reads_while_ready > 0 { "Ready" } else { "Allocated" } } });
+                reads_while_ready = reads_while_ready.saturating_sub(1);
+            } else {
+                call.into_iter().for_each(|call| drop(accepted.send(call)));
+            }
+            let length = body.to_string().len();
+            drop(write!(
+                stream,
+                "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n{body}"
+            ));
         }
     });
     (port, calls)
@@ -30,8 +41,11 @@ fn read_call(stream: &TcpStream) -> Option<(String, Value)> {
     let lines = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
     let head: Vec<_> = lines.map(|line| line.to_lowercase()).collect();
     let header = |name: &str| head.iter().find_map(|line| line.strip_prefix(name));
+    let call = head.first()?.strip_suffix(" http/1.1")?;
+    if call == "get /gameserver" {
+        return Some((call.to_owned(), Value::Null));
+    }
     let body: Value = serde_json::from_reader(reader.take(header("content-length: ")?.parse().ok()?)).ok()?;
-    let call = head[0].strip_suffix(" http/1.1")?;
     let fits = match call {
         "post /ready" | "post /health" | "post /shutdown" => body == json!({}),
         "put /metadata/annotation" => {
@@ -44,7 +58,7 @@ fn read_call(stream: &TcpStream) -> Option<(String, Value)> {
 
 #[test]
 fn a_match_is_reported_ready_healthy_and_over() {
-    let (port, calls) = mock_sidecar();
+    let (port, calls) = mock_sidecar(usize::MAX);
     let mut command = Served::command(Path::new("."), "--agones --stop-when-empty-s 0");
     let served = Served::spawn(command.env("AGONES_SDK_HTTP_PORT", port.to_string()));
     let next = || calls.recv_timeout(Duration::from_secs(20)).unwrap();
@@ -60,6 +74,18 @@ fn a_match_is_reported_ready_healthy_and_over() {
         std::iter::repeat_with(|| next().0).take(10).find(|call| call != "post /health").unwrap(),
         "post /shutdown"
     );
+}
+
+#[test]
+fn an_allocated_server_that_nobody_joins_gives_itself_back() {
+    let (port, calls) = mock_sidecar(2);
+    let mut command = Served::command(Path::new("."), "--agones --stop-when-empty-s 1");
+    let (started, _served) =
+        (Instant::now(), Served::spawn(command.env("AGONES_SDK_HTTP_PORT", port.to_string())));
+    let next = || calls.recv_timeout(Duration::from_secs(20)).unwrap().0;
+    assert!(std::iter::repeat_with(next).take(20).any(|call| call == "post /shutdown"));
+    // It is allocated in the fourth round of calls, at 6 s, and then waits 10 s.
+    assert!(started.elapsed() >= Duration::from_secs(16), "{:?}", started.elapsed());
 }
 
 #[test]

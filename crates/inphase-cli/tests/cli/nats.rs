@@ -26,6 +26,22 @@ fn clients_of_two_servers_meet_and_a_killed_server_s_aircraft_goes() {
 }
 
 #[test]
+fn a_server_is_unhealthy_while_nats_is_away_and_counts_what_it_drops() {
+    let Some(mut broker) = Broker::start(&["-js"]) else { return };
+    let served = Served::start(Path::new("."), &format!("--nats {} --world test --name a", broker.url()));
+    let wait_for = |path, text| until(|| Some(served.get(path)).filter(|page| page.contains(text)));
+    wait_for("/metrics", "\ninphase_cluster_connected 1\n");
+    assert!(served.get("/healthz").starts_with("HTTP/1.1 200"));
+    broker.kill();
+    assert!(wait_for("/healthz", "no connection to NATS").starts_with("HTTP/1.1 503"));
+    until(|| {
+        (!served.get("/metrics").contains("\ninphase_cluster_dropped_messages_total 0\n")).then_some(())
+    });
+    broker.restart();
+    wait_for("/healthz", "HTTP/1.1 200");
+}
+
+#[test]
 fn the_demo_flies_a_formation_across_two_servers() {
     let Some(broker) = Broker::start(&["-js"]) else { return };
     let args = format!("demo --nats {} --between-servers-ms 80 --seconds 8 --json", broker.url());

@@ -50,7 +50,7 @@ impl Served {
         Self { child, address: field("address").parse().unwrap(), http: field("http") }
     }
 
-    fn get(&self, path: &str) -> String {
+    pub fn get(&self, path: &str) -> String {
         let (mut stream, mut response) = (TcpStream::connect(&self.http).unwrap(), String::new());
         stream.write_all(format!("GET {path} HTTP/1.1\r\n\r\n").as_bytes()).unwrap();
         stream.read_to_string(&mut response).unwrap();
