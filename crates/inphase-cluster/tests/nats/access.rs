@@ -84,7 +84,11 @@ fn a_right_that_joining_needs_is_named() {
 
 #[test]
 fn a_refused_subscription_is_a_fault_until_the_right_is_granted() {
-    let Some(broker) = Broker::configured(&["-js"], &rights("none", "inphase.test.region.>")) else { return };
+    // Reloading turns JetStream off unless the file asks for it.
+    let storage = tempfile::tempdir().unwrap();
+    let denying =
+        |subjects| format!("jetstream {{ store_dir: {:?} }}\n{}", storage.path(), rights("none", subjects));
+    let Some(broker) = Broker::configured(&[], &denying("inphase.test.region.>")) else { return };
     let mut sites = Vec::new();
     for name in ["a", "b"] {
         let site = Site::join(&mut sites, as_user(&broker, name), now);
@@ -94,7 +98,7 @@ fn a_refused_subscription_is_a_fault_until_the_right_is_granted() {
         |fault| move |sites: &mut [Site]| sites.iter().all(|site| site.cluster.stats().fault == fault);
     play_until(&mut sites, "both report it", all_have(Some(Fault::Refused)));
     assert!(!all_see_each_other(&mut sites));
-    broker.reload(&rights("none", "none"));
+    broker.reload(&denying("none"));
     play_until(&mut sites, "all see each other", all_see_each_other);
     play_until(&mut sites, "the fault clears", all_have(None));
 }
