@@ -152,7 +152,7 @@ impl Client {
                     (self.config.time_source, unix_epoch)
                 {
                     let offset_ns = theirs.as_nanos().saturating_sub(ours.as_nanos());
-                    self.clock = ClockSync::external(SharedTime::from_nanos(offset_ns));
+                    self.clock = ClockSync::calibrated(SharedTime::from_nanos(offset_ns));
                 }
                 self.clock.record(hello_sent, hello_arrived, sent, arrived);
                 self.join(client, arrived);

@@ -92,6 +92,15 @@ impl Course {
     }
 }
 
+/// What an outside source adds to the samples, which cannot show how unequal a link's two directions are.
+#[derive(Clone, Copy, Debug, Default)]
+struct Calibration {
+    /// The true offset at the first sample, for as long as the fit reaches back to then.
+    first_offset_s: Option<f64>,
+    /// How far the true offset lies above the middle of the bounds.
+    bias_s: f64,
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Estimate {
     /// Seconds are counted from here, which keeps nanoseconds exact whatever the clocks read.
@@ -101,24 +110,43 @@ pub(super) struct Estimate {
     period: Option<Run>,
     history: Vec<Bounds>,
     fit: Fit,
+    calibration: Calibration,
     course: Course,
     suspected_step: Option<Run>,
     urgent_until_s: f64,
 }
 
 impl Estimate {
-    pub fn starting_with(exchange: &Exchange, drift: f64) -> Self {
+    pub fn starting_with(exchange: &Exchange) -> Self {
+        Self::new(exchange, 0.0, Calibration::default())
+    }
+
+    /// `arrived` is the true shared time at which the exchange ended.
+    pub fn calibrated(exchange: &Exchange, arrived: SharedTime) -> Self {
+        let first_offset_s = Some(arrived.secs_since(exchange.sent_there));
+        Self::new(exchange, 0.0, Calibration { first_offset_s, bias_s: 0.0 })
+    }
+
+    /// Its successor after a step, which changed neither the crystals nor the route.
+    pub fn restarted_with(&self, exchange: &Exchange) -> Self {
+        Self::new(exchange, self.fit.drift, Calibration { first_offset_s: None, ..self.calibration })
+    }
+
+    fn new(exchange: &Exchange, drift: f64, calibration: Calibration) -> Self {
         let first = Bounds { at_s: 0.0, floor_s: 0.0, ceiling_s: exchange.round_trip_s() };
-        Self {
+        let mut estimate = Self {
             origin: (exchange.arrived, exchange.sent_there),
             expected_drift: drift,
             period: Some(Run::extended(None, first, drift)),
             history: Vec::new(),
             fit: Fit::of_one(first, drift),
-            course: Course { offset_s: first.middle_s(), ..Course::default() },
+            calibration,
+            course: Course::default(),
             suspected_step: None,
             urgent_until_s: 0.0,
-        }
+        };
+        estimate.course.offset_s = estimate.best_offset_at(0.0);
+        estimate
     }
 
     pub fn shared_time(&self, local: LocalTime) -> SharedTime {
@@ -151,7 +179,7 @@ impl Estimate {
         let period = Run::extended(self.period.take(), sample, self.fit.drift);
         if !self.is_locked() {
             self.fit = Fit::of_one(period.bounds, self.expected_drift);
-            self.course.offset_s = period.bounds.middle_s();
+            self.course.offset_s = self.best_offset_at(period.bounds.at_s);
         }
         if period.length_s() < PERIOD_S {
             self.period = Some(period);
@@ -205,11 +233,23 @@ impl Estimate {
     fn refit_with(&mut self, period: Bounds) {
         if self.history.len() == KEPT_PERIODS {
             self.history.remove(0);
+            self.calibration.first_offset_s = None;
         }
         self.history.push(period);
         let count = self.history.len();
         let trusted = count.saturating_sub(HELD_PERIODS).max(count.min(HELD_PERIODS));
         self.fit = Fit::of(&self.history[..trusted], self.expected_drift).unwrap_or(self.fit);
+    }
+
+    /// The fit, moved by the calibration. One that puts it outside the bounds is dropped.
+    fn best_offset_at(&mut self, at_s: f64) -> f64 {
+        if let Some(first_offset_s) = self.calibration.first_offset_s {
+            self.calibration.bias_s = first_offset_s - self.fit.offset_at(0.0);
+        }
+        if self.calibration.bias_s.abs() > self.fit.tightest.width_s() / 2.0 + TOLERANCE_S {
+            self.calibration = Calibration::default();
+        }
+        self.fit.offset_at(at_s) + self.calibration.bias_s
     }
 
     /// Bends the course towards the fit, without a jump.
@@ -218,7 +258,7 @@ impl Estimate {
             return Ok(());
         }
         let offset_s = self.course.offset_at(now_s);
-        let error_s = self.fit.offset_at(now_s) - offset_s;
+        let error_s = self.best_offset_at(now_s) - offset_s;
         let allowed = self.fit.tightest.carried_to(now_s, self.fit.drift);
         let proved_wrong =
             offset_s < allowed.floor_s - TOLERANCE_S || offset_s > allowed.ceiling_s + TOLERANCE_S;

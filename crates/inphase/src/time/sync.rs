@@ -38,6 +38,8 @@ pub struct ClockSync {
 enum Source {
     #[default]
     Unknown,
+    /// An outside source gave this offset, and there is no sample yet.
+    Calibrated(SharedTime),
     Measured(Box<Estimate>),
     External(SharedTime),
 }
@@ -53,7 +55,7 @@ pub struct ClockStats {
     /// How much faster the reference clock runs than this one, in parts per million.
     pub drift_ppm: f64,
     /// The most that shared time can be wrong by, however unequal the two directions are.
-    /// Zero with an outside time source, which is taken on trust.
+    /// Zero with an [external](ClockSync::external) source, which is taken on trust.
     pub uncertainty: Duration,
     /// Whether the mapping has stopped jumping.
     pub locked: bool,
@@ -66,6 +68,13 @@ impl ClockSync {
     /// reference. `offset` is the shared time at [`LocalTime::ZERO`]. Samples then only measure the link.
     pub fn external(offset: SharedTime) -> Self {
         Self { source: Source::External(offset), ..Self::default() }
+    }
+
+    /// Starts from an `offset` that an outside source gives for this moment only, as one reading of the date does.
+    /// That removes the error of a link whose directions differ. Drift and steps are measured from the samples, and an
+    /// offset that they prove wrong is dropped.
+    pub fn calibrated(offset: SharedTime) -> Self {
+        Self { source: Source::Calibrated(offset), ..Self::default() }
     }
 
     /// Takes in one exchange: a packet `sent` from here and `received_there`, and any later packet
@@ -84,12 +93,14 @@ impl ClockSync {
             return;
         }
         match &mut self.source {
-            Source::Unknown => {
-                self.source = Source::Measured(Box::new(Estimate::starting_with(&exchange, 0.0)))
+            Source::Unknown => self.source = Source::Measured(Box::new(Estimate::starting_with(&exchange))),
+            Source::Calibrated(offset) => {
+                let estimate = Estimate::calibrated(&exchange, offset_by(*offset, arrived));
+                self.source = Source::Measured(Box::new(estimate));
             }
             Source::Measured(estimate) => {
                 if estimate.record(&exchange).is_err() {
-                    **estimate = Estimate::starting_with(&exchange, estimate.drift());
+                    **estimate = estimate.restarted_with(&exchange);
                     self.round_trips = RoundTrips::default();
                     self.resets = self.resets.saturating_add(1);
                 }
@@ -104,9 +115,7 @@ impl ClockSync {
         match &self.source {
             Source::Unknown => None,
             Source::Measured(estimate) => Some(estimate.shared_time(local)),
-            Source::External(offset) => {
-                Some(SharedTime::from_nanos(offset.as_nanos().saturating_add(local.as_nanos())))
-            }
+            Source::Calibrated(offset) | Source::External(offset) => Some(offset_by(*offset, local)),
         }
     }
 
@@ -120,7 +129,7 @@ impl ClockSync {
             ..ClockStats::default()
         };
         match &self.source {
-            Source::Unknown => link,
+            Source::Unknown | Source::Calibrated(_) => link,
             Source::Measured(estimate) => ClockStats {
                 drift_ppm: estimate.drift() * 1e6,
                 uncertainty: Duration::from_secs_f64(estimate.uncertainty_s()),
@@ -130,4 +139,8 @@ impl ClockSync {
             Source::External(_) => ClockStats { locked: true, ..link },
         }
     }
+}
+
+fn offset_by(offset: SharedTime, local: LocalTime) -> SharedTime {
+    SharedTime::from_nanos(offset.as_nanos().saturating_add(local.as_nanos()))
 }

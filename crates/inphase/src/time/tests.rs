@@ -193,6 +193,52 @@ fn an_outside_source_is_trusted_and_the_link_still_measured() {
     assert!((rig.sync.stats().round_trip.as_secs_f64() - 0.1).abs() < 1e-4);
 }
 
+/// A link of 70 ms up and 30 ms down, and a date that is read once and is `wrong_s` out.
+fn calibrated_rig(drift: f64, wrong_s: f64) -> Rig {
+    let mut rig = Rig { drift, up_s: 0.07, ..Rig::new(0.03, 0.005) };
+    let offset_s = rig.shared_origin_s - rig.local_origin_s + wrong_s;
+    rig.sync = ClockSync::calibrated(SharedTime::from_secs_f64(offset_s));
+    rig
+}
+
+#[test]
+fn one_reading_of_the_date_removes_the_error_of_unequal_directions_for_an_hour_of_drift() {
+    for drift in [-200e-6, 0.0, 200e-6] {
+        let mut rig = calibrated_rig(drift, 0.0);
+        let [learning_s, learnt_s] = [60, 3540].map(|seconds| {
+            (0..seconds).fold(0.0, |worst_s: f64, _| {
+                rig.run(1.0);
+                worst_s.max(rig.error_s().abs())
+            })
+        });
+        assert!(learning_s < 2e-3 && learnt_s < 0.5e-3, "{drift}: {learning_s}, then {learnt_s}");
+        assert_eq!(rig.sync.stats().resets, 0);
+    }
+}
+
+#[test]
+fn a_calibrated_clock_is_right_again_after_either_machine_sleeps() {
+    for (client_slept_s, server_slept_s) in [(3600.0, 0.0), (0.0, 8.0)] {
+        let mut rig = calibrated_rig(100e-6, 0.0);
+        rig.run(20.3);
+        rig.local_origin_s -= client_slept_s;
+        rig.shared_origin_s -= server_slept_s;
+        rig.run(0.5);
+        assert!(!rig.sync.stats().locked && rig.error_s().abs() < 0.005, "{}", rig.error_s());
+        rig.run(20.0);
+        assert!(rig.sync.stats().resets == 1 && rig.error_s().abs() < 1e-3, "{}", rig.error_s());
+    }
+}
+
+#[test]
+fn a_date_that_the_packets_prove_wrong_is_dropped() {
+    for wrong_s in [-3600.0, -0.04, 0.08, 3600.0] {
+        let mut rig = calibrated_rig(0.0, wrong_s);
+        rig.run(3.0);
+        assert!((rig.error_s() - 0.02).abs() < 0.002, "{wrong_s}: {}", rig.error_s());
+    }
+}
+
 proptest! {
     #[test]
     fn no_samples_cause_a_panic(samples in prop::collection::vec((any::<[i64; 4]>(), 0..40u32), 0..200)) {
