@@ -16,6 +16,8 @@ use inphase_cluster::Cluster;
 use inphase_quic::QuicServer;
 use serde_json::json;
 use tracing::{Level, info};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 use self::agones::Agones;
 use self::monitor::{Monitor, Reading};
@@ -134,9 +136,12 @@ fn start_logging(settings: &Settings) {
     let level = if settings.verbose { Level::DEBUG } else { Level::INFO };
     let logger =
         tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).with_target(false);
+    // The NATS client logs a line for each refused subscription. The cluster reports each fault once.
+    let nats_level = if settings.verbose { level } else { Level::WARN };
+    let filter = Targets::new().with_default(level).with_target("async_nats", nats_level);
     match settings.log_format.unwrap_or_default() {
-        LogFormat::Text => logger.init(),
-        LogFormat::Json => logger.json().flatten_event(true).init(),
+        LogFormat::Text => logger.finish().with(filter).init(),
+        LogFormat::Json => logger.json().flatten_event(true).finish().with(filter).init(),
     }
 }
 
