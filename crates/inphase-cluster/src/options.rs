@@ -84,7 +84,10 @@ impl ClusterOptions {
         let mut options = ConnectOptions::new()
             .name(format!("inphase {} {}", self.world, self.name))
             .no_echo()
-            .event_callback(move |event| std::future::ready(on_event(event)))
+            .event_callback(move |event| {
+                on_event(event);
+                std::future::ready(())
+            })
             .ping_interval(PING_INTERVAL)
             .reconnect_delay_callback(|attempts| RECONNECT_DELAY * u32::from(attempts > 1));
         let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();

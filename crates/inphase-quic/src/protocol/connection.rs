@@ -123,12 +123,12 @@ impl Connection {
     pub fn handle_timeout(&mut self, now: LocalTime) {
         self.quic.handle_timeout(instant(now));
         self.notice_loss();
-        match &self.phase {
-            &Phase::Opening { deadline } if deadline <= now => {
+        match self.phase {
+            Phase::Opening { deadline } if deadline <= now => {
                 let no_answer = format!("no answer from {}", self.quic.remote_address());
                 self.abort(now, if self.known_to_game { &no_answer } else { "not admitted in time" });
             }
-            &Phase::Closing { deadline, .. } if deadline <= now => self.stop_lingering(now),
+            Phase::Closing { deadline, .. } if deadline <= now => self.stop_lingering(now),
             _ => {}
         }
     }
