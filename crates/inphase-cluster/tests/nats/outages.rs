@@ -1,5 +1,10 @@
 //! Losing a server, and losing NATS.
 
+use std::io::Write;
+use std::net::TcpStream;
+use std::time::{Duration, Instant};
+
+use inphase_cluster::Fault;
 use inphase_test_broker::Broker;
 
 use crate::site::{Site, all_see_each_other, hours_ahead, options_for, play_until};
@@ -53,6 +58,48 @@ fn when_the_time_reference_dies_its_entities_go_and_another_keeps_its_time() {
 }
 
 #[test]
+fn a_new_server_waits_for_servers_that_have_paused_and_takes_their_time() {
+    let Some(broker) = Broker::start(&["-js"]) else { return };
+    let mut sites = world(&broker, &["a", "b"]);
+    let options = options_for(&broker, "c");
+    let joining = std::thread::spawn(move || Site::join(&mut [], options, hours_ahead::<9>));
+    std::thread::sleep(Duration::from_secs(6));
+    play_steadily_until(&mut sites, "it has joined", |_| joining.is_finished());
+    sites.push(joining.join().unwrap());
+    assert!(sites.iter_mut().all(|site| site.timeline_s().abs() < 0.5));
+    play_steadily_until(&mut sites, "all see each other", all_see_each_other);
+}
+
+#[test]
+fn servers_that_wake_to_a_younger_timeline_keep_their_own_and_the_newcomer_takes_it() {
+    for loses_storage in [false, true] {
+        let Some(mut broker) = Broker::start(&["-js"]) else { return };
+        let mut sites = world(&broker, &["a", "b"]);
+        if loses_storage {
+            broker.kill();
+            broker.restart_with_empty_storage();
+        }
+        let mut newcomer = Site::join(&mut [], options_for(&broker, "c"), hours_ahead::<9>);
+        assert!(newcomer.timeline_s() > 3600.0, "it has given up waiting");
+        let woke = Instant::now();
+        play_steadily_until(&mut sites, "the newcomer has their time", |_| {
+            newcomer.frame();
+            newcomer.timeline_s().abs() < 0.5 && woke.elapsed() > Duration::from_secs(4)
+        });
+        assert!(sites.iter_mut().all(|site| site.timeline_s().abs() < 0.5));
+    }
+}
+
+#[test]
+fn a_world_whose_servers_have_all_gone_starts_again_without_waiting_for_them() {
+    let Some(broker) = Broker::start(&["-js"]) else { return };
+    drop(world(&broker, &["a", "b"]));
+    let started = Instant::now();
+    Site::join(&mut [], options_for(&broker, "c"), hours_ahead::<9>);
+    assert!(started.elapsed() < Duration::from_secs(12), "{:?}", started.elapsed());
+}
+
+#[test]
 fn servers_play_on_without_nats_and_rejoin_by_themselves() {
     let Some(mut broker) = Broker::start(&["-js"]) else { return };
     let mut sites = world(&broker, &["a", "b"]);
@@ -64,7 +111,9 @@ fn servers_play_on_without_nats_and_rejoin_by_themselves() {
         });
         for site in &sites {
             let own = site.server.entity(site.aircraft).unwrap();
-            assert!(!site.cluster.stats().connected && site.server.now().secs_since(own.last_known()) < 3.0);
+            let stats = site.cluster.stats();
+            assert!(stats.fault == Some(Fault::Disconnected) && stats.messages_dropped > 0, "{stats:?}");
+            assert!(!stats.connected && site.server.now().secs_since(own.last_known()) < 3.0);
         }
         restart(&mut broker);
         play_steadily_until(&mut sites, "they have rejoined", |sites| {
@@ -73,6 +122,7 @@ fn servers_play_on_without_nats_and_rejoin_by_themselves() {
                 .entity(second)
                 .map(|seen| sites[0].server.now().secs_since(seen.last_known()));
             assert!(age_s.is_none_or(|age_s| age_s < 3.0), "a state from the outage was delivered");
+            assert!(sites.iter().all(|site| site.cluster.stats().fault != Some(Fault::SplitWorld)));
             all_see_each_other(sites) && agree_on_reference(sites, &["a", "b"])
         });
     }
@@ -85,4 +135,18 @@ fn servers_play_on_without_nats_and_rejoin_by_themselves() {
         sites[1].sees(first).is_some_and(|seen| seen.is_owned())
             && sites[0].sees(first).unwrap().home() == Some("b")
     });
+}
+
+#[test]
+fn messages_that_a_stalled_server_cannot_hold_are_counted_and_are_a_fault() {
+    let Some(broker) = Broker::start(&["-js"]) else { return };
+    let sites = world(&broker, &["a"]);
+    assert_eq!(sites[0].cluster.stats().fault, None);
+    let mut publisher = TcpStream::connect(format!("127.0.0.1:{}", broker.port)).unwrap();
+    let flood = "PUB inphase.test.all 1\r\n.\r\n".repeat(10_000);
+    write!(publisher, "CONNECT {{\"verbose\":false}}\r\n{flood}").unwrap();
+    play_until(&mut [], "the queue overflows", |_| {
+        sites[0].cluster.stats().messages_dropped >= 10_000 - 8192
+    });
+    assert_eq!(sites[0].cluster.stats().fault, Some(Fault::DroppingMessages));
 }

@@ -10,10 +10,10 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
 pub use config::RelayConfig;
-use inphase::{LocalTime, Vec3};
+use inphase::{LocalTime, TokenBucket, Vec3};
 use tracing::info;
 
-use self::limits::Pace;
+use self::limits::rate_limit;
 use self::pilot::Pilot;
 use crate::protocol::pong;
 use crate::{Callsign, Datagram, Error, Message, Position};
@@ -31,14 +31,14 @@ const PINGS_PER_S: f64 = 100.0;
 pub struct Relay {
     config: RelayConfig,
     pilots: BTreeMap<Callsign, Pilot>,
-    pings: Pace,
+    pings: TokenBucket,
 }
 
 impl Relay {
     /// A relay with no pilots.
     pub fn new(config: RelayConfig) -> Result<Self, Error> {
         config.validate()?;
-        Ok(Self { config, pilots: BTreeMap::new(), pings: Pace::default() })
+        Ok(Self { config, pilots: BTreeMap::new(), pings: rate_limit(PINGS_PER_S) })
     }
 
     /// Takes in a datagram, with the time that it reached the socket. Returns the datagrams to send.
@@ -53,7 +53,7 @@ impl Relay {
         match message {
             Message::Position(position) => self.handle_position(from, *position, datagram, now),
             Message::OldChat(callsign) => self.handle_old_chat(from, callsign, datagram, now),
-            Message::Ping if self.pings.admits(PINGS_PER_S, now) => {
+            Message::Ping if self.pings.try_spend(1.0, now) => {
                 Ok(vec![Datagram { to: from, bytes: pong(datagram) }])
             }
             Message::Ping => Err(Error::Limit("pings a second")),
@@ -82,10 +82,10 @@ impl Relay {
         }
         let (mut sender, is_news) = match self.take_pilot(from, callsign, now)? {
             Some(mut pilot) => {
-                let is_news = pilot.hear(position, now);
+                let is_news = pilot.hear(position, datagram.len(), now);
                 (pilot, is_news)
             }
-            None => (self.admit(from, position, now)?, true),
+            None => (self.admit(from, position, datagram.len(), now)?, true),
         };
         if !self.config.passthrough {
             sender.converse(now, &mut out);
@@ -126,7 +126,13 @@ impl Relay {
         Ok(self.pilots.remove(&callsign))
     }
 
-    fn admit(&self, from: SocketAddr, position: Position, now: LocalTime) -> Result<Pilot, Error> {
+    fn admit(
+        &self,
+        from: SocketAddr,
+        position: Position,
+        length: usize,
+        now: LocalTime,
+    ) -> Result<Pilot, Error> {
         let callsign = position.callsign;
         let neighbours = self.pilots.values().filter(|pilot| pilot.address.ip() == from.ip());
         if callsign == chat::server_callsign() {
@@ -137,7 +143,7 @@ impl Relay {
             Err(Error::Limit("pilots from one address"))
         } else {
             info!(%callsign, address = %from, model = %position.model_path, "pilot joined");
-            Ok(Pilot::new(from, position, self.config.round_trip_of(callsign), now))
+            Ok(Pilot::new(from, position, length, self.config.round_trip_of(callsign), now))
         }
     }
 

@@ -3,26 +3,28 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use inphase::LocalTime;
+use inphase::{LocalTime, TokenBucket};
 use quinn_proto::{ConnectionError, ConnectionEvent, TransportErrorCode};
 
+use super::TokenSlot;
 use super::frame::{self, Kind};
 use super::inbox::{Event, Inbox};
-use super::rate_limit::RateLimit;
 use super::stream::FrameStream;
 use crate::clock::{instant, local_time};
-use crate::{Admission, Error, Peer};
+use crate::{Admission, Peer};
 
 /// How long a stranger has to finish the handshake and show a token.
 const ADMISSION_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long the last messages and the reason for closing get to arrive.
 const LINGER: Duration = Duration::from_secs(2);
+/// The same, if some have to wait for flow control. It covers a long frame of the peer's, and then the longest backlog.
+const BACKLOG_LINGER: Duration = Duration::from_secs(10);
 /// What a server takes from one client: over ten times what a client at 144 frames a second sends.
-const CLIENT_PACKETS_PER_SECOND: u32 = 2000;
-const CLIENT_PACKET_BURST: u32 = 500;
+const CLIENT_PACKETS_PER_SECOND: f64 = 2000.0;
+const CLIENT_PACKET_BURST: f64 = 500.0;
 /// A peer that has answered nothing for this long gets only a trickle, which keeps QUIC's window from filling.
 const UNANSWERED_LIMIT: Duration = Duration::from_secs(1);
-const TRICKLE_DATAGRAMS_PER_SECOND: u32 = 5;
+const TRICKLE_DATAGRAMS_PER_SECOND: f64 = 5.0;
 /// QUIC's timers may wait this long for a packet that is going anyway. At 30 Hz and above, acknowledgements then
 /// need no packets of their own.
 const TIMER_SLACK: Duration = Duration::from_millis(35);
@@ -49,26 +51,21 @@ pub(super) struct Connection {
     inbox: Inbox,
     /// Whether the game hears of this connection: a client's always, a server's once it is admitted.
     known_to_game: bool,
+    token: TokenSlot,
     subject: Option<String>,
-    packet_limit: RateLimit,
+    /// Whether either side has rejected the other's credentials.
+    is_refused: bool,
+    packet_limit: TokenBucket,
     /// One packet can hold hundreds of datagrams.
-    datagram_limit: RateLimit,
+    datagram_limit: TokenBucket,
     unanswered_since: Option<LocalTime>,
-    trickle: RateLimit,
+    trickle: TokenBucket,
     empty_datagram_queue_space: usize,
 }
 
 impl Connection {
-    pub fn to_server(quic: quinn_proto::Connection, token: &str, deadline: LocalTime) -> Result<Self, Error> {
-        if token.len() > frame::MAX_TOKEN_BYTES {
-            return Err(Error::Setup(format!(
-                "a token may be at most {} bytes long",
-                frame::MAX_TOKEN_BYTES
-            )));
-        }
-        let mut connection = Self::new(quic, deadline);
-        connection.stream.queue(Kind::Token, token.as_bytes()).map_err(Error::setup)?;
-        Ok(connection)
+    pub fn to_server(quic: quinn_proto::Connection, token: TokenSlot, deadline: LocalTime) -> Self {
+        Self { token, ..Self::new(quic, deadline) }
     }
 
     pub fn to_client(quic: quinn_proto::Connection, now: LocalTime) -> Self {
@@ -82,11 +79,13 @@ impl Connection {
             stream: FrameStream::default(),
             inbox: Inbox::default(),
             known_to_game: quic.side().is_client(),
+            token: TokenSlot::default(),
             subject: None,
-            packet_limit: RateLimit::new(CLIENT_PACKETS_PER_SECOND, CLIENT_PACKET_BURST),
-            datagram_limit: RateLimit::new(CLIENT_PACKETS_PER_SECOND, CLIENT_PACKET_BURST),
+            is_refused: false,
+            packet_limit: TokenBucket::new(CLIENT_PACKETS_PER_SECOND, CLIENT_PACKET_BURST),
+            datagram_limit: TokenBucket::new(CLIENT_PACKETS_PER_SECOND, CLIENT_PACKET_BURST),
             unanswered_since: None,
-            trickle: RateLimit::new(TRICKLE_DATAGRAMS_PER_SECOND, 1),
+            trickle: TokenBucket::new(TRICKLE_DATAGRAMS_PER_SECOND, 1.0),
             empty_datagram_queue_space: quic.datagrams().send_buffer_space(),
             quic,
         }
@@ -100,16 +99,19 @@ impl Connection {
         admission: &Admission,
     ) -> bool {
         let unlimited = self.quic.side().is_client();
-        if !(unlimited || self.packet_limit.allows(arrived)) {
+        if !(unlimited || self.packet_limit.try_spend(1.0, arrived)) {
             return false;
         }
         self.unanswered_since = None;
         self.quic.handle_event(packet);
-        if let Err(problem) = self.open(admission) {
-            self.close(arrived, problem);
+        match self.open(admission) {
+            Ok(()) => {}
+            Err(problem) if self.quic.side().is_server() => self.refuse(arrived, problem),
+            Err(problem) => self.abort(arrived, problem),
         }
         while let Some(bytes) = self.quic.datagrams().recv() {
-            if matches!(self.phase, Phase::Open) && (unlimited || self.datagram_limit.allows(arrived)) {
+            if matches!(self.phase, Phase::Open) && (unlimited || self.datagram_limit.try_spend(1.0, arrived))
+            {
                 self.inbox.push_datagram(bytes, arrived);
             }
         }
@@ -121,12 +123,12 @@ impl Connection {
     pub fn handle_timeout(&mut self, now: LocalTime) {
         self.quic.handle_timeout(instant(now));
         self.notice_loss();
-        match &self.phase {
-            &Phase::Opening { deadline } if deadline <= now => {
+        match self.phase {
+            Phase::Opening { deadline } if deadline <= now => {
                 let no_answer = format!("no answer from {}", self.quic.remote_address());
                 self.abort(now, if self.known_to_game { &no_answer } else { "not admitted in time" });
             }
-            Phase::Closing { deadline, reason } if *deadline <= now => self.abort(now, &reason.clone()),
+            Phase::Closing { deadline, .. } if deadline <= now => self.stop_lingering(now),
             _ => {}
         }
     }
@@ -169,7 +171,7 @@ impl Connection {
     pub fn send_datagram(&mut self, now: LocalTime, bytes: Bytes) {
         let unanswered_for = now.duration_since(*self.unanswered_since.get_or_insert(now));
         if !matches!(self.phase, Phase::Open)
-            || (unanswered_for > UNANSWERED_LIMIT && !self.trickle.allows(now))
+            || (unanswered_for > UNANSWERED_LIMIT && !self.trickle.try_spend(1.0, now))
         {
             return;
         }
@@ -189,14 +191,47 @@ impl Connection {
 
     /// Closes once the messages already queued, and then `reason`, have arrived.
     pub fn close(&mut self, now: LocalTime, reason: &str) {
+        self.close_with(now, Kind::Close, reason);
+    }
+
+    /// As [`close`](Self::close), telling the client not to come back with the same token.
+    pub fn refuse(&mut self, now: LocalTime, reason: &str) {
+        self.close_with(now, Kind::Refusal, reason);
+    }
+
+    fn close_with(&mut self, now: LocalTime, last_frame: Kind, reason: &str) {
         if matches!(self.phase, Phase::Closing { .. } | Phase::Closed) {
             return;
         }
-        if self.quic.is_handshaking() || self.stream.queue(Kind::Close, frame::encode_reason(reason)).is_err()
+        if self.quic.is_handshaking() || self.stream.queue(last_frame, frame::encode_reason(reason)).is_err()
         {
             return self.abort(now, reason);
         }
-        self.phase = Phase::Closing { deadline: now + LINGER, reason: reason.to_owned() };
+        if self.stream.write(&mut self.quic).is_err() {
+            return self.abort(now, reason);
+        }
+        let linger = if self.known_to_game && self.unsent_bytes() > 0 { BACKLOG_LINGER } else { LINGER };
+        self.phase = Phase::Closing { deadline: now + linger, reason: reason.to_owned() };
+    }
+
+    /// Stops waiting for a close to be acknowledged. The peer is told if that leaves messages behind.
+    pub fn stop_lingering(&mut self, now: LocalTime) {
+        if let Phase::Closing { reason, .. } = &mut self.phase {
+            if self.stream.unsent_bytes() > 0 {
+                reason.push_str(" (the last messages were not taken in time)");
+            }
+            let reason = reason.clone();
+            self.abort(now, &reason);
+        }
+    }
+
+    pub fn has_room_for_message(&self) -> bool {
+        self.stream.has_room_for_message()
+    }
+
+    /// Of messages that wait for flow control.
+    pub fn unsent_bytes(&self) -> usize {
+        self.stream.unsent_bytes()
     }
 
     pub fn peer(&self) -> Peer {
@@ -224,6 +259,9 @@ impl Connection {
         if self.quic.side().is_server() {
             let Some((_, token)) = self.stream.read(&mut self.quic, &[Kind::Token])? else { return Ok(()) };
             self.subject = admission.admit(&String::from_utf8_lossy(&token))?;
+        } else {
+            let token = self.token.take().ok_or(TokenSlot::TAKEN)?;
+            self.stream.queue(Kind::Token, token.as_bytes())?;
         }
         self.phase = Phase::Open;
         self.known_to_game = true;
@@ -236,9 +274,12 @@ impl Connection {
         while matches!(self.phase, Phase::Open | Phase::Closing { .. })
             && (self.inbox.has_room_for_messages() || self.quic.is_closed())
         {
-            match self.stream.read(&mut self.quic, &[Kind::Message, Kind::Close]) {
+            match self.stream.read(&mut self.quic, &[Kind::Message, Kind::Close, Kind::Refusal]) {
                 Ok(None) => break,
-                Ok(Some((Kind::Close, reason))) => self.abort(arrived, &frame::decode_reason(&reason)),
+                Ok(Some((kind @ (Kind::Close | Kind::Refusal), reason))) => {
+                    self.is_refused = kind == Kind::Refusal;
+                    self.abort(arrived, &frame::decode_reason(&reason));
+                }
                 Ok(Some((_, bytes))) if matches!(self.phase, Phase::Open) => {
                     self.inbox.push_message(bytes, arrived)
                 }
@@ -251,6 +292,8 @@ impl Connection {
     fn notice_loss(&mut self) {
         while let Some(event) = self.quic.poll() {
             if let quinn_proto::Event::ConnectionLost { reason } = event {
+                self.is_refused |=
+                    matches!(&reason, ConnectionError::TransportError(error) if is_tls_alert(error.code));
                 self.finish(&describe(&reason));
             }
         }
@@ -270,7 +313,7 @@ impl Connection {
         };
         self.stream = FrameStream::default();
         if self.known_to_game {
-            self.inbox.push_closed(reason);
+            self.inbox.push_closed(reason, self.is_refused);
         } else {
             tracing::debug!(address = %self.quic.remote_address(), reason, "connection not admitted");
         }

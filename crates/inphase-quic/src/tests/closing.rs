@@ -1,9 +1,10 @@
 //! However a connection ends, both sides learn why.
 
+use inphase::MAX_MESSAGE_BYTES;
 use inphase_lab::Link;
 
 use super::network::Network;
-use crate::protocol::Event;
+use crate::protocol::{Endpoint, Event};
 
 #[test]
 fn the_last_message_and_the_reason_survive_heavy_loss() {
@@ -17,12 +18,34 @@ fn the_last_message_and_the_reason_survive_heavy_loss() {
     network.run_s(3.0);
     for client in 0..ids.len() {
         let events = network.client_events(client);
-        let [Event::Message { bytes, .. }, Event::Closed { reason }] = &events[..] else {
+        let [Event::Message { bytes, .. }, Event::Closed { reason, permanent: false }] = &events[..] else {
             panic!("{events:?}")
         };
         assert_eq!((&bytes[..], &reason[..]), (&b"final score"[..], "match over"));
     }
     assert!(network.server.all_closed());
+}
+
+/// Closes behind 2 MiB of messages, and returns how many of the 32 arrive, with the reason.
+fn close_behind_a_backlog(clients_frame_s: f64) -> (usize, String) {
+    let (mut network, id) = Network::with_one_client();
+    (0..32).for_each(|_| network.server.send_message(network.now, id, &[0; MAX_MESSAGE_BYTES]));
+    network.server.close(network.now, id, "match over");
+    let mut events = Vec::new();
+    for _ in 0..3 {
+        network.run_s(clients_frame_s);
+        events.extend(network.client_events(0));
+    }
+    let Some(Event::Closed { reason, .. }) = events.pop() else { panic!("it is still open") };
+    (events.len(), reason)
+}
+
+#[test]
+fn a_close_waits_for_a_backlog_through_long_frames_or_says_that_it_could_not() {
+    assert_eq!(close_behind_a_backlog(3.0), (32, "match over".into()));
+    let (arrived, reason) = close_behind_a_backlog(11.0);
+    assert!(arrived < 32);
+    assert_eq!(reason, "match over (the last messages were not taken in time)");
 }
 
 #[test]
@@ -34,7 +57,10 @@ fn a_quiet_connection_lasts_and_a_dead_one_times_out() {
     assert_eq!((network.close_reason(0), network.server_events()), (None, vec![]));
     network.run_s(4.0);
     assert_eq!(network.close_reason(0).as_deref(), Some("timed out"));
-    assert_eq!(network.server_events(), [(id, Event::Closed { reason: "timed out".into() })]);
+    assert_eq!(
+        network.server_events(),
+        [(id, Event::Closed { reason: "timed out".into(), permanent: false })]
+    );
     assert_eq!(network.server.peer(id), None);
 }
 
@@ -53,6 +79,14 @@ fn a_server_with_another_key_cannot_reset_a_connection() {
     network.restart_server(&crate::Identity::generate().unwrap());
     network.run_s(5.0);
     assert_eq!(network.close_reason(0), None);
+}
+
+#[test]
+fn a_server_elsewhere_with_the_same_key_cannot_reset_a_connection() {
+    let (mut network, _) = Network::with_one_client();
+    network.server = Endpoint::server("elsewhere", &network.identity, &Default::default()).unwrap();
+    network.run_s(5.0);
+    assert_eq!((network.close_reason(0), network.server.stats().packets_sent), (None, 0));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::time::Duration;
 use inphase::LocalTime;
 use inphase_lab::{Channel, Link};
 
-use crate::protocol::{ConnectionId, Endpoint, Event};
+use crate::protocol::{ConnectionId, Endpoint, Event, TokenSlot};
 use crate::{Identity, ServerAddress, ServerOptions};
 
 pub const STEP: Duration = Duration::from_millis(1);
@@ -43,7 +43,7 @@ struct Packet {
 impl Network {
     pub fn new(options: ServerOptions) -> Self {
         let identity = options.identity.clone().unwrap_or_else(|| Identity::generate().unwrap());
-        let server = Endpoint::server(SERVER, &identity, &options).unwrap();
+        let server = Endpoint::server("here", &identity, &options).unwrap();
         let (clients, delays_down_ms, in_flight) = Default::default();
         Self {
             now: LocalTime::ZERO,
@@ -69,8 +69,12 @@ impl Network {
 
     /// Returns the new client's index.
     pub fn connect(&mut self, server: &ServerAddress, link: Link) -> usize {
-        let index = self.clients.len();
-        let (endpoint, id) = Endpoint::client(self.now, SERVER, server).unwrap();
+        self.connect_with(server, TokenSlot::new(&server.token).unwrap(), link)
+    }
+
+    pub fn connect_with(&mut self, server: &ServerAddress, token: TokenSlot, link: Link) -> usize {
+        let (index, deadline) = (self.clients.len(), self.now + server.connect_timeout);
+        let (endpoint, id) = Endpoint::client(self.now, SERVER, &server.trust, token, deadline).unwrap();
         let address = (Ipv4Addr::LOCALHOST, 1000 + index as u16).into();
         let (up, down) = (Channel::new(2 * index as u64), Channel::new(2 * index as u64 + 1));
         self.clients.push(Host { endpoint, id, address, link, up, down });
@@ -88,7 +92,7 @@ impl Network {
     }
 
     pub fn restart_server(&mut self, identity: &Identity) {
-        self.server = Endpoint::server(SERVER, identity, &ServerOptions::default()).unwrap();
+        self.server = Endpoint::server("here", identity, &ServerOptions::default()).unwrap();
     }
 
     pub fn client_events(&mut self, client: usize) -> Vec<Event> {
@@ -104,7 +108,7 @@ impl Network {
     /// Reads a client's events, and returns why it closed, if it did.
     pub fn close_reason(&mut self, client: usize) -> Option<String> {
         match self.client_events(client).pop() {
-            Some(Event::Closed { reason }) => Some(reason),
+            Some(Event::Closed { reason, .. }) => Some(reason),
             _ => None,
         }
     }

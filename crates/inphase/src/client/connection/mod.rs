@@ -221,7 +221,7 @@ impl Connection {
         out: &mut Output,
     ) {
         if let (TimeSource::Utc { unix_epoch: ours }, Some(theirs)) = (self.time_source, welcome.unix_epoch) {
-            world.clock = ClockSync::external(SharedTime::from_nanos(
+            world.clock = ClockSync::calibrated(SharedTime::from_nanos(
                 theirs.as_nanos().saturating_sub(ours.as_nanos()),
             ));
         }
