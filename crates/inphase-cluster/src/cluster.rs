@@ -3,8 +3,7 @@
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use inphase::{ClusterLink, Membership};
-use inphase::{LocalTime, Neighbour, Server};
+use inphase::{ClusterLink, LocalTime, Membership, Neighbour, Server};
 use tracing::{info, warn};
 
 use crate::announcement::Announcement;
@@ -15,13 +14,16 @@ use crate::{ClusterOptions, Error, Fault};
 
 /// Enough to wait for servers that have paused, and then for a clock to lock over a long path.
 const JOIN_TIMEOUT: Duration = Duration::from_secs(25);
+/// Time for a full load of abandoned entities to cross a long path.
+const HAND_ON_TIMEOUT: Duration = Duration::from_secs(15);
 const STATUS_INTERVAL: Duration = Duration::from_millis(100);
 /// One exchange ends however fast messages come.
 const MAX_MESSAGES_PER_EXCHANGE: usize = 8192;
 /// Three rounds of announcements, and less than a server waits before it makes itself the time reference.
 const SPLIT_CHECK_AFTER: Duration = Duration::from_millis(1500);
 
-/// A server's connection to the others of its world. Dropping it leaves the world, as a crash would.
+/// A server's connection to the others of its world. Dropping it leaves the world as a crash would, so call
+/// [`leave`](Self::leave) to stop.
 pub struct Cluster {
     carrier: Carrier,
     clock: fn() -> LocalTime,
@@ -132,6 +134,24 @@ impl Cluster {
             self.reviewed = Instant::now();
             self.review(&mut link);
         }
+    }
+
+    /// Hands each entity that no client controls to another server, and leaves the world. Disconnect the clients first.
+    ///
+    /// It blocks until that is done, for up to 15 s, and returns how many entities no server took.
+    pub fn leave(mut self, server: &mut Server) -> usize {
+        let started = Instant::now();
+        server.update((self.clock)());
+        while let Some(mut link) = server.cluster() {
+            link.drain();
+            if link.status().entities_to_hand_on == 0 || started.elapsed() > HAND_ON_TIMEOUT {
+                break;
+            }
+            self.exchange(server);
+            std::thread::sleep(Self::EXCHANGE_INTERVAL);
+        }
+        let unconfirmed = server.cluster().map_or(0, |link| link.status().entities_to_hand_on);
+        unconfirmed.max(server.entities().filter(|entity| !entity.is_mirror()).count())
     }
 
     /// The other servers heard from in the last 5 s.

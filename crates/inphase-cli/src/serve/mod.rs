@@ -15,7 +15,7 @@ use inphase::{AuthorityPolicy, Server, ServerEvent};
 use inphase_cluster::Cluster;
 use inphase_quic::QuicServer;
 use serde_json::json;
-use tracing::{Level, info};
+use tracing::{Level, info, warn};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
@@ -67,6 +67,9 @@ pub fn run(Args { config, output, record, settings, session }: Args) -> anyhow::
     }
     announce(&server, monitor.as_ref(), &output)?;
     serve(&mut server, cluster.as_mut(), monitor.as_ref(), agones.as_ref(), stop)?;
+    if let Some(cluster) = cluster {
+        hand_on(&mut server, cluster);
+    }
     server.shut_down(SHUTTING_DOWN);
     if let Some(agones) = agones {
         agones.shut_down();
@@ -107,6 +110,18 @@ fn serve(
         }
     }
     Ok(())
+}
+
+/// The last clients are sent away first, so that the vehicles they leave are handed on too.
+fn hand_on(server: &mut QuicServer, cluster: Cluster) {
+    for client in server.clients().collect::<Vec<_>>() {
+        server.disconnect(client, SHUTTING_DOWN);
+    }
+    server.flush();
+    match cluster.leave(server.core_mut()) {
+        0 => {}
+        entities => warn!(entities, "no other server took these parked entities"),
+    }
 }
 
 /// Returns how many clients joined. Peers' words are logged as quoted fields, so they cannot forge a line.

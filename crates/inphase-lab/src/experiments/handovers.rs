@@ -94,7 +94,8 @@ struct Flight {
 impl Flight {
     fn new(plan: &Handovers) -> Result<Self, Error> {
         let kind = Kind::new(KIND)
-            .with_model(Aircraft::default()).ownable()
+            .with_model(Aircraft::default())
+            .ownable()
             .claimable()
             .when_owner_leaves(WhenOwnerLeaves::ServerCarriesOn);
         let mut lab = Lab::new(Schema::new("handovers").with_kind(kind), plan.seed)?;

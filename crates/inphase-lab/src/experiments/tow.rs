@@ -63,7 +63,8 @@ impl Tow {
     /// In [`View::Present`] the rope is a [`Tether`]. In any other, each end pulls towards the pose that it
     /// shows, as it must in a game that only interpolates.
     pub fn run(&self, view: View, mut progress: impl FnMut(f64)) -> Result<TowScore, Error> {
-        let kinds = ENDS.map(|end| Kind::new(end.kind()).with_model(end.aircraft()).ownable().with_view(view));
+        let kinds =
+            ENDS.map(|end| Kind::new(end.kind()).with_model(end.aircraft()).ownable().with_view(view));
         let schema = Schema::new("tow").with_tick_rate_hz(TICK_RATE_HZ);
         let mut lab = Lab::new(kinds.into_iter().fold(schema, Schema::with_kind), self.seed)?;
         lab.server_mut().set_world(Level::default());

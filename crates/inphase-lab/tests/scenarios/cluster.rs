@@ -243,7 +243,9 @@ fn reliable_cues_and_a_despawn_cross_once_and_in_order_after_the_broker_was_away
         _ => None,
     });
     assert_eq!(heard.collect::<Vec<_>>(), [[1], [2], [3], [4], [5]]);
-    assert!(squadron.events.iter().any(|event| matches!(event, (1, ClientEvent::Gone { despawned: true, .. }))));
+    assert!(
+        squadron.events.iter().any(|event| matches!(event, (1, ClientEvent::Gone { despawned: true, .. })))
+    );
 }
 
 #[test]

@@ -2,7 +2,8 @@
 
 use inphase::model::{CuePolicy, ModelEvent};
 use inphase::{
-    Authority, ClientEvent, EntityId, Error, Kind, Motion, Schema, Server, ServerConfig, ServerEvent, Signal, Vec3, View,
+    Authority, ClientEvent, EntityId, Error, Kind, Motion, Schema, Server, ServerConfig, ServerEvent, Signal,
+    Vec3, View,
 };
 use inphase_lab::{Frames, Lab, Link, PeerId};
 
@@ -25,7 +26,9 @@ fn session(max_bytes_per_s: f64, link: Link) -> (Lab, PeerId) {
 /// In a row along x, the furthest first.
 fn spawn_row(lab: &mut Lab, count: usize, payload_bytes: usize) -> Vec<EntityId> {
     let place = |index: usize| Motion::at(Vec3::X * (count - index) as f64);
-    (0..count).map(|index| lab.server_mut().spawn(KIND, place(index), &vec![7; payload_bytes]).unwrap()).collect()
+    (0..count)
+        .map(|index| lab.server_mut().spawn(KIND, place(index), &vec![7; payload_bytes]).unwrap())
+        .collect()
 }
 
 fn on_circle(index: usize, t_s: f64) -> Motion {
@@ -43,7 +46,9 @@ fn drive(lab: &mut Lab, peer: PeerId, cars: &[EntityId], seconds: f64) -> (f64, 
         }
     });
     let after = traffic(lab);
-    let bytes = after.datagram_bytes_sent + after.message_bytes_sent - before.datagram_bytes_sent - before.message_bytes_sent;
+    let bytes = after.datagram_bytes_sent + after.message_bytes_sent
+        - before.datagram_bytes_sent
+        - before.message_bytes_sent;
     let lost = (after.datagrams_lost - before.datagrams_lost) as f64;
     (bytes as f64 / seconds, lost / (after.datagrams_sent - before.datagrams_sent) as f64)
 }
@@ -116,7 +121,12 @@ fn messages_wait_at_their_senders_for_games_that_are_not_polling_and_all_arrive_
         }
     });
     let expected: Vec<_> = (0..sent).map(message).collect();
-    assert!(sent > 300 && up == expected && down == expected, "{sent} sent, {} and {} came", up.len(), down.len());
+    assert!(
+        sent > 300 && up == expected && down == expected,
+        "{sent} sent, {} and {} came",
+        up.len(),
+        down.len()
+    );
 }
 
 #[test]
@@ -125,7 +135,9 @@ fn a_client_that_falls_too_far_behind_is_disconnected_with_the_reason() {
     (0..300).for_each(|_| lab.server_mut().broadcast_message(&[0; 64_000]).unwrap());
     lab.idle(1.0);
     let last = std::iter::from_fn(|| lab.client_mut(peer).poll_event()).last();
-    assert!(matches!(&last, Some(ClientEvent::Disconnected { reason, .. }) if reason.contains("too far behind")));
+    assert!(
+        matches!(&last, Some(ClientEvent::Disconnected { reason, .. }) if reason.contains("too far behind"))
+    );
 }
 
 #[test]
@@ -133,7 +145,9 @@ fn copies_of_large_hidden_states_take_turns_and_leave_room_for_the_game() {
     let (mut lab, peer) = session(256_000.0, link(100.0));
     let planes = [(); 16].map(|()| lab.client_mut(peer).spawn(KIND, circle(0.0), &[]).unwrap());
     for round in 0..120 {
-        planes.iter().for_each(|&plane| lab.client_mut(peer).set_hidden_state(plane, &[round; 32_768]).unwrap());
+        planes
+            .iter()
+            .for_each(|&plane| lab.client_mut(peer).set_hidden_state(plane, &[round; 32_768]).unwrap());
         lab.idle(0.1);
         assert!(lab.client(peer).is_joined() && lab.client(peer).stats().bytes_waiting < 70_000);
     }
@@ -167,7 +181,8 @@ fn a_policer_cuts_the_budget_and_random_loss_does_not() {
 fn an_owner_behind_a_policer_sends_less_and_none_of_its_entities_starves() {
     let (mut lab, peer) = session(256_000.0, link(100.0));
     lab.link_mut(peer).up = link(100.0).with_policer(96.0, 100.0).up;
-    let cars: Vec<_> = (0..64).map(|index| lab.client_mut(peer).spawn(KIND, on_circle(index, 2.0), &[]).unwrap()).collect();
+    let cars: Vec<_> =
+        (0..64).map(|index| lab.client_mut(peer).spawn(KIND, on_circle(index, 2.0), &[]).unwrap()).collect();
     let fly = |lab: &mut Lab| {
         lab.run_for(8.0, |lab, frame| {
             for (index, &car) in cars.iter().enumerate().filter(|_| frame == peer) {
@@ -189,7 +204,11 @@ fn a_client_predicts_its_whole_quota_with_no_late_input_or_correction() {
     let mut game = Game::walking(Link::from_rtt_ms(150.0));
     let player = game.player;
     let mut herd = vec![game.entity];
-    herd.extend((1..64).map(|_| game.lab.client_mut(player).spawn_predicted(WALKER, Motion::at(Vec3::ZERO), &[]).unwrap()));
+    herd.extend(
+        (1..64).map(|_| {
+            game.lab.client_mut(player).spawn_predicted(WALKER, Motion::at(Vec3::ZERO), &[]).unwrap()
+        }),
+    );
     game.run(8.0, |lab, peer| {
         for (index, &walker) in herd.iter().enumerate().filter(|_| peer == player) {
             let keys = restless(lab.now_s() + index as f64);
@@ -203,6 +222,7 @@ fn a_client_predicts_its_whole_quota_with_no_late_input_or_correction() {
 fn a_server_refuses_a_schema_that_no_client_could_send() {
     let signals = || (0..128).map(|index| Signal::float(format!("{index:064}")));
     let kinds = (0..9).map(|index| signals().fold(Kind::new(index.to_string()), Kind::with_signal));
-    let refusal = Server::new(kinds.fold(Schema::new("huge"), Schema::with_kind), ServerConfig::default()).unwrap_err();
+    let refusal =
+        Server::new(kinds.fold(Schema::new("huge"), Schema::with_kind), ServerConfig::default()).unwrap_err();
     assert!(refusal.to_string().contains("bytes in an encoded schema"), "{refusal}");
 }

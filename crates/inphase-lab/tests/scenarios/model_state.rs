@@ -171,9 +171,10 @@ fn a_client_can_join_spawn_and_be_corrected_in_a_paused_world() {
 
 #[test]
 fn an_owner_can_teleport_its_model_or_take_over_from_it() {
-    let mut game = Game::start(lab_of([Walker::PLAIN.kind().ownable()]), Link::from_rtt_ms(100.0), |lab, owner| {
-        lab.client_mut(owner).spawn(WALKER, Motion::at(Vec3::ZERO), &[]).unwrap()
-    });
+    let mut game =
+        Game::start(lab_of([Walker::PLAIN.kind().ownable()]), Link::from_rtt_ms(100.0), |lab, owner| {
+            lab.client_mut(owner).spawn(WALKER, Motion::at(Vec3::ZERO), &[]).unwrap()
+        });
     let Game { player, viewer, entity, .. } = game;
     game.play(1.0, ahead);
     game.lab.client_mut(player).teleport(entity, Motion::at([0.0, 50.0, 0.0])).unwrap();

@@ -200,9 +200,10 @@ fn a_simulated_viewer_predicts_cues_and_plays_each_once() {
 
 #[test]
 fn an_owner_that_runs_the_model_itself_raises_its_cues_for_everyone() {
-    let mut game = Game::start(lab_of([Walker::PLAIN.kind().ownable()]), Link::from_rtt_ms(150.0), |lab, owner| {
-        lab.client_mut(owner).spawn(WALKER, Motion::at(Vec3::ZERO), &[]).unwrap()
-    });
+    let mut game =
+        Game::start(lab_of([Walker::PLAIN.kind().ownable()]), Link::from_rtt_ms(150.0), |lab, owner| {
+            lab.client_mut(owner).spawn(WALKER, Motion::at(Vec3::ZERO), &[]).unwrap()
+        });
     game.play(5.0, ahead);
     for peer in [game.player, game.viewer, PeerId::SERVER] {
         assert_eq!(story(&game, peer), ["played"], "{peer:?}");

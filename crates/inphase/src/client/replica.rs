@@ -34,6 +34,8 @@ pub(super) struct Replica {
     pub base: Option<EntityId>,
     /// It has a new base, and has yet to ease to that base's instant.
     pub is_boarding: bool,
+    /// The track ends with states that this client predicted, which the server's next one overrules.
+    pub ends_in_predictions: bool,
     pub links: GroupLinks,
     /// The time of the newest state in the track.
     pub newest: SharedTime,
@@ -102,6 +104,7 @@ impl Replica {
             track: new_track(format, format.kind.view),
             base: None,
             is_boarding: false,
+            ends_in_predictions: false,
             links: GroupLinks::default(),
             newest: SharedTime::from_nanos(i64::MIN),
             teleports: 0,

@@ -38,8 +38,12 @@ impl EarlyStates {
         }
     }
 
+    pub fn take(&mut self, entity: EntityId) -> Option<(State, LocalTime)> {
+        self.waiting.remove(&entity)
+    }
+
     /// The waiting state of the same entity, if it is later than the one that introduces it.
     pub fn take_after(&mut self, introduction: &State) -> Option<(State, LocalTime)> {
-        self.waiting.remove(&introduction.entity).filter(|(held, _)| held.time() > introduction.time())
+        self.take(introduction.entity).filter(|(held, _)| held.time() > introduction.time())
     }
 }

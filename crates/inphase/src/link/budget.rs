@@ -114,9 +114,9 @@ impl Budget {
     }
 
     #[inline]
-    pub fn note_settled(&mut self, packet: &Settled) {
+    pub fn note_settled(&mut self, packet: &Settled, now: LocalTime) {
         let bytes = packet.bytes + PACKET_OVERHEAD_BYTES;
-        self.policer.note(packet, bytes);
+        self.policer.note(packet, bytes, now);
         if let Some(window) = self.window.as_mut().filter(|_| packet.fate == Fate::Delivered) {
             window.delivered_bytes += bytes;
         }

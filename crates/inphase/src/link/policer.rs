@@ -17,6 +17,8 @@ const MAX_COUNTED_IN_A_ROW: u32 = 3;
 const LASTING_S: f64 = 1.0;
 /// The limit is a little under what got through, since that includes the policer's burst.
 const MARGIN: f64 = 0.92;
+/// The budget takes up a new limit when its window ends.
+const CUT_TAKES_S: f64 = 0.5;
 /// A limit stands for this long. It then rises ever faster, by a factor of e in the first `RISE_S`.
 const HOLD_S: f64 = 20.0;
 const RISE_S: f64 = 15.0;
@@ -52,9 +54,14 @@ struct Finding {
 impl PolicerDetector {
     /// `bytes` is all that the packet cost.
     #[inline]
-    pub fn note(&mut self, packet: &Settled, bytes: usize) {
-        if packet.fate == Fate::Lost || self.suspicion.is_some() {
-            self.weigh(packet, bytes as f64);
+    pub fn note(&mut self, packet: &Settled, bytes: usize, now: LocalTime) {
+        // What was sent before the last cut took effect says nothing about that cut.
+        let is_current =
+            |finding: &Finding| packet.sent.secs_since(finding.at) > CUT_TAKES_S || now < finding.at;
+        if (packet.fate == Fate::Lost || self.suspicion.is_some())
+            && self.finding.as_ref().is_none_or(is_current)
+        {
+            self.weigh(packet, bytes as f64, now);
         }
     }
 
@@ -66,7 +73,7 @@ impl PolicerDetector {
         MARGIN * finding.sent_bytes_per_s * (1.0 - finding.loss) * libm::exp(risen * risen)
     }
 
-    fn weigh(&mut self, packet: &Settled, bytes: f64) {
+    fn weigh(&mut self, packet: &Settled, bytes: f64, now: LocalTime) {
         let fresh = Suspicion { evidence: 0.0, since: packet.sent, sent_bytes: 0.0, delivered_bytes: 0.0 };
         let suspicion = self.suspicion.get_or_insert(fresh);
         suspicion.sent_bytes += bytes;
@@ -86,7 +93,7 @@ impl PolicerDetector {
             self.suspicion = None;
         } else if evidence >= CONVINCING && length_s >= LASTING_S {
             self.suspicion = None;
-            self.conclude(packet.sent, sent_bytes / length_s, 1.0 - delivered_bytes / sent_bytes);
+            self.conclude(now, sent_bytes / length_s, 1.0 - delivered_bytes / sent_bytes);
         }
     }
 
@@ -117,7 +124,7 @@ mod tests {
                 return (lowest, limit);
             }
             let fate = if is_lost(now_s) { Fate::Lost } else { Fate::Delivered };
-            detector.note(&Settled { number: 0, fate, sent, bytes: 1000 }, 1000);
+            detector.note(&Settled { number: 0, fate, sent, bytes: 1000 }, 1000, sent);
             now_s += 1000.0 / limit.min(50_000.0);
         }
     }

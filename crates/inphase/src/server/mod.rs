@@ -204,7 +204,7 @@ impl Server {
         self.host.connections.stats(client)
     }
 
-    /// Ends a client's session, and tells it why.
+    /// Ends a client's session, and tells it why. It first gets the messages that were waiting, up to 3 MiB.
     pub fn disconnect(&mut self, client: ClientId, reason: &str) {
         self.host.close(client, reason, true);
     }

@@ -233,7 +233,7 @@ impl Connection {
 
     fn settle_packets(&mut self, now: LocalTime, world: &mut World, out: &mut Output) {
         while let Some(settled) = self.link.poll_settled(now) {
-            self.budget.note_settled(&settled);
+            self.budget.note_settled(&settled, now);
             world.ownership.sender.settle(settled.number, settled.fate);
             world.simulation.settle(settled.number, settled.fate);
             if let Some(client) = world.id.filter(|_| out.observer.is_set()) {

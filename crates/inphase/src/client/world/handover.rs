@@ -192,6 +192,9 @@ pub(super) fn receive_authority(world: &mut World, entity: EntityId, authority: 
     if world.stop_owning(entity).is_some() {
         out.emit(ClientEvent::AuthorityLost { entity });
     }
+    if let Some((state, arrived)) = world.early.take(entity) {
+        states::receive(world, &state, Delivery::of_message(world, arrived), out);
+    }
 }
 
 /// Tells the game if a change of authority starts or ends this client's prediction of the entity.

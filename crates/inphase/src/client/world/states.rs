@@ -8,7 +8,7 @@ use crate::client::output::Output;
 use crate::client::replica::{Arrival, Replica};
 use crate::codec::state::State;
 use crate::error::Error;
-use crate::ids::EntityId;
+use crate::ids::{Authority, EntityId};
 use crate::limits::{MAX_CLOCK_ERROR, MAX_ENTITIES};
 use crate::observe::{Observation, StateSource};
 use crate::protocol::{Appearance, Viewing};
@@ -55,6 +55,15 @@ pub(in crate::client) fn receive(world: &mut World, state: &State, delivery: Del
     }
     if replica.track.is_authored() {
         return;
+    }
+    if replica.ends_in_predictions {
+        if sent.is_some() && world.id.map(Authority::Predicted) == Some(replica.authority) {
+            // An echo, or a state that has overtaken the news that prediction is over.
+            return world.early.hold(state, delivery.arrived);
+        }
+        replica.track.forget_after(arrival.snapshot.time);
+        (replica.newest, replica.ends_in_predictions) = (arrival.snapshot.time, false);
+        replica.silence.note_state(state, sent);
     }
     // The usual case needs no second look for the replica.
     if arrival.base == replica.base {

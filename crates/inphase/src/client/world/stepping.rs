@@ -89,4 +89,7 @@ fn track_predicted(world: &mut World, id: EntityId, publication: &Publication) {
     };
     world.simulation.models.write_signals(id, Some(publication), &kind.signals, &mut signals);
     world.replicas.push(id, Arrival { snapshot, base, signals: &signals, arrived: time });
+    if let Some(replica) = world.replicas.get_mut(&id) {
+        replica.ends_in_predictions = true;
+    }
 }

@@ -52,7 +52,7 @@ impl Batch {
         // Settling waits for this moment, which then finds the client's slots in the cache.
         while let Some(settled) = peer.link.poll_settled(now) {
             peer.sender.settle(settled.number, settled.fate);
-            peer.budget.note_settled(&settled);
+            peer.budget.note_settled(&settled, now);
             peer.models.settle(settled.number, settled.fate);
             observer.tell_settled(source.clock.latest, peer.client, settled);
         }

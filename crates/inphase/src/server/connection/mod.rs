@@ -27,7 +27,7 @@ use super::world::commands::Command;
 use super::world::{Change, Index, World};
 use crate::error::Error;
 use crate::ids::{ClientId, EntityId};
-use crate::link::{Outgoing, Transmit};
+use crate::link::{Outgoing, Transmit, message_cost};
 use crate::model::Anchor;
 use crate::motion::Vec3;
 use crate::observe::ObserverSlot;
@@ -38,6 +38,8 @@ use crate::time::{LocalTime, SharedTime};
 const GREETING_TIMEOUT_S: f64 = 10.0;
 /// A minute of the default budget. A client with more waiting is disconnected.
 const MAX_WAITING_BYTES: usize = 16 << 20;
+/// What a closing connection may hand to the transport at once. Later messages are dropped.
+const MAX_FAREWELL_BYTES: usize = 3 << 20;
 /// Commands wait only for an owner check's next update. Past this many, datagrams are dropped.
 const MAX_WAITING_COMMANDS: usize = 1 << 17;
 /// No client has a lower id.
@@ -121,7 +123,11 @@ impl Connections {
                         _ => {}
                     }
                 }
-                let messages = peer.take_all_messages(world.clock.latest);
+                let mut bytes = 0;
+                let messages = peer.take_all_messages(world.clock.latest).take_while(|message| {
+                    bytes += message_cost(message.len());
+                    bytes <= MAX_FAREWELL_BYTES
+                });
                 self.transmitter
                     .farewells
                     .extend(messages.map(|message| (client, Outgoing::Message(message))));

@@ -39,6 +39,8 @@ pub(crate) struct InputBuffer {
     late_is_newest: bool,
     newest_used: Moment,
     checksums: VecDeque<StateChecksum>,
+    /// The most that a packet has lately come after its newest move was due, and when that packet came.
+    worst_lateness: (i64, Moment),
 }
 
 impl InputBuffer {
@@ -53,6 +55,7 @@ impl InputBuffer {
             late,
             late_is_newest,
             newest_used: since,
+            worst_lateness: (0, since),
             checksums,
         }
     }
@@ -60,6 +63,11 @@ impl InputBuffer {
     /// Keeps what is new and within the window around `now`, and ignores the rest.
     pub fn receive(&mut self, run: &Run, now: Moment, clock: &TickClock) {
         let window = self.since.max(now - clock.real_span(MAX_LATENESS))..now + clock.real_span(MAX_AHEAD);
+        let lateness =
+            run.moves.last().map_or(0, |newest| now - newest.end).min(clock.real_span(MAX_LATENESS));
+        if lateness >= self.recent_lateness(now, clock) {
+            self.worst_lateness = (lateness, now);
+        }
         while self.seen.pop_front_if(|end| *end < window.start).is_some() {}
         let spans = MIN_MOVE..=clock.span(MAX_MOVE).max(TICK);
         for each in run
@@ -133,9 +141,15 @@ impl InputBuffer {
         self.late.take().and_then(|late| history.entries.merge_inputs(&late, &input)).or(Some(input))
     }
 
-    /// The end of the latest move that waits to be run.
-    pub fn reach(&self) -> Option<Moment> {
-        self.waiting.back().map(|latest| latest.end)
+    /// How far the client may have run by now: to its latest move, or by the lead that it takes after a delay.
+    pub fn reach(&self, now: Moment, clock: &TickClock) -> Moment {
+        let after_delay = now + self.recent_lateness(now, clock);
+        self.waiting.back().map_or(after_delay, |latest| latest.end.max(after_delay))
+    }
+
+    fn recent_lateness(&self, now: Moment, clock: &TickClock) -> i64 {
+        let (lateness, when) = self.worst_lateness;
+        if now - when < clock.real_span(LEARNING) { lateness } else { 0 }
     }
 
     /// The next checksum that `history` has reached.

@@ -91,10 +91,10 @@ impl ServerSimulation {
         is_running.then(|| self.clock.time_of(self.reached.next_tick()))
     }
 
-    /// The time up to which the entity's controller has sent its moves.
+    /// The time up to which the entity's controller may have predicted it.
     pub fn input_reach(&self, entity: EntityId) -> Option<SharedTime> {
         let (_, inputs) = self.models.get(entity)?.side.controller.as_ref()?;
-        Some(self.clock.time_of(inputs.reach()?))
+        Some(self.clock.time_of(inputs.reach(self.reached, &self.clock)))
     }
 
     pub fn note_edit(&mut self, entity: EntityId) {

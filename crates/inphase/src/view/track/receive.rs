@@ -55,6 +55,12 @@ impl Track {
         }
     }
 
+    /// Drops the later states, which were only this peer's prediction.
+    pub(crate) fn forget_after(&mut self, time: SharedTime) {
+        self.path.history.forget_after(time);
+        self.revised = true;
+    }
+
     /// `signals` has a value for each declared signal. A state with the time of a held one replaces it.
     pub(crate) fn push_snapshot(&mut self, snapshot: &Snapshot, signals: &[f64], arrived: SharedTime) {
         if self.is_authored() {
