@@ -95,15 +95,15 @@ impl Curve {
     }
 
     /// Each end's own spin says which way round, and how many times, the body turned. Where the two disagree, a blend
-    /// of their stories would flip half-way, so the slower is believed and the rest is made up the shorter way round.
+    /// of the two would flip half-way, so the slower is believed and the rest is made up the shorter way round.
     #[inline(never)]
     fn fast_rotation(&self, [from, to]: [Quat; 2], elapsed_s: f64, span_s: f64) -> Quat {
         let (first, last) = (self.spin[0], self.spin[0] + self.spin[1] * span_s);
         let arrived = Hermite::new(elapsed_s, span_s).value[0];
-        let stories = |at_s: f64| (from.turned_by(first * at_s), to.turned_by(last * (at_s - span_s)));
-        let (one, other) = stories(span_s / 2.0);
+        let extrapolated = |at_s: f64| (from.turned_by(first * at_s), to.turned_by(last * (at_s - span_s)));
+        let (one, other) = extrapolated(span_s / 2.0);
         if first.distance(last) * span_s < FRAC_PI_2 && one.angle_between(other) < FRAC_PI_2 {
-            let (one, other) = stories(elapsed_s);
+            let (one, other) = extrapolated(elapsed_s);
             return one.slerp(other, arrived);
         }
         let spin = if first.length_squared() < last.length_squared() { first } else { last };

@@ -40,7 +40,7 @@ impl RateEstimator {
         match &mut self.previous {
             Some(previous) if snapshot.continues(&previous.snapshot) && time >= previous.snapshot.time => {
                 if time.secs_since(previous.snapshot.time) < MIN_STEP_S {
-                    previous.lend_rates(&mut snapshot, motion);
+                    previous.copy_rates(&mut snapshot, motion);
                 } else {
                     previous.advance(&mut snapshot, motion);
                 }
@@ -102,19 +102,19 @@ impl Previous {
     }
 
     /// A second state for much the same instant keeps the rates of the first.
-    fn lend_rates(&self, snapshot: &mut Snapshot, motion: &Motion) {
-        let lender = &self.snapshot;
+    fn copy_rates(&self, snapshot: &mut Snapshot, motion: &Motion) {
+        let earlier = &self.snapshot;
         if motion.velocity.is_none() {
-            snapshot.body.velocity = lender.body.velocity;
+            snapshot.body.velocity = earlier.body.velocity;
         }
         if motion.spin.is_none() {
-            snapshot.body.spin = lender.body.spin;
+            snapshot.body.spin = earlier.body.spin;
         }
         if motion.acceleration.is_none() {
-            snapshot.acceleration = lender.acceleration;
+            snapshot.acceleration = earlier.acceleration;
         }
         if motion.angular_acceleration.is_none() {
-            snapshot.angular_acceleration = lender.angular_acceleration;
+            snapshot.angular_acceleration = earlier.angular_acceleration;
         }
     }
 

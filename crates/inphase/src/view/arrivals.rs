@@ -21,7 +21,7 @@ const RECENT_S: f64 = 2.0;
 const MIN_RECENT_PERIODS: usize = 3;
 const MAX_RECENT_PERIODS: usize = (RECENT_S / PERIOD_S) as usize + 1;
 /// A period whose best was this much worse than the worst of late belongs to another route or another clock.
-const BYGONE_S: f64 = 0.25;
+const OBSOLETE_S: f64 = 0.25;
 /// A bad period is about one in twelve. Waiting out rarer ones costs more delay than they cost in error.
 const BAD_QUANTILE: f64 = 0.92;
 const MAX_BAD_PERIODS: usize = (MAX_PERIODS as f64 * (1.0 - BAD_QUANTILE)) as usize + 2;
@@ -168,8 +168,8 @@ impl Arrivals {
         if is_young || ended.worst_age_s > self.high.0 || self.periods_since_ranking >= PERIODS_PER_RANKING {
             self.rank();
         }
-        if self.high.1 > recent_worst_s + BYGONE_S {
-            self.periods.retain(|period| period.least_age_s <= recent_worst_s + BYGONE_S);
+        if self.high.1 > recent_worst_s + OBSOLETE_S {
+            self.periods.retain(|period| period.least_age_s <= recent_worst_s + OBSOLETE_S);
             self.remembered_s = self.periods.iter().map(|period| period.length_s).sum();
             self.rank();
         }

@@ -13,7 +13,7 @@ const NEAR_NEWEST: usize = 4;
 
 #[derive(Clone, Debug)]
 #[repr(C)]
-pub(super) struct Held {
+pub(super) struct Keyframe {
     pub signals: Vec<f64>,
     /// Until this time the state holds as [`Body::after`] carries it on.
     pub valid_through: SharedTime,
@@ -23,7 +23,7 @@ pub(super) struct Held {
 /// The smooth curve from one state to the next. It lasts for several frames, in which the states' own memory, which
 /// is seldom in the cache, need not be read.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Leg {
+pub(super) struct Segment {
     start: SharedTime,
     end: SharedTime,
     curve: Curve,
@@ -38,14 +38,14 @@ pub(super) struct History {
     known_through: Option<SharedTime>,
     /// The newest state's time. Both are copies, since the states themselves are seldom in the cache.
     newest_time: Option<SharedTime>,
-    leg: Option<Leg>,
-    states: VecDeque<Held>,
+    segment: Option<Segment>,
+    states: VecDeque<Keyframe>,
     /// The signal buffers of dropped states, so that a steady stream allocates nothing.
     spare_signals: Vec<Vec<f64>>,
 }
 
 impl History {
-    pub fn newest(&self) -> Option<&Held> {
+    pub fn newest(&self) -> Option<&Keyframe> {
         self.states.back()
     }
 
@@ -62,24 +62,24 @@ impl History {
 
     /// The curve that `time` is on, unless the path there is anything but an ordinary one between two states.
     #[inline]
-    pub fn leg_at(&mut self, time: SharedTime) -> Option<&Leg> {
-        let holds = |leg: &Leg| leg.start < time && time < leg.end;
-        if !self.leg.as_ref().is_some_and(holds) {
-            self.find_leg(time);
+    pub fn segment_at(&mut self, time: SharedTime) -> Option<&Segment> {
+        let holds = |segment: &Segment| segment.start < time && time < segment.end;
+        if !self.segment.as_ref().is_some_and(holds) {
+            self.find_segment(time);
         }
-        self.leg.as_ref().filter(|leg| holds(leg))
+        self.segment.as_ref().filter(|segment| holds(segment))
     }
 
     /// The one last found.
     #[inline]
-    pub fn leg(&self) -> Option<&Leg> {
-        self.leg.as_ref()
+    pub fn segment(&self) -> Option<&Segment> {
+        self.segment.as_ref()
     }
 
     #[inline(never)]
-    fn find_leg(&mut self, time: SharedTime) {
-        self.leg = match self.around(time) {
-            (Some(from), Some(to)) if to.snapshot.continues(&from.snapshot) => Some(from.leg_to(to)),
+    fn find_segment(&mut self, time: SharedTime) {
+        self.segment = match self.around(time) {
+            (Some(from), Some(to)) if to.snapshot.continues(&from.snapshot) => Some(from.segment_to(to)),
             _ => None,
         };
     }
@@ -89,12 +89,12 @@ impl History {
     fn note_change(&mut self, time: SharedTime) {
         (self.newest_time, self.known_through) =
             self.states.back().map(|newest| (newest.snapshot.time, newest.valid_through)).unzip();
-        if self.leg.as_ref().is_some_and(|leg| time <= leg.end) {
-            self.leg = None;
+        if self.segment.as_ref().is_some_and(|segment| time <= segment.end) {
+            self.segment = None;
         }
     }
 
-    pub fn oldest(&self) -> Option<&Held> {
+    pub fn oldest(&self) -> Option<&Keyframe> {
         self.states.front()
     }
 
@@ -109,7 +109,7 @@ impl History {
 
     /// The last state at or before `time`, and the first after it.
     #[inline]
-    pub fn around(&self, time: SharedTime) -> (Option<&Held>, Option<&Held>) {
+    pub fn around(&self, time: SharedTime) -> (Option<&Keyframe>, Option<&Keyframe>) {
         let next = self.states.len() - self.count_after(time);
         (self.states.get(next.wrapping_sub(1)), self.states.get(next))
     }
@@ -139,7 +139,7 @@ impl History {
             // A ring goes round all of its memory, so doubling would double what passes through the cache.
             self.states.reserve_exact(1 + self.states.len() / 8);
         }
-        let held = self.states.push_back_mut(Held {
+        let held = self.states.push_back_mut(Keyframe {
             signals: Vec::new(),
             valid_through: snapshot.time,
             snapshot: *snapshot,
@@ -157,14 +157,14 @@ impl History {
         }
     }
 
-    /// Returns whether that was news.
+    /// Returns whether that is later than what was known.
     #[inline]
     pub fn confirm(&mut self, valid_through: SharedTime) -> bool {
-        let is_news = self.known_through.is_some_and(|known| valid_through > known);
-        if is_news && let Some(newest) = self.states.back_mut() {
+        let is_later = self.known_through.is_some_and(|known| valid_through > known);
+        if is_later && let Some(newest) = self.states.back_mut() {
             (newest.valid_through, self.known_through) = (valid_through, Some(valid_through));
         }
-        is_news
+        is_later
     }
 
     /// Drops the states that the path from `time` on does not need.
@@ -180,7 +180,7 @@ impl History {
     }
 
     /// Drops what is before `from`, and replaces the confirmations from there to `until` by states.
-    pub fn spell_out(&mut self, from: SharedTime, until: SharedTime, interval_s: f64) {
+    pub fn expand_confirmations(&mut self, from: SharedTime, until: SharedTime, interval_s: f64) {
         let mut time = from.max(until.plus_secs(-interval_s * (MAX_STATES / 2) as f64));
         let start = time;
         while until.secs_since(time) > interval_s / 2.0 {
@@ -189,7 +189,7 @@ impl History {
                 && (held.snapshot.time < time && time <= held.valid_through)
             {
                 let snapshot = Snapshot { time, body: held.carried_on(time), ..held.snapshot };
-                self.states.insert(index, Held { snapshot, ..held.clone() });
+                self.states.insert(index, Keyframe { snapshot, ..held.clone() });
             }
             time = time.plus_secs(interval_s);
         }
@@ -200,16 +200,16 @@ impl History {
 
     pub fn clear(&mut self) {
         self.states.clear();
-        (self.newest_time, self.known_through, self.leg) = (None, None, None);
+        (self.newest_time, self.known_through, self.segment) = (None, None, None);
     }
 
     pub fn snapshots_mut(&mut self) -> impl Iterator<Item = &mut Snapshot> {
-        self.leg = None;
+        self.segment = None;
         self.states.iter_mut().map(|held| &mut held.snapshot)
     }
 
     fn drop_oldest(&mut self) {
-        if let Some(Held { signals, .. }) =
+        if let Some(Keyframe { signals, .. }) =
             self.states.front_mut().filter(|oldest| !oldest.signals.is_empty())
         {
             signals.clear();
@@ -219,7 +219,7 @@ impl History {
     }
 }
 
-impl Leg {
+impl Segment {
     #[inline(always)]
     pub fn at(&self, time: SharedTime) -> Body {
         // Multiplying is several times quicker than the exact division of `secs_since`.
@@ -227,7 +227,7 @@ impl Leg {
     }
 }
 
-impl Held {
+impl Keyframe {
     /// The centre of gravity at `time`, as the wire's fixed predictor has it.
     #[inline]
     pub fn carried_on(&self, time: SharedTime) -> Body {
@@ -241,8 +241,8 @@ impl Held {
             return self.carried_on(time);
         }
         if next.snapshot.continues(&self.snapshot) {
-            let leg = self.leg_to(next);
-            return leg.at(time.max(leg.start));
+            let segment = self.segment_to(next);
+            return segment.at(time.max(segment.start));
         }
         curve::interpolate_linearly(
             &self.carried_on(self.valid_through),
@@ -254,7 +254,7 @@ impl Held {
 
     /// `next` must continue this state.
     #[inline(always)]
-    fn leg_to(&self, next: &Self) -> Leg {
+    fn segment_to(&self, next: &Self) -> Segment {
         let Snapshot { centre_of_gravity, teleports, time_scale, .. } = self.snapshot;
         let (from, to) = (self.carried_on(self.valid_through), next.snapshot.body_about(centre_of_gravity));
         let end = next.snapshot.time;
@@ -263,7 +263,7 @@ impl Held {
             false => self.valid_through,
         };
         let curve = Curve::new(&from, &to, end.secs_since(start));
-        Leg { start, end, curve, centre_of_gravity, teleports, time_scale }
+        Segment { start, end, curve, centre_of_gravity, teleports, time_scale }
     }
 
     /// How far `time` is along the way from this state to the next, for blending signals.

@@ -4,22 +4,22 @@
 //! picks the instant from how states have really been arriving; and a smoother hides each revision of the path.
 
 mod arrivals;
-mod choice;
 mod history;
-mod learner;
 mod path;
 mod playhead;
 mod report;
+mod selector;
 mod settings;
 mod smoother;
 #[cfg(test)]
 mod tests;
 mod timing;
 mod track;
+mod trainer;
 
-pub(crate) use choice::HYSTERESIS;
 pub(crate) use playhead::Playhead;
 pub use report::{Shown, TrackStats};
+pub(crate) use selector::HYSTERESIS;
 pub(crate) use settings::check_time_offset;
 pub use settings::{View, ViewSettings};
 pub(crate) use smoother::Smoother;

@@ -1,9 +1,9 @@
 //! An entity's best-known path: interpolated between its states, predicted past the newest, then faded to rest.
 
-use super::history::{Held, History, Leg};
-use super::learner::Learner;
+use super::history::{History, Keyframe, Segment};
+use super::trainer::Trainer;
 use super::{Shown, ViewSettings};
-use crate::motion::predictor::{Clues, Fit, Forecast};
+use crate::motion::predictor::{Features, Fit, Forecast};
 use crate::motion::{Body, CustomPredictor, Motion, Snapshot, Vec3};
 use crate::time::SharedTime;
 
@@ -33,11 +33,11 @@ impl Point {
     }
 
     #[inline(always)]
-    pub fn on_leg(leg: &Leg, time: SharedTime) -> Self {
-        let Leg { centre_of_gravity, teleports, time_scale, .. } = *leg;
+    pub fn on_segment(segment: &Segment, time: SharedTime) -> Self {
+        let Segment { centre_of_gravity, teleports, time_scale, .. } = *segment;
         Self {
             time,
-            body: leg.at(time),
+            body: segment.at(time),
             centre_of_gravity,
             teleports,
             time_scale,
@@ -59,7 +59,7 @@ impl Point {
 pub(super) struct Path {
     pub history: History,
     /// Absent until a view has had to predict.
-    learner: Option<Box<Learner>>,
+    trainer: Option<Box<Trainer>>,
     /// Made from the state with this time, if it still stands. Kept because it is used for several frames.
     forecast: Option<Box<(Option<SharedTime>, Forecast)>>,
 }
@@ -106,15 +106,15 @@ impl Path {
     }
 
     /// Call this when what has been learnt no longer describes the states.
-    pub fn forget_lessons(&mut self) {
-        (self.learner, self.forecast) = (None, None);
+    pub fn forget_fit(&mut self) {
+        (self.trainer, self.forecast) = (None, None);
     }
 
     /// Fits the predictor to one more state, unless the last was less than `spacing_s` before it.
     pub fn learn(&mut self, spacing_s: f64) {
         if let Some(newest) = self.history.newest() {
-            let learner = self.learner.get_or_insert_with(|| Box::new(Learner::new(&newest.snapshot)));
-            learner.learn(&self.history, spacing_s);
+            let trainer = self.trainer.get_or_insert_with(|| Box::new(Trainer::new(&newest.snapshot)));
+            trainer.learn(&self.history, spacing_s);
         }
     }
 
@@ -129,22 +129,23 @@ impl Path {
     }
 
     fn fit(&self) -> Option<&Fit> {
-        self.learner.as_ref().and_then(|learner| learner.fit())
+        self.trainer.as_ref().and_then(|trainer| trainer.fit())
     }
 
-    fn forecast_from(&self, newest: &Held) -> Option<&Forecast> {
+    fn forecast_from(&self, newest: &Keyframe) -> Option<&Forecast> {
         self.forecast
             .as_deref()
             .filter(|(time, _)| *time == Some(newest.snapshot.time))
             .map(|(_, forecast)| forecast)
     }
 
-    fn make_forecast(&self, Held { snapshot, .. }: &Held) -> Forecast {
-        let clues = Clues::gather(snapshot, self.history.back_from(snapshot.time).skip(1));
-        self.fit().map_or_else(|| Forecast::unfitted(snapshot, &clues), |fit| fit.forecast(snapshot, &clues))
+    fn make_forecast(&self, Keyframe { snapshot, .. }: &Keyframe) -> Forecast {
+        let features = Features::gather(snapshot, self.history.back_from(snapshot.time).skip(1));
+        self.fit()
+            .map_or_else(|| Fit::prior_forecast(snapshot, &features), |fit| fit.forecast(snapshot, &features))
     }
 
-    fn beyond(&self, newest: &Held, time: SharedTime, settings: &ViewSettings) -> Point {
+    fn beyond(&self, newest: &Keyframe, time: SharedTime, settings: &ViewSettings) -> Point {
         let confirmed_s = newest.valid_through.secs_since(newest.snapshot.time);
         let ahead_s = time.secs_since(newest.valid_through);
         let (carried_s, pace) = fade(ahead_s, settings.bridging_limit.as_secs_f64());
@@ -159,7 +160,7 @@ impl Path {
     }
 }
 
-fn predict_with(custom: &CustomPredictor, newest: &Held, seconds: f64) -> Body {
+fn predict_with(custom: &CustomPredictor, newest: &Keyframe, seconds: f64) -> Body {
     let Snapshot { body, acceleration, angular_acceleration, .. } = newest.snapshot;
     let motion = Motion { acceleration, angular_acceleration, ..body.into() };
     let predicted = custom.0.predict(&motion, &newest.signals, seconds);

@@ -13,9 +13,9 @@ const LARGE_M: f64 = 1.0;
 const LARGE_RAD: f64 = 0.5;
 /// At the default rates, even the largest offset is gone in about half a second.
 const MAX_SLOWING: f64 = 6.0;
-/// An entity that is predicted this badly gets half of the most haste.
+/// An entity that is predicted this badly gets half of the greatest speed-up.
 const ERRATIC_M: f64 = 0.3;
-const MAX_HASTE: f64 = 1.0;
+const MAX_SPEED_UP: f64 = 1.0;
 /// An entity that has been fading to rest is far behind, and regains that gently: at this rate at first, which then
 /// grows until it is past any other. Even 500 m is regained in a second and a half.
 const FIRST_CATCH_UP_RATE: f64 = 1.5;
@@ -101,9 +101,9 @@ impl Smoother {
 
     /// An entity that is always revised by decimetres hides a quick correction in its own darting, and a slow one
     /// would only add lag. `usual_error_m` is how well it is predicted.
-    pub fn hasten_for(&mut self, usual_error_m: f64) {
+    pub fn speed_up_for(&mut self, usual_error_m: f64) {
         let erratic = usual_error_m * usual_error_m;
-        self.shift.per_second *= 1.0 + MAX_HASTE * erratic / (erratic + ERRATIC_M * ERRATIC_M);
+        self.shift.per_second *= 1.0 + MAX_SPEED_UP * erratic / (erratic + ERRATIC_M * ERRATIC_M);
     }
 
     /// The next revision ends a fade, in which the entity fell `lost_s` behind its path.

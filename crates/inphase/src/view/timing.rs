@@ -1,15 +1,15 @@
 //! Picks the instant that a track shows at each frame.
 
 use super::arrivals::{Ages, Arrivals};
-use super::choice::{Choice, wanted_delay_s};
 use super::playhead::Playhead;
+use super::selector::{Selector, wanted_delay_s};
 use super::{View, ViewSettings};
 use crate::time::SharedTime;
 
 /// The present is all prediction, so it learns from nearly every state. A view that only bridges learns on the cheap.
-const PRESENT_LESSON_SPACING_S: f64 = 0.03;
-const BRIDGING_LESSON_SPACING_S: f64 = 0.19;
-const CALM_LESSON_SPACING_S: f64 = 0.95;
+const PRESENT_TRAINING_INTERVAL_S: f64 = 0.03;
+const BRIDGING_TRAINING_INTERVAL_S: f64 = 0.19;
+const CALM_TRAINING_INTERVAL_S: f64 = 0.95;
 /// Ages that vary by less than this are only frames beating against arrivals, and there is nothing to learn for.
 const STEADY_WITHIN_S: f64 = 0.025;
 /// Any predictor will do for a dry spell this short.
@@ -29,7 +29,7 @@ pub(crate) enum Lead {
 #[derive(Clone, Debug)]
 pub(super) struct Timing {
     pub arrivals: Arrivals,
-    pub choice: Choice,
+    pub selector: Selector,
     /// The entity's own offset and its settings', together.
     pub offset_s: f64,
     /// Absent before the first frame with a state, and again after a clock is reset.
@@ -55,7 +55,7 @@ impl Timing {
     pub fn new(view: View, settings: &ViewSettings) -> Self {
         Self {
             arrivals: Arrivals::default(),
-            choice: Choice::new(view, settings),
+            selector: Selector::new(view, settings),
             offset_s: settings.time_offset_s,
             running: None,
         }
@@ -67,21 +67,21 @@ impl Timing {
 
     #[inline]
     pub fn lives_on_prediction(&self) -> bool {
-        self.choice.in_effect() == View::Present
+        self.selector.in_effect() == View::Present
             || self.running.as_ref().is_some_and(|running| running.is_ahead_of_states)
     }
 
-    /// How far apart the predictor's lessons should be; `None` if this view has no use for it on this link.
+    /// How far apart the predictor's examples should be; `None` if this view has no use for it on this link.
     #[inline]
-    pub fn lesson_spacing_s(&self) -> Option<f64> {
+    pub fn training_interval_s(&self) -> Option<f64> {
         if self.lives_on_prediction() {
-            return Some(PRESENT_LESSON_SPACING_S);
+            return Some(PRESENT_TRAINING_INTERVAL_S);
         }
         let running = self.running.as_ref()?;
         if running.ages.worst_s > running.target_delay_s() + HARMLESS_BRIDGE_S {
-            return Some(BRIDGING_LESSON_SPACING_S);
+            return Some(BRIDGING_TRAINING_INTERVAL_S);
         }
-        (running.ages.worst_s > running.ages.usual_s + STEADY_WITHIN_S).then_some(CALM_LESSON_SPACING_S)
+        (running.ages.worst_s > running.ages.usual_s + STEADY_WITHIN_S).then_some(CALM_TRAINING_INTERVAL_S)
     }
 
     /// Starts a frame, and takes in the newest state's age. Returns whether to [`reconsider`](Self::reconsider).
@@ -100,10 +100,10 @@ impl Timing {
         if period_ended {
             running.ages = self.arrivals.end_period();
         }
-        self.choice.reconsider(&running.ages, running.frame_s);
+        self.selector.reconsider(&running.ages, running.frame_s);
 
         let (view, offset_s) =
-            (self.choice.in_effect(), if self.choice.is_authored { 0.0 } else { offset_s });
+            (self.selector.in_effect(), if self.selector.is_authored { 0.0 } else { offset_s });
         let changed = (view, offset_s) != (running.view, running.offset_s);
         if changed {
             (running.view, running.offset_s) = (view, offset_s);

@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::{HORIZONS_S, KNOTS};
+use super::horizons::{HORIZONS_S, KNOTS};
 use crate::motion::curve::Hermite;
 use crate::motion::{Body, Quat, Snapshot, Vec3};
 

@@ -10,13 +10,13 @@ use crate::view::Shown;
 impl Track {
     /// This peer begins or ceases to make the states. Beginning again marks another seam.
     pub(crate) fn set_authored(&mut self, is_authored: bool) {
-        self.timing.choice.is_authored = is_authored;
+        self.timing.selector.is_authored = is_authored;
         self.is_taking_over = is_authored && self.last.is_some();
     }
 
     #[inline]
     pub(crate) fn is_authored(&self) -> bool {
-        self.timing.choice.is_authored
+        self.timing.selector.is_authored
     }
 
     /// Shows the frame at `now` again, since a state has been published for it.

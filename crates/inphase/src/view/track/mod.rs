@@ -121,17 +121,17 @@ impl Track {
 
     /// The view asked for. [`TrackStats::view`](super::TrackStats::view) is the one in effect.
     pub fn view(&self) -> View {
-        self.timing.choice.asked
+        self.timing.selector.asked
     }
 
     /// Changes the view. The instant shown eases to the new one, and never runs backwards.
     pub fn set_view(&mut self, view: View) {
-        self.timing.choice.asked = view;
+        self.timing.selector.asked = view;
     }
 
     /// Tells [`View::Auto`] how far the entity is from the viewer. Until then it takes the entity to be far away.
     pub fn set_range_m(&mut self, range_m: f64) {
-        self.timing.choice.range_m = range_m;
+        self.timing.selector.range_m = range_m;
     }
 
     /// Shows an instant this much later, on top of the settings' [offset](ViewSettings::time_offset_s). The limit is
@@ -162,6 +162,6 @@ impl Track {
     /// The view in effect: what [`View::Auto`] has chosen, or else the view asked for.
     #[inline]
     pub(crate) fn view_in_effect(&self) -> View {
-        self.timing.choice.in_effect()
+        self.timing.selector.in_effect()
     }
 }

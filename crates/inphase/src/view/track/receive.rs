@@ -7,7 +7,7 @@ use crate::time::SharedTime;
 /// If all that arrives for this long is older than the newest state, the sender's clock has been set back.
 const REWOUND_AFTER_S: f64 = 0.5;
 /// The predictor learns from states this far behind the instant shown.
-const KEPT_FOR_LESSONS_S: f64 = 1.5;
+const KEPT_FOR_TRAINING_S: f64 = 1.5;
 
 impl Track {
     /// Adds the state that was true at `time`. States may come late, twice or out of order.
@@ -72,10 +72,11 @@ impl Track {
             self.path.history.clear();
             self.timing.restart();
         }
-        let lesson_spacing_s = self.timing.lesson_spacing_s().filter(|_| self.settings.predictor.is_none());
+        let training_interval_s =
+            self.timing.training_interval_s().filter(|_| self.settings.predictor.is_none());
         if let Some(last) = &self.last {
             let kept_s =
-                self.kept_behind_s.max(if lesson_spacing_s.is_some() { KEPT_FOR_LESSONS_S } else { 0.0 });
+                self.kept_behind_s.max(if training_interval_s.is_some() { KEPT_FOR_TRAINING_S } else { 0.0 });
             let history = &self.path.history;
             let before = history.newest_time().filter(|&newest| newest <= snapshot.time);
             let before = before.or_else(|| Some(history.around(snapshot.time).0?.snapshot.time));
@@ -86,7 +87,7 @@ impl Track {
         if Some(snapshot.time) <= newest_time {
             self.path.forget_forecast();
         }
-        if let Some(spacing_s) = lesson_spacing_s {
+        if let Some(spacing_s) = training_interval_s {
             self.path.learn(spacing_s);
         }
     }

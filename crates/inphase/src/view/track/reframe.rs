@@ -15,7 +15,7 @@ impl Track {
         frames_at: impl Fn(SharedTime) -> Option<(Body, Body)>,
         drawn: Option<(Body, Body)>,
     ) {
-        self.path.forget_lessons();
+        self.path.forget_fit();
         let Some(frames) = frames_at(first.time) else {
             self.path.history.clear();
             self.smoother.clear();
@@ -24,12 +24,12 @@ impl Track {
         };
         let convert = |body: Body, (old, new): (Body, Body)| body.carried_by(old).relative_to(new);
         if let Some(before) = self.path.at(first.time, &self.settings) {
-            lend_rates(first, before.teleports, convert(before.body, frames));
+            copy_rates(first, before.teleports, convert(before.body, frames));
         }
 
         // A straight line in one frame is a curve in the other, so no state can stand for long.
         let needed_from = self.last.as_ref().map_or(first.time, |last| last.time.min(first.time));
-        self.path.history.spell_out(
+        self.path.history.expand_confirmations(
             needed_from.plus_secs(-self.send_interval_s),
             first.time,
             self.send_interval_s,
@@ -43,13 +43,13 @@ impl Track {
             let shown = convert(self.smoother.moving(&last.body), drawn.unwrap_or(frames));
             last.body = convert(last.body, frames);
             self.smoother.carry_on_from(&shown, &last.body, &self.settings);
-            (self.revised, self.is_taking_over) = (true, self.timing.choice.is_authored);
+            (self.revised, self.is_taking_over) = (true, self.timing.selector.is_authored);
         }
     }
 }
 
 /// An author that gives no rates has none for its first pose in a frame, so the path before it supplies them.
-fn lend_rates(first: &mut Snapshot, teleports: u8, before: Body) {
+fn copy_rates(first: &mut Snapshot, teleports: u8, before: Body) {
     if first.teleports != teleports {
         return;
     }

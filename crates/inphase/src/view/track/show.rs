@@ -107,12 +107,12 @@ impl Track {
     #[inline(always)]
     pub(crate) fn show_plainly(&mut self, time: SharedTime) -> Option<Shown> {
         let teleports = self.last.as_ref().filter(|_| !self.revised && !self.smoother.is_active())?.teleports;
-        self.path.history.leg_at(time).filter(|leg| leg.teleports == teleports)?;
+        self.path.history.segment_at(time).filter(|segment| segment.teleports == teleports)?;
         if !self.signals.is_empty() {
             self.blend_signals(time);
         }
-        let (last, leg) = (self.last.as_mut()?, self.path.history.leg()?);
-        let point = Point::on_leg(leg, time);
+        let (last, segment) = (self.last.as_mut()?, self.path.history.segment()?);
+        let point = Point::on_segment(segment, time);
         *last = point;
         Some(point.shown_as(point.body))
     }
@@ -131,8 +131,8 @@ impl Track {
             self.absorb_revision();
         }
         let teleports = self.last.as_ref().map(|last| last.teleports);
-        self.last = Some(match self.path.history.leg_at(time) {
-            Some(leg) => Point::on_leg(leg, time),
+        self.last = Some(match self.path.history.segment_at(time) {
+            Some(segment) => Point::on_segment(segment, time),
             None => self.path.at(time, &self.settings)?,
         });
         if !self.signals.is_empty() {
@@ -171,7 +171,7 @@ impl Track {
             if old_body != new.body {
                 self.smoother.absorb(&seen(old_body), &seen(new.body), &self.settings);
                 if self.lives_on_prediction() {
-                    self.smoother.hasten_for(self.path.usual_error_m());
+                    self.smoother.speed_up_for(self.path.usual_error_m());
                 }
             }
         }

@@ -1,7 +1,7 @@
-//! Feeds the predictor with lessons from a track's own history: a past state, and what really followed it.
+//! Feeds the predictor with examples from a track's own history: a past state, and what really followed it.
 
 use super::history::History;
-use crate::motion::predictor::{Clues, Fit, HORIZONS_S};
+use crate::motion::predictor::{Features, Fit, HORIZONS_S};
 use crate::motion::{Body, Snapshot};
 use crate::time::SharedTime;
 
@@ -11,26 +11,26 @@ const MAX_GAP_S: f64 = 0.3;
 const MAX_FORGOTTEN_S: f64 = 0.5;
 
 #[derive(Clone, Debug)]
-pub(super) struct Learner {
+pub(super) struct Trainer {
     fit: Fit,
-    last_lesson: Option<SharedTime>,
+    last_example: Option<SharedTime>,
 }
 
-impl Learner {
+impl Trainer {
     pub fn new(newest: &Snapshot) -> Self {
-        Self { fit: Fit::new(newest), last_lesson: None }
+        Self { fit: Fit::new(newest), last_example: None }
     }
 
-    /// The fit, once it has had a lesson.
+    /// The fit, once it has had an example.
     pub fn fit(&self) -> Option<&Fit> {
-        self.last_lesson.map(|_| &self.fit)
+        self.last_example.map(|_| &self.fit)
     }
 
     /// Learns from the latest state whose future is known to the longest horizon.
     pub fn learn(&mut self, history: &History, spacing_s: f64) -> Option<()> {
         let latest = history.newest()?.snapshot.time.plus_secs(-HORIZONS_S[HORIZONS_S.len() - 1]);
         let since_last_s =
-            |time: SharedTime| self.last_lesson.map_or(spacing_s, |last| time.secs_since(last).abs());
+            |time: SharedTime| self.last_example.map_or(spacing_s, |last| time.secs_since(last).abs());
         if since_last_s(latest) < spacing_s {
             return None;
         }
@@ -41,8 +41,8 @@ impl Learner {
             *outcome = outcome_of(from, ahead_s, history)?;
         }
         let forgotten_s = since_last_s(from.time).min(MAX_FORGOTTEN_S);
-        self.fit.learn(&from.body, &Clues::gather(from, states), &outcomes, forgotten_s);
-        self.last_lesson = Some(from.time);
+        self.fit.learn(&from.body, &Features::gather(from, states), &outcomes, forgotten_s);
+        self.last_example = Some(from.time);
         Some(())
     }
 }

@@ -16,7 +16,7 @@ const UNBRIDGEABLE_RESERVE_S: f64 = 0.025;
 const SPECTATOR_MARGIN_S: f64 = 0.1;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Choice {
+pub(super) struct Selector {
     pub asked: View,
     /// From the viewer to the entity; infinite if the viewer is nowhere.
     pub range_m: f64,
@@ -28,7 +28,7 @@ pub(super) struct Choice {
     kept_for_s: f64,
 }
 
-impl Choice {
+impl Selector {
     pub fn new(asked: View, settings: &ViewSettings) -> Self {
         Self {
             asked,

@@ -1,8 +1,8 @@
-//! What an entity's last few states suggest about its next, and how far each clue is trusted before any fitting.
+//! What an entity's last few states suggest about its next, and how far each feature is trusted before any fitting.
 
 use glam::DVec3;
 
-use super::{HORIZONS_S, KNOTS};
+use super::horizons::{HORIZONS_S, KNOTS};
 use crate::motion::{Snapshot, Vec3};
 
 pub(super) const POSITION: usize = 13;
@@ -16,14 +16,14 @@ const MAX_GAP_S: f64 = 3.0;
 const REPORTED_ACCELERATION_LASTS_S: f64 = 100.0;
 const DERIVED_ACCELERATION_LASTS_S: f64 = 0.03;
 const ANGULAR_ACCELERATION_LASTS_S: f64 = 0.08;
-/// What is beyond about 10 g is a shock, such as a collision or a step up a stair, and is a clue of its own. Left in,
-/// one shock would outweigh minutes of ordinary lessons.
+/// What is beyond about 10 g is a shock, such as a collision or a step up a stair, and is a feature of its own. Left in,
+/// one shock would outweigh minutes of ordinary examples.
 const MAX_SUSTAINED_MPS2: f64 = 100.0;
-/// Turns a velocity into something the size of an acceleration, so that one ridge floor suits every clue.
+/// Turns a velocity into something the size of an acceleration, so that one ridge floor suits every feature.
 const PER_STEP: f64 = 10.0;
 
 /// Vectors in body axes, scaled to be like accelerations. A body that is still has none, and so stays still.
-pub(crate) struct Clues {
+pub(crate) struct Features {
     pub(super) position: Option<[DVec3; POSITION]>,
     pub(super) attitude: Option<[DVec3; ATTITUDE]>,
 }
@@ -38,7 +38,7 @@ struct Step {
     spin_mismatch: Vec3,
 }
 
-impl Clues {
+impl Features {
     /// `earlier` gives the states before `newest`, latest first.
     pub fn gather<'a>(newest: &'a Snapshot, earlier: impl Iterator<Item = &'a Snapshot>) -> Self {
         let [last, second, third, older] = steps(newest, earlier);
@@ -80,7 +80,7 @@ impl Clues {
             spin,
         ];
         let to_body = glam::DMat3::from_quat(newest.body.rotation.inverse().glam());
-        let in_body_axes = |clue: Vec3| to_body * clue.glam();
+        let in_body_axes = |feature: Vec3| to_body * feature.glam();
         let changing =
             |rate: Vec3, sent: Option<Vec3>| rate != Vec3::ZERO || sent.unwrap_or_default() != Vec3::ZERO;
         Self {
