@@ -4,7 +4,7 @@
 use inphase::model::{Model, ModelEvent, Step};
 use inphase::{
     Client, ClientConfig, EntityId, Kind, Motion, RewindLimits, Schema, Server, ServerConfig, ServerEvent,
-    Shown, Vec3, View,
+    Shown, Vec3,
 };
 use inphase_lab::{Frames, Lab, Link, PeerId};
 use inphase_quic::{QuicClient, QuicServer};
@@ -145,9 +145,7 @@ fn referee(server: &mut Server, score: &mut Score) {
 }
 
 fn schema() -> Schema {
-    // A dash comes without warning, so others are interpolated rather than predicted.
-    let player = Kind::new("player").with_model(Dasher).predicted_only().with_view(View::Buffered);
-    Schema::new("dash").with_kind(player)
+    Schema::new("dash").with_kind(Kind::new("player").with_model(Dasher).predicted_only())
 }
 
 fn in_the_lab(link: Link) -> Result<Score> {

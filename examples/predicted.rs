@@ -2,7 +2,7 @@
 //! address; `cargo run --example predicted -- ADDRESS` plays, in as many other terminals as you like.
 
 use inphase::model::{Model, Step};
-use inphase::{Client, ClientConfig, Kind, Motion, Schema, Server, ServerConfig, Vec3, View};
+use inphase::{Client, ClientConfig, Kind, Motion, Schema, Server, ServerConfig, Vec3};
 use inphase_quic::{QuicClient, QuicServer};
 
 struct Walker;
@@ -29,7 +29,7 @@ impl Model for Walker {
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let kind = Kind::new("player").with_model(Walker).predicted_only().with_view(View::Buffered);
+    let kind = Kind::new("player").with_model(Walker).predicted_only();
     let schema = Schema::new("walkers").with_kind(kind);
     let Some(address) = std::env::args().nth(1) else {
         let mut server = QuicServer::bind("127.0.0.1:0", Server::new(schema, ServerConfig::default())?)?;

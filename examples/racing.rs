@@ -169,7 +169,7 @@ struct Outcome {
 
 fn race(mode: Mode, lane_m: f32, link: &Link) -> Result<Outcome, Box<dyn std::error::Error>> {
     let car = match mode {
-        Mode::Owned => Kind::new("car").with_view(View::Present),
+        Mode::Owned => Kind::new("car"),
         // A rival is in this client's engine, and so can be hit, only in `View::Simulated`.
         Mode::Predicted => Kind::new("car")
             .with_physics(Racer, || Rapier)

@@ -11,12 +11,17 @@ const TAIL_S: f64 = 1.0;
 /// Clocks settle for longer than views do.
 const CLOCK_WARM_UP_S: f64 = 15.0;
 
-/// The figures of one view of one motion. Smaller is better in all but `frames`.
+/// A frame that depicts an instant this near its own is at the present.
+const PRESENT_WITHIN_S: f64 = 0.001;
+
+/// The figures of one view of one motion. Smaller is better in all but `present_percent` and `frames`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Score {
     /// The mean distance in time between a frame and the instant it depicts.
     pub delay_ms: f64,
+    /// The share of frames that depict their own instant, to within a millisecond.
+    pub present_percent: f64,
     /// The distance from the true position at the depicted instant, at the 95th percentile.
     pub error_p95_cm: f64,
     /// The same, at the 99th percentile.
@@ -49,9 +54,11 @@ impl Score {
         // A gap in which the entity was not visible is no jolt.
         let triples = || frames.windows(3).filter(|three| three[2].t_s - three[0].t_s < 2.5 * frame_s);
         let jolts_cm = || triples().map(|three| jolt_m(motion, three, frame_s) * 100.0);
+        let at_present = frames.iter().filter(|f| (f.t_s - f.shown_t_s).abs() < PRESENT_WITHIN_S).count();
         Some(Self {
             delay_ms: frames.iter().map(|f| (f.t_s - f.shown_t_s).abs()).sum::<f64>() / frames.len() as f64
                 * 1e3,
+            present_percent: 100.0 * at_present as f64 / frames.len() as f64,
             error_p95_cm: percentile(errors_cm(), 95.0)?,
             error_p99_cm: percentile(errors_cm(), 99.0)?,
             angle_p95_deg: percentile(angles, 95.0)?.to_degrees(),

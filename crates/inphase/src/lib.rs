@@ -96,7 +96,7 @@ pub use session::{
     Transmit,
 };
 pub use time::{ClockStats, ClockSync, LocalTime, SharedTime};
-pub use view::{Shown, Track, TrackError, TrackStats, View, ViewSettings};
+pub use view::{Predictability, Shown, Track, TrackError, TrackStats, View, ViewSettings};
 pub use wire::{MAX_DATAGRAM_BYTES, MAX_MESSAGE_BYTES};
 
 /// For inphase's other crates, which depend on exactly this version. This module, and every method that is hidden

@@ -34,6 +34,8 @@ pub struct Args {
 #[derive(clap::ValueEnum, Clone, Copy, Debug, Serialize)]
 #[serde(rename_all = "lowercase")]
 enum ViewName {
+    /// The present for what proves predictable, as seen by a viewer who keeps alongside
+    Auto,
     /// As recent as the link allows while staying accurate
     Buffered,
     /// The viewer's own instant, by prediction
@@ -45,6 +47,7 @@ enum ViewName {
 impl ViewName {
     fn view_and_label(self) -> (View, &'static str) {
         match self {
+            Self::Auto => (View::Auto, "auto"),
             Self::Buffered => (View::Buffered, "buffered"),
             Self::Present => (View::Present, "present"),
             Self::Spectator => (View::Spectator, "spectator"),
@@ -119,6 +122,7 @@ fn score_table(title: impl Into<String>, scores: &[(&str, Score)]) -> Table {
     Table::new(title)
         .row("", scores.iter().map(|(name, _)| name))
         .figures("Delay, mean (ms)", each(|score| score.delay_ms))
+        .figures("At the present (%)", each(|score| score.present_percent))
         .figures("Error, p95 (cm)", each(|score| score.error_p95_cm))
         .figures("Error, p99 (cm)", each(|score| score.error_p99_cm))
         .figures("Angle, p95 (deg)", each(|score| score.angle_p95_deg))

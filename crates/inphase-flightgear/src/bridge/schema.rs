@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use inphase::{Kind, Schema, Signal, View, ViewSettings};
+use inphase::{Kind, Predictability, Schema, Signal, View, ViewSettings};
 
 use super::{BridgeConfig, FEED_INTERVAL};
 use crate::{Callsign, ModelPath, Position};
@@ -29,6 +29,8 @@ pub(super) fn schema(config: &BridgeConfig) -> Schema {
     settings.time_offset_s = FEED_INTERVAL.as_secs_f64() + config.time_offset_s;
     settings.bridging_limit = BRIDGING_LIMIT;
     (settings.auto_range_m, settings.auto_horizon) = (f64::INFINITY, PRESENT_HORIZON);
+    // Helicopters hover in formation, and gliders are towed from a standstill.
+    settings.predictability = Predictability::Predictable;
     let view = if config.spectator { View::Spectator } else { View::Auto };
     let kind = |name| {
         Kind::new(name).with_send_rate_hz(SEND_RATE_HZ).with_view(view).with_view_settings(settings.clone())

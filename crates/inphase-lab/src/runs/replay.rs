@@ -35,6 +35,8 @@ impl<'a> Replay<'a> {
     }
 
     /// Flies the whole motion. `progress` is told the share that is done.
+    ///
+    /// For [`View::Auto`], the viewer keeps alongside.
     pub fn run(&self, view: View, mut progress: impl FnMut(f64)) -> Result<Replayed, Error> {
         let frames = [Frames::None, Frames::PerSecond(self.conditions.fps)];
         let mut stage = Stage::new(self.motion, self.conditions, view, frames)?;
@@ -50,6 +52,13 @@ impl<'a> Replay<'a> {
                 shown.frames.extend(pilot.entity.and_then(|entity| stage.shown_frame(viewer, entity)));
             }
             pilot.publish(&mut stage, row)?;
+            if view == View::Auto {
+                stage
+                    .lab
+                    .client_mut(viewer)
+                    .set_viewpoint(Some(row.motion.position))
+                    .map_err(|error| Error::Run(error.to_string()))?;
+            }
             progress(stage.share_done());
         }
         let intervals = (self.motion.end_s() - self.motion.start_s()) * self.conditions.send_rate_hz;

@@ -4,7 +4,7 @@ use std::mem::discriminant;
 use std::time::Duration;
 
 use inphase::model::{Model, Step};
-use inphase::{Body, Motion, Signal, Vec3};
+use inphase::{Body, Motion, Predictability, Signal, Vec3};
 
 use super::aero::Airflow;
 use super::{Aircraft, AircraftAux, AircraftCue, AircraftInput, AircraftState, Autopilot, Controls};
@@ -62,6 +62,10 @@ impl Model for Aircraft {
         Motion::from(state.body)
             .with_acceleration(state.acceleration)
             .with_angular_acceleration(state.angular_acceleration)
+    }
+
+    fn predictability(&self) -> Predictability {
+        Predictability::Predictable
     }
 
     fn signals(&self) -> Vec<Signal> {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use inphase::model::{CuePolicy, Model, Step, Stepping};
-use inphase::{EntityId, Motion, Quat, Signal, Vec3};
+use inphase::{EntityId, Motion, Predictability, Quat, Signal, Vec3};
 
 use super::root_motion::CLIP_SIGNALS;
 use super::{Character, CharacterAux, CharacterCue, CharacterInput, CharacterState, Clip, CustomMove};
@@ -91,6 +91,10 @@ impl<M: CustomMove> Model for Character<M> {
 
     fn stepping(&self) -> Stepping {
         self.stepping
+    }
+
+    fn predictability(&self) -> Predictability {
+        Predictability::Erratic
     }
 
     fn should_reconcile(&self, predicted: &Self::State, truth: &Self::State) -> bool {

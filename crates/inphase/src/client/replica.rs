@@ -54,7 +54,7 @@ pub(super) struct Echo {
 }
 
 fn new_track(format: Format, view: View) -> Track {
-    Track::for_kind(view, &format.kind.view_settings, &format.kind.signals, format.kind.send_interval())
+    Track::for_kind(view, &format.kind.track_settings(), &format.kind.signals, format.kind.send_interval())
 }
 
 impl Replica {

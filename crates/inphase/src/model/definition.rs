@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{CuePolicy, Step};
-use crate::{EntityId, Motion, Signal};
+use crate::{EntityId, Motion, Predictability, Signal};
 
 /// Outlasts a burst of loss and the gap that a simulated view spans, yet stops a vanished player soon.
 const GUESS_LIMIT: Duration = Duration::from_millis(500);
@@ -76,6 +76,12 @@ pub trait Model: Sized + Send + Sync + 'static {
     /// Whether steps are ticks or the controller's frames.
     fn stepping(&self) -> Stepping {
         Stepping::Fixed
+    }
+
+    /// Whether [`View::Auto`](crate::View::Auto) may show viewers the present. By default each entity has to prove
+    /// predictable. A kind's [settings](crate::ViewSettings::predictability) can say otherwise.
+    fn predictability(&self) -> Predictability {
+        Predictability::Measured
     }
 
     /// Peers whose versions differ refuse each other. Raise it when `step` or its configuration changes.

@@ -125,17 +125,39 @@ impl SignalRange {
         matches!(self, Self::Integer | Self::Boolean)
     }
 
+    /// Whether it moves through the values in between, at a rate that only its states can tell.
+    pub fn has_rate(self) -> bool {
+        matches!(self, Self::Float | Self::Bounded { .. } | Self::Angle { .. })
+    }
+
+    /// What must be added to `from` to give `to`: for an angle, the shorter way round.
+    pub fn change(self, from: f64, to: f64) -> f64 {
+        match self {
+            Self::Angle { .. } if from == to => 0.0,
+            Self::Angle { full_turn } => {
+                (self.limit(to) - self.limit(from) + full_turn / 2.0).rem_euclid(full_turn) - full_turn / 2.0
+            }
+            _ => to - from,
+        }
+    }
+
+    /// The value brought into range.
+    pub fn limit(self, value: f64) -> f64 {
+        match self {
+            Self::Float => value.clamp(f32::MIN.into(), f32::MAX.into()),
+            Self::Bounded { min, max } => value.max(min).min(max),
+            Self::Angle { full_turn } => value.rem_euclid(full_turn),
+            _ => value,
+        }
+    }
+
     /// The value `fraction` of the way from one state to the next.
     pub fn blend(self, from: f64, to: f64, fraction: f64) -> f64 {
         match self {
             _ if fraction >= 1.0 => to,
             Self::Integer | Self::Boolean => from,
             Self::Timer if to < from => from,
-            Self::Float | Self::Timer | Self::Bounded { .. } => from + (to - from) * fraction,
-            Self::Angle { full_turn } => {
-                let shorter_way = (to - from + full_turn / 2.0).rem_euclid(full_turn) - full_turn / 2.0;
-                (from + shorter_way * fraction).rem_euclid(full_turn)
-            }
+            _ => self.limit(from + self.change(from, to) * fraction),
         }
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::Error;
 use crate::model::Binding;
 use crate::motion::{Signal, Vec3};
-use crate::view::{View, ViewSettings};
+use crate::view::{Predictability, View, ViewSettings};
 
 /// A sort of entity, such as a trainer aircraft or a player on foot. Every setting has a default.
 #[derive(Clone, Debug)]
@@ -29,6 +29,8 @@ pub struct Kind {
     pub(crate) predicted_only: bool,
     pub(crate) view: View,
     pub(crate) view_settings: ViewSettings,
+    /// What the model says, for settings that leave it open.
+    pub(crate) model_predictability: Predictability,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -89,6 +91,7 @@ impl Kind {
             predicted_only: false,
             view: View::default(),
             view_settings: ViewSettings::default(),
+            model_predictability: Predictability::Measured,
         }
     }
 
@@ -169,6 +172,15 @@ impl Kind {
     /// The signals, in the order declared.
     pub fn signals(&self) -> &[Signal] {
         &self.signals
+    }
+
+    /// The view settings, with what they leave to the model filled in.
+    pub(crate) fn track_settings(&self) -> ViewSettings {
+        let mut settings = self.view_settings.clone();
+        if settings.predictability == Predictability::Measured {
+            settings.predictability = self.model_predictability;
+        }
+        settings
     }
 
     pub(crate) fn send_interval(&self) -> Duration {

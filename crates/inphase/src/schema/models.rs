@@ -30,6 +30,7 @@ impl Kind {
     #[must_use]
     pub fn with_model<M: Model>(mut self, model: M) -> Self {
         let signals = self.add_signals_of(&model);
+        self.model_predictability = model.predictability();
         Self { has_two_models: self.model.is_some(), model: Some(Binding::new(model, signals)), ..self }
     }
 
@@ -45,6 +46,7 @@ impl Kind {
         make_engine: impl Fn() -> P + Send + Sync + 'static,
     ) -> Self {
         let signals = self.add_signals_of(&model);
+        self.model_predictability = model.predictability();
         Self {
             has_two_models: self.model.is_some(),
             model: Some(Binding::with_physics(model, signals, make_engine)),

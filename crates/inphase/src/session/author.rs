@@ -246,6 +246,8 @@ impl Author {
             }
         }
         self.compose(cheap.as_ref(), format);
+        // Viewers carry on a changing signal until silence confirms a state, so one that repeats it comes first.
+        self.draft.flags.steady &= !format.grid.a_signal_moves(log.newest(), &self.draft);
         self.roughness.judge(&mut self.draft, format.grid);
         let needed = abrupt || self.just_stopped || !self.is_described_by(log.newest(), format);
         if needed {

@@ -2,35 +2,14 @@
 
 use std::collections::VecDeque;
 
-use crate::motion::curve::{self, Curve};
-use crate::motion::{Body, Snapshot, Vec3};
+use super::keyframe::{Keyframe, Segment};
+use crate::motion::Snapshot;
 use crate::time::SharedTime;
 
 /// Four seconds at 240 Hz, or half a minute at 30 Hz. Past it the oldest state is dropped.
 const MAX_STATES: usize = 1024;
 /// Nearly every search ends within this many states of the newest, so those are tried first.
 const NEAR_NEWEST: usize = 4;
-
-#[derive(Clone, Debug)]
-#[repr(C)]
-pub(super) struct Keyframe {
-    pub signals: Vec<f64>,
-    /// Until this time the state holds as [`Body::after`] carries it on.
-    pub valid_through: SharedTime,
-    pub snapshot: Snapshot,
-}
-
-/// The smooth curve from one state to the next. It lasts for several frames, in which the states' own memory, which
-/// is seldom in the cache, need not be read.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Segment {
-    start: SharedTime,
-    end: SharedTime,
-    curve: Curve,
-    pub centre_of_gravity: Vec3,
-    pub teleports: u8,
-    pub time_scale: f64,
-}
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct History {
@@ -79,7 +58,7 @@ impl History {
     #[inline(never)]
     fn find_segment(&mut self, time: SharedTime) {
         self.segment = match self.around(time) {
-            (Some(from), Some(to)) if to.snapshot.continues(&from.snapshot) => Some(from.segment_to(to)),
+            (Some(from), Some(to)) => from.segment_to(to),
             _ => None,
         };
     }
@@ -107,16 +86,28 @@ impl History {
         })
     }
 
+    /// How many states are no later than `time`.
+    #[inline]
+    pub fn count_through(&self, time: SharedTime) -> usize {
+        self.states.len() - self.count_after(time)
+    }
+
+    /// Counting from the oldest.
+    #[inline]
+    pub fn get(&self, index: usize) -> Option<&Keyframe> {
+        self.states.get(index)
+    }
+
     /// The last state at or before `time`, and the first after it.
     #[inline]
     pub fn around(&self, time: SharedTime) -> (Option<&Keyframe>, Option<&Keyframe>) {
-        let next = self.states.len() - self.count_after(time);
+        let next = self.count_through(time);
         (self.states.get(next.wrapping_sub(1)), self.states.get(next))
     }
 
     /// The states at or before `time`, latest first.
     pub fn back_from(&self, time: SharedTime) -> impl Iterator<Item = &Snapshot> {
-        self.states.range(..self.states.len() - self.count_after(time)).rev().map(|held| &held.snapshot)
+        self.states.range(..self.count_through(time)).rev().map(|held| &held.snapshot)
     }
 
     /// Adds a state, or replaces the one with its time. It overrides confirmations from `interval_s` before it.
@@ -167,15 +158,17 @@ impl History {
         is_later
     }
 
-    /// Drops the states that the path from `time` on does not need.
-    pub fn forget_before(&mut self, time: SharedTime) {
-        while self.states.get(1).is_some_and(|second| second.snapshot.time <= time) {
+    /// Drops the states that the path from `time` on does not need, but for the newest `kept`.
+    pub fn forget_before(&mut self, time: SharedTime, kept: usize) {
+        while self.states.len() > kept
+            && self.states.get(1).is_some_and(|second| second.snapshot.time <= time)
+        {
             self.drop_oldest();
         }
     }
 
     pub fn forget_after(&mut self, time: SharedTime) {
-        self.states.truncate(self.states.len() - self.count_after(time));
+        self.states.truncate(self.count_through(time));
         self.note_change(time);
     }
 
@@ -184,7 +177,7 @@ impl History {
         let mut time = from.max(until.plus_secs(-interval_s * (MAX_STATES / 2) as f64));
         let start = time;
         while until.secs_since(time) > interval_s / 2.0 {
-            let index = self.states.len() - self.count_after(time);
+            let index = self.count_through(time);
             if let Some(held) = self.states.get(index.wrapping_sub(1))
                 && (held.snapshot.time < time && time <= held.valid_through)
             {
@@ -193,7 +186,7 @@ impl History {
             }
             time = time.plus_secs(interval_s);
         }
-        self.forget_before(start);
+        self.forget_before(start, 1);
         self.states.iter_mut().for_each(|held| held.valid_through = held.snapshot.time);
         self.note_change(start);
     }
@@ -217,71 +210,4 @@ impl History {
         }
         self.states.pop_front();
     }
-}
-
-impl Segment {
-    #[inline(always)]
-    pub fn at(&self, time: SharedTime) -> Body {
-        // Multiplying is several times quicker than the exact division of `secs_since`.
-        self.curve.at(time.as_nanos().saturating_sub(self.start.as_nanos()) as f64 * 1e-9)
-    }
-}
-
-impl Keyframe {
-    /// The centre of gravity at `time`, as the wire's fixed predictor has it.
-    #[inline]
-    pub fn carried_on(&self, time: SharedTime) -> Body {
-        let body = self.snapshot.body;
-        if time == self.snapshot.time { body } else { body.after(time.secs_since(self.snapshot.time)) }
-    }
-
-    /// The motion of this state's centre of gravity at a `time` between this state and the next.
-    pub fn towards(&self, next: &Self, time: SharedTime) -> Body {
-        if time <= self.valid_through || next.snapshot.teleports != self.snapshot.teleports {
-            return self.carried_on(time);
-        }
-        if next.snapshot.continues(&self.snapshot) {
-            let segment = self.segment_to(next);
-            return segment.at(time.max(segment.start));
-        }
-        curve::interpolate_linearly(
-            &self.carried_on(self.valid_through),
-            &next.snapshot.body_about(self.snapshot.centre_of_gravity),
-            time.secs_since(self.valid_through),
-            next.snapshot.time.secs_since(self.valid_through),
-        )
-    }
-
-    /// `next` must continue this state.
-    #[inline(always)]
-    fn segment_to(&self, next: &Self) -> Segment {
-        let Snapshot { centre_of_gravity, teleports, time_scale, .. } = self.snapshot;
-        let (from, to) = (self.carried_on(self.valid_through), next.snapshot.body_about(centre_of_gravity));
-        let end = next.snapshot.time;
-        let start = match from.velocity == Vec3::ZERO && from.spin == Vec3::ZERO {
-            true => self.valid_through.plus_secs(resting_s(&from, &to, end.secs_since(self.valid_through))),
-            false => self.valid_through,
-        };
-        let curve = Curve::new(&from, &to, end.secs_since(start));
-        Segment { start, end, curve, centre_of_gravity, teleports, time_scale }
-    }
-
-    /// How far `time` is along the way from this state to the next, for blending signals.
-    pub fn fraction_towards(&self, next: &Self, time: SharedTime) -> f64 {
-        if time <= self.valid_through || next.snapshot.teleports != self.snapshot.teleports {
-            return 0.0;
-        }
-        time.secs_since(self.valid_through) / next.snapshot.time.secs_since(self.valid_through)
-    }
-}
-
-/// How long a body at rest must have stayed there, to be going so fast so near. A cubic over the whole span would
-/// back away first to take a run-up.
-#[inline]
-fn resting_s(from: &Body, to: &Body, span_s: f64) -> f64 {
-    if to.velocity == Vec3::ZERO {
-        return 0.0;
-    }
-    let longest_run_s = 3.0 * from.position.distance(to.position) / to.velocity.length();
-    (span_s - longest_run_s).max(0.0)
 }

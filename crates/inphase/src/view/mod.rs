@@ -4,12 +4,15 @@
 //! picks the instant from how states have really been arriving; and a smoother hides each revision of the path.
 
 mod arrivals;
+mod evidence;
 mod history;
+mod keyframe;
 mod path;
 mod playhead;
 mod report;
 mod selector;
 mod settings;
+mod signals;
 mod smoother;
 #[cfg(test)]
 mod tests;
@@ -21,7 +24,7 @@ pub(crate) use playhead::Playhead;
 pub use report::{Shown, TrackStats};
 pub(crate) use selector::HYSTERESIS;
 pub(crate) use settings::check_time_offset;
-pub use settings::{View, ViewSettings};
+pub use settings::{Predictability, View, ViewSettings};
 pub(crate) use smoother::Smoother;
 pub(crate) use timing::Lead;
 pub use track::{Track, TrackError};

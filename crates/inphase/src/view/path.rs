@@ -1,8 +1,10 @@
 //! An entity's best-known path: interpolated between its states, predicted past the newest, then faded to rest.
 
-use super::history::{History, Keyframe, Segment};
+use super::history::History;
+use super::keyframe::{Keyframe, Segment};
+use super::report::Shown;
+use super::settings::ViewSettings;
 use super::trainer::Trainer;
-use super::{Shown, ViewSettings};
 use crate::motion::predictor::{Features, Fit, Forecast};
 use crate::motion::{Body, CustomPredictor, Motion, Snapshot, Vec3};
 use crate::time::SharedTime;
@@ -168,7 +170,7 @@ fn predict_with(custom: &CustomPredictor, newest: &Keyframe, seconds: f64) -> Bo
 }
 
 /// How long a body has in effect been carried on after `ahead_s`, and the fraction of its speed that is left.
-fn fade(ahead_s: f64, limit_s: f64) -> (f64, f64) {
+pub(super) fn fade(ahead_s: f64, limit_s: f64) -> (f64, f64) {
     if ahead_s <= limit_s {
         return (ahead_s, 1.0);
     }

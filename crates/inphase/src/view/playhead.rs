@@ -35,11 +35,13 @@ pub(crate) struct Playhead {
     /// Where it was last making for.
     pub(super) target_s: f64,
     hurrying: bool,
+    /// What a deadline asks of this hurry.
+    least_acceleration: f64,
 }
 
 impl Playhead {
     pub fn at(delay_s: f64) -> Self {
-        Self { delay_s, rate: 0.0, step_s: 0.0, target_s: delay_s, hurrying: false }
+        Self { delay_s, rate: 0.0, step_s: 0.0, target_s: delay_s, hurrying: false, least_acceleration: 0.0 }
     }
 
     /// The same playhead, showing an instant this much later.
@@ -66,6 +68,12 @@ impl Playhead {
         self.hurrying = true;
     }
 
+    /// Hurries hard enough to reach a delay of `target_s` within `seconds`, however fast the entity.
+    pub fn hurry_to(&mut self, target_s: f64, seconds: f64) {
+        self.hurrying = true;
+        self.least_acceleration = 4.0 * (target_s - self.delay_s).abs() / (seconds * seconds);
+    }
+
     /// Moves on by one frame towards a fixed delay.
     #[inline]
     pub fn ease_to(&mut self, target_s: f64, frame_s: f64, speed_mps: impl FnOnce() -> f64) {
@@ -76,7 +84,7 @@ impl Playhead {
             return;
         }
         self.hurrying |= gap_s.abs() > HURRY_BEYOND_S;
-        let pace = if self.hurrying { Pace::hurry(speed_mps()) } else { DRIFT };
+        let pace = if self.hurrying { self.hurried_pace(speed_mps()) } else { DRIFT };
         self.close_on(Self::at(target_s), frame_s, pace);
     }
 
@@ -92,7 +100,13 @@ impl Playhead {
         let is_ahead = gap_s * (leader.target_s - leader.delay_s) < 0.0;
         (self.hurrying, self.target_s) = (true, leader.target_s);
         let target = if is_ahead { Self::at(leader.target_s) } else { leader };
-        self.close_on(target, frame_s, Pace::hurry(speed_mps()));
+        self.close_on(target, frame_s, self.hurried_pace(speed_mps()));
+    }
+
+    fn hurried_pace(&self, speed_mps: f64) -> Pace {
+        let least = self.least_acceleration.clamp(MIN_HURRY_ACCELERATION, MAX_HURRY_ACCELERATION);
+        let max_acceleration = (HURRY_SURGE_MPS2 / speed_mps).clamp(least, MAX_HURRY_ACCELERATION);
+        Pace { max_rate: HURRY_RATE, max_acceleration }
     }
 
     /// `target` is where it is at the end of the frame.
@@ -123,12 +137,5 @@ impl Playhead {
         let wanted = braking.min(pace.max_rate).copysign(gap_s);
         self.rate = (self.rate + (wanted - closing).clamp(-change, change)).clamp(-HURRY_RATE, HURRY_RATE);
         self.delay_s += self.rate * frame_s;
-    }
-}
-
-impl Pace {
-    fn hurry(speed_mps: f64) -> Self {
-        let (least, most) = (MIN_HURRY_ACCELERATION, MAX_HURRY_ACCELERATION);
-        Self { max_rate: HURRY_RATE, max_acceleration: (HURRY_SURGE_MPS2 / speed_mps).clamp(least, most) }
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::View;
+use super::settings::View;
 use crate::motion::{Body, Quat, Vec3};
 use crate::time::SharedTime;
 

@@ -1,7 +1,9 @@
 //! Which view is in effect, and what delay it asks for.
 
 use super::arrivals::Ages;
-use super::{View, ViewSettings};
+use super::evidence::Evidence;
+use super::settings::{Predictability, View, ViewSettings};
+use crate::motion::Snapshot;
 
 /// Auto leaves the present this much beyond where it enters it, and neighbours part this much beyond where they meet.
 pub(crate) const HYSTERESIS: f64 = 1.25;
@@ -15,7 +17,7 @@ const UNBRIDGEABLE_RESERVE_S: f64 = 0.025;
 /// A spectator waits this much longer than the worst age seen, for the next one that is a little worse.
 const SPECTATOR_MARGIN_S: f64 = 0.1;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Selector {
     pub asked: View,
     /// From the viewer to the entity; infinite if the viewer is nowhere.
@@ -24,18 +26,28 @@ pub(super) struct Selector {
     pub is_authored: bool,
     auto_range_m: f64,
     auto_horizon_s: f64,
+    is_predictable: bool,
+    /// Absent if the settings say whether it is predictable. Boxed, as a frame does not read it.
+    evidence: Option<Box<Evidence>>,
     auto_is_present: bool,
     kept_for_s: f64,
 }
 
 impl Selector {
     pub fn new(asked: View, settings: &ViewSettings) -> Self {
+        let predictability = match settings.predictability {
+            // A game that gives a predictor knows the entity's future.
+            Predictability::Measured if settings.predictor.is_some() => Predictability::Predictable,
+            said => said,
+        };
         Self {
             asked,
             range_m: f64::INFINITY,
             is_authored: false,
             auto_range_m: settings.auto_range_m,
             auto_horizon_s: settings.auto_horizon.as_secs_f64(),
+            is_predictable: predictability == Predictability::Predictable,
+            evidence: (predictability == Predictability::Measured).then(Box::default),
             auto_is_present: false,
             kept_for_s: DWELL_S,
         }
@@ -52,6 +64,24 @@ impl Selector {
         }
     }
 
+    /// Takes a state that is newer than any other. The present is usually `horizon_s` past such states.
+    #[inline]
+    pub fn note_state(&mut self, state: &Snapshot, horizon_s: f64) {
+        if self.asked == View::Auto
+            && let Some(evidence) = &mut self.evidence
+        {
+            evidence.observe(state, horizon_s);
+            self.is_predictable = evidence.is_predictable();
+        }
+    }
+
+    /// From now on the states are relative to another base.
+    pub fn note_new_frame(&mut self) {
+        if let Some(evidence) = &mut self.evidence {
+            evidence.forget_probe();
+        }
+    }
+
     /// The horizon that the present needs is the newest state's age, so a low received rate counts against it too.
     #[inline]
     pub fn reconsider(&mut self, ages: &Ages, frame_s: f64) {
@@ -60,8 +90,9 @@ impl Selector {
         }
         self.kept_for_s += frame_s;
         let slack = if self.auto_is_present { HYSTERESIS } else { 1.0 };
-        let present =
-            self.range_m <= self.auto_range_m * slack && ages.usual_s.abs() <= self.auto_horizon_s * slack;
+        let present = self.is_predictable
+            && self.range_m <= self.auto_range_m * slack
+            && ages.usual_s.abs() <= self.auto_horizon_s * slack;
         if present != self.auto_is_present && self.kept_for_s >= DWELL_S {
             (self.auto_is_present, self.kept_for_s) = (present, 0.0);
         }

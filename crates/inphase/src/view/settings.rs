@@ -13,8 +13,8 @@ const MAX_SPAN: Duration = Duration::from_secs(10);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum View {
-    /// [`Present`](Self::Present) when the entity is near and its states are fresh, otherwise
-    /// [`Buffered`](Self::Buffered).
+    /// [`Present`](Self::Present) for an entity that is near, whose states are fresh, and that has proved
+    /// [predictable](Predictability). Otherwise [`Buffered`](Self::Buffered).
     #[default]
     Auto,
     /// As recent as the link allows while staying accurate.
@@ -26,6 +26,19 @@ pub enum View {
     /// The viewer's own tick, by stepping the entity's model on its last known input: for a ball, or an opponent
     /// that one collides with. Where there is no model to step, it is [`Present`](Self::Present).
     Simulated,
+}
+
+/// Whether [`View::Auto`] may show an entity in the present.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Predictability {
+    /// Once it has proved predictable, at more than a person's speed. Two surprises within seconds undo that.
+    #[default]
+    Measured,
+    /// Always, however slow it is: a helicopter that hovers in formation, a ship coming alongside.
+    Predictable,
+    /// Never: it can stop, turn or land without warning.
+    Erratic,
 }
 
 /// The limits and rates of a view. The defaults suit anything from a person on foot to a jet.
@@ -55,6 +68,9 @@ pub struct ViewSettings {
     pub auto_range_m: f64,
     /// [`View::Auto`] shows the present if that means predicting no further than this, and stops at a quarter more.
     pub auto_horizon: Duration,
+    /// Whether [`View::Auto`] may show the present. Left as `Measured`, it is what the kind's
+    /// [model says](crate::model::Model::predictability), or `Predictable` if there is a `predictor`.
+    pub predictability: Predictability,
     /// Entities within this range of each other are shown at one instant. Zero turns that off.
     pub neighbour_range_m: f64,
     /// The most that an entity is held back for a neighbour on a slower link. One slower still keeps its own instant.
@@ -83,6 +99,7 @@ impl Default for ViewSettings {
             snap_angle_deg: 180.0,
             auto_range_m: 1000.0,
             auto_horizon: Duration::from_millis(500),
+            predictability: Predictability::Measured,
             neighbour_range_m: 100.0,
             neighbour_wait: Duration::from_millis(250),
             history: Duration::from_millis(250),

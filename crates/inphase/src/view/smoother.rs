@@ -3,7 +3,7 @@
 //! The offset takes up the change of velocity as well as of position, and is critically damped, so the shown motion
 //! has no corner and does not oscillate.
 
-use super::ViewSettings;
+use super::settings::ViewSettings;
 use crate::motion::{Body, Vec3};
 
 /// An offset smaller than this, in metres or radians, is dropped, so that a still entity is exactly still.

@@ -3,7 +3,8 @@
 use super::arrivals::{Ages, Arrivals};
 use super::playhead::Playhead;
 use super::selector::{Selector, wanted_delay_s};
-use super::{View, ViewSettings};
+use super::settings::{View, ViewSettings};
+use crate::motion::Snapshot;
 use crate::time::SharedTime;
 
 /// The present is all prediction, so it learns from nearly every state. A view that only bridges learns on the cheap.
@@ -14,6 +15,9 @@ const CALM_TRAINING_INTERVAL_S: f64 = 0.95;
 const STEADY_WITHIN_S: f64 = 0.025;
 /// Any predictor will do for a dry spell this short.
 const HARMLESS_BRIDGE_S: f64 = 0.04;
+
+/// Proof takes up to a second, and a wingman should be in its place within three.
+const AUTO_EASES_IN_S: f64 = 1.75;
 
 /// What decides the instant that a track shows in one frame.
 #[derive(Clone, Copy, Debug)]
@@ -65,6 +69,13 @@ impl Timing {
         (self.arrivals, self.running) = (Arrivals::default(), None);
     }
 
+    /// A state newer than any other has arrived. If a confirmation had stood in for it, it is not counted again.
+    #[inline]
+    pub fn note_state(&mut self, state: &Snapshot, arrived: SharedTime, was_confirmed: bool) {
+        self.arrivals.note_state(state.time, arrived, was_confirmed);
+        self.selector.note_state(state, self.running.as_ref().map_or(0.0, |running| running.ages.usual_s));
+    }
+
     #[inline]
     pub fn lives_on_prediction(&self) -> bool {
         self.selector.in_effect() == View::Present
@@ -108,6 +119,12 @@ impl Timing {
         if changed {
             (running.view, running.offset_s) = (view, offset_s);
             running.playhead.iter_mut().for_each(Playhead::hurry);
+            if self.selector.asked == View::Auto && view == View::Present {
+                running
+                    .playhead
+                    .iter_mut()
+                    .for_each(|playhead| playhead.hurry_to(-offset_s, AUTO_EASES_IN_S));
+            }
         }
         changed || period_ended
     }

@@ -220,6 +220,12 @@ impl Grid {
         }
     }
 
+    /// Whether a signal that viewers carry on at its rate differs between two states.
+    pub fn a_signal_moves(&self, earlier: &State, later: &State) -> bool {
+        let values = earlier.signals.iter().zip(&later.signals);
+        self.signals.iter().zip(values).any(|((_, range), (old, new))| old != new && range.has_rate())
+    }
+
     /// Refuses a peer's state that no honest author could have made, so that arithmetic on it cannot overflow.
     pub fn check(&self, state: &State) -> Result<(), Malformed> {
         let State { numbers, flags, setting, .. } = state;

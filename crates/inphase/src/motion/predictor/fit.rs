@@ -4,6 +4,7 @@ use super::features::{self, Features};
 use super::forecast::Forecast;
 use super::horizons::{HORIZONS_S, KNOTS};
 use super::regression::{Regression, expected};
+use super::reversals::Reversals;
 use crate::motion::{Body, Snapshot, Vec3};
 
 /// Errors below these are rounding, in metres and radians.
@@ -15,6 +16,7 @@ const ATTITUDE_NOISE: f64 = 0.001;
 pub(crate) struct Fit {
     position: Regression<{ features::POSITION }>,
     attitude: Regression<{ features::ATTITUDE }>,
+    reversals: Reversals,
 }
 
 impl Fit {
@@ -22,6 +24,7 @@ impl Fit {
         Self {
             position: Regression::new(features::position_prior(newest), POSITION_NOISE),
             attitude: Regression::new(features::attitude_prior(newest), ATTITUDE_NOISE),
+            reversals: Reversals::default(),
         }
     }
 
@@ -34,6 +37,7 @@ impl Fit {
         if let Some(features) = &features.position {
             let moved = departures(&|body, seconds| body.position - from.position - from.velocity * seconds);
             self.position.learn(features, &moved, since_last_s);
+            self.reversals.learn(from, outcomes);
         }
         if let Some(features) = &features.attitude {
             let turned = departures(&|body, seconds| from.after(seconds).rotation.turn_to(body.rotation));
@@ -46,6 +50,7 @@ impl Fit {
             newest,
             features.position.as_ref().map(|features| self.position.predict(features)),
             features.attitude.as_ref().map(|features| self.attitude.predict(features)),
+            self.reversals.are_likely(&newest.body),
         )
     }
 
@@ -74,6 +79,7 @@ impl Fit {
             newest,
             features.position.as_ref().map(|features| position.map(|prior| expected(&prior, features))),
             features.attitude.as_ref().map(|features| attitude.map(|prior| expected(&prior, features))),
+            false,
         )
     }
 }

@@ -9,27 +9,55 @@ use crate::motion::{Body, Quat, Snapshot, Vec3};
 /// A state confirmed for longer than this has shown that it is not departing from a straight line as forecast.
 const TRUSTED_WHILE_CONFIRMED_S: f64 = 0.15;
 
+/// Where the velocity along the track passes through zero, a body that is braking has less than this share of its speed
+/// left. One with more is swerving, or near the top of an arc.
+const BRAKED_TO: f64 = 0.3;
+/// Finds the instant of a stop to a microsecond or so.
+const BISECTIONS: u32 = 16;
+
 /// How a body is expected to depart from constant velocity and spin, in the world frame.
 #[derive(Clone, Debug)]
 pub(crate) struct Forecast {
     moved: Spline,
     turned: Spline,
+    /// When it comes to rest, and stays there.
+    stops_after_s: f64,
 }
 
 impl Forecast {
     /// The departures are in body axes. A body that is still has none.
+    ///
+    /// Braking ends at rest, unless the body `reverses`, as a swing does or a ball that is thrown straight up.
     pub(super) fn new(
         newest: &Snapshot,
         moved: Option<[DVec3; KNOTS]>,
         turned: Option<[DVec3; KNOTS]>,
+        reverses: bool,
     ) -> Self {
         let to_world = newest.body.rotation;
-        Self { moved: Spline::through(moved, to_world), turned: Spline::through(turned, to_world) }
+        let moved = Spline::through(moved, to_world);
+        let stops_after_s = if reverses { None } else { moved.cancels_after_s(newest.body.velocity) };
+        Self {
+            moved,
+            turned: Spline::through(turned, to_world),
+            stops_after_s: stops_after_s.unwrap_or(f64::INFINITY),
+        }
     }
 
     /// Where the body of the newest state is `ahead_s` after the `confirmed_s` in which it is known to have kept
     /// its velocity and spin.
     pub fn carry(&self, newest: &Body, confirmed_s: f64, ahead_s: f64) -> Body {
+        let body = self.carry_without_stopping(newest, confirmed_s, ahead_s);
+        // A body that was confirmed to keep its velocity was not braking.
+        if confirmed_s + ahead_s <= self.stops_after_s || confirmed_s > self.stops_after_s {
+            return body;
+        }
+        let position =
+            self.carry_without_stopping(newest, confirmed_s, self.stops_after_s - confirmed_s).position;
+        Body { position, velocity: Vec3::ZERO, ..body }
+    }
+
+    fn carry_without_stopping(&self, newest: &Body, confirmed_s: f64, ahead_s: f64) -> Body {
         let trusted_s = confirmed_s.min(TRUSTED_WHILE_CONFIRMED_S);
         let departure = |spline: &Spline| {
             let (value, rate) = spline.at(trusted_s + ahead_s);
@@ -81,6 +109,24 @@ impl Spline {
         let change = self.values[end] - self.values[start];
         let (moved, rate) = curve.at(change, self.rate_at_knot(start), self.rate_at_knot(end));
         (self.values[start] + moved, rate)
+    }
+
+    /// When its rate first brings a body with this velocity to rest.
+    fn cancels_after_s(&self, velocity: Vec3) -> Option<f64> {
+        let has_reversed = |rate: Vec3| (velocity + rate).dot(velocity) < 0.0;
+        let knot = (1..=KNOTS).find(|knot| has_reversed(self.rate_at_knot(*knot)))?;
+        let (mut before_s, mut after_s) = (TIMES_S[knot - 1], TIMES_S[knot]);
+        for _ in 0..BISECTIONS {
+            let middle_s = (before_s + after_s) / 2.0;
+            if has_reversed(self.at(middle_s).1) {
+                after_s = middle_s;
+            } else {
+                before_s = middle_s;
+            }
+        }
+        let left = velocity + self.at(before_s).1;
+        let sideways = left.cross(velocity).length() / velocity.length_squared();
+        (sideways < BRAKED_TO).then_some(before_s)
     }
 
     /// The slope of the parabola through the nearest three knots, so that a constant acceleration is kept exactly.

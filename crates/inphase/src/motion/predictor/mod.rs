@@ -11,6 +11,7 @@ mod fit;
 mod forecast;
 mod horizons;
 mod regression;
+mod reversals;
 
 pub use custom::{CustomPredictor, Predictor};
 pub(crate) use features::Features;
