@@ -2,6 +2,7 @@
 
 mod aircraft;
 mod authority;
+mod auto_view;
 mod broker;
 mod character;
 mod character_options;
@@ -25,8 +26,10 @@ mod present;
 mod riding;
 mod scene;
 mod sessions;
+mod solid_characters;
 mod viewing_lifetime;
 mod viewing_limits;
+mod viewing_signals;
 mod viewing_smoothness;
 mod viewing_together;
 mod walker;

@@ -1,5 +1,6 @@
 //! A capsule that walks, jumps, crouches, sprints and rides.
 
+mod crowd;
 mod custom;
 mod floor;
 mod input;
@@ -19,6 +20,7 @@ pub use root_motion::{Clip, ClipId, shown_clip};
 pub use settings::CharacterSettings;
 pub use state::{CharacterAux, CharacterCue, CharacterState};
 
+use self::crowd::Size;
 use self::tolerance::Tolerance;
 use crate::error::{InvalidSetting, require};
 
@@ -33,6 +35,8 @@ pub struct Character<M = ()> {
     clips: Vec<Clip>,
     custom: M,
     stepping: Stepping,
+    /// Other kinds that it bumps into.
+    solid_kinds: Vec<(String, Size)>,
     /// `None` asks for the same bits.
     tolerance: Option<Tolerance>,
 }
@@ -47,8 +51,8 @@ impl Character {
 
     /// Adds a custom move, or several as nested pairs.
     pub fn with_move<M: CustomMove>(self, custom: M) -> Character<M> {
-        let Self { settings, clips, stepping, tolerance, custom: () } = self;
-        Character { settings, clips, custom, stepping, tolerance }
+        let Self { settings, clips, stepping, solid_kinds, tolerance, custom: () } = self;
+        Character { settings, clips, custom, stepping, solid_kinds, tolerance }
     }
 }
 
@@ -59,6 +63,7 @@ impl Default for Character {
             clips: Vec::new(),
             custom: (),
             stepping: Stepping::Fixed,
+            solid_kinds: Vec::new(),
             tolerance: None,
         }
     }
@@ -69,6 +74,14 @@ impl<M: CustomMove> Character<M> {
     #[must_use]
     pub fn with_stepping(self, stepping: Stepping) -> Self {
         Self { stepping, ..self }
+    }
+
+    /// Makes it bump into the characters of another kind, which are built with `settings`. For those of its own kind,
+    /// set [`solid`](CharacterSettings::solid).
+    pub fn blocked_by(mut self, kind: &str, settings: &CharacterSettings) -> Result<Self, InvalidSetting> {
+        settings.validate()?;
+        self.solid_kinds.push((kind.to_owned(), Size::of(settings)));
+        Ok(self)
     }
 
     /// Lets a prediction stand while it is this near the server's position and velocity, and the same in all else:

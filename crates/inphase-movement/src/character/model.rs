@@ -5,6 +5,7 @@ use std::time::Duration;
 use inphase::model::{CuePolicy, Model, Step, Stepping};
 use inphase::{EntityId, Motion, Predictability, Quat, Signal, Vec3};
 
+use super::crowd;
 use super::root_motion::CLIP_SIGNALS;
 use super::{Character, CharacterAux, CharacterCue, CharacterInput, CharacterState, Clip, CustomMove};
 use crate::collision::{Level, Surroundings};
@@ -28,8 +29,11 @@ impl<M: CustomMove> Character<M> {
         level: &Level,
         step: &Step<'_, impl Model>,
     ) -> Vec<CharacterCue> {
-        let surroundings = Surroundings { level, poses: &|entity| step.body(entity) };
-        self.advance_among(state, input, aux, surroundings, step.seconds())
+        let bystanders = crowd::bystanders(&self.settings, &self.solid_kinds, level, step);
+        // With no pose, the shapes that the level has for these are left out.
+        let is_character = |entity| entity == step.entity() || bystanders.iter().any(|other| other.entity == entity);
+        let poses = |entity| if is_character(entity) { None } else { step.body(entity) };
+        self.advance_among(state, input, aux, Surroundings { level, poses: &poses }, &bystanders, step.seconds())
     }
 }
 
@@ -103,6 +107,9 @@ impl<M: CustomMove> Model for Character<M> {
 
     fn version(&self) -> u64 {
         let own = Fingerprint::new().word(self.settings.version()).word(self.custom.version());
+        let own = self.solid_kinds.iter().fold(own, |print, (kind, size)| {
+            kind.bytes().map(u64::from).fold(print, Fingerprint::word).numbers(&[size.radius_m, size.height_m])
+        });
         self.clips.iter().map(Clip::version).fold(own, Fingerprint::word).finish()
     }
 

@@ -49,6 +49,8 @@ pub struct CharacterSettings {
     pub sprint_duration_s: f64,
     /// How long an empty bar takes to fill. Default 8.
     pub recovery_duration_s: f64,
+    /// Characters of one kind block each other, and slide round each other. Default false.
+    pub solid: bool,
 }
 
 impl Default for CharacterSettings {
@@ -73,6 +75,7 @@ impl Default for CharacterSettings {
             jump_grace_s: 0.1,
             sprint_duration_s: 5.0,
             recovery_duration_s: 8.0,
+            solid: false,
         }
     }
 }
@@ -99,7 +102,8 @@ impl CharacterSettings {
             self.sprint_duration_s,
             self.recovery_duration_s,
         ];
-        Fingerprint::new().numbers(&numbers).vectors(&[self.up]).finish()
+        let print = Fingerprint::new().numbers(&numbers).vectors(&[self.up]);
+        if self.solid { print.word(1) } else { print }.finish()
     }
 
     pub(super) fn validate(&self) -> Result<(), InvalidSetting> {

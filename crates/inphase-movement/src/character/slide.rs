@@ -17,6 +17,8 @@ pub(super) const SKIN_M: f64 = 1e-3;
 pub(super) const NEGLIGIBLE_M: f64 = 1e-7;
 /// Enough for a floor, two walls and a ceiling, with one to spare.
 const MAX_SURFACES: usize = 5;
+/// With other characters. Six equal cylinders fit round a seventh.
+pub(super) const MAX_CONTACTS: usize = 6;
 /// Each push frees the capsule from one surface; a corner takes several.
 const MAX_PUSHES: usize = 12;
 /// Between surfaces closer to parallel than 10 degrees, a millimetre of overlap would need a long way out.
@@ -34,6 +36,8 @@ pub(super) struct Mover<'a> {
     /// The cosine of the steepest floor.
     pub min_floor_up: f64,
     pub dt_s: f64,
+    /// What other characters allow throughout the step: at most [`MAX_CONTACTS`].
+    pub crowd: Vec<Wall>,
 }
 
 impl fmt::Debug for Mover<'_> {
@@ -52,16 +56,20 @@ pub(super) struct Slide {
 
 /// Allows the velocities `v` with `normal · v >= speed_mps`.
 #[derive(Clone, Copy, Default)]
-struct Wall {
-    normal: Vec3,
-    speed_mps: f64,
+pub(super) struct Wall {
+    pub normal: Vec3,
+    pub speed_mps: f64,
 }
 
 impl Mover<'_> {
     /// Moves for the whole step. On a floor, the horizontal velocity is kept and the slope gives the vertical one.
     pub fn slide(&self, position: Vec3, wanted: Vec3, on_floor: bool) -> Slide {
         let mut slide = Slide { position, velocity: wanted, met_floor: false, met_wall: false };
-        let (mut walls, mut wall_count) = ([Wall::default(); MAX_SURFACES], 0);
+        let (mut walls, mut wall_count) = ([Wall::default(); MAX_CONTACTS + MAX_SURFACES], self.crowd.len());
+        if wall_count > 0 {
+            walls[..wall_count].copy_from_slice(&self.crowd);
+            slide.velocity = nearest_allowed(wanted, &self.crowd);
+        }
         let (mut ramp, mut time_s) = (None, 0.0);
         for _ in 0..MAX_SURFACES {
             let (free_s, touch) = self.travel(slide.position, slide.velocity, time_s);

@@ -1,7 +1,8 @@
 //! One tick of a character: posture, then who steers, then the move.
 
-use inphase::{Quat, Vec3};
+use inphase::{Body, Quat, Vec3};
 
+use super::crowd::{self, Bystander};
 use super::floor::{Arrival, Footing};
 use super::slide::{Mover, NEGLIGIBLE_M};
 use super::{Buttons, Character, CharacterAux, CharacterCue, CharacterInput, CharacterState, CustomMove};
@@ -31,6 +32,7 @@ impl<M: CustomMove> Character<M> {
         input: CharacterInput,
         aux: &CharacterAux,
         surroundings: Surroundings<'_>,
+        bystanders: &[Bystander],
         dt_s: f64,
     ) -> Vec<CharacterCue> {
         if !dt_s.is_finite() || dt_s <= 0.0 {
@@ -46,15 +48,16 @@ impl<M: CustomMove> Character<M> {
             step_height_m: settings.step_height_m,
             min_floor_up: libm::cos(settings.max_slope_rad).min(1.0 - 1e-9),
             dt_s,
+            crowd: Vec::new(),
         };
         let pressed = input.pressed_since(state.held);
         Step { character: self, state, input, pressed, aux: aux.bounded(), mover, cues: Vec::new() }
-            .run(surroundings)
+            .run(surroundings, bystanders)
     }
 }
 
 impl<M: CustomMove> Step<'_, M> {
-    fn run(mut self, surroundings: Surroundings<'_>) -> Vec<CharacterCue> {
+    fn run(mut self, surroundings: Surroundings<'_>, bystanders: &[Bystander]) -> Vec<CharacterCue> {
         let dt_s = self.mover.dt_s;
         if !self.state.grounded {
             // It may have been spawned or placed inside something.
@@ -62,6 +65,9 @@ impl<M: CustomMove> Step<'_, M> {
         }
         self.crouch_or_stand();
         let steering = self.choose_steering();
+        if !bystanders.is_empty() {
+            self.meet(bystanders, steering, surroundings);
+        }
         let arrival = self.travel(steering);
         self.take_footing(&arrival);
         let state = self.state;
@@ -242,6 +248,16 @@ impl<M: CustomMove> Step<'_, M> {
             // Steering keeps the speed that the character came with, and adds none past its pace.
             (velocity + wish * (settings.air_control_mps2 * dt_s))
                 .clamp_length_max(velocity.length().max(pace_mps))
+        }
+    }
+
+    fn meet(&mut self, bystanders: &[Bystander], steering: Steering, surroundings: Surroundings<'_>) {
+        let heading = match steering {
+            Steering::Flying(velocity) | Steering::Horizontal(velocity) => velocity,
+            Steering::Player => self.state.velocity,
+        };
+        if let Some(frame) = self.state.base.map_or(Some(Body::default()), |base| surroundings.pose(base)) {
+            self.mover.crowd = crowd::walls(bystanders, frame, &self.mover, self.state.position, heading);
         }
     }
 

@@ -31,6 +31,10 @@ impl Level {
     pub fn remove_base(&mut self, entity: EntityId) -> bool {
         self.bases.remove(&entity).is_some()
     }
+
+    pub(crate) fn bases(&self) -> impl Iterator<Item = EntityId> {
+        self.bases.keys().copied()
+    }
 }
 
 impl fmt::Debug for Level {

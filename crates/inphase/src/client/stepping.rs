@@ -28,6 +28,14 @@ impl Outside for Known<'_> {
             self.replicas.iter().filter(|(_, replica)| replica.kind == kind && replica.died.is_none());
         Some(alive.map(|(&id, _)| id).collect())
     }
+
+    fn kind_of(&self, entity: EntityId) -> Option<&str> {
+        Some(self.catalog.format(self.replicas.get(&entity)?.kind).kind.name())
+    }
+
+    fn known_through(&self, entity: EntityId) -> Option<SharedTime> {
+        self.replicas.get(&entity)?.track.known_through()
+    }
 }
 
 impl Client {

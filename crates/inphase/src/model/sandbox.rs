@@ -109,4 +109,12 @@ impl Surroundings for Props {
     fn entities(&self, kind: &str) -> Vec<EntityId> {
         self.0.iter().filter(|(_, (name, _))| name == kind).map(|(&entity, _)| entity).collect()
     }
+
+    fn kind_of(&self, entity: EntityId) -> Option<&str> {
+        self.0.get(&entity).map(|(kind, _)| kind.as_str())
+    }
+
+    fn extrapolated_s(&self, _: EntityId) -> f64 {
+        0.0
+    }
 }

@@ -17,6 +17,13 @@ pub(crate) trait Outside {
 
     /// `None` if there is no such kind.
     fn entities(&self, kind: &str) -> Option<Vec<EntityId>>;
+
+    fn kind_of(&self, entity: EntityId) -> Option<&str>;
+
+    /// The last instant of an entity's motion that a client has been told of.
+    fn known_through(&self, _: EntityId) -> Option<SharedTime> {
+        None
+    }
 }
 
 pub(crate) struct Scene<'a, T> {
@@ -59,5 +66,15 @@ impl<T> Surroundings for Scene<'_, T> {
         };
         entities.sort_unstable();
         entities
+    }
+
+    fn kind_of(&self, entity: EntityId) -> Option<&str> {
+        self.outside.kind_of(entity)
+    }
+
+    fn extrapolated_s(&self, entity: EntityId) -> f64 {
+        let holds = |actors: &&[Actor<T>]| actors.binary_search_by_key(&entity, |actor| actor.entity).is_ok();
+        let known = self.outside.known_through(entity).filter(|_| !self.actors.iter().any(holds));
+        known.map_or(0.0, |known| self.clock.time_of(self.moment).secs_since(known).max(0.0))
     }
 }

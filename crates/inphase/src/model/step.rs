@@ -12,6 +12,10 @@ pub(crate) trait Surroundings {
 
     /// In the order of their ids, so that every peer meets them in the same order.
     fn entities(&self, kind: &str) -> Vec<EntityId>;
+
+    fn kind_of(&self, entity: EntityId) -> Option<&str>;
+
+    fn extrapolated_s(&self, entity: EntityId) -> f64;
 }
 
 /// What steps have caused outside their state.
@@ -79,6 +83,17 @@ impl<'a, M: Model> Step<'a, M> {
         let (surroundings, own) = (self.surroundings, self.entity);
         let others = surroundings.entities(kind).into_iter().filter(move |&entity| entity != own);
         others.filter_map(move |entity| Some((entity, surroundings.body(entity)?)))
+    }
+
+    /// The name of an entity's kind, if this peer knows the entity.
+    pub fn kind_of(&self, entity: EntityId) -> Option<&'a str> {
+        self.surroundings.kind_of(entity)
+    }
+
+    /// How far a client has carried another entity's [`body`](Self::body) past the newest that it knows of it. An
+    /// estimate passes through whatever stopped the entity in that time. Zero on the server, and where it is exact.
+    pub fn extrapolated_s(&self, entity: EntityId) -> f64 {
+        self.surroundings.extrapolated_s(entity)
     }
 
     /// The entity's `Aux`.

@@ -70,6 +70,10 @@ impl Outside for Nothing {
     fn entities(&self, _: &str) -> Option<Vec<EntityId>> {
         None
     }
+
+    fn kind_of(&self, _: EntityId) -> Option<&str> {
+        None
+    }
 }
 
 fn code(stepping: Stepping) -> Arc<Code> {

@@ -26,6 +26,10 @@ impl Outside for Known<'_> {
         let records = self.world.indices().map(|index| self.world.record(index));
         Some(records.filter(|record| record.kind == kind).map(|record| record.id).collect())
     }
+
+    fn kind_of(&self, entity: EntityId) -> Option<&str> {
+        Some(self.catalog.format(self.world.record(self.world.find(entity).ok()?).kind).kind.name())
+    }
 }
 
 impl Known<'_> {

@@ -31,6 +31,8 @@ const SURPRISE_MEMORY_S: f64 = 10.0;
 const TOO_MANY_SURPRISES: f64 = 1.5;
 /// Half of the Earth's gravity.
 const MIN_GRAVITY_MPS2: f64 = 5.0;
+/// Few vehicles gain or lose speed at this rate for long, and everything that is dropped does.
+const FREE_FALL_MPS2: f64 = 9.0;
 /// Drag changes a thrown ball's acceleration by less than this share of it.
 const STEADY_WITHIN: f64 = 0.35;
 /// Less of a turn than this is lost in the rounding of velocities.
@@ -165,8 +167,9 @@ impl Run {
         let closed = angle(velocity, acceleration) - angle(now.velocity, now.acceleration);
         // An acceleration that has only just settled may yet prove to be gravity.
         let is_unknown = velocity == now.velocity && acceleration == now.acceleration;
+        let is_plumb = now.acceleration.dot(now.velocity.normalize_or_zero()).abs() > FREE_FALL_MPS2;
         now.acceleration.length() > MIN_GRAVITY_MPS2
             && now.velocity.length() < VEHICLE_MPS * now.time_scale
-            && (is_unknown || turned > MIN_TURN_RAD && closed > turned / 2.0)
+            && (is_unknown || is_plumb || turned > MIN_TURN_RAD && closed > turned / 2.0)
     }
 }

@@ -315,6 +315,11 @@ impl Track {
         self.path.at(time, &self.settings).map(|point| point.shown_as(point.body))
     }
 
+    /// The last instant that needs no prediction.
+    pub(crate) fn known_through(&self) -> Option<SharedTime> {
+        self.path.history.known_through()
+    }
+
     /// As [`estimate`](Self::estimate), but the path before the oldest state is a straight line back from it.
     pub(crate) fn body_at(&self, time: SharedTime) -> Option<Body> {
         let before_s = self.path.history.oldest()?.snapshot.time.secs_since(time);
