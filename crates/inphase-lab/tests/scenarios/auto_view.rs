@@ -33,7 +33,8 @@ fn watch(kind: &Kind, path: &[Motion]) -> [Vec<Seen>; 3] {
             lab.client_mut(owner).publish(entity, motion).unwrap();
             lab.client_mut(viewer).set_viewpoint(Some(motion.position)).unwrap();
         });
-        let from_spawn = |seen: Seen| Seen { t_s: seen.t_s - start_s, shown_t_s: seen.shown_t_s - start_s, ..seen };
+        let from_spawn =
+            |seen: Seen| Seen { t_s: seen.t_s - start_s, shown_t_s: seen.shown_t_s - start_s, ..seen };
         seen.into_iter().map(from_spawn).collect()
     })
 }
@@ -98,7 +99,11 @@ fn a_car_that_keeps_crashing_leaves_the_present() {
         velocity.x = if t_s > 6.0 && t_s % 4.0 < 2.0 { -20.0 } else { 20.0 };
     });
     for seen in watch(&kind(View::Auto), &path) {
-        assert!(seen.iter().filter(|seen| (3.0..8.0).contains(&seen.t_s)).all(|seen| seen.stats.view == View::Present));
+        assert!(
+            seen.iter()
+                .filter(|seen| (3.0..8.0).contains(&seen.t_s))
+                .all(|seen| seen.stats.view == View::Present)
+        );
         assert!(seen.iter().filter(|seen| seen.t_s > 11.0).all(|seen| seen.stats.view == View::Buffered));
     }
 }

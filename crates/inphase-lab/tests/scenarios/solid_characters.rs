@@ -66,7 +66,10 @@ impl Pair {
     fn play(&mut self, inputs: [CharacterInput; 2]) -> Vec<Vec3> {
         let Self { players, walkers, .. } = *self;
         for index in 0..2 {
-            self.lab.client_mut(players[index]).set_input::<Character>(walkers[index], inputs[index]).unwrap();
+            self.lab
+                .client_mut(players[index])
+                .set_input::<Character>(walkers[index], inputs[index])
+                .unwrap();
         }
         let mut path = Vec::new();
         self.lab.run_for(4.0, |lab, peer| {
@@ -173,7 +176,7 @@ fn characters_that_are_bases_are_solid_to_each_other_but_not_to_themselves() {
 fn peers_that_differ_in_what_is_solid_have_different_versions() {
     use inphase::model::Model;
     let blocked = Character::default().blocked_by("ogre", &solid()).unwrap();
-    let [plain, solid, blocked] =
-        [Character::default(), Character::new(solid()).unwrap(), blocked].map(|character| character.version());
+    let [plain, solid, blocked] = [Character::default(), Character::new(solid()).unwrap(), blocked]
+        .map(|character| character.version());
     assert!(plain != solid && plain != blocked && solid != blocked);
 }

@@ -31,7 +31,8 @@ fn rough() -> Link {
 fn a_propeller_turns_evenly_in_every_view_through_loss() {
     for view in [View::Present, View::Buffered, View::Auto] {
         for (step_deg, speed_mps) in [(30.0, 60.0), (-50.0, 0.0), (5.0, 60.0)] {
-            let angles = watch(view, rough(), Signal::angle_deg("propeller"), speed_mps, |t_s| t_s * 60.0 * step_deg);
+            let angles =
+                watch(view, rough(), Signal::angle_deg("propeller"), speed_mps, |t_s| t_s * 60.0 * step_deg);
             let error_deg = |two: &[f64]| (two[1] - two[0] - step_deg + 180.0).rem_euclid(360.0) - 180.0;
             let worst_deg = largest(angles.windows(2).map(error_deg));
             assert!(worst_deg < 0.3 * f64::abs(step_deg), "{view:?} at {step_deg}: {worst_deg} degrees");

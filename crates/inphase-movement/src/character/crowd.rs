@@ -66,7 +66,8 @@ pub(super) fn bystanders(
         if settings.solid {
             step.bodies(kind).for_each(|other| add(other, Size::of(settings)));
         } else {
-            let alike = level.bases().filter(|&base| base != step.entity() && step.kind_of(base) == Some(kind));
+            let alike =
+                level.bases().filter(|&base| base != step.entity() && step.kind_of(base) == Some(kind));
             let bodies = alike.filter_map(|base| Some((base, step.body(base)?)));
             bodies.for_each(|other| add(other, Size::of(settings)));
         }

@@ -31,9 +31,17 @@ impl<M: CustomMove> Character<M> {
     ) -> Vec<CharacterCue> {
         let bystanders = crowd::bystanders(&self.settings, &self.solid_kinds, level, step);
         // With no pose, the shapes that the level has for these are left out.
-        let is_character = |entity| entity == step.entity() || bystanders.iter().any(|other| other.entity == entity);
+        let is_character =
+            |entity| entity == step.entity() || bystanders.iter().any(|other| other.entity == entity);
         let poses = |entity| if is_character(entity) { None } else { step.body(entity) };
-        self.advance_among(state, input, aux, Surroundings { level, poses: &poses }, &bystanders, step.seconds())
+        self.advance_among(
+            state,
+            input,
+            aux,
+            Surroundings { level, poses: &poses },
+            &bystanders,
+            step.seconds(),
+        )
     }
 }
 
@@ -108,7 +116,10 @@ impl<M: CustomMove> Model for Character<M> {
     fn version(&self) -> u64 {
         let own = Fingerprint::new().word(self.settings.version()).word(self.custom.version());
         let own = self.solid_kinds.iter().fold(own, |print, (kind, size)| {
-            kind.bytes().map(u64::from).fold(print, Fingerprint::word).numbers(&[size.radius_m, size.height_m])
+            kind.bytes()
+                .map(u64::from)
+                .fold(print, Fingerprint::word)
+                .numbers(&[size.radius_m, size.height_m])
         });
         self.clips.iter().map(Clip::version).fold(own, Fingerprint::word).finish()
     }

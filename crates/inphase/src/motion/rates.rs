@@ -3,8 +3,9 @@
 use super::{Body, Motion, Quat, Snapshot, Vec3};
 use crate::time::SharedTime;
 
-/// Short, because viewers work out slower averages for themselves but cannot recover what a filter hid.
-const ACCELERATION_FILTER_S: f64 = 0.005;
+/// Only frames shorter than this are averaged: viewers work out slower averages for themselves, but cannot recover
+/// what a filter hid.
+const ACCELERATION_FILTER_S: f64 = 0.01;
 /// Differences over a shorter time than this would mostly be the rounding of timestamps.
 const MIN_STEP_S: f64 = 0.0005;
 /// A pose that keeps within these bounds for this long is parked, whatever rates its physics reports.
@@ -140,7 +141,7 @@ impl Previous {
     }
 
     fn derive_accelerations(&self, snapshot: &mut Snapshot, motion: &Motion, step_s: f64) {
-        let gain = step_s / (step_s + ACCELERATION_FILTER_S);
+        let gain = (step_s / ACCELERATION_FILTER_S).min(1.0);
         let filtered = |last: Option<Vec3>, before: Vec3, now: Vec3| {
             let moving = self.has_rates && now != Vec3::ZERO;
             let observed = if moving { (now - before) * step_s.recip() } else { Vec3::ZERO };

@@ -4,6 +4,7 @@
 //! picks the instant from how states have really been arriving; and a smoother hides each revision of the path.
 
 mod arrivals;
+mod controls;
 mod evidence;
 mod history;
 mod keyframe;

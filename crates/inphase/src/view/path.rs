@@ -6,12 +6,15 @@ use super::report::Shown;
 use super::settings::ViewSettings;
 use super::trainer::Trainer;
 use crate::motion::predictor::{Features, Fit, Forecast};
-use crate::motion::{Body, CustomPredictor, Motion, Snapshot, Vec3};
+use crate::motion::{Body, CustomPredictor, Motion, Signal, Snapshot, Vec3};
 use crate::time::SharedTime;
 
 /// The time constant with which a silent entity slows: it neither freezes nor sails far off.
 const FADE_S: f64 = 0.5;
-const ORDINARY_HORIZON_S: f64 = 0.2;
+/// A racing car's brakes. A sprinter stops within the bridging limit at this rate.
+const HARD_BRAKING_MPS2: f64 = 15.0;
+/// A fast entity keeps its speed for up to this many bridging limits.
+const MAX_COASTING_LIMITS: f64 = 3.0;
 
 /// The path at one instant.
 #[derive(Clone, Copy, Debug)]
@@ -25,13 +28,24 @@ pub(super) struct Point {
     pub expected_error_m: f64,
     /// How far fading has left it behind where its speed would have taken it.
     pub lost_s: f64,
+    /// How far it is past what is known.
+    pub ahead_s: f64,
 }
 
 impl Point {
     #[inline]
     fn on(snapshot: &Snapshot, time: SharedTime, body: Body) -> Self {
         let Snapshot { centre_of_gravity, teleports, time_scale, .. } = *snapshot;
-        Self { time, body, centre_of_gravity, teleports, time_scale, expected_error_m: 0.0, lost_s: 0.0 }
+        Self {
+            time,
+            body,
+            centre_of_gravity,
+            teleports,
+            time_scale,
+            expected_error_m: 0.0,
+            lost_s: 0.0,
+            ahead_s: 0.0,
+        }
     }
 
     #[inline(always)]
@@ -45,6 +59,7 @@ impl Point {
             time_scale,
             expected_error_m: 0.0,
             lost_s: 0.0,
+            ahead_s: 0.0,
         }
     }
 
@@ -113,9 +128,10 @@ impl Path {
     }
 
     /// Fits the predictor to one more state, unless the last was less than `spacing_s` before it.
-    pub fn learn(&mut self, spacing_s: f64) {
+    pub fn learn(&mut self, spacing_s: f64, signals: &[Signal]) {
         if let Some(newest) = self.history.newest() {
-            let trainer = self.trainer.get_or_insert_with(|| Box::new(Trainer::new(&newest.snapshot)));
+            let trainer =
+                self.trainer.get_or_insert_with(|| Box::new(Trainer::new(&newest.snapshot, signals)));
             trainer.learn(&self.history, spacing_s);
         }
     }
@@ -123,11 +139,6 @@ impl Path {
     /// How far past the newest state predictions have been good to `error_m`.
     pub fn bridgeable_s(&self, error_m: f64) -> Option<f64> {
         self.fit().map(|fit| fit.horizon_within_s(error_m))
-    }
-
-    /// The expected error at an ordinary horizon, which says how erratic the entity is whatever its link does.
-    pub fn usual_error_m(&self) -> f64 {
-        self.fit().map_or(0.0, |fit| fit.expected_error_m(ORDINARY_HORIZON_S))
     }
 
     fn fit(&self) -> Option<&Fit> {
@@ -142,15 +153,17 @@ impl Path {
     }
 
     fn make_forecast(&self, Keyframe { snapshot, .. }: &Keyframe) -> Forecast {
-        let features = Features::gather(snapshot, self.history.back_from(snapshot.time).skip(1));
-        self.fit()
-            .map_or_else(|| Fit::prior_forecast(snapshot, &features), |fit| fit.forecast(snapshot, &features))
+        let fitted = self.trainer.as_ref().and_then(|trainer| trainer.forecast(snapshot, &self.history));
+        fitted.unwrap_or_else(|| {
+            let earlier = self.history.back_from(snapshot.time).skip(1);
+            Fit::prior_forecast(snapshot, &Features::gather(snapshot, earlier))
+        })
     }
 
     fn beyond(&self, newest: &Keyframe, time: SharedTime, settings: &ViewSettings) -> Point {
         let confirmed_s = newest.valid_through.secs_since(newest.snapshot.time);
         let ahead_s = time.secs_since(newest.valid_through);
-        let (carried_s, pace) = fade(ahead_s, settings.bridging_limit.as_secs_f64());
+        let (carried_s, pace) = fade(ahead_s, coasting_limit_s(&newest.snapshot, settings));
         let body = match (&settings.predictor, self.forecast_from(newest)) {
             (Some(custom), _) => predict_with(custom, newest, confirmed_s + carried_s),
             (None, Some(forecast)) => forecast.carry(&newest.snapshot.body, confirmed_s, carried_s),
@@ -158,7 +171,12 @@ impl Path {
         };
         let body = Body { velocity: body.velocity * pace, spin: body.spin * pace, ..body };
         let expected_error_m = self.fit().map_or(0.0, |fit| fit.expected_error_m(ahead_s));
-        Point { expected_error_m, lost_s: ahead_s - carried_s, ..Point::on(&newest.snapshot, time, body) }
+        Point {
+            expected_error_m,
+            ahead_s,
+            lost_s: ahead_s - carried_s,
+            ..Point::on(&newest.snapshot, time, body)
+        }
     }
 }
 
@@ -167,6 +185,13 @@ fn predict_with(custom: &CustomPredictor, newest: &Keyframe, seconds: f64) -> Bo
     let motion = Motion { acceleration, angular_acceleration, ..body.into() };
     let predicted = custom.0.predict(&motion, &newest.signals, seconds);
     if Motion::from(predicted).validate().is_ok() { predicted } else { body.after(seconds) }
+}
+
+/// How long past a state its entity keeps its speed. One that could not have stopped in the time is surely still going,
+/// and slowing it would leave it tens of metres behind after every stall of the link.
+fn coasting_limit_s(newest: &Snapshot, settings: &ViewSettings) -> f64 {
+    let limit_s = settings.bridging_limit.as_secs_f64();
+    (newest.body.velocity.length() / HARD_BRAKING_MPS2).clamp(limit_s, limit_s * MAX_COASTING_LIMITS)
 }
 
 /// How long a body has in effect been carried on after `ahead_s`, and the fraction of its speed that is left.

@@ -52,7 +52,8 @@ pub struct ViewSettings {
     pub max_delay: Duration,
     /// The least that a spectator view waits beyond the fastest transit.
     pub spectator_delay: Duration,
-    /// How far past its newest state an entity is carried at full speed. After that it fades to rest and is stale.
+    /// How far past its newest state an entity is carried at full speed. After that it is stale, and fades
+    /// to rest. One that is too fast to have braked in the time keeps its speed for up to three times as long.
     pub bridging_limit: Duration,
     /// A buffered view takes a longer delay rather than often bridge with more error than this.
     pub bridging_error_m: f64,

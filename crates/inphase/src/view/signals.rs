@@ -63,6 +63,10 @@ impl SignalPlayer {
         self.shown.is_empty()
     }
 
+    pub fn declared(&self) -> &[Signal] {
+        &self.signals
+    }
+
     pub fn values(&self) -> &[f64] {
         &self.shown
     }

@@ -13,9 +13,11 @@ const LARGE_M: f64 = 1.0;
 const LARGE_RAD: f64 = 0.5;
 /// At the default rates, even the largest offset is gone in about half a second.
 const MAX_SLOWING: f64 = 6.0;
-/// An entity that is predicted this badly gets half of the greatest speed-up.
-const ERRATIC_M: f64 = 0.3;
-const MAX_SPEED_UP: f64 = 1.0;
+/// At this horizon a prediction's revisions are blended in at the set rate. Beyond the bounds, the rate stays the same.
+const ORDINARY_HORIZON_S: f64 = 0.25;
+const HORIZONS_S: (f64, f64) = (0.125, 1.0);
+/// A gap in the states counts for at most this many usual horizons.
+const MAX_GAP_RATIO: f64 = 3.0;
 /// An entity that has been fading to rest is far behind, and regains that gently: at this rate at first, which then
 /// grows until it is past any other. Even 500 m is regained in a second and a half.
 const FIRST_CATCH_UP_RATE: f64 = 1.5;
@@ -37,8 +39,7 @@ struct Offset {
 impl Offset {
     /// An offset well over `large` dies away more slowly, so that the acceleration it adds stays bounded.
     fn new(value: Vec3, rate: Vec3, per_second: f64, large: f64) -> Self {
-        let slowing = (1.0 + value.length() / large).sqrt().min(MAX_SLOWING);
-        Self { value, rate, per_second: per_second / slowing }
+        Self { value, rate, per_second: per_second / slowing(value, large) }
     }
 
     #[inline]
@@ -62,6 +63,10 @@ impl Offset {
             *self = Self::default();
         }
     }
+}
+
+fn slowing(offset: Vec3, large: f64) -> f64 {
+    (1.0 + offset.length() / large).sqrt().min(MAX_SLOWING)
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -99,11 +104,16 @@ impl Smoother {
         }
     }
 
-    /// An entity that is always revised by decimetres hides a quick correction in its own darting, and a slow one
-    /// would only add lag. `usual_error_m` is how well it is predicted.
-    pub fn speed_up_for(&mut self, usual_error_m: f64) {
-        let erratic = usual_error_m * usual_error_m;
-        self.shift.per_second *= 1.0 + MAX_SPEED_UP * erratic / (erratic + ERRATIC_M * ERRATIC_M);
+    /// The last revision was of a prediction `horizon_s` ahead, where `usual_s` is usual.
+    ///
+    /// Blending adds to the horizon, which costs most where that is short, while the revisions of a long one are large
+    /// and need the time. After a gap, a large revision is the end of an error that has been growing in plain sight.
+    pub fn pace_for_prediction(&mut self, usual_s: f64, horizon_s: f64) {
+        let usual_s = usual_s.clamp(HORIZONS_S.0, HORIZONS_S.1);
+        let gap_ratio = (horizon_s / usual_s).clamp(1.0, MAX_GAP_RATIO);
+        let offset = self.shift.value;
+        self.shift.per_second *= (ORDINARY_HORIZON_S / usual_s).sqrt() * slowing(offset, LARGE_M)
+            / slowing(offset, LARGE_M * gap_ratio * gap_ratio);
     }
 
     /// The next revision ends a fade, in which the entity fell `lost_s` behind its path.

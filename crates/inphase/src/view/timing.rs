@@ -53,6 +53,9 @@ pub(super) struct Running {
     pub playhead: Option<Playhead>,
     /// The instant shown is usually past the newest state, as when it follows a base that is shown in the present.
     is_ahead_of_states: bool,
+    /// It is further past than the entity can be bridged, as when a link has just come under load. Drifting back would
+    /// leave it there for seconds.
+    is_starved: bool,
 }
 
 impl Timing {
@@ -134,6 +137,9 @@ impl Timing {
         let Some(running) = &mut self.running else { return };
         running.wanted_delay_s = wanted_delay_s(running.view, &running.ages, bridgeable_s, settings);
         let ahead_s = running.playhead.map_or(0.0, |playhead| running.ages.usual_s - playhead.delay_s);
+        running.is_starved =
+            running.view != View::Present && ahead_s > bridgeable_s.unwrap_or(HARMLESS_BRIDGE_S);
+        running.playhead = running.playhead_to_follow();
         running.is_ahead_of_states =
             ahead_s > HARMLESS_BRIDGE_S * if running.is_ahead_of_states { 0.5 } else { 2.0 };
     }
@@ -151,12 +157,22 @@ impl Running {
             offset_s: 0.0,
             playhead: None,
             is_ahead_of_states: false,
+            is_starved: false,
         }
     }
 
     #[inline]
     pub fn target_delay_s(&self) -> f64 {
         self.wanted_delay_s - self.offset_s
+    }
+
+    /// The playhead, in a hurry if this entity is starved, so that those who share its instant hurry too.
+    pub fn playhead_to_follow(&self) -> Option<Playhead> {
+        let mut playhead = self.playhead?;
+        if self.is_starved {
+            playhead.hurry();
+        }
+        Some(playhead)
     }
 
     /// Moves the playhead on, and returns the instant to show.

@@ -244,7 +244,7 @@ impl Track {
             self.path.forget_forecast();
         }
         if let Some(spacing_s) = training_interval_s {
-            self.path.learn(spacing_s);
+            self.path.learn(spacing_s, self.signals.declared());
         }
     }
 
@@ -443,7 +443,7 @@ impl Track {
 
     /// Where this frame's instant is, for others to follow.
     pub(crate) fn playhead(&self) -> Option<Playhead> {
-        self.timing.running.as_ref()?.playhead
+        self.timing.running.as_ref()?.playhead_to_follow()
     }
 
     #[inline(never)]
@@ -463,8 +463,8 @@ impl Track {
             let seen = |body: Body| Body { velocity: body.velocity * pace, spin: body.spin * pace, ..body };
             if old_body != new.body {
                 self.smoother.absorb(&seen(old_body), &seen(new.body), &self.settings);
-                if self.lives_on_prediction() {
-                    self.smoother.speed_up_for(self.path.usual_error_m());
+                if let Some(running) = self.timing.running.as_ref().filter(|_| self.lives_on_prediction()) {
+                    self.smoother.pace_for_prediction(running.ages.usual_s, old.ahead_s);
                 }
             }
         }

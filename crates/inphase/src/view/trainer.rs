@@ -1,8 +1,9 @@
 //! Feeds the predictor with examples from a track's own history: a past state, and what really followed it.
 
+use super::controls::Controls;
 use super::history::History;
-use crate::motion::predictor::{Features, Fit, HORIZONS_S};
-use crate::motion::{Body, Snapshot};
+use crate::motion::predictor::{Features, Fit, Forecast, HORIZONS_S};
+use crate::motion::{Body, Signal, Snapshot};
 use crate::time::SharedTime;
 
 /// Across a longer gap between states, the interpolated path is too much of a guess to learn from.
@@ -13,17 +14,30 @@ const MAX_FORGOTTEN_S: f64 = 0.5;
 #[derive(Clone, Debug)]
 pub(super) struct Trainer {
     fit: Fit,
+    controls: Controls,
     last_example: Option<SharedTime>,
 }
 
 impl Trainer {
-    pub fn new(newest: &Snapshot) -> Self {
-        Self { fit: Fit::new(newest), last_example: None }
+    pub fn new(newest: &Snapshot, signals: &[Signal]) -> Self {
+        let controls = Controls::among(signals);
+        Self { fit: Fit::new(newest, !controls.is_empty()), controls, last_example: None }
     }
 
     /// The fit, once it has had an example.
     pub fn fit(&self) -> Option<&Fit> {
         self.last_example.map(|_| &self.fit)
+    }
+
+    /// What follows a state of `history`, once the fit has had an example.
+    pub fn forecast(&self, state: &Snapshot, history: &History) -> Option<Forecast> {
+        Some(self.fit()?.forecast(state, &self.features_of(state, history)))
+    }
+
+    fn features_of(&self, state: &Snapshot, history: &History) -> Features {
+        let mut features = Features::gather(state, history.back_from(state.time).skip(1));
+        features.controls = self.controls.at(history, state.time);
+        features
     }
 
     /// Learns from the latest state whose future is known to the longest horizon.
@@ -34,14 +48,13 @@ impl Trainer {
         if since_last_s(latest) < spacing_s {
             return None;
         }
-        let mut states = history.back_from(latest);
-        let from = states.next().filter(|from| since_last_s(from.time) >= spacing_s)?;
+        let from = history.back_from(latest).next().filter(|from| since_last_s(from.time) >= spacing_s)?;
         let mut outcomes = [Body::default(); HORIZONS_S.len()];
         for (outcome, ahead_s) in outcomes.iter_mut().zip(HORIZONS_S) {
             *outcome = outcome_of(from, ahead_s, history)?;
         }
         let forgotten_s = since_last_s(from.time).min(MAX_FORGOTTEN_S);
-        self.fit.learn(&from.body, &Features::gather(from, states), &outcomes, forgotten_s);
+        self.fit.learn(&from.body, &self.features_of(from, history), &outcomes, forgotten_s);
         self.last_example = Some(from.time);
         Some(())
     }

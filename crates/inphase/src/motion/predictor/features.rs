@@ -5,8 +5,12 @@ use glam::DVec3;
 use super::horizons::{HORIZONS_S, KNOTS};
 use crate::motion::{Snapshot, Vec3};
 
-pub(super) const POSITION: usize = 13;
+pub(super) const POSITION: usize = 16;
 pub(super) const ATTITUDE: usize = 8;
+/// A stick's two axes, the pedals and the throttle.
+pub(crate) const MAX_CONTROLS: usize = 4;
+/// Each control adds its value and its rate.
+pub(super) const PILOTED_POSITION: usize = POSITION + 2 * MAX_CONTROLS;
 /// The least time between the states that are compared, newest first. Closer ones differ mostly by rounding.
 const GAPS_S: [f64; STEPS] = [0.03, 0.03, 0.03, 0.12];
 const STEPS: usize = 4;
@@ -21,11 +25,25 @@ const ANGULAR_ACCELERATION_LASTS_S: f64 = 0.08;
 const MAX_SUSTAINED_MPS2: f64 = 100.0;
 /// Turns a velocity into something the size of an acceleration, so that one ridge floor suits every feature.
 const PER_STEP: f64 = 10.0;
+/// A change of acceleration counts as a trend up to this size. A larger one is more often a bump.
+const MAX_TREND_MPS2: f64 = 2.0;
+/// The features that depend on speed are scaled by these: a run, and a car in town.
+const RUNNING_MPS: f64 = 5.0;
+const DRIVING_MPS: f64 = 20.0;
 
 /// Vectors in body axes, scaled to be like accelerations. A body that is still has none, and so stays still.
 pub(crate) struct Features {
     pub(super) position: Option<[DVec3; POSITION]>,
     pub(super) attitude: Option<[DVec3; ATTITUDE]>,
+    /// A pilot moves the controls before the vehicle answers them.
+    pub controls: [Control; MAX_CONTROLS],
+}
+
+/// One of the pilot's controls, in its own units.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Control {
+    pub value: f64,
+    pub rate: f64,
 }
 
 /// What happened between two states.
@@ -68,6 +86,10 @@ impl Features {
             velocity,
             shocks[0],
             shocks[1],
+            // With these a linear fit can tell fast from slow, and a trend from a bump.
+            velocity.normalize_or_zero() * RUNNING_MPS,
+            acceleration * (velocity.length() / DRIVING_MPS),
+            (acceleration - second.acceleration).clamp_length_max(MAX_TREND_MPS2),
         ];
         let attitude = [
             angular_acceleration,
@@ -86,7 +108,20 @@ impl Features {
         Self {
             position: changing(velocity, newest.acceleration).then(|| position.map(in_body_axes)),
             attitude: changing(spin, newest.angular_acceleration).then(|| attitude.map(in_body_axes)),
+            controls: Default::default(),
         }
+    }
+
+    /// The features of position, and then the controls, any of which may move any axis.
+    pub(super) fn piloted_position(&self) -> Option<[DVec3; PILOTED_POSITION]> {
+        let mut features = [DVec3::ZERO; PILOTED_POSITION];
+        let (position, controls) = features.split_at_mut(POSITION);
+        position.copy_from_slice(self.position.as_ref()?);
+        for (pair, control) in controls.chunks_exact_mut(2).zip(&self.controls) {
+            pair[0] = DVec3::splat(control.value * PER_STEP);
+            pair[1] = DVec3::splat(control.rate);
+        }
+        Some(features)
     }
 }
 
@@ -125,11 +160,11 @@ impl Step {
 }
 
 /// A constant acceleration that turns with the body, which is right in a steady turn.
-pub(super) fn position_prior(newest: &Snapshot) -> [[f64; POSITION]; KNOTS] {
+pub(super) fn position_prior<const FEATURES: usize>(newest: &Snapshot) -> [[f64; FEATURES]; KNOTS] {
     let lasts_s =
         if newest.velocity_is_derived { DERIVED_ACCELERATION_LASTS_S } else { REPORTED_ACCELERATION_LASTS_S };
     HORIZONS_S.map(|ahead_s| {
-        let mut weights = [0.0; POSITION];
+        let mut weights = [0.0; FEATURES];
         weights[0] = distance_from_unit_acceleration(ahead_s, lasts_s);
         weights[1] = weights[0] * ahead_s / 3.0;
         weights

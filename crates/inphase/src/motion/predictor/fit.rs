@@ -1,5 +1,7 @@
 //! One entity's fitted predictor: a regression for position and another for attitude.
 
+use glam::DVec3;
+
 use super::features::{self, Features};
 use super::forecast::Forecast;
 use super::horizons::{HORIZONS_S, KNOTS};
@@ -14,15 +16,54 @@ const ATTITUDE_NOISE: f64 = 0.001;
 /// What has been learnt about one entity.
 #[derive(Clone, Debug)]
 pub(crate) struct Fit {
-    position: Regression<{ features::POSITION }>,
+    position: PositionFit,
     attitude: Regression<{ features::ATTITUDE }>,
     reversals: Reversals,
 }
 
+/// The cost grows as the square of the number of features, so an entity with no controls does not pay for them.
+#[derive(Clone, Debug)]
+enum PositionFit {
+    Plain(Box<Regression<{ features::POSITION }>>),
+    Piloted(Box<Regression<{ features::PILOTED_POSITION }>>),
+}
+
+impl PositionFit {
+    fn new(newest: &Snapshot, has_controls: bool) -> Self {
+        if has_controls {
+            Self::Piloted(Box::new(Regression::new(features::position_prior(newest), POSITION_NOISE)))
+        } else {
+            Self::Plain(Box::new(Regression::new(features::position_prior(newest), POSITION_NOISE)))
+        }
+    }
+
+    fn learn(&mut self, features: &Features, moved: &[Vec3; KNOTS], since_last_s: f64) -> Option<()> {
+        match self {
+            Self::Plain(fit) => fit.learn(features.position.as_ref()?, moved, since_last_s),
+            Self::Piloted(fit) => fit.learn(&features.piloted_position()?, moved, since_last_s),
+        }
+        Some(())
+    }
+
+    fn predict(&self, features: &Features) -> Option<[DVec3; KNOTS]> {
+        Some(match self {
+            Self::Plain(fit) => fit.predict(features.position.as_ref()?),
+            Self::Piloted(fit) => fit.predict(&features.piloted_position()?),
+        })
+    }
+
+    fn mean_square_errors(&self) -> &[f64; KNOTS] {
+        match self {
+            Self::Plain(fit) => fit.mean_square_errors(),
+            Self::Piloted(fit) => fit.mean_square_errors(),
+        }
+    }
+}
+
 impl Fit {
-    pub fn new(newest: &Snapshot) -> Self {
+    pub fn new(newest: &Snapshot, has_controls: bool) -> Self {
         Self {
-            position: Regression::new(features::position_prior(newest), POSITION_NOISE),
+            position: PositionFit::new(newest, has_controls),
             attitude: Regression::new(features::attitude_prior(newest), ATTITUDE_NOISE),
             reversals: Reversals::default(),
         }
@@ -34,7 +75,7 @@ impl Fit {
         let departures = |of: &dyn Fn(&Body, f64) -> Vec3| {
             std::array::from_fn(|knot| to_body * of(&outcomes[knot], HORIZONS_S[knot]))
         };
-        if let Some(features) = &features.position {
+        if features.position.is_some() {
             let moved = departures(&|body, seconds| body.position - from.position - from.velocity * seconds);
             self.position.learn(features, &moved, since_last_s);
             self.reversals.learn(from, outcomes);
@@ -48,9 +89,10 @@ impl Fit {
     pub fn forecast(&self, newest: &Snapshot, features: &Features) -> Forecast {
         Forecast::new(
             newest,
-            features.position.as_ref().map(|features| self.position.predict(features)),
+            self.position.predict(features),
             features.attitude.as_ref().map(|features| self.attitude.predict(features)),
             self.reversals.are_likely(&newest.body),
+            self.position.mean_square_errors()[KNOTS - 1].sqrt(),
         )
     }
 
@@ -74,12 +116,14 @@ impl Fit {
 
     /// The forecast for an entity about which nothing has been learnt.
     pub fn prior_forecast(newest: &Snapshot, features: &Features) -> Forecast {
-        let (position, attitude) = (features::position_prior(newest), features::attitude_prior(newest));
+        let position = features::position_prior::<{ features::POSITION }>(newest);
+        let attitude = features::attitude_prior(newest);
         Forecast::new(
             newest,
             features.position.as_ref().map(|features| position.map(|prior| expected(&prior, features))),
             features.attitude.as_ref().map(|features| attitude.map(|prior| expected(&prior, features))),
             false,
+            f64::INFINITY,
         )
     }
 }

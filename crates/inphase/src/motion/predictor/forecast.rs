@@ -28,14 +28,17 @@ impl Forecast {
     /// The departures are in body axes. A body that is still has none.
     ///
     /// Braking ends at rest, unless the body `reverses`, as a swing does or a ball that is thrown straight up.
+    /// `furthest_error_m` is how well it has been predicted at the last horizon.
     pub(super) fn new(
         newest: &Snapshot,
         moved: Option<[DVec3; KNOTS]>,
         turned: Option<[DVec3; KNOTS]>,
         reverses: bool,
+        furthest_error_m: f64,
     ) -> Self {
         let to_world = newest.body.rotation;
-        let moved = Spline::through(moved, to_world);
+        let mut moved = Spline::through(moved, to_world);
+        moved.keep_curving(furthest_error_m);
         let stops_after_s = if reverses { None } else { moved.cancels_after_s(newest.body.velocity) };
         Self {
             moved,
@@ -78,10 +81,12 @@ impl Forecast {
     }
 }
 
-/// Starts at zero, passes through a value at each horizon, and goes straight on after the last.
+/// Starts at zero, and passes through a value at each horizon.
 #[derive(Clone, Debug, Default)]
 struct Spline {
     values: [Vec3; KNOTS + 1],
+    /// What it keeps after the last horizon.
+    last_acceleration: Vec3,
 }
 
 const TIMES_S: [f64; KNOTS + 1] = {
@@ -99,10 +104,23 @@ impl Spline {
         spline
     }
 
+    /// Goes on curving after the last horizon, in so far as the departure there exceeds the usual `error`: wholly for
+    /// an airliner in a turn, and not at all for a person.
+    fn keep_curving(&mut self, error: f64) {
+        let departure = self.values[KNOTS].length();
+        if departure > error {
+            let change = self.rate_at_knot(KNOTS) - self.rate_at_knot(KNOTS - 1);
+            let trust = 1.0 - error / departure;
+            self.last_acceleration = change * (trust / (TIMES_S[KNOTS] - TIMES_S[KNOTS - 1]));
+        }
+    }
+
     fn at(&self, ahead_s: f64) -> (Vec3, Vec3) {
         let Some(end) = (1..=KNOTS).find(|knot| ahead_s <= TIMES_S[*knot]) else {
             let rate = self.rate_at_knot(KNOTS);
-            return (self.values[KNOTS] + rate * (ahead_s - TIMES_S[KNOTS]), rate);
+            let beyond_s = ahead_s - TIMES_S[KNOTS];
+            let gained = self.last_acceleration * beyond_s;
+            return (self.values[KNOTS] + (rate + gained / 2.0) * beyond_s, rate + gained);
         };
         let start = end - 1;
         let curve = Hermite::new(ahead_s - TIMES_S[start], TIMES_S[end] - TIMES_S[start]);

@@ -14,7 +14,7 @@ mod regression;
 mod reversals;
 
 pub use custom::{CustomPredictor, Predictor};
-pub(crate) use features::Features;
+pub(crate) use features::{Control, Features, MAX_CONTROLS};
 pub(crate) use fit::Fit;
 pub(crate) use forecast::Forecast;
 pub(crate) use horizons::HORIZONS_S;

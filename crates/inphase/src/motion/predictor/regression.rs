@@ -15,11 +15,11 @@ const MEMORY_S: f64 = 30.0;
 /// The expected error follows the last few seconds.
 const ERROR_MEMORY_S: f64 = 4.0;
 /// How hard each weight is pulled to its prior, as a fraction of its feature's energy.
-const RIDGE: f64 = 0.01;
+const RIDGE: f64 = 0.02;
 /// Added to that, so that a feature which has been all but silent keeps its prior. In units of noise squared.
 const RIDGE_FLOOR: f64 = 1e4;
 /// How much each axis borrows from the other two, so that a first turn benefits from earlier climbs.
-const POOLING: f64 = 0.05;
+const POOLING: f64 = 0.02;
 /// An error more than this many times the usual mean square is an outlier, such as a collision, and counts less.
 const OUTLIER: f64 = 9.0;
 /// The weights change slowly, and solving for them is most of the cost of learning.
