@@ -97,14 +97,14 @@ fn auto_does_not_flap_when_the_range_hovers_around_its_threshold() {
 
 #[test]
 fn auto_does_not_flap_when_the_horizon_hovers_around_its_limit() {
-    let mut scene = Scene::new(kind(View::Auto), link(520.0), straight(1.0));
+    let mut scene = Scene::new(kind(View::Auto), link(520.0), straight(20.0));
     scene.lab.client_mut(scene.viewer).set_viewpoint(Some(Vec3::ZERO)).unwrap();
     let mut seen = Vec::new();
     for rtt_ms in [520.0, 400.0].repeat(5) {
         for peer in [scene.owner, scene.viewer] {
             *scene.lab.link_mut(peer) = link(rtt_ms);
         }
-        seen.extend(scene.fly(4.0, straight(1.0)));
+        seen.extend(scene.fly(4.0, straight(20.0)));
     }
     assert!(changes_of_view(&seen[60..]) <= 1, "{} changes", changes_of_view(&seen));
     assert_eq!(seen[seen.len() - 1].stats.view, View::Present);

@@ -103,7 +103,8 @@ fn auto_takes_neighbours_into_the_present_and_out_of_it_together() {
     for (step_m, is_present) in [(-1.0, true), (1.0, false)] {
         for _ in 0..600 {
             flight.pilots.iter_mut().for_each(|pilot| pilot.2 += step_m);
-            assert!(flight.fly(0.02).iter().all(|delays_s| together(delays_s[0], delays_s[1])));
+            let frames = flight.fly(0.02);
+            assert!(frames.iter().all(|delays_s| together(delays_s[0], delays_s[1])), "{frames:?}");
         }
         assert_eq!(together(flight.settled_delays_s()[0], 0.0), is_present);
     }

@@ -95,6 +95,8 @@ struct Contact {
     gap_m: f64,
     /// The other's speed along the normal.
     oncoming_mps: f64,
+    /// An estimate may overlap where the real one does not.
+    is_estimate: bool,
 }
 
 impl Bystander {
@@ -119,6 +121,7 @@ impl Bystander {
             normal,
             gap_m: if gap_m.abs() < CONTACT_M { 0.0 } else { gap_m },
             oncoming_mps: velocity.dot(normal),
+            is_estimate: self.extrapolated_s > 0.0,
         })
     }
 }
@@ -141,9 +144,7 @@ impl Contact {
         // Both move in the same step, so each takes what the other leaves of the gap, or at least half.
         let gap_mps = self.gap_m / dt_s;
         let mut closing_mps = (gap_mps - self.oncoming_mps).max(gap_mps / 2.0).max(0.0);
-        let excess_m = -self.gap_m - TOLERATED_OVERLAP_M;
-        // One that is coming on may be an estimate, which the real one's stop will soon put right.
-        if excess_m > 0.0 && self.oncoming_mps < CONTACT_M / dt_s {
+        if self.gap_m < -TOLERATED_OVERLAP_M && !self.is_estimate {
             closing_mps -= PARTING_MPS;
         }
         Wall { normal: self.normal, speed_mps: -closing_mps }

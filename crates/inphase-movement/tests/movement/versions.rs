@@ -37,6 +37,7 @@ fn nudged(value: &Value) -> Vec<Value> {
     let keys: Vec<String> = match value {
         Value::Object(fields) => fields.keys().cloned().collect(),
         Value::Array(items) => (0..items.len()).map(|index| index.to_string()).collect(),
+        Value::Bool(flag) => return vec![(!flag).into()],
         number => return vec![(number.as_f64().unwrap() + 1e-7).into()],
     };
     let mut copies = Vec::new();

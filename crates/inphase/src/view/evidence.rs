@@ -18,7 +18,7 @@ const SPRINT_MPS: f64 = 8.0;
 const VEHICLE_MPS: f64 = 50.0;
 /// Shares of the distance covered. Vehicles miss by 0.01 to 0.05, and a stop or a bounce by about 0.5.
 const GOOD_MISS: f64 = 0.1;
-const SURPRISING_MISS: f64 = 0.2;
+const SURPRISING_MISS: f64 = 0.25;
 /// The proof is a run of good predictions that lasts this long, and gains this much on a sprinter.
 const PROOF_S: f64 = 0.5;
 const PROOF_M: f64 = 6.0;

@@ -138,7 +138,7 @@ impl Timing {
         running.wanted_delay_s = wanted_delay_s(running.view, &running.ages, bridgeable_s, settings);
         let ahead_s = running.playhead.map_or(0.0, |playhead| running.ages.usual_s - playhead.delay_s);
         running.is_starved =
-            running.view != View::Present && ahead_s > bridgeable_s.unwrap_or(HARMLESS_BRIDGE_S);
+            running.view != View::Present && bridgeable_s.is_some_and(|bridgeable_s| ahead_s > bridgeable_s);
         running.playhead = running.playhead_to_follow();
         running.is_ahead_of_states =
             ahead_s > HARMLESS_BRIDGE_S * if running.is_ahead_of_states { 0.5 } else { 2.0 };

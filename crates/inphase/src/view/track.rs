@@ -477,7 +477,6 @@ impl Track {
 
     /// In place of [`sample`](Self::sample), shows exactly `time`: for playing a recording, whose states can be
     /// pushed ahead of need. Use one or the other for a track's whole life, and start a new track to go back.
-    #[doc(hidden)]
     pub fn sample_at(&mut self, time: SharedTime) -> Option<Shown> {
         self.plan_and_show(time, 0.0, Lead::Instant(time))
     }

@@ -33,7 +33,7 @@ fn an_entity_that_had_only_begun_to_fade_loses_little_more_ground() {
     let mut rig = Rig::new(View::Present);
     rig.run(5.0, straight(100.0));
     rig.loss = 1.0;
-    rig.run(1.0, straight(100.0));
+    rig.run(3.0, straight(100.0));
     rig.loss = 0.0;
     let frames = rig.run(2.0, straight(100.0));
     let resumed = frames.iter().rposition(|frame| frame.stats.stale).expect("it should have begun to fade");

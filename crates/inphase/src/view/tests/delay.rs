@@ -161,3 +161,20 @@ fn auto_shows_the_present_only_when_near_and_fresh() {
         assert_eq!(last(&rig.run(5.0, turning)).stats.view, view, "at {range_m} m and {transit_s} s");
     }
 }
+
+#[test]
+fn a_buffer_that_a_loaded_link_has_starved_is_refilled_within_three_seconds() {
+    let mut noise = Noise(9);
+    let waves: Vec<_> = (0..12).map(|_| (3.0 + 25.0 * noise.next().abs(), 3.0 * noise.next())).collect();
+    let bumpy = |seconds: f64| {
+        let sway_m =
+            waves.iter().map(|(rate, phase)| 8.0 * libm::sin(rate * seconds + phase) / (rate * rate));
+        Motion::at([40.0 * seconds, sway_m.sum(), 0.0])
+    };
+    let mut rig = Rig::new(View::Buffered);
+    rig.run(10.0, bumpy);
+    rig.transit_s += 0.09;
+    rig.run(3.0, bumpy);
+    let frames = rig.run(2.0, bumpy);
+    assert!(frames.iter().filter(|frame| frame.stats.extrapolating).count() < frames.len() / 10);
+}

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::motion::RateEstimator;
-use crate::{CustomPredictor, ViewSettings};
+use crate::{CustomPredictor, Signal, ViewSettings};
 
 fn poses_only(motion: Motion) -> Motion {
     Motion::new(motion.position, motion.rotation)
@@ -143,4 +143,96 @@ fn a_standing_start_is_predicted_however_its_first_states_fall() {
         }
         assert!(worst_m < 0.05, "{worst_m} m after {parked_s} s and {second_state_s} s");
     }
+}
+
+/// Runs at 6 m/s, brakes at 30 m/s² from `stop_s`, and stands.
+fn stopping(stop_s: f64) -> impl Fn(f64) -> Motion + Copy {
+    move |seconds| {
+        let braked_s = (seconds - stop_s).clamp(0.0, 0.2);
+        let position_m = 6.0 * (seconds.min(stop_s) + braked_s) - 15.0 * braked_s * braked_s;
+        Motion::at(Vec3::X * position_m).with_velocity(Vec3::X * (6.0 - 30.0 * braked_s))
+    }
+}
+
+#[test]
+fn braking_ends_at_rest_though_the_states_of_the_stop_are_lost() {
+    for view in [View::Buffered, View::Present] {
+        let (mut rig, runner) = (Rig::new(view), stopping(3.0));
+        rig.run(3.12, runner);
+        rig.loss = 1.0;
+        let frames = rig.run(0.8, runner);
+        let furthest_m = largest(frames[20..].iter().map(|frame| frame.shown.position.x));
+        assert_below!(furthest_m - last(&frames).shown.position.x, 0.01);
+        assert_below!(last(&frames).error_m(runner), 0.05);
+    }
+}
+
+#[test]
+fn a_swing_is_predicted_through_its_turning_points() {
+    let swinging = |seconds: f64| {
+        let (sin, cos) = libm::sincos(3.0 * seconds);
+        Motion::at(Vec3::X * (2.0 * sin)).with_velocity(Vec3::X * (6.0 * cos))
+    };
+    let frames = Rig { transit_s: 0.2, ..Rig::new(View::Present) }.run(20.0, swinging);
+    assert_below!(worst_error_m(&frames[900..], swinging), 0.03);
+}
+
+#[test]
+fn a_turning_aircraft_keeps_its_speed_and_its_curve_through_a_stall_of_two_seconds() {
+    let mut rig = Rig::new(View::Present);
+    rig.run(10.0, turning);
+    rig.blocked_until_s = rig.now_s + 2.0;
+    // A straight line would miss by 40 m.
+    assert_below!(worst_error_m(&rig.run(5.0, turning), turning), 8.0);
+}
+
+#[test]
+fn a_runner_fades_to_rest_soon_after_the_bridging_limit() {
+    let mut rig = Rig::new(View::Present);
+    rig.run(2.0, straight(8.0));
+    rig.loss = 1.0;
+    assert_below!(last(&rig.run(2.5, straight(8.0))).shown.velocity.length(), 0.5);
+}
+
+#[test]
+fn the_revisions_of_a_long_horizon_are_blended_in_gently() {
+    let mut noise = Noise(3);
+    let shaken: Vec<_> = (0..1000).map(|_| Vec3::Y * (0.002 * noise.next())).collect();
+    let rounded = |seconds: f64| {
+        let motion = straight(200.0)(seconds);
+        motion.with_velocity(Vec3::X * 200.0 + shaken[(seconds * 20.0).round() as usize])
+    };
+    let frames = Rig { transit_s: 0.7, ..Rig::new(View::Present) }.run(30.0, rounded);
+    assert_below!(jolt_m(&frames[600..]), 0.001);
+}
+
+#[test]
+fn a_control_that_leads_the_motion_improves_the_prediction() {
+    let mean_error_m = |is_sent: bool| {
+        let signals = [Signal::boolean("gear"), Signal::bounded("stick", -1.0, 1.0).control()];
+        let mut track = Track::with_settings(View::Present, &ViewSettings::default(), &signals).unwrap();
+        let (mut noise, mut stick, mut pull_mps2, mut sum_m) = (Noise(5), 0.0, 0.0, 0.0);
+        let mut flight = vec![(Body { velocity: Vec3::X * 100.0, ..Body::default() }, stick)];
+        for frame in 1..3600_u32 {
+            if frame % 21 == 0 {
+                stick = noise.next();
+            }
+            let mut body = flight[flight.len() - 1].0.after(1.0 / 60.0);
+            body.position.y += pull_mps2 / 7200.0;
+            body.velocity.y += pull_mps2 / 60.0;
+            pull_mps2 += (30.0 * stick - pull_mps2) * 0.05;
+            flight.push((body, stick));
+
+            let now = at(f64::from(frame) / 60.0);
+            if let Some(sent) = frame.checked_sub(9).filter(|sent| sent % 3 == 0) {
+                let (body, stick) = flight[sent as usize];
+                let values = [0.0, if is_sent { stick } else { 0.0 }];
+                track.push_with(at(f64::from(sent) / 60.0), body.into(), &values, 0, now).unwrap();
+            }
+            let shown = track.sample(now).filter(|_| frame >= 1800);
+            sum_m += shown.map_or(0.0, |shown| shown.position.distance(body.position));
+        }
+        sum_m / 1800.0
+    };
+    assert_below!(mean_error_m(true), 0.75 * mean_error_m(false));
 }
