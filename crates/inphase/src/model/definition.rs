@@ -12,6 +12,7 @@ use super::tick::Tick;
 use crate::ids::EntityId;
 use crate::motion::{Body, Motion, Signal};
 use crate::schema::Stepping;
+use crate::view::Predictability;
 
 /// Outlasts a burst of loss and the gap that a simulated view spans, yet stops a vanished player soon.
 const GUESS_LIMIT: Duration = Duration::from_millis(500);
@@ -80,6 +81,12 @@ pub trait Model: Sized + Send + Sync + 'static {
     /// Whether steps are ticks or the controller's frames.
     fn stepping(&self) -> Stepping {
         Stepping::Fixed
+    }
+
+    /// Whether [`View::Auto`](crate::View::Auto) may show viewers the present. By default each entity has to prove
+    /// predictable. A kind's [settings](crate::ViewSettings::predictability) can say otherwise.
+    fn predictability(&self) -> Predictability {
+        Predictability::Measured
     }
 
     /// What peers know the model by, in 1 to 64 bytes. Peers whose names differ refuse each other.
@@ -191,6 +198,17 @@ impl<'a, M: Model> Step<'a, M> {
         others.filter_map(move |entity| Some((entity, surroundings.body(entity)?)))
     }
 
+    /// The name of an entity's kind, if this peer knows the entity.
+    pub fn kind_of(&self, entity: EntityId) -> Option<&'a str> {
+        self.surroundings.kind_of(entity)
+    }
+
+    /// How far a client has carried another entity's [`body`](Self::body) past the newest that it knows of it. An
+    /// estimate passes through whatever stopped the entity in that time. Zero on the server, and where it is exact.
+    pub fn extrapolated_s(&self, entity: EntityId) -> f64 {
+        self.surroundings.extrapolated_s(entity)
+    }
+
     /// The entity's `Aux`.
     pub fn aux(&self) -> &M::Aux {
         self.aux
@@ -225,6 +243,10 @@ pub(crate) trait Surroundings {
 
     /// In the order of their ids, so that every peer meets them in the same order.
     fn entities(&self, kind: &str) -> Vec<EntityId>;
+
+    fn kind_of(&self, entity: EntityId) -> Option<&str>;
+
+    fn extrapolated_s(&self, entity: EntityId) -> f64;
 }
 
 /// What steps have caused outside their state.

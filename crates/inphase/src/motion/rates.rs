@@ -3,8 +3,9 @@
 use super::{Body, Motion, Quat, Snapshot, Vec3};
 use crate::time::SharedTime;
 
-/// Short, because viewers work out slower averages for themselves but cannot recover what a filter hid.
-const ACCELERATION_FILTER_S: f64 = 0.005;
+/// Only frames shorter than this are averaged: viewers work out slower averages for themselves, but cannot recover
+/// what a filter hid.
+const ACCELERATION_FILTER_S: f64 = 0.01;
 /// Differences over a shorter time than this would mostly be the rounding of timestamps.
 const MIN_STEP_S: f64 = 0.0005;
 /// A pose that keeps within these bounds for this long is parked, whatever rates its physics reports.
@@ -40,7 +41,7 @@ impl RateEstimator {
         match &mut self.previous {
             Some(previous) if snapshot.continues(&previous.snapshot) && time >= previous.snapshot.time => {
                 if time.secs_since(previous.snapshot.time) < MIN_STEP_S {
-                    previous.lend_rates(&mut snapshot, motion);
+                    previous.copy_rates(&mut snapshot, motion);
                 } else {
                     previous.advance(&mut snapshot, motion);
                 }
@@ -102,19 +103,19 @@ impl Previous {
     }
 
     /// A second state for much the same instant keeps the rates of the first.
-    fn lend_rates(&self, snapshot: &mut Snapshot, motion: &Motion) {
-        let lender = &self.snapshot;
+    fn copy_rates(&self, snapshot: &mut Snapshot, motion: &Motion) {
+        let earlier = &self.snapshot;
         if motion.velocity.is_none() {
-            snapshot.body.velocity = lender.body.velocity;
+            snapshot.body.velocity = earlier.body.velocity;
         }
         if motion.spin.is_none() {
-            snapshot.body.spin = lender.body.spin;
+            snapshot.body.spin = earlier.body.spin;
         }
         if motion.acceleration.is_none() {
-            snapshot.acceleration = lender.acceleration;
+            snapshot.acceleration = earlier.acceleration;
         }
         if motion.angular_acceleration.is_none() {
-            snapshot.angular_acceleration = lender.angular_acceleration;
+            snapshot.angular_acceleration = earlier.angular_acceleration;
         }
     }
 
@@ -140,7 +141,7 @@ impl Previous {
     }
 
     fn derive_accelerations(&self, snapshot: &mut Snapshot, motion: &Motion, step_s: f64) {
-        let gain = step_s / (step_s + ACCELERATION_FILTER_S);
+        let gain = (step_s / ACCELERATION_FILTER_S).min(1.0);
         let filtered = |last: Option<Vec3>, before: Vec3, now: Vec3| {
             let moving = self.has_rates && now != Vec3::ZERO;
             let observed = if moving { (now - before) * step_s.recip() } else { Vec3::ZERO };

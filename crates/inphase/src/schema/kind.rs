@@ -12,7 +12,7 @@ use crate::digest::digest;
 use crate::error::Error;
 use crate::ids::EntityId;
 use crate::motion::{Signal, Vec3};
-use crate::view::{View, ViewSettings};
+use crate::view::{Predictability, View, ViewSettings};
 
 /// A sort of entity, such as a trainer aircraft or a player on foot. Every setting has a default.
 #[derive(Clone, Debug)]
@@ -39,6 +39,8 @@ pub struct Kind {
     pub(crate) ownable: bool,
     pub(crate) view: View,
     pub(crate) view_settings: ViewSettings,
+    /// What the model says, for settings that leave it open.
+    pub(crate) model_predictability: Predictability,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -108,6 +110,7 @@ impl Kind {
             ownable: false,
             view: View::default(),
             view_settings: ViewSettings::default(),
+            model_predictability: Predictability::Measured,
         }
     }
 
@@ -208,6 +211,15 @@ impl Kind {
     /// The signals, in the order declared.
     pub fn signals(&self) -> &[Signal] {
         &self.signals
+    }
+
+    /// The view settings, with what they leave to the model filled in.
+    pub(crate) fn track_settings(&self) -> ViewSettings {
+        let mut settings = self.view_settings.clone();
+        if settings.predictability == Predictability::Measured {
+            settings.predictability = self.model_predictability;
+        }
+        settings
     }
 
     pub(crate) fn send_interval(&self) -> Duration {

@@ -1,19 +1,23 @@
 //! Picks the instant that a track shows at each frame.
 
 use super::arrivals::{Ages, Arrivals};
-use super::choice::{Choice, wanted_delay_s};
 use super::playhead::Playhead;
-use super::{View, ViewSettings};
+use super::selector::{Selector, wanted_delay_s};
+use super::settings::{View, ViewSettings};
+use crate::motion::Snapshot;
 use crate::time::SharedTime;
 
 /// The present is all prediction, so it learns from nearly every state. A view that only bridges learns on the cheap.
-const PRESENT_LESSON_SPACING_S: f64 = 0.03;
-const BRIDGING_LESSON_SPACING_S: f64 = 0.19;
-const CALM_LESSON_SPACING_S: f64 = 0.95;
+const PRESENT_TRAINING_INTERVAL_S: f64 = 0.03;
+const BRIDGING_TRAINING_INTERVAL_S: f64 = 0.19;
+const CALM_TRAINING_INTERVAL_S: f64 = 0.95;
 /// Ages that vary by less than this are only frames beating against arrivals, and there is nothing to learn for.
 const STEADY_WITHIN_S: f64 = 0.025;
 /// Any predictor will do for a dry spell this short.
 const HARMLESS_BRIDGE_S: f64 = 0.04;
+
+/// Proof takes up to a second, and a wingman should be in its place within three.
+const AUTO_EASES_IN_S: f64 = 1.75;
 
 /// What decides the instant that a track shows in one frame.
 #[derive(Clone, Copy, Debug)]
@@ -29,7 +33,7 @@ pub(crate) enum Lead {
 #[derive(Clone, Debug)]
 pub(super) struct Timing {
     pub arrivals: Arrivals,
-    pub choice: Choice,
+    pub selector: Selector,
     /// The entity's own offset and its settings', together.
     pub offset_s: f64,
     /// Absent before the first frame with a state, and again after a clock is reset.
@@ -49,13 +53,16 @@ pub(super) struct Running {
     pub playhead: Option<Playhead>,
     /// The instant shown is usually past the newest state, as when it follows a base that is shown in the present.
     is_ahead_of_states: bool,
+    /// It is further past than the entity can be bridged, as when a link has just come under load. Drifting back would
+    /// leave it there for seconds.
+    is_starved: bool,
 }
 
 impl Timing {
     pub fn new(view: View, settings: &ViewSettings) -> Self {
         Self {
             arrivals: Arrivals::default(),
-            choice: Choice::new(view, settings),
+            selector: Selector::new(view, settings),
             offset_s: settings.time_offset_s,
             running: None,
         }
@@ -65,23 +72,30 @@ impl Timing {
         (self.arrivals, self.running) = (Arrivals::default(), None);
     }
 
+    /// A state newer than any other has arrived. If a confirmation had stood in for it, it is not counted again.
+    #[inline]
+    pub fn note_state(&mut self, state: &Snapshot, arrived: SharedTime, was_confirmed: bool) {
+        self.arrivals.note_state(state.time, arrived, was_confirmed);
+        self.selector.note_state(state, self.running.as_ref().map_or(0.0, |running| running.ages.usual_s));
+    }
+
     #[inline]
     pub fn lives_on_prediction(&self) -> bool {
-        self.choice.in_effect() == View::Present
+        self.selector.in_effect() == View::Present
             || self.running.as_ref().is_some_and(|running| running.is_ahead_of_states)
     }
 
-    /// How far apart the predictor's lessons should be; `None` if this view has no use for it on this link.
+    /// How far apart the predictor's examples should be; `None` if this view has no use for it on this link.
     #[inline]
-    pub fn lesson_spacing_s(&self) -> Option<f64> {
+    pub fn training_interval_s(&self) -> Option<f64> {
         if self.lives_on_prediction() {
-            return Some(PRESENT_LESSON_SPACING_S);
+            return Some(PRESENT_TRAINING_INTERVAL_S);
         }
         let running = self.running.as_ref()?;
         if running.ages.worst_s > running.target_delay_s() + HARMLESS_BRIDGE_S {
-            return Some(BRIDGING_LESSON_SPACING_S);
+            return Some(BRIDGING_TRAINING_INTERVAL_S);
         }
-        (running.ages.worst_s > running.ages.usual_s + STEADY_WITHIN_S).then_some(CALM_LESSON_SPACING_S)
+        (running.ages.worst_s > running.ages.usual_s + STEADY_WITHIN_S).then_some(CALM_TRAINING_INTERVAL_S)
     }
 
     /// Starts a frame, and takes in the newest state's age. Returns whether to [`reconsider`](Self::reconsider).
@@ -100,14 +114,20 @@ impl Timing {
         if period_ended {
             running.ages = self.arrivals.end_period();
         }
-        self.choice.reconsider(&running.ages, running.frame_s);
+        self.selector.reconsider(&running.ages, running.frame_s);
 
         let (view, offset_s) =
-            (self.choice.in_effect(), if self.choice.is_authored { 0.0 } else { offset_s });
+            (self.selector.in_effect(), if self.selector.is_authored { 0.0 } else { offset_s });
         let changed = (view, offset_s) != (running.view, running.offset_s);
         if changed {
             (running.view, running.offset_s) = (view, offset_s);
             running.playhead.iter_mut().for_each(Playhead::hurry);
+            if self.selector.asked == View::Auto && view == View::Present {
+                running
+                    .playhead
+                    .iter_mut()
+                    .for_each(|playhead| playhead.hurry_to(-offset_s, AUTO_EASES_IN_S));
+            }
         }
         changed || period_ended
     }
@@ -117,6 +137,9 @@ impl Timing {
         let Some(running) = &mut self.running else { return };
         running.wanted_delay_s = wanted_delay_s(running.view, &running.ages, bridgeable_s, settings);
         let ahead_s = running.playhead.map_or(0.0, |playhead| running.ages.usual_s - playhead.delay_s);
+        running.is_starved =
+            running.view != View::Present && bridgeable_s.is_some_and(|bridgeable_s| ahead_s > bridgeable_s);
+        running.playhead = running.playhead_to_follow();
         running.is_ahead_of_states =
             ahead_s > HARMLESS_BRIDGE_S * if running.is_ahead_of_states { 0.5 } else { 2.0 };
     }
@@ -134,12 +157,22 @@ impl Running {
             offset_s: 0.0,
             playhead: None,
             is_ahead_of_states: false,
+            is_starved: false,
         }
     }
 
     #[inline]
     pub fn target_delay_s(&self) -> f64 {
         self.wanted_delay_s - self.offset_s
+    }
+
+    /// The playhead, in a hurry if this entity is starved, so that those who share its instant hurry too.
+    pub fn playhead_to_follow(&self) -> Option<Playhead> {
+        let mut playhead = self.playhead?;
+        if self.is_starved {
+            playhead.hurry();
+        }
+        Some(playhead)
     }
 
     /// Moves the playhead on, and returns the instant to show.

@@ -19,6 +19,10 @@ impl KnownEntities for Nothing {
     fn entities(&self, _: &str) -> Option<Vec<EntityId>> {
         None
     }
+
+    fn kind_of(&self, _: EntityId) -> Option<&str> {
+        None
+    }
 }
 
 /// A simulation that controls the entity from time zero or waits to view it, and the entity's first state.
