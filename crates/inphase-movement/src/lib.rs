@@ -10,6 +10,7 @@ mod collision;
 mod error;
 mod maths;
 mod rope;
+mod seat;
 mod version;
 
 pub use aircraft::*;
@@ -18,6 +19,7 @@ pub use collision::*;
 pub use error::InvalidSetting;
 pub use maths::FORWARD;
 pub use rope::{Rope, Tether};
+pub use seat::{Control, Seat, SeatControls, SeatId, SeatRequest, seat_of};
 
 #[cfg(all(doctest, feature = "parry"))]
 #[doc = include_str!("../../../docs/movement.md")]

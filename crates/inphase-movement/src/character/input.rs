@@ -1,4 +1,4 @@
-//! What a player asks of a character in one tick, in seven bytes. Every bit pattern is a legal request.
+//! What a player asks of a character in one tick, in eight bytes. Every bit pattern is a legal request.
 
 use std::f64::consts::TAU;
 use std::ops::BitOr;
@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ClipId;
 use crate::maths::{FORWARD, quantised};
+use crate::seat::SeatRequest;
 
 const FULL_STICK: f64 = i8::MAX as f64;
 const YAW_STEP_RAD: f64 = TAU / 65_536.0;
@@ -22,6 +23,9 @@ pub struct CharacterInput {
     buttons: Buttons,
     /// Down in an earlier frame of this tick, and up again.
     tapped: Buttons,
+    /// A [`SeatRequest`], or zero.
+    #[serde(default)]
+    seat: u8,
     /// The clip asked for, plus one.
     clip: u8,
 }
@@ -89,6 +93,17 @@ impl CharacterInput {
         Self { clip: clip.0.saturating_add(1), ..self }
     }
 
+    /// Asks for a seat or to leave one, once. Set it in the frame in which the player presses its key.
+    #[must_use]
+    pub fn with_seat(self, request: SeatRequest) -> Self {
+        Self { seat: request.to_byte(), ..self }
+    }
+
+    /// The request about seats.
+    pub fn seat(self) -> Option<SeatRequest> {
+        SeatRequest::from_byte(self.seat)
+    }
+
     /// The yaw, from 0 up to 2π.
     pub fn yaw_rad(self) -> f64 {
         f64::from(u16::from_le_bytes(self.yaw)) * YAW_STEP_RAD
@@ -113,11 +128,12 @@ impl CharacterInput {
     /// One input for two frames of the same tick: the later stick and yaw, and every press in either.
     pub(super) fn followed_by(self, later: Self) -> Self {
         let clip = if later.clip == 0 { self.clip } else { later.clip };
-        Self { tapped: self.tapped | later.tapped | self.buttons.without(later.buttons), clip, ..later }
+        let seat = if later.seat == 0 { self.seat } else { later.seat };
+        Self { tapped: self.tapped | later.tapped | self.buttons.without(later.buttons), seat, clip, ..later }
     }
 
     pub(super) fn without_taps(self) -> Self {
-        Self { tapped: Buttons::NONE, clip: 0, ..self }
+        Self { tapped: Buttons::NONE, seat: 0, clip: 0, ..self }
     }
 
     /// Looking the same way, with hands off the controls.

@@ -1,4 +1,4 @@
-//! A capsule that walks, jumps, crouches, sprints and rides.
+//! A capsule that walks, jumps, crouches, sprints, rides and sits.
 
 mod crowd;
 mod custom;
@@ -7,6 +7,7 @@ mod input;
 mod model;
 mod riding;
 mod root_motion;
+mod seating;
 mod settings;
 mod slide;
 mod state;

@@ -5,15 +5,19 @@ use std::time::Duration;
 use inphase::model::{CuePolicy, Model, Step, Stepping};
 use inphase::{EntityId, Motion, Predictability, Quat, Signal, Vec3};
 
-use super::crowd;
 use super::root_motion::CLIP_SIGNALS;
+use super::step::Others;
 use super::{Character, CharacterAux, CharacterCue, CharacterInput, CharacterState, Clip, CustomMove};
+use super::{crowd, seating};
 use crate::collision::{Level, Surroundings};
 use crate::maths::{FORWARD, levelled};
+use crate::seat::SEAT_SIGNAL;
 use crate::version::Fingerprint;
 
 /// Outlasts a burst of loss, yet stops a vanished player within a few metres.
 const GUESS_LIMIT: Duration = Duration::from_millis(500);
+/// Raise it whenever the bytes of an input or a state change.
+const ENCODING: u64 = 2;
 
 impl<M: CustomMove> Character<M> {
     /// Steps the character from inside a model of your own, which adds input or state such as aim and ammunition.
@@ -39,7 +43,11 @@ impl<M: CustomMove> Character<M> {
             input,
             aux,
             Surroundings { level, poses: &poses },
-            &bystanders,
+            Others {
+                bystanders: &bystanders,
+                extrapolated_s: &|entity| step.extrapolated_s(entity),
+                rival: &|seat| seating::rival(seat, step),
+            },
             step.seconds(),
         )
     }
@@ -70,7 +78,12 @@ impl<M: CustomMove> Model for Character<M> {
     }
 
     fn step(&self, state: &mut Self::State, input: &CharacterInput, step: &mut Step<'_, Self>) {
+        let was_ordered = state.order.is_some();
         for cue in self.advance(state, *input, step.aux(), step.world(), step) {
+            // The game may seat a character from any distance.
+            if was_ordered && matches!(cue, CharacterCue::SatDown(_)) {
+                step.mark_teleport();
+            }
             step.raise(cue);
         }
     }
@@ -91,6 +104,7 @@ impl<M: CustomMove> Model for Character<M> {
             Signal::unit("stamina").local(),
             Signal::integer(clip),
             Signal::timer(clip_time),
+            Signal::integer(SEAT_SIGNAL),
         ]
     }
 
@@ -98,7 +112,8 @@ impl<M: CustomMove> Model for Character<M> {
         let (clip, time_s) =
             state.playback.map_or((0.0, 0.0), |(id, time_s)| (f64::from(id.0) + 1.0, time_s));
         let stamina = state.stamina.clamp(0.0, 1.0);
-        values.copy_from_slice(&[state.grounded.into(), state.crouched.into(), stamina, clip, time_s]);
+        let seat = state.seat().map_or(0.0, |seat| f64::from(seat.number) + 1.0);
+        values.copy_from_slice(&[state.grounded.into(), state.crouched.into(), stamina, clip, time_s, seat]);
     }
 
     fn stepping(&self) -> Stepping {
@@ -118,7 +133,7 @@ impl<M: CustomMove> Model for Character<M> {
     }
 
     fn version(&self) -> u64 {
-        let own = Fingerprint::new().word(self.settings.version()).word(self.custom.version());
+        let own = Fingerprint::new().word(ENCODING).word(self.settings.version()).word(self.custom.version());
         let own = self.solid_kinds.iter().fold(own, |print, (kind, size)| {
             kind.bytes()
                 .map(u64::from)
@@ -144,6 +159,7 @@ impl<M: CustomMove> Model for Character<M> {
         match cue {
             // A sound that is resent would come after the feet have moved on.
             CharacterCue::Jumped | CharacterCue::Landed { .. } => CuePolicy::EVERYONE.unreliable(),
+            CharacterCue::SeatRefused => CuePolicy::EVERYONE.without_viewers(),
             _ => CuePolicy::EVERYONE,
         }
     }

@@ -8,8 +8,8 @@ use inphase::{Body, EntityId, Quat, Vec3};
 use super::CharacterState;
 use super::floor::Footing;
 use super::slide::Mover;
-use super::state::LastSeen;
-use crate::collision::Surroundings;
+use super::state::Unsent;
+use crate::collision::{Capsule, Rider, Surroundings};
 use crate::maths::levelled;
 
 /// A character in the air rides its base while it is this near above it, so a jump lands where it began.
@@ -37,6 +37,16 @@ impl<C> CharacterState<C> {
         up
     }
 
+    /// The character as the rider of a base whose pose is `extrapolated_s` past what is known.
+    pub(super) fn as_rider(&self, mover: &Mover<'_>, extrapolated_s: f64) -> Rider {
+        let (capsule, drop) = (mover.core(self.position), mover.up * -RIDING_HEIGHT_M);
+        let below = || -> Option<Capsule> {
+            Some(capsule.moved_by(drop * mover.scene.sweep_own(capsule, drop)?.fraction))
+        };
+        let landing = if self.grounded { None } else { below() };
+        Rider { capsule, landing, up: mover.up, extrapolated_s, held_s: self.level_held_s.0 }
+    }
+
     /// Takes the frame of whatever is now underfoot, as the step ends.
     pub(super) fn follow_footing(
         &mut self,
@@ -57,9 +67,10 @@ impl<C> CharacterState<C> {
         if base != self.base
             && let Some((from, to)) = pose(self.base).zip(pose(base))
         {
+            self.position -= mover.scene.held_back_by;
             self.move_between(from, to, base);
         }
-        self.base_last_seen = LastSeen(self.base.and_then(|base| pose(Some(base))));
+        self.base_last_seen = Unsent(self.base.and_then(|base| pose(Some(base))));
     }
 
     fn move_between(&mut self, from: Body, to: Body, base: Option<EntityId>) {
@@ -71,6 +82,7 @@ impl<C> CharacterState<C> {
         };
         let Body { position, rotation: turn, velocity, .. } = own.carried_by(from).relative_to(to);
         (self.position, self.velocity, self.base) = (position, velocity, base);
+        (self.sitting, self.level_held_s) = (None, Unsent(0.0));
         (self.frame, self.lean) = ((turn * self.frame).normalize(), turn * self.lean);
     }
 }

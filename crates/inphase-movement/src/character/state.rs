@@ -3,7 +3,9 @@
 use inphase::{Body, EntityId, Quat, Vec3};
 use serde::{Deserialize, Serialize};
 
+use super::seating::{Order, Sitting};
 use super::{Buttons, ClipId};
+use crate::seat::SeatId;
 
 /// A character at one tick. `C` is the state of its [custom move](crate::CustomMove).
 ///
@@ -19,8 +21,12 @@ pub struct CharacterState<C = ()> {
     /// The custom move's own state.
     pub custom: C,
     pub(super) base: Option<EntityId>,
+    /// Where the base was, to put its rider back in the world if it despawns.
     #[serde(skip)]
-    pub(super) base_last_seen: LastSeen,
+    pub(super) base_last_seen: Unsent<Option<Body>>,
+    /// For how long the level has been held back from a rider whose base is only an estimate.
+    #[serde(skip)]
+    pub(super) level_held_s: Unsent<f64>,
     /// Its y axis is the character's up.
     pub(super) frame: Quat,
     pub(super) yaw_rad: f64,
@@ -39,14 +45,17 @@ pub struct CharacterState<C = ()> {
     pub(super) held: Buttons,
     /// The clip that is playing, and the seconds into it.
     pub(super) playback: Option<(ClipId, f64)>,
+    #[serde(default)]
+    pub(super) sitting: Option<Sitting>,
+    #[serde(default)]
+    pub(super) order: Option<Order>,
 }
 
-/// Where the base was, to put its rider back in the world if it despawns. Peers place a base a little
-/// differently, so this is neither sent nor compared.
+/// Peers place a base a little differently, so what follows from its pose is neither sent nor compared.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct LastSeen(pub Option<Body>);
+pub(super) struct Unsent<T>(pub T);
 
-impl PartialEq for LastSeen {
+impl<T> PartialEq for Unsent<T> {
     fn eq(&self, _: &Self) -> bool {
         true
     }
@@ -60,7 +69,8 @@ impl<C: Default> CharacterState<C> {
             stamina: 1.0,
             custom: C::default(),
             base: None,
-            base_last_seen: LastSeen(None),
+            base_last_seen: Unsent(None),
+            level_held_s: Unsent(0.0),
             frame,
             yaw_rad: 0.0,
             lean: Vec3::ZERO,
@@ -72,12 +82,14 @@ impl<C: Default> CharacterState<C> {
             jump_wanted_s: 0.0,
             held: Buttons::NONE,
             playback: None,
+            sitting: None,
+            order: None,
         }
     }
 }
 
 impl<C> CharacterState<C> {
-    /// The entity that the character stands on, or is in the air just above.
+    /// The entity that the character stands on, sits in, or is in the air just above.
     pub fn base(&self) -> Option<EntityId> {
         self.base
     }
@@ -108,11 +120,28 @@ impl<C> CharacterState<C> {
         self.leave_floor();
     }
 
-    /// Puts the character at rest at `position`, on `base` or in the world.
+    /// Puts the character at rest at `position`, on `base` or in the world, and out of any seat.
     pub fn place(&mut self, position: impl Into<Vec3>, base: Option<EntityId>) {
         (self.position, self.velocity) = (position.into(), Vec3::ZERO);
-        (self.base, self.base_last_seen) = (base, LastSeen(None));
+        (self.base, self.base_last_seen) = (base, Unsent(None));
+        (self.sitting, self.order, self.level_held_s) = (None, None, Unsent(0.0));
         self.leave_floor();
+    }
+
+    /// The seat that the character is in.
+    pub fn seat(&self) -> Option<SeatId> {
+        Some(SeatId { vehicle: self.base?, number: self.sitting?.number })
+    }
+
+    /// Puts the character in a seat in its next step, from any distance. If the seat is taken or does not exist, the cue
+    /// is [`SeatRefused`](CharacterCue::SeatRefused).
+    pub fn sit(&mut self, seat: SeatId) {
+        self.order = Some(Order::Sit(seat));
+    }
+
+    /// Puts the character out by the door in its next step.
+    pub fn leave_seat(&mut self) {
+        self.order = Some(Order::Leave);
     }
 
     /// The clip that moves the character, and the seconds into it.
@@ -191,4 +220,10 @@ pub enum CharacterCue {
     ClipInterrupted(ClipId),
     /// Raised by a custom move, with a number of its choice.
     Custom(u8),
+    /// The character took a seat.
+    SatDown(SeatId),
+    /// The character got out of a seat by its door.
+    StoodUp(SeatId),
+    /// The seat asked for is taken, out of reach or does not exist.
+    SeatRefused,
 }

@@ -1,19 +1,29 @@
-//! One tick of a character: posture, then who steers, then the move.
+//! One tick of a character: its seat or its posture, then who steers, then the move.
 
-use inphase::{Body, Quat, Vec3};
+use inphase::{Body, EntityId, Quat, Vec3};
 
 use super::crowd::{self, Bystander};
 use super::floor::{Arrival, Footing};
+use super::seating::{Rival, Seating};
 use super::slide::{Mover, NEGLIGIBLE_M};
 use super::{Buttons, Character, CharacterAux, CharacterCue, CharacterInput, CharacterState, CustomMove};
 use super::{Steering, Stride};
 use crate::collision::{Scene, Surroundings};
 use crate::maths::{FORWARD, across, towards, vector_towards, wrapped};
+use crate::seat::SeatId;
 
 /// A winded character sprints again at this much stamina. Without a margin it would stutter at zero.
 const SECOND_WIND: f64 = 0.25;
 /// How quickly the body straightens after stepping on or off a tilted deck.
 const LEAN_RATE_RAD_PER_S: f64 = 1.5;
+
+/// What a step knows of other entities, beyond their poses.
+#[derive(Clone, Copy)]
+pub(super) struct Others<'a> {
+    pub bystanders: &'a [Bystander],
+    pub extrapolated_s: &'a dyn Fn(EntityId) -> f64,
+    pub rival: &'a dyn Fn(SeatId) -> Rival,
+}
 
 struct Step<'a, M: CustomMove> {
     character: &'a Character<M>,
@@ -32,32 +42,67 @@ impl<M: CustomMove> Character<M> {
         input: CharacterInput,
         aux: &CharacterAux,
         surroundings: Surroundings<'_>,
-        bystanders: &[Bystander],
+        others: Others<'_>,
         dt_s: f64,
     ) -> Vec<CharacterCue> {
         if !dt_s.is_finite() || dt_s <= 0.0 {
             return Vec::new();
         }
+        let up = state.find_up(self.settings.up, surroundings);
+        let mut scene = Scene::new(surroundings, state.base);
+        let extrapolated_s =
+            state.base.filter(|_| state.sitting.is_none()).map_or(0.0, others.extrapolated_s);
+        state.level_held_s.0 = if extrapolated_s > 0.0 {
+            let rider = state.as_rider(&self.mover(&scene, up, state.crouched, dt_s), extrapolated_s);
+            scene.hold_back(&rider, dt_s)
+        } else {
+            0.0
+        };
+        let (mover, pressed) =
+            (self.mover(&scene, up, state.crouched, dt_s), input.pressed_since(state.held));
+        Step { character: self, state, input, pressed, aux: aux.bounded(), mover, cues: Vec::new() }
+            .run(surroundings, others)
+    }
+
+    fn mover<'a>(&self, scene: &'a Scene<'a>, up: Vec3, crouched: bool, dt_s: f64) -> Mover<'a> {
         let settings = &self.settings;
-        let up = state.find_up(settings.up, surroundings);
-        let mover = Mover {
-            scene: &Scene::new(surroundings, state.base),
+        Mover {
+            scene,
             up,
             radius_m: settings.radius_m,
-            height_m: if state.crouched { settings.crouched_height_m } else { settings.height_m },
+            height_m: if crouched { settings.crouched_height_m } else { settings.height_m },
             step_height_m: settings.step_height_m,
             min_floor_up: libm::cos(settings.max_slope_rad).min(1.0 - 1e-9),
             dt_s,
             crowd: Vec::new(),
-        };
-        let pressed = input.pressed_since(state.held);
-        Step { character: self, state, input, pressed, aux: aux.bounded(), mover, cues: Vec::new() }
-            .run(surroundings, bystanders)
+        }
     }
 }
 
 impl<M: CustomMove> Step<'_, M> {
-    fn run(mut self, surroundings: Surroundings<'_>, bystanders: &[Bystander]) -> Vec<CharacterCue> {
+    fn run(mut self, surroundings: Surroundings<'_>, others: Others<'_>) -> Vec<CharacterCue> {
+        let seating = Seating { surroundings, mover: &self.mover, rival: others.rival };
+        self.cues.extend(seating.decide(self.state, self.input.seat()));
+        if let Some(seat) = self.state.seat() {
+            self.rest();
+            Seating { surroundings, mover: &self.mover, rival: others.rival }.keep(self.state, seat);
+        } else {
+            self.go_on_foot(surroundings, others.bystanders);
+        }
+        self.state.held = self.input.buttons();
+        self.cues
+    }
+
+    /// A sitter's stamina recovers and its custom move's timers run.
+    fn rest(&mut self) {
+        let input = self.input;
+        self.input = input.released();
+        let pace_mps = self.pace_mps();
+        self.input = input;
+        self.steer_custom_move(true, pace_mps);
+    }
+
+    fn go_on_foot(&mut self, surroundings: Surroundings<'_>, bystanders: &[Bystander]) {
         let dt_s = self.mover.dt_s;
         if !self.state.grounded {
             // It may have been spawned or placed inside something.
@@ -70,12 +115,10 @@ impl<M: CustomMove> Step<'_, M> {
         }
         let arrival = self.travel(steering);
         self.take_footing(&arrival);
-        let state = self.state;
+        let state = &mut *self.state;
         (state.position, state.velocity) = (self.mover.settle(arrival.position, dt_s), arrival.velocity);
         state.follow_footing(arrival.footing, &self.mover, surroundings);
         state.lean = vector_towards(state.lean, Vec3::ZERO, LEAN_RATE_RAD_PER_S * dt_s);
-        state.held = self.input.buttons();
-        self.cues
     }
 
     fn crouch_or_stand(&mut self) {

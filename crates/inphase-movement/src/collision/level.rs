@@ -7,19 +7,22 @@ use std::sync::Arc;
 use inphase::{Body, EntityId};
 
 use super::Sweep;
+use crate::error::{InvalidSetting, require};
+use crate::seat::{MAX_SEATS, Seat, SeatId};
 
-/// Everything solid. The default is empty sky. Clones share their shapes.
+/// Everything solid, and the seats of vehicles. The default is empty sky. Clones share their shapes.
 #[derive(Clone, Default)]
 pub struct Level {
     pub(super) fixed: Option<Arc<dyn Sweep>>,
     /// Ordered, so that every peer breaks ties alike.
     pub(super) bases: BTreeMap<EntityId, Arc<dyn Sweep>>,
+    seats: BTreeMap<EntityId, Arc<[Seat]>>,
 }
 
 impl Level {
     /// A level with these fixed shapes, in the world frame.
     pub fn new(fixed: impl Sweep + 'static) -> Self {
-        Self { fixed: Some(Arc::new(fixed)), bases: BTreeMap::new() }
+        Self { fixed: Some(Arc::new(fixed)), ..Self::default() }
     }
 
     /// Makes an entity solid, with shapes in its own frame: a lift, a deck. Characters that stand on it ride it.
@@ -27,9 +30,33 @@ impl Level {
         self.bases.insert(entity, Arc::new(shapes));
     }
 
-    /// Forgets an entity's shapes, and says whether it had any.
+    /// Gives an entity seats, at most 253, in place of any that it had. They are numbered from zero. It need not be solid.
+    pub fn set_seats(
+        &mut self,
+        vehicle: EntityId,
+        seats: impl IntoIterator<Item = Seat>,
+    ) -> Result<(), InvalidSetting> {
+        let seats =
+            seats.into_iter().take(MAX_SEATS + 1).map(Seat::validated).collect::<Result<Arc<[_]>, _>>()?;
+        require(seats.len() <= MAX_SEATS, "a vehicle's number of seats", "at most 253")?;
+        self.seats.insert(vehicle, seats);
+        Ok(())
+    }
+
+    /// Forgets an entity's shapes and seats, and says whether it had any.
     pub fn remove_base(&mut self, entity: EntityId) -> bool {
-        self.bases.remove(&entity).is_some()
+        let had_seats = self.seats.remove(&entity).is_some();
+        self.bases.remove(&entity).is_some() || had_seats
+    }
+
+    pub(crate) fn seat(&self, seat: SeatId) -> Option<Seat> {
+        self.seats.get(&seat.vehicle)?.get(usize::from(seat.number)).copied()
+    }
+
+    pub(crate) fn seats(&self) -> impl Iterator<Item = (SeatId, &Seat)> {
+        self.seats.iter().flat_map(|(&vehicle, seats)| {
+            seats.iter().zip(0..).map(move |(seat, number)| (SeatId { vehicle, number }, seat))
+        })
     }
 
     pub(crate) fn bases(&self) -> impl Iterator<Item = EntityId> {

@@ -3,6 +3,7 @@
 #[cfg(feature = "parry")]
 mod geometry;
 mod level;
+mod overshoot;
 mod scene;
 
 #[cfg(feature = "parry")]
@@ -10,6 +11,7 @@ pub use geometry::Geometry;
 use inphase::Vec3;
 pub use level::Level;
 pub(crate) use level::Surroundings;
+pub(crate) use overshoot::Rider;
 pub(crate) use scene::{Scene, Touch};
 
 /// Rigid shapes that a capsule can be swept against, in their own frame.

@@ -16,14 +16,16 @@ const TIE_FRACTION: f64 = 1e-6;
 pub(crate) struct Scene<'a> {
     base: Option<EntityId>,
     own: Option<&'a dyn Sweep>,
-    others: Vec<Obstacle<'a>>,
+    pub(super) others: Vec<Obstacle<'a>>,
+    /// How far from its estimate an obstacle has been [held](Self::hold_back).
+    pub held_back_by: Vec3,
 }
 
-struct Obstacle<'a> {
+pub(super) struct Obstacle<'a> {
     base: Option<EntityId>,
     shapes: &'a dyn Sweep,
     /// In the scene's frame, as the step starts.
-    body: Body,
+    pub body: Body,
 }
 
 /// A hit, in the scene's frame.
@@ -45,7 +47,7 @@ impl<'a> Scene<'a> {
         let pose =
             |entity: Option<EntityId>| entity.map_or(Some(Body::default()), |id| surroundings.pose(id));
         let frame = pose(base);
-        let mut scene = Self { base, own: None, others: Vec::new() };
+        let mut scene = Self { base, own: None, others: Vec::new(), held_back_by: Vec3::ZERO };
         let fixed = level.fixed.iter().map(|shapes| (None, shapes));
         for (entity, shapes) in fixed.chain(level.bases.iter().map(|(&id, shapes)| (Some(id), shapes))) {
             if entity == base {
@@ -69,6 +71,13 @@ impl<'a> Scene<'a> {
         others.filter(|touch| touch.fraction < limit).min_by(|a, b| a.fraction.total_cmp(&b.fraction)).or(own)
     }
 
+    /// Sweeps as the step starts, against all but one entity's shapes.
+    pub fn sweep_past(&self, entity: EntityId, capsule: Capsule, displacement: Vec3) -> Option<Touch> {
+        let others = self.others.iter().filter_map(|other| other.sweep(capsule, displacement, &(0.0..0.0)));
+        let touches = others.chain(self.sweep_own(capsule, displacement));
+        touches.filter(|touch| touch.base != Some(entity)).min_by(|a, b| a.fraction.total_cmp(&b.fraction))
+    }
+
     /// Sweeps against the frame's own shapes alone.
     pub fn sweep_own(&self, capsule: Capsule, displacement: Vec3) -> Option<Touch> {
         let hit = self.own?.sweep(capsule, displacement)?;
@@ -87,7 +96,7 @@ impl<'a> Scene<'a> {
 }
 
 impl Obstacle<'_> {
-    fn sweep(&self, capsule: Capsule, displacement: Vec3, during: &Range<f64>) -> Option<Touch> {
+    pub fn sweep(&self, capsule: Capsule, displacement: Vec3, during: &Range<f64>) -> Option<Touch> {
         let (start, end) = (self.body_at(capsule, during.start), self.body_at(capsule, during.end));
         let local = capsule_within(start, capsule);
         let local_end = point_within(end, capsule.bottom + displacement);
@@ -102,7 +111,7 @@ impl Obstacle<'_> {
         })
     }
 
-    fn overlap(&self, capsule: Capsule, at_s: f64) -> Option<Overlap> {
+    pub fn overlap(&self, capsule: Capsule, at_s: f64) -> Option<Overlap> {
         let body = self.body_at(capsule, at_s);
         let overlap = self.shapes.overlap(capsule_within(body, capsule))?;
         Some(Overlap::new(body.rotation * overlap.normal, overlap.depth_m))

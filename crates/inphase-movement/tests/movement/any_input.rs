@@ -61,7 +61,7 @@ proptest! {
     #[test]
     fn a_character_is_never_inside_a_wall_or_faster_than_its_dodge(
         geometry in rubble(),
-        script in script::<CharacterInput>(0..=1, 7, 50),
+        script in script::<CharacterInput>(0..=1, 8, 50),
     ) {
         let mut character = Character::default().with_move(Dodge::default());
         character.add_clip(Clip::new(0.4, [Vec3::ZERO, FORWARD * 3.0]).with_stamina_cost(0.4)).unwrap();
@@ -81,7 +81,7 @@ proptest! {
     }
 
     #[test]
-    fn no_input_beats_the_sprint_or_the_stamina_bar(script in script::<CharacterInput>(0..=255, 7, 30)) {
+    fn no_input_beats_the_sprint_or_the_stamina_bar(script in script::<CharacterInput>(0..=255, 8, 30)) {
         let mut rig = walker(floor_with(&[]));
         let (mut travelled_m, mut seconds) = (0.0, 0.0);
         for input in script.into_iter().flat_map(|(input, ticks)| std::iter::repeat_n(input, ticks)) {

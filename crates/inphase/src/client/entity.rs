@@ -110,7 +110,7 @@ impl<'a> Entity<'a> {
     /// How other clients see it, after [`set_echo`](crate::Client::set_echo).
     pub fn echo(&self) -> Option<Shown> {
         let echo = self.replica.echo.as_ref()?;
-        let (shown, frame) = (echo.shown?, self.world.replicas.drawn_frame(self.replica, echo.base)?);
+        let (shown, frame) = (echo.shown?, self.world.replicas.drawn_frame(echo.base)?);
         Some(shown.with_body(shown.body().carried_by(frame)))
     }
 

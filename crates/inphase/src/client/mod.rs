@@ -3,6 +3,7 @@
 //! [`Client`] is only the game's way in. The parts are the [`connection`], the [`world`] that it feeds, and the
 //! [`playout`] that shows that world. All of them speak through one [`output`].
 
+mod base_change;
 mod config;
 mod confirmation;
 mod connection;
@@ -252,8 +253,21 @@ impl Client {
         motion: Motion,
         payload: &[u8],
     ) -> Result<EntityId, Error> {
+        self.spawn_at(kind, self.world.frame_time, motion, payload)
+    }
+
+    /// As [`spawn`](Self::spawn), for physics that does not run in step with frames.
+    pub fn spawn_at<'k>(
+        &mut self,
+        kind: impl Into<KindKey<'k>>,
+        time: LocalTime,
+        motion: Motion,
+        payload: &[u8],
+    ) -> Result<EntityId, Error> {
         self.check_backlog()?;
-        let id = publishing::spawn(&mut self.world, kind.into(), motion, payload, &mut self.out)?;
+        check_publish_time(time.secs_since(self.world.frame_time))?;
+        let time = self.world.stamp(time);
+        let id = publishing::spawn(&mut self.world, kind.into(), time, motion, payload, &mut self.out)?;
         self.playout.show_published(id, &mut self.world, &mut self.out);
         Ok(id)
     }
@@ -278,7 +292,7 @@ impl Client {
         self.place(id, time, Placement { motion, base: None }, false)
     }
 
-    /// As [`publish`](Self::publish), for a motion relative to `base`. Viewers show the two at one instant.
+    /// As [`publish`](Self::publish), for a motion relative to `base`. Viewers draw it on the base as they show that.
     pub fn publish_on(&mut self, id: EntityId, base: EntityId, motion: Motion) -> Result<(), Error> {
         self.publish_on_at(id, base, self.world.frame_time, motion)
     }
@@ -296,7 +310,12 @@ impl Client {
 
     /// As [`publish`](Self::publish), and no viewer shows a pose between the last one and this.
     pub fn teleport(&mut self, id: EntityId, motion: Motion) -> Result<(), Error> {
-        self.place(id, self.world.frame_time, Placement { motion, base: None }, true)
+        self.teleport_at(id, self.world.frame_time, motion)
+    }
+
+    /// As [`teleport`](Self::teleport), for physics that does not run in step with frames.
+    pub fn teleport_at(&mut self, id: EntityId, time: LocalTime, motion: Motion) -> Result<(), Error> {
+        self.place(id, time, Placement { motion, base: None }, true)
     }
 
     /// Sets a signal of an owned entity, which goes with the next pose published. A control eases to the value.

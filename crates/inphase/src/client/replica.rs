@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::base_change::BaseChange;
 use super::confirmation::Silence;
 use crate::catalog::Format;
 use crate::ids::{Authority, EntityId};
@@ -32,8 +33,8 @@ pub(super) struct Replica {
     /// It holds states in the frame of `base`.
     pub track: Track,
     pub base: Option<EntityId>,
-    /// It has a new base, and has yet to ease to that base's instant.
-    pub is_boarding: bool,
+    /// It has just boarded or left a base, and is gliding to its place.
+    pub base_change: Option<Box<BaseChange>>,
     /// The track ends with states that this client predicted, which the server's next one overrules.
     pub ends_in_predictions: bool,
     pub links: GroupLinks,
@@ -103,7 +104,7 @@ impl Replica {
             view: format.kind.view,
             track: new_track(format, format.kind.view),
             base: None,
-            is_boarding: false,
+            base_change: None,
             ends_in_predictions: false,
             links: GroupLinks::default(),
             newest: SharedTime::from_nanos(i64::MIN),
@@ -119,6 +120,11 @@ impl Replica {
     #[inline]
     pub fn push(&mut self, arrival: &Arrival) {
         if self.is_superseded_by(arrival.snapshot.time, arrival.arrived) {
+            if arrival.snapshot.teleports != self.teleports
+                && let Some(change) = &mut self.base_change
+            {
+                change.note_teleport(arrival.snapshot.time);
+            }
             (self.newest, self.teleports) = (arrival.snapshot.time, arrival.snapshot.teleports);
         }
         self.track.push_snapshot(&arrival.snapshot, arrival.signals, arrival.arrived);
@@ -138,6 +144,15 @@ impl Replica {
         if !self.track.is_authored() {
             self.track.confirm(valid_through);
         }
+    }
+
+    /// The track's pose, with what is left of a change of base in the frame at `now`.
+    pub fn glided(&mut self, shown: Shown, now: SharedTime) -> Shown {
+        let glided = self.base_change.as_mut().and_then(|change| change.apply(shown, now));
+        if glided.is_none() {
+            self.base_change = None;
+        }
+        glided.unwrap_or(shown)
     }
 
     /// Takes a pose in the world as this frame's, if the entity exists at that pose's instant.

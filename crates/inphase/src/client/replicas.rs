@@ -2,13 +2,14 @@
 //!
 //! Every frame walks them all and every state looks one up, while few come or go. So they are a sorted list.
 
+use super::base_change::{BaseChange, Offset};
 use super::replica::{Arrival, Replica};
 use crate::catalog::Catalog;
 use crate::error::Error;
 use crate::ids::EntityId;
 use crate::limits::MAX_BASE_DEPTH;
 use crate::model::KnownEntities;
-use crate::motion::Body;
+use crate::motion::{Body, Vec3};
 use crate::time::SharedTime;
 use crate::view::Shown;
 
@@ -100,27 +101,32 @@ impl Replicas {
         }
     }
 
-    fn change_base(&self, rider: &mut Replica, Arrival { snapshot, base, .. }: &mut Arrival) {
+    fn change_base(&self, rider: &mut Replica, Arrival { snapshot, base, arrived, .. }: &mut Arrival) {
         let old_base = std::mem::replace(&mut rider.base, *base);
-        let old_drawn = self.drawn_frame(rider, old_base);
-        rider.is_boarding = base.is_some() && !rider.track.is_authored();
-        let drawn = old_drawn.zip(self.drawn_frame(rider, *base));
+        let drawn = self.drawn_frame(old_base).zip(self.drawn_frame(*base));
         let frames_at = |time| self.frame(old_base, time).zip(self.frame(*base, time));
-        rider.track.reframe(snapshot, frames_at, drawn);
+        let earlier = rider.base_change.take();
+        if rider.track.is_authored() {
+            // The game places what it owns against the bases as they are drawn.
+            return rider.track.reframe(snapshot, frames_at, drawn);
+        }
+        rider.track.reframe(snapshot, frames_at, None);
+        let Some((shown, (old_drawn, new_drawn))) = rider.shown.zip(drawn) else { return };
+        let Some((old, new)) = frames_at(shown.time) else { return };
+
+        let (mut own, mut velocity) = (shown.body().relative_to(old_drawn), Vec3::ZERO);
+        if let Some(earlier) = earlier {
+            own = earlier.offset.removed_from(own);
+            velocity = new_drawn.rotation.inverse() * (old_drawn.rotation * earlier.offset.velocity);
+        }
+        let placed = own.carried_by(old).relative_to(new);
+        let offset = Offset::between(placed, shown.body().relative_to(new_drawn), velocity);
+        rider.base_change = Some(Box::new(BaseChange::new(*arrived, offset)));
     }
 
-    /// The frame that `rider` is drawn in when it is on `base`: the base as drawn. While it is boarding, that is moved
-    /// along the base's path to the rider's own instant, so the rider's path in the world has no jump.
-    pub fn drawn_frame(&self, rider: &Replica, base: Option<EntityId>) -> Option<Body> {
-        let Some(id) = base else { return Some(Body::default()) };
-        let carrier = self.get(&id)?;
-        let shown = carrier.shown?;
-        let moved = || {
-            let lag_s = rider.track.playhead()?.behind_s(carrier.track.playhead()?);
-            Some(self.frame(base, shown.time.plus_secs(-lag_s))?.relative_to(self.frame(base, shown.time)?))
-        };
-        let moved = rider.is_boarding.then(moved).flatten();
-        Some(moved.map_or(shown.body(), |moved| moved.carried_by(shown.body())))
+    /// The frame that a rider of `base` is drawn in.
+    pub fn drawn_frame(&self, base: Option<EntityId>) -> Option<Body> {
+        base.map_or(Some(Body::default()), |base| Some(self.get(&base)?.shown?.body()))
     }
 
     /// The unsmoothed motion of an entity in the world, through its chain of bases.
@@ -166,6 +172,19 @@ impl KnownEntities for Known<'_> {
 
     fn kind_of(&self, entity: EntityId) -> Option<&str> {
         Some(self.1.kind(self.0.get(&entity)?.kind).name())
+    }
+
+    fn riders(&self, base: EntityId) -> Vec<EntityId> {
+        let riders =
+            self.0.iter().filter(|(_, replica)| replica.base == Some(base) && replica.died.is_none());
+        riders.map(|(&id, _)| id).collect()
+    }
+
+    fn signal(&self, entity: EntityId, name: &str) -> Option<(usize, f64)> {
+        let replica = self.0.get(&entity)?;
+        let kind = self.1.kind(replica.kind);
+        let index = kind.signal_index(name.into()).filter(|&index| !kind.signals[index].local)?;
+        Some((index, *replica.track.newest_signals().get(index)?))
     }
 
     fn known_through(&self, entity: EntityId) -> Option<SharedTime> {

@@ -203,10 +203,25 @@ impl<'a, M: Model> Step<'a, M> {
         self.surroundings.kind_of(entity)
     }
 
-    /// How far a client has carried another entity's [`body`](Self::body) past the newest that it knows of it. An
-    /// estimate passes through whatever stopped the entity in that time. Zero on the server, and where it is exact.
+    /// How far this peer has carried another entity's [`body`](Self::body) past the newest that it knows of it. An
+    /// estimate passes through whatever stopped the entity in that time. Zero where it is exact.
     pub fn extrapolated_s(&self, entity: EntityId) -> f64 {
         self.surroundings.extrapolated_s(entity)
+    }
+
+    /// Every other entity that rides on `base`, in the order of their ids.
+    ///
+    /// Unlike a body, this is the newest that is known, so it counts the steps already run in this tick. Of two entities
+    /// that want one place, the second to be stepped finds the first there.
+    pub fn riders(&self, base: EntityId) -> impl Iterator<Item = EntityId> + use<M> {
+        let own = self.entity;
+        self.surroundings.riders(base).into_iter().filter(move |&rider| rider != own)
+    }
+
+    /// The newest known value of an entity's signal, as for [`riders`](Self::riders). `None` if this peer does not know
+    /// the entity, or its kind sends viewers no such signal.
+    pub fn signal(&self, entity: EntityId, name: &str) -> Option<f64> {
+        self.surroundings.signal(entity, name)
     }
 
     /// The entity's `Aux`.
@@ -247,6 +262,11 @@ pub(crate) trait Surroundings {
     fn kind_of(&self, entity: EntityId) -> Option<&str>;
 
     fn extrapolated_s(&self, entity: EntityId) -> f64;
+
+    /// In the order of their ids.
+    fn riders(&self, base: EntityId) -> Vec<EntityId>;
+
+    fn signal(&self, entity: EntityId, name: &str) -> Option<f64>;
 }
 
 /// What steps have caused outside their state.

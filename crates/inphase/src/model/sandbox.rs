@@ -118,4 +118,12 @@ impl Surroundings for StandIns {
     fn extrapolated_s(&self, _: EntityId) -> f64 {
         0.0
     }
+
+    fn riders(&self, _: EntityId) -> Vec<EntityId> {
+        Vec::new()
+    }
+
+    fn signal(&self, _: EntityId, _: &str) -> Option<f64> {
+        None
+    }
 }

@@ -20,7 +20,17 @@ pub(crate) trait KnownEntities {
 
     fn kind_of(&self, entity: EntityId) -> Option<&str>;
 
-    /// The last instant of an entity's motion that a client has been told of.
+    /// The entities whose newest states are relative to `base`.
+    fn riders(&self, _base: EntityId) -> Vec<EntityId> {
+        Vec::new()
+    }
+
+    /// The place of a signal in the entity's kind, and its newest value. `None` if viewers get no such signal.
+    fn signal(&self, _: EntityId, _name: &str) -> Option<(usize, f64)> {
+        None
+    }
+
+    /// The last instant of an entity's motion that this peer has been told of, if another peer moves it.
     fn known_through(&self, _: EntityId) -> Option<SharedTime> {
         None
     }
@@ -37,10 +47,14 @@ pub(crate) struct Scene<'a, T> {
 }
 
 impl<T> Scene<'_, T> {
-    fn body_within(&self, entity: EntityId, depth: usize) -> Option<Body> {
+    fn simulated(&self, entity: EntityId) -> Option<&SimulatedEntity<T>> {
         let find =
             |others: &'_ [SimulatedEntity<T>]| others.binary_search_by_key(&entity, |other| other.id).ok();
-        let Some(other) = self.others.iter().find_map(|others| Some(&others[find(others)?])) else {
+        self.others.iter().find_map(|others| Some(&others[find(others)?]))
+    }
+
+    fn body_within(&self, entity: EntityId, depth: usize) -> Option<Body> {
+        let Some(other) = self.simulated(entity) else {
             return self.known.body_at(entity, self.clock.time_of(self.moment));
         };
         let index = other.history.index_at(self.moment);
@@ -74,9 +88,24 @@ impl<T> Surroundings for Scene<'_, T> {
     }
 
     fn extrapolated_s(&self, entity: EntityId) -> f64 {
-        let holds =
-            |others: &&[SimulatedEntity<T>]| others.binary_search_by_key(&entity, |other| other.id).is_ok();
-        let known = self.known.known_through(entity).filter(|_| !self.others.iter().any(holds));
+        let known = self.known.known_through(entity).filter(|_| self.simulated(entity).is_none());
         known.map_or(0.0, |known| self.clock.time_of(self.moment).secs_since(known).max(0.0))
+    }
+
+    fn riders(&self, base: EntityId) -> Vec<EntityId> {
+        self.was_consulted.set(true);
+        let mut riders = self.known.riders(base);
+        riders.retain(|&rider| self.simulated(rider).is_none());
+        let is_aboard =
+            |other: &&SimulatedEntity<T>| other.history.pose(other.history.cursor()).base == Some(base);
+        riders.extend(self.others.into_iter().flatten().filter(is_aboard).map(|other| other.id));
+        riders.sort_unstable();
+        riders
+    }
+
+    fn signal(&self, entity: EntityId, name: &str) -> Option<f64> {
+        self.was_consulted.set(true);
+        let (index, published) = self.known.signal(entity, name)?;
+        Some(self.simulated(entity).and_then(|other| other.newest_signal(index)).unwrap_or(published))
     }
 }

@@ -153,6 +153,14 @@ impl<T> SimulatedEntity<T> {
         Some(signal.range.blend(from, to, fraction))
     }
 
+    /// One of the kind's signals after the last step run, if it is the model's.
+    pub(super) fn newest_signal(&self, index: usize) -> Option<f64> {
+        let range = Some(&self.code.signals).filter(|range| range.contains(&index))?;
+        let mut values = [0.0; MAX_SIGNALS];
+        self.history.entries.signals(self.history.cursor(), &mut values[..range.len()]);
+        Some(values[index - range.start])
+    }
+
     #[cold]
     pub(super) fn take_outcome(&mut self, outcome: Outcome, clock: &TickClock, output: &mut StepOutput) {
         let (entity, moment) = (self.id, self.history.current());

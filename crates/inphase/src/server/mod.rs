@@ -287,6 +287,18 @@ impl Server {
         self.host.change(|world| lifecycle::spawn(world, kind.into(), motion, payload))
     }
 
+    /// As [`spawn`](Self::spawn), for physics that does not run in step with updates.
+    pub fn spawn_at<'k>(
+        &mut self,
+        kind: impl Into<KindKey<'k>>,
+        time: LocalTime,
+        motion: Motion,
+        payload: &[u8],
+    ) -> Result<EntityId, Error> {
+        let time = publishing::stamp(self.host.world(), time)?;
+        self.host.change(|world| lifecycle::spawn_at(world, kind.into(), time, motion, payload))
+    }
+
     /// Despawns any entity. Each viewer sees it go when its view reaches this instant.
     pub fn despawn(&mut self, id: EntityId) -> Result<(), Error> {
         let index = self.host.world().find_at_home(id)?;
@@ -309,7 +321,7 @@ impl Server {
         self.host.change(|world| publishing::publish_at(world, id, time, Placement { motion, base: None }))
     }
 
-    /// As [`publish`](Self::publish), for a motion relative to `base`. Viewers show the two at one instant.
+    /// As [`publish`](Self::publish), for a motion relative to `base`. Viewers draw it on the base as they show that.
     pub fn publish_on(&mut self, id: EntityId, base: EntityId, motion: Motion) -> Result<(), Error> {
         self.host.change(|world| {
             publishing::publish(world, id, world.clock.tick, Placement { motion, base: Some(base) })
@@ -331,7 +343,14 @@ impl Server {
     /// Moves any entity, and no viewer shows a pose in between. An owner is corrected, and its states in flight
     /// are dropped.
     pub fn teleport(&mut self, id: EntityId, motion: Motion) -> Result<(), Error> {
-        self.host.change(|world| publishing::teleport(world, id, motion))
+        self.host.change(|world| publishing::teleport(world, id, world.clock.tick, motion))
+    }
+
+    /// As [`teleport`](Self::teleport), for physics that does not run in step with updates. The time applies only to
+    /// an entity that the server moves.
+    pub fn teleport_at(&mut self, id: EntityId, time: LocalTime, motion: Motion) -> Result<(), Error> {
+        let time = publishing::stamp(self.host.world(), time)?;
+        self.host.change(|world| publishing::teleport(world, id, time, motion))
     }
 
     /// Adds to the velocity of an entity that a client owns, as a blast would. The owner is corrected, and its
@@ -360,7 +379,8 @@ impl Server {
 
     /// Rewinds an entity to what a client [showed](crate::Entity::shown), which its shot carried in a message.
     ///
-    /// For what else lay in the line of fire, use [`estimate`](crate::ServerEntity::estimate) at `seen.time`.
+    /// For what else lay in the line of fire, use [`estimate`](crate::ServerEntity::estimate) at `seen.time`, or for
+    /// what a rider was on, at [`Rewound::base_time`].
     pub fn rewind(&self, id: EntityId, seen: &Shown, limits: &RewindLimits) -> Result<Rewound, Error> {
         rewind::rewind(self.host.world(), id, seen, limits)
     }

@@ -347,6 +347,11 @@ impl Track {
         self.signals.values()
     }
 
+    /// Every signal's value in the newest state, or with none, its initial value.
+    pub(crate) fn newest_signals(&self) -> &[f64] {
+        self.path.history.newest().map_or(self.signals.values(), |newest| &newest.signals)
+    }
+
     /// Statistics as of the last sample.
     pub fn stats(&self) -> TrackStats {
         let mut stats = TrackStats {

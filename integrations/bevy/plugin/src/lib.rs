@@ -16,6 +16,7 @@ mod publish;
 mod replicate;
 mod session;
 mod space;
+mod stamp;
 
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
@@ -51,7 +52,8 @@ pub enum InphaseSystems {
     Advance,
     /// In `PreUpdate`. Spawns, despawns and updates the Bevy entities.
     Show,
-    /// In `PostUpdate`, before transforms propagate. Spawns and publishes what this peer moves, and sends.
+    /// In `PostUpdate`, after transforms propagate, and so after any physics that writes back there. Spawns
+    /// and publishes what this peer moves, and sends.
     Publish,
 }
 
@@ -77,7 +79,7 @@ impl Plugin for InphasePlugin {
             .add_observer(replicate::despawn)
             .configure_sets(PreUpdate, (Input, Advance, Show).chain().after(InputSystems))
             .configure_sets(PreUpdate, Advance.run_if(resource_exists::<Session>))
-            .configure_sets(PostUpdate, Publish.before(TransformSystems::Propagate))
+            .configure_sets(PostUpdate, Publish.after(TransformSystems::Propagate))
             .configure_sets(PostUpdate, Publish.run_if(resource_exists::<Session>))
             .add_systems(PreUpdate, session::advance.in_set(Advance))
             .add_systems(PreUpdate, (origin::follow_anchor, show.chain(), origin::place).chain().in_set(Show))

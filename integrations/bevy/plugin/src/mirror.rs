@@ -3,15 +3,18 @@
 //! A host shows what its own player sees, as any client would, and the server's estimate of the rest.
 
 use bevy_ecs::prelude::*;
-use bevy_time::prelude::*;
 use bevy_transform::prelude::*;
 use inphase::{Authority, Body, Client, ClientEvent, EntityId, Handover, Schema, ServerEntity, ServerEvent};
 
 use crate::publish::body_of;
+use crate::stamp::GameClocks;
 use crate::{
     ClientNews, Controlled, Networked, NetworkedEntities, Pose, Publish, Refused, ServerNews, Session,
-    Signals, ToBevy, ViewAs, WorldOrigin,
+    Signals, ToBevy, ToInphase, ViewAs, WorldOrigin,
 };
+
+/// Longer than any chain of bases that the core allows.
+const MAX_CHAIN: usize = 8;
 
 /// One entity, on whichever side shows it.
 #[derive(Clone, Copy)]
@@ -37,6 +40,13 @@ impl<'a> Sighting<'a> {
         match self {
             Self::Client(entity, _) => entity.shown().body(),
             Self::Server(entity, server) => entity.estimate(server.now()),
+        }
+    }
+
+    fn base(self) -> Option<EntityId> {
+        match self {
+            Self::Client(entity, _) => entity.base(),
+            Self::Server(entity, _) => entity.base(),
         }
     }
 
@@ -129,39 +139,48 @@ pub(crate) fn show(mut commands: Commands, session: If<Res<Session>>, mut entiti
     }
 }
 
-/// Puts a published entity where its new tenure starts: at the last frame's instant, since the game has yet to
-/// move it by this frame's delta.
+/// Puts a published entity where its new tenure starts: at the instant of the game's last step, since the game has yet
+/// to move it in this frame.
 pub(crate) fn resume_from_handovers(
     session: If<Res<Session>>,
     (mut client_news, mut server_news): (MessageReader<ClientNews>, MessageReader<ServerNews>),
-    (time, origin, entities): (Res<Time>, Res<WorldOrigin>, Res<NetworkedEntities>),
-    mut published: Query<(&mut Transform, &mut Publish)>,
+    (origin, entities): (Res<WorldOrigin>, Res<NetworkedEntities>),
+    clocks: GameClocks,
+    mut published: Query<(&mut Transform, &mut Publish, &Pose, Has<Controlled>)>,
 ) {
-    let mut resume = |id, handover: &Handover| {
-        let Some(Ok((mut transform, mut publish))) = entities.get(id).map(|entity| published.get_mut(entity))
+    let on_client = client_news.read().filter_map(|ClientNews(event)| match event {
+        ClientEvent::AuthorityGained { entity, handover, .. }
+        | ClientEvent::Corrected { entity, handover, .. } => Some((*entity, handover.clone())),
+        _ => None,
+    });
+    let on_server = server_news.read().filter_map(|ServerNews(event)| match *event {
+        ServerEvent::AuthorityChanged { entity, to: Authority::Server, .. } => {
+            Some((entity, session.server()?.handover(entity).ok()?))
+        }
+        _ => None,
+    });
+    let mut handovers: Vec<(EntityId, Handover)> = on_client.chain(on_server).collect();
+    // A base goes before its riders. The sort is stable, so an entity's later handover still wins.
+    let base_of = |id: &EntityId| Sighting::of(&session, *id)?.base();
+    handovers.sort_by_cached_key(|(id, _)| std::iter::successors(Some(*id), base_of).take(MAX_CHAIN).count());
+
+    for (id, handover) in handovers {
+        // A base that the game moves is where the game last put it, and any other is where it is drawn.
+        let base =
+            handover.base.and_then(|base| match entities.get(base).map(|entity| published.get(entity)) {
+                Some(Ok((transform, _, pose, true))) => Some(origin.pose_of(transform, pose).to_inphase()),
+                _ => Sighting::of(&session, base).map(Sighting::body),
+            });
+        let Some(Ok((mut transform, mut publish, ..))) =
+            entities.get(id).map(|entity| published.get_mut(entity))
         else {
-            return;
+            continue;
         };
-        let body = body_of(handover.motion_before(time.delta_secs_f64()));
-        let base = handover.base.and_then(|base| Sighting::of(&session, base));
-        let pose = base.map_or(body, |base| body.carried_by(base.body())).to_bevy();
+        let body = body_of(handover.motion_before(clocks.age_before_update_s(&publish)));
+        let pose = base.map_or(body, |base| body.carried_by(base)).to_bevy();
         *transform = origin.place(&pose, &transform);
         publish.velocity = publish.velocity.and(Some(pose.velocity.as_vec3()));
         publish.spin = publish.spin.and(Some(pose.spin.as_vec3()));
-    };
-    for ClientNews(event) in client_news.read() {
-        if let ClientEvent::AuthorityGained { entity, handover, .. }
-        | ClientEvent::Corrected { entity, handover, .. } = event
-        {
-            resume(*entity, handover);
-        }
-    }
-    for ServerNews(event) in server_news.read() {
-        if let ServerEvent::AuthorityChanged { entity, to: Authority::Server, .. } = *event
-            && let Some(Ok(handover)) = session.server().map(|server| server.handover(entity))
-        {
-            resume(entity, &handover);
-        }
     }
 }
 

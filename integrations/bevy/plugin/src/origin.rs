@@ -30,6 +30,15 @@ impl WorldOrigin {
         (position - self.0).as_vec3()
     }
 
+    /// Where a transform is in the session's world, with the rates of `pose`.
+    pub(crate) fn pose_of(self, transform: &Transform, pose: &Pose) -> Pose {
+        Pose {
+            position: self.to_world(transform.translation),
+            rotation: transform.rotation.as_dquat(),
+            ..*pose
+        }
+    }
+
     pub(crate) fn place(self, pose: &Pose, transform: &Transform) -> Transform {
         let (translation, rotation) = (self.to_local(pose.position), pose.rotation.as_quat());
         Transform { translation, rotation, ..*transform }

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use bevy_ecs::prelude::*;
 use bevy_math::Vec3;
-use bevy_time::prelude::*;
 use bevy_transform::prelude::*;
 use inphase::{Body, Motion};
 
 use crate::messages::{report, report_unless_overtaken};
 use crate::mistakes::Mistakes;
 use crate::session::on_side;
+use crate::stamp::GameClocks;
 use crate::{Controlled, Networked, Pose, Refused, Replicate, Session, Signals, ToInphase, WorldOrigin};
 
 /// While this entity is [`Controlled`], the game writes its `Transform` and the plugin sends that. At other times
@@ -26,10 +26,10 @@ pub struct Publish {
     pub velocity: Option<Vec3>,
     /// The angular velocity in the world's axes, likewise.
     pub spin: Option<Vec3>,
-    /// A [`Networked`] entity that this one rides on, so that viewers show the two at one instant. The `Transform`
+    /// A [`Networked`] entity that this one rides on, so that viewers draw it on that as they show it. The `Transform`
     /// and the rates stay in the world's axes. Any other entity is [`Refused`], and this one is sent with no base.
     pub base: Option<Entity>,
-    in_fixed_steps: bool,
+    pub(crate) in_fixed_steps: bool,
 }
 
 impl Publish {
@@ -47,7 +47,8 @@ impl Publish {
     }
 }
 
-/// Insert this in the frame in which a published entity jumps, so that nobody is shown a pose in between.
+/// Insert this in the frame in which a published entity jumps, so that nobody is shown a pose in between. With
+/// [`Publish::from_fixed_update`], it stays until the next fixed step.
 #[derive(Component, Clone, Copy, Debug, Default)]
 pub struct Teleport;
 
@@ -102,36 +103,32 @@ type Published<'a> = (Entity, &'a Networked, &'a Transform, &'a Publish, Has<Tel
 pub(crate) fn publish(
     mut commands: Commands,
     (mut session, origin): (ResMut<Session>, Res<WorldOrigin>),
-    (game_time, fixed_time): (Res<Time<Virtual>>, Res<Time<Fixed>>),
+    clocks: GameClocks,
     mut fixed_time_published: Local<Duration>,
     entities: Query<Published, (With<Controlled>, Without<ChildOf>)>,
     bases: Query<(&Networked, &Transform, &Pose)>,
     mut refusals: MessageWriter<Refused>,
 ) {
-    let (now, time_scale) = (session.frame_time(), game_time.effective_speed_f64());
-    let has_stepped =
-        std::mem::replace(&mut *fixed_time_published, fixed_time.elapsed()) != fixed_time.elapsed();
+    let (now, time_scale, fixed_time) = (session.frame_time(), clocks.time_scale(), clocks.fixed.elapsed());
+    let has_stepped = std::mem::replace(&mut *fixed_time_published, fixed_time) != fixed_time;
     for (entity, networked @ &Networked { id, .. }, transform, publish, teleports) in entities {
+        // The last step's instant has had its pose, so a teleport too waits for the next.
+        if clocks.waits_for_steps(publish) && !has_stepped {
+            continue;
+        }
         if teleports {
             commands.entity(entity).remove::<Teleport>();
         }
         if networked.is_predicted() {
             continue;
         }
-        let time = match publish.in_fixed_steps && time_scale > 0.0 {
-            true if has_stepped || teleports => {
-                now.plus_secs(-fixed_time.overstep().as_secs_f64() / time_scale)
-            }
-            true => continue,
-            false => now,
-        };
+        let time = now.plus_secs(-clocks.age_after_update_s(publish));
         let motion = publish.motion(transform, *origin).with_time_scale(time_scale);
         let outcome = if teleports {
-            on_side!(session.side_for(id), peer => peer.teleport(id, motion))
+            on_side!(session.side_for(id), peer => peer.teleport_at(id, time, motion))
         } else if let Some(Ok((base, drawn, pose))) = publish.base.map(|base| bases.get(base)) {
             // The game has placed the rider against the base as it is drawn, which may be newer than its pose.
-            let (position, rotation) = (origin.to_world(drawn.translation), drawn.rotation.as_dquat());
-            let motion = relative_to(motion, Pose { position, rotation, ..*pose }.to_inphase());
+            let motion = relative_to(motion, origin.pose_of(drawn, pose).to_inphase());
             on_side!(session.side_for(id), peer => peer.publish_on_at(id, base.id, time, motion))
         } else {
             on_side!(session.side_for(id), peer => peer.publish_at(id, time, motion))

@@ -2,10 +2,11 @@
 
 use bevy_ecs::prelude::*;
 use bevy_transform::prelude::*;
-use inphase::{Authority, EntityId, Error, Motion};
+use inphase::{Authority, EntityId, Error, LocalTime, Motion};
 
 use crate::messages::report;
 use crate::session::{Side, on_side};
+use crate::stamp::GameClocks;
 use crate::{
     Controlled, Networked, NetworkedEntities, Pose, Publish, Refused, Session, Signals, WorldOrigin,
 };
@@ -53,14 +54,17 @@ impl Replicate {
     fn spawn_in(
         &self,
         session: &mut Session,
+        time: LocalTime,
         motion: Motion,
     ) -> Option<Result<(EntityId, Authority), Error>> {
         let Self { kind, payload, mover } = self;
         let (id, authority) = match (session.side(*mover != Mover::Server), mover) {
-            (Side::Server(server), Mover::Server) => (server.spawn(kind, motion, payload), Authority::Server),
+            (Side::Server(server), Mover::Server) => {
+                (server.spawn_at(kind, time, motion, payload), Authority::Server)
+            }
             (Side::Client(client), Mover::Owner) => {
                 let authority = Authority::Owner(client.id()?);
-                (client.spawn(kind, motion, payload), authority)
+                (client.spawn_at(kind, time, motion, payload), authority)
             }
             (Side::Client(client), Mover::Predictor) => {
                 let authority = Authority::Predicted(client.id()?);
@@ -85,6 +89,7 @@ pub(crate) fn spawn(
     mut commands: Commands,
     mut session: ResMut<Session>,
     (origin, mut entities): (Res<WorldOrigin>, ResMut<NetworkedEntities>),
+    clocks: GameClocks,
     requests: Query<(Entity, &Replicate, &Transform, Option<&Publish>), Without<Networked>>,
     mut refusals: MessageWriter<Refused>,
 ) {
@@ -99,8 +104,11 @@ pub(crate) fn spawn(
         std::iter::successors(Some(request.0), base_of).take(count + 1).count()
     });
     for (entity, request, transform, publish) in in_order {
-        let motion = publish.copied().unwrap_or_default().motion(transform, *origin);
-        let Some(outcome) = request.spawn_in(&mut session, motion) else { continue };
+        let publish = publish.copied().unwrap_or_default();
+        let time = session.frame_time().plus_secs(-clocks.age_after_update_s(&publish));
+        let Some(outcome) = request.spawn_in(&mut session, time, publish.motion(transform, *origin)) else {
+            continue;
+        };
         let outcome = outcome.map(|(id, authority)| {
             let networked = Networked::new(id, &request.kind, &request.payload, authority);
             let pose = Pose {

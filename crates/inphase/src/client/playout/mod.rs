@@ -71,7 +71,6 @@ impl Playout {
             let life = world.replicas.get_mut(&id).and_then(|replica| replica.draw(shown));
             self.lives.extend(life.map(|life| (id, life)));
         }
-        self.riders.sample(&mut world.replicas, frame.agreed, &mut self.samples);
         self.riders.draw(&self.samples, &mut world.replicas, &mut self.lives);
         self.samples.clear();
         self.announce_lives(world, out);
@@ -92,7 +91,7 @@ impl Playout {
         let (now, is_stepped) = (world.now(), world.simulation.role(id).is_some());
         let Some(replica) = world.replicas.get_mut(&id).filter(|_| !is_stepped) else { return };
         let Some(shown) = replica.track.show_authored(now) else { return };
-        let base = replica.base;
+        let (base, shown) = (replica.base, replica.glided(shown, now));
         if base.is_none() {
             self.lives.extend(replica.draw(shown).map(|life| (id, life)));
         }
@@ -104,7 +103,7 @@ impl Playout {
     fn sample_model(&mut self, id: EntityId, frame: Frame, world: &mut World, out: &mut Output) {
         let Some(replica) = world.replicas.get_mut(&id) else { return world.simulation.displays.forget(id) };
         // A model is drawn on its base as that is drawn, and hides a change of base for itself.
-        replica.is_boarding = false;
+        replica.base_change = None;
         self.plan(id, replica, &world.confirmations, frame);
         let lead = frame.agreed.unwrap_or_else(|| self.groups.lead_of(replica));
         let track = replica.track.show(lead).map(|shown| (replica.base, shown));
@@ -123,11 +122,11 @@ impl Playout {
         for (&id, replica) in world.replicas.iter_mut().filter(|(id, _)| modelled.binary_search(id).is_err())
         {
             self.plan(id, replica, &world.confirmations, frame);
-            if replica.base.is_some() {
-                self.riders.add(id);
+            let lead = frame.agreed.unwrap_or_else(|| self.groups.lead_of(replica));
+            if replica.base.is_some() || replica.base_change.is_some() {
+                self.samples.extend(sample_rider(id, replica, lead, frame.now));
                 continue;
             }
-            let lead = frame.agreed.unwrap_or_else(|| self.groups.lead_of(replica));
             let Some(time) = replica.track.advance(lead) else { continue };
             // The two are kept apart so that a plain pose goes from registers straight to its place.
             let life = match replica.track.show_plainly(time) {
@@ -170,4 +169,10 @@ impl Playout {
             world.forget(&ended, out);
         }
     }
+}
+
+#[inline(never)]
+fn sample_rider(id: EntityId, replica: &mut Replica, lead: Lead, now: SharedTime) -> Option<Sample> {
+    let shown = replica.track.show(lead)?;
+    Some((id, replica.base, replica.glided(shown, now)))
 }

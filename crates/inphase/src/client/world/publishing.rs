@@ -23,18 +23,19 @@ const UNREAD_GRACE: Duration = Duration::from_secs(1);
 pub(in crate::client) fn spawn(
     world: &mut World,
     kind: KindKey<'_>,
+    time: SharedTime,
     motion: Motion,
     payload: &[u8],
     out: &mut Output,
 ) -> Result<EntityId, Error> {
     let (client, kind) = check_spawn(world, kind, &motion, payload)?;
-    let (id, now) = (next_id(world, client), world.now());
+    let id = next_id(world, client);
     let format = world.catalog.format(kind);
-    let (mut author, mut log) = Author::spawn(id, format, now, Placement { motion, base: None });
+    let (mut author, mut log) = Author::spawn(id, format, time, Placement { motion, base: None });
     let (first, snapshot) = (log.newest().clone(), *author.latest());
     world
         .replicas
-        .insert(id, Replica::new(format, payload.to_vec(), now, Authority::Owner(client), Duration::ZERO));
+        .insert(id, Replica::new(format, payload.to_vec(), time, Authority::Owner(client), Duration::ZERO));
     out.send(ToServer::Spawn(Box::new(Spawn { start: Start::Owned(first), payload: payload.to_vec() })));
     models::take_over(world, id, Role::Owner, &[], (snapshot, None), false, out);
     let format = world.catalog.format(kind);

@@ -263,6 +263,25 @@ impl KnownEntities for Known<'_> {
     fn kind_of(&self, entity: EntityId) -> Option<&str> {
         Some(self.1.kind(self.0.record(self.0.find(entity).ok()?).kind).name())
     }
+
+    fn riders(&self, base: EntityId) -> Vec<EntityId> {
+        let riders = self.0.indices().filter(|&index| self.0.base_of(index) == Some(base));
+        riders.map(|index| self.0.record(index).id).collect()
+    }
+
+    fn signal(&self, entity: EntityId, name: &str) -> Option<(usize, f64)> {
+        let record = self.0.record(self.0.find(entity).ok()?);
+        let kind = self.1.kind(record.kind);
+        let index = kind.signal_index(name.into()).filter(|&index| !kind.signals[index].local)?;
+        Some((index, record.signals()[index]))
+    }
+
+    /// An entity at rest is not carried anywhere.
+    fn known_through(&self, entity: EntityId) -> Option<SharedTime> {
+        let index = self.0.find(entity).ok()?;
+        let (newest, source) = (self.0.logs[index].newest(), &self.0.record(index).source);
+        (!matches!(source, Source::Server { .. }) && !newest.is_at_rest()).then(|| newest.time())
+    }
 }
 
 /// A spawner's serial numbers run in a row, so they seldom collide.

@@ -24,6 +24,16 @@ pub(crate) fn spawn(
     motion: Motion,
     payload: &[u8],
 ) -> Result<EntityId, Error> {
+    spawn_at(world, kind, world.clock.tick, motion, payload)
+}
+
+pub(crate) fn spawn_at(
+    world: &mut World,
+    kind: KindKey<'_>,
+    time: SharedTime,
+    motion: Motion,
+    payload: &[u8],
+) -> Result<EntityId, Error> {
     let format = world.catalog.find(kind)?;
     motion.validate()?;
     check_payload(payload)?;
@@ -32,7 +42,7 @@ pub(crate) fn spawn(
     while world.entities.find(id).is_ok() {
         id.serial = id.serial.wrapping_add(1);
     }
-    let (author, log) = Author::spawn(id, format, world.clock.tick, Placement { motion, base: None });
+    let (author, log) = Author::spawn(id, format, time, Placement { motion, base: None });
     let index =
         world.entities.insert(log, payload.to_vec(), Authority::Server, Source::server(author, None))?;
     world.next_serial = id.serial.wrapping_add(1);

@@ -24,9 +24,14 @@ pub(crate) fn publish_at(
     time: LocalTime,
     placement: Placement,
 ) -> Result<(), Error> {
+    publish(world, id, stamp(world, time)?, placement)
+}
+
+/// The shared time for a time that the game gives with a motion.
+pub(crate) fn stamp(world: &World, time: LocalTime) -> Result<SharedTime, Error> {
     let time = world.clock.shared(time);
     check_publish_time(time.secs_since(world.clock.tick))?;
-    publish(world, id, time, placement)
+    Ok(time)
 }
 
 /// The game moves the entity from now on, in place of any model or coast.
@@ -61,20 +66,19 @@ pub(crate) fn publish(
     Ok(())
 }
 
-pub(crate) fn teleport(world: &mut World, id: EntityId, motion: Motion) -> Result<(), Error> {
+pub(crate) fn teleport(
+    world: &mut World,
+    id: EntityId,
+    time: SharedTime,
+    motion: Motion,
+) -> Result<(), Error> {
     motion.validate()?;
     let index = world.find_at_home(id)?;
     let after_newest = grants::instant_after_newest(world, index);
     let (record, log) = world.entities.entry(index);
     if let Source::Server { author, coast } = &mut record.source {
         *coast = None;
-        author.place(
-            world.clock.tick,
-            Placement { motion, base: None },
-            true,
-            world.catalog.format(record.kind),
-            log,
-        );
+        author.place(time, Placement { motion, base: None }, true, world.catalog.format(record.kind), log);
         world.changes.server_states += 1;
         models::place(world, id, &motion, true);
     } else {

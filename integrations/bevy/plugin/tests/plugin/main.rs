@@ -5,3 +5,4 @@ mod models;
 mod origin;
 mod owning;
 mod party;
+mod stepping;

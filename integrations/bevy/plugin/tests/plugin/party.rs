@@ -59,7 +59,7 @@ pub fn server() -> Server {
 #[derive(Resource)]
 pub struct Heard<M: Message>(pub Vec<M>);
 
-fn listen<M: Message>(app: &mut App) {
+pub fn listen<M: Message>(app: &mut App) {
     let keep =
         |mut messages: ResMut<Messages<M>>, mut heard: ResMut<Heard<M>>| heard.0.extend(messages.drain());
     app.insert_resource(Heard::<M>(Vec::new())).add_systems(Last, keep);
