@@ -145,7 +145,7 @@ fn referee(server: &mut Server, score: &mut Score) {
 }
 
 fn schema() -> Schema {
-    Schema::new("dash").with_kind(Kind::new("player").with_model(Dasher).predicted_only())
+    Schema::new("dash").with_kind(Kind::new("player").with_model(Dasher))
 }
 
 fn in_the_lab(link: Link) -> Result<Score> {

@@ -29,7 +29,7 @@ impl Model for Walker {
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let kind = Kind::new("player").with_model(Walker).predicted_only();
+    let kind = Kind::new("player").with_model(Walker);
     let schema = Schema::new("walkers").with_kind(kind);
     let Some(address) = std::env::args().nth(1) else {
         let mut server = QuicServer::bind("127.0.0.1:0", Server::new(schema, ServerConfig::default())?)?;

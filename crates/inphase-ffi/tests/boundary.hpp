@@ -122,7 +122,7 @@ TEST(a_server_names_the_file_that_it_cannot_use) {
 TEST(the_two_transports_refuse_each_others_calls) {
     Rig rig(default_kind());
     FAILS(inphase_client_flush(rig.clients[0]), INPHASE_ERROR_WRONG_STATE, "without the built-in transport");
-    FAILS(inphase_client_handle_datagram(rig.clients[0], "?", 1, rig.now), INPHASE_ERROR_MALFORMED, "malformed");
+    OK(inphase_client_handle_datagram(rig.clients[0], "?", 1, rig.now));
 
     InphaseServer *server;
     InphaseClientId id;

@@ -50,8 +50,7 @@ struct Figures {
 impl Player {
     pub fn new(stage: &mut Stage) -> anyhow::Result<Self> {
         let Course { level, character, start, .. } = Course::default();
-        let schema =
-            Schema::new("inphase-demo").with_kind(Kind::new(KIND).with_model(character).predicted_only());
+        let schema = Schema::new("inphase-demo").with_kind(Kind::new(KIND).with_model(character));
         let mut core = Server::new(schema.clone(), ServerConfig::default())?;
         core.set_world(level.clone());
         let shoves = Arc::new(AtomicU32::new(0));

@@ -140,7 +140,7 @@ struct Game {
 impl Game {
     fn start(run: &Predict) -> Result<Self, Error> {
         let Course { level, character, start } = Course::default();
-        let schema = Schema::new("lab").with_kind(Kind::new(KIND).with_model(character).predicted_only());
+        let schema = Schema::new("lab").with_kind(Kind::new(KIND).with_model(character));
         let mut lab = Lab::new(schema, run.seed)?;
         let peer = lab.connect(Peer::on(run.link.clone()).with_frames(Frames::PerSecond(run.fps)))?;
         lab.server_mut().set_world(level.clone());

@@ -30,8 +30,8 @@ impl<T: Clone + Serialize + DeserializeOwned + Send + Sync + 'static> Data for T
 /// lives in `State` or `Aux`, and whatever it causes is raised as a `Cue`. Use `()` for a type you do not need.
 ///
 /// A client that [owns](crate::Authority::Owner) an entity hands over its own `State` and `Aux`, of which the server
-/// checks only the motion. Where they hold something worth cheating for, make the kind
-/// [`predicted_only`](crate::Kind::predicted_only).
+/// checks only the motion. So clients can own a kind with a model only if you make it
+/// [`ownable`](crate::Kind::ownable).
 pub trait Model: Sized + Send + Sync + 'static {
     /// What the player asks for in one step. It comes from a client, so `step` must limit it.
     type Input: Data + Default;

@@ -79,8 +79,8 @@ pub struct OwnerLimits {
     pub max_speed_mps: Option<f64>,
     /// Limits the change of velocity, averaged over half a second so that a collision passes.
     pub max_acceleration_mps2: Option<f64>,
-    /// How far from its base's origin a rider may be. Its speed is judged on the base, so without this a rider far
-    /// out on a base that turns can cover any distance.
+    /// How far from its base's origin a rider may be. Its speed is judged on the base, so a base that turns can
+    /// carry it this far. With a limit on speed, the default is 500 m.
     pub max_base_distance_m: Option<f64>,
     /// The lowest and highest corner of the box that the entity must stay in.
     pub bounds: Option<(Vec3, Vec3)>,

@@ -13,6 +13,9 @@ use crate::schema::OwnerLimits;
 use crate::server::event::ServerEvent;
 use crate::server::violation::{OwnerReport, Violation};
 
+/// More than the longest ship. A limit on speed would mean little to a rider that could be any distance out.
+const DEFAULT_BASE_DISTANCE_M: f64 = 500.0;
+
 pub(super) fn judge_spawn(world: &mut World, owner: ClientId, state: &State) -> Result<(), Violation> {
     judge(world, owner, state, None, false)
 }
@@ -73,7 +76,8 @@ fn judge(
     let (limits, precision_m) = (format.kind.owner_limits, format.kind.precision.metres);
     let own = format.quantiser.snapshot(state).reference_point();
     require(own.velocity.length() <= rates(&limits).0 + 2.0 * precision_m, Violation::TooFast)?;
-    let reach_m = limits.max_base_distance_m.filter(|_| state.setting.base.is_some());
+    let reach_m = limits.max_base_distance_m.or(limits.max_speed_mps.and(Some(DEFAULT_BASE_DISTANCE_M)));
+    let reach_m = reach_m.filter(|_| state.setting.base.is_some());
     require(reach_m.is_none_or(|reach_m| own.position.length() <= reach_m), Violation::TooFarFromBase)?;
     let body = world.entities.in_world(own, state.setting.base, state.time(), &world.catalog);
     let is_inside = |(low, high): (Vec3, Vec3)| {
