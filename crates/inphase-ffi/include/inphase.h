@@ -1047,7 +1047,7 @@ InphaseStatus inphase_client_publish_at(struct InphaseClient *client,
                                         InphaseLocalTime time,
                                         const struct InphaseMotion *motion);
 
-// As `inphase_client_publish`, for a motion relative to `base`. Viewers show the two at one instant.
+// As `inphase_client_publish`, for a motion relative to `base`. Viewers draw it on the base as shown.
 InphaseStatus inphase_client_publish_on(struct InphaseClient *client,
                                         InphaseEntityId id,
                                         InphaseEntityId base,

@@ -66,7 +66,7 @@ pub unsafe extern "C" fn inphase_client_publish_at(
     }
 }
 
-/// As `inphase_client_publish`, for a motion relative to `base`. Viewers show the two at one instant.
+/// As `inphase_client_publish`, for a motion relative to `base`. Viewers draw it on the base as shown.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn inphase_client_publish_on(
     client: *mut InphaseClient,
