@@ -150,7 +150,7 @@ pub(crate) fn resume_from_handovers(
 ) {
     let on_client = client_news.read().filter_map(|ClientNews(event)| match event {
         ClientEvent::AuthorityGained { entity, handover, .. }
-        | ClientEvent::Corrected { entity, handover, .. } => Some((*entity, handover.clone())),
+        | ClientEvent::Corrected { entity, handover, .. } => Some((*entity, Handover::clone(handover))),
         _ => None,
     });
     let on_server = server_news.read().filter_map(|ServerNews(event)| match *event {
