@@ -8,7 +8,8 @@ use crate::script::{self, Packet};
 
 const FRAME_S: f64 = 1.0 / 30.0;
 const FREEZE_S: f64 = 3.0;
-const RECORDED_FRAMES: u32 = 44;
+/// Long enough for the game to use every kind of message.
+pub const RECORDED_FRAMES: u32 = 44;
 /// Run after the last packet, since what it plants may take a while to be shown or sent on.
 const TRAILING_FRAMES: u32 = 8;
 
@@ -75,8 +76,8 @@ impl World {
     }
 
     /// Runs with every peer honest, and returns what the reader was sent.
-    pub fn record(mut self) -> Vec<u8> {
-        (0..RECORDED_FRAMES).for_each(|_| self.run_frame());
+    pub fn record(mut self, frames: u32) -> Vec<u8> {
+        (0..frames).for_each(|_| self.run_frame());
         self.heard.script
     }
 
@@ -124,6 +125,12 @@ impl World {
             let _ = game::play(client, self.frame);
         }
         self.carry_up();
+        if let (Some((server, _)), Some(_)) = (&self.server, &self.clients[0]) {
+            assert!(
+                server.connection_stats(self.ids[0]).is_some(),
+                "no peer can get the bystander disconnected"
+            );
+        }
     }
 
     fn carry_between_servers(&mut self) {
@@ -152,8 +159,12 @@ impl World {
                 self.heard.add(self.frame, is_message, bytes);
             }
             let handle = if is_message { Client::handle_message } else { Client::handle_datagram };
-            handle(client, bytes, self.now)
-                .expect("whatever the server was told, what it says is well formed");
+            handle(client, bytes, self.now).unwrap();
+            assert!(
+                client.is_joined() && client.stats().traffic.datagrams_refused == 0,
+                "whatever the server was told, what it says is well formed: {:?}",
+                std::iter::from_fn(|| client.poll_event()).last()
+            );
         }
     }
 
@@ -168,8 +179,10 @@ impl World {
                     self.heard.add(self.frame, is_message, bytes);
                 }
                 let handle = if is_message { Server::handle_message } else { Server::handle_datagram };
-                handle(server, self.ids[index], bytes, self.now)
-                    .expect("no peer can get an honest client refused");
+                handle(server, self.ids[index], bytes, self.now).unwrap();
+                let refused =
+                    server.connection_stats(self.ids[index]).map(|stats| stats.traffic.datagrams_refused);
+                assert_eq!(refused, Some(0), "no peer can get an honest client refused");
             }
         }
     }

@@ -74,6 +74,8 @@ mod digest;
 mod entity;
 mod error;
 mod event_queue;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod ids;
 mod limits;
 mod link;

@@ -2,13 +2,17 @@
 
 #![no_main]
 
-use inphase_fuzz::world::{Reader, World};
+use inphase_fuzz::world::{RECORDED_FRAMES, Reader, World};
 
 libfuzzer_sys::fuzz_target!(
-    init: inphase_fuzz::write_seeds("sessions", (0..).zip(Reader::ALL.map(|reader| World::new(reader).record()))),
+    init: inphase_fuzz::write_seeds("sessions", Reader::ALL.map(seed)),
     |input: &[u8]| {
         if let Some((&choice, script)) = input.split_first() {
             World::new(Reader::ALL[usize::from(choice) % Reader::ALL.len()]).feed(script);
         }
     }
 );
+
+fn seed(reader: Reader) -> Vec<u8> {
+    [vec![reader as u8], World::new(reader).record(RECORDED_FRAMES)].concat()
+}

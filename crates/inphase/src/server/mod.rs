@@ -21,6 +21,8 @@ mod world;
 
 use std::any::Any;
 
+#[cfg(fuzzing)]
+pub use self::cluster::read_cluster_message;
 pub use self::cluster::{Membership, Neighbour, Topic};
 pub use self::cluster_link::ClusterLink;
 pub use self::config::{AuthorityPolicy, ServerConfig};

@@ -27,6 +27,8 @@ pub use self::members::Neighbour;
 use self::migration::Migrations;
 pub(super) use self::protocol::MAX_MESSAGE_BYTES;
 pub use self::protocol::Topic;
+#[cfg(fuzzing)]
+pub use self::protocol::read_cluster_message;
 use self::protocol::{Description, Header, Item, Outbox};
 use self::regions::Subscriptions;
 use self::timeline::Timeline;

@@ -225,3 +225,12 @@ pub(super) fn read(message: &[u8]) -> Result<(Header, impl Iterator<Item = Resul
     });
     Ok((header, items))
 }
+
+/// Reads another server's message. Each item must be written and read again without change.
+#[cfg(fuzzing)]
+pub fn read_cluster_message(message: &[u8]) {
+    for item in read(message).into_iter().flat_map(|(_, items)| items).flatten() {
+        let written = encode(&item);
+        assert_eq!(encode(&postcard::from_bytes::<Item>(&written).unwrap()), written);
+    }
+}
