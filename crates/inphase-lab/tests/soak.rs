@@ -1,7 +1,11 @@
-//! An hour of random joins, leaves, spawns, handovers and link faults. It has a binary of its own because it
-//! counts every allocation of the process.
+//! An hour of random joins, leaves, spawns, handovers and link faults, and floods of everything reliable. It has a
+//! binary of its own because it counts every allocation of the process.
+
+#[path = "soak/flood.rs"]
+mod flood;
 
 use std::alloc::System;
+use std::sync::Mutex;
 
 use cap::Cap;
 use inphase::{
@@ -12,6 +16,8 @@ use inphase_lab::{Frames, Lab, Link, Peer, PeerId};
 
 #[global_allocator]
 static HEAP: Cap<System> = Cap::new(System, usize::MAX);
+/// The tests take turns, so that one's allocations are not counted as another's.
+static TURN: Mutex<()> = Mutex::new(());
 
 const KINDS: [(&str, WhenOwnerLeaves); 3] = [
     ("goes", WhenOwnerLeaves::Despawn),
@@ -171,6 +177,20 @@ fn soak(minutes: u32) -> [usize; 2] {
 
 #[test]
 fn an_hour_of_churn_ends_with_all_peers_agreeing_and_no_more_memory_than_ten_minutes() {
+    let _turn = TURN.lock();
     let (short, long) = (soak(10), soak(60));
     assert!(long[0] < short[0] * 3 / 2 && long[1] < short[1] * 3 / 2, "{short:?} bytes grew to {long:?}");
+}
+
+#[test]
+fn in_floods_both_ways_every_spawn_message_cue_and_hidden_state_arrives_once_and_in_order() {
+    let _turn = TURN.lock();
+    for seed in 1..=2 {
+        let mut flood = flood::Flood::new(seed);
+        for _ in 0..120 {
+            flood.pour();
+            flood.play(0.25);
+        }
+        flood.assert_all_arrives();
+    }
 }
