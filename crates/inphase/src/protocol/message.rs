@@ -169,6 +169,7 @@ pub(crate) struct Grant {
     pub epoch: u32,
     /// The newest state that the server accepted or set.
     pub state: State,
+    /// Empty in a correction, since the owner has it already.
     pub hidden: Vec<u8>,
     pub cause: GrantCause,
 }

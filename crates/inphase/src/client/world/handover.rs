@@ -115,7 +115,7 @@ pub(super) fn back_up_hidden_states(world: &mut World, out: &mut Output) {
     }
 }
 
-pub(super) fn receive_grant(world: &mut World, grant: Grant, delivery: Delivery, out: &mut Output) {
+pub(super) fn receive_grant(world: &mut World, mut grant: Grant, delivery: Delivery, out: &mut Output) {
     let id = grant.state.entity;
     if !world.ownership.contains(id) {
         let is_granted = world.replicas.get(&id).is_some_and(|replica| replica.unread_grant.is_some());
@@ -128,6 +128,9 @@ pub(super) fn receive_grant(world: &mut World, grant: Grant, delivery: Delivery,
     let Some(replica) = world.replicas.get_mut(&id).filter(|replica| replica.kind == grant.state.kind) else {
         return;
     };
+    if let Some(unread) = replica.unread_grant.take().filter(|_| grant.cause == GrantCause::Correction) {
+        grant.hidden = unread.0.hidden;
+    }
     replica.authority = grant.authority;
     replica.unread_grant = Some(Box::new((grant.clone(), delivery.arrived_shared)));
     out.emit_grant(id);

@@ -13,7 +13,8 @@ use crate::time::SharedTime;
 pub(super) fn grant(world: &mut World, index: Index, cause: GrantCause) {
     let record = world.entities.record(index);
     let Some(client) = record.authority.client() else { return };
-    let (state, hidden) = (world.entities.logs[index].newest().clone(), record.hidden_state.clone());
+    let state = world.entities.logs[index].newest().clone();
+    let hidden = if cause == GrantCause::Handover { record.hidden_state.clone() } else { Vec::new() };
     let grant = Grant { authority: record.authority, epoch: record.epoch, state, hidden, cause };
     world.changes.reply(client, ToClient::Grant(Box::new(grant)));
 }
