@@ -31,6 +31,8 @@ pub(super) struct Output {
     /// Each with what it counts for.
     messages: VecDeque<(ToServer, usize)>,
     message_bytes: usize,
+    /// How many of the messages are copies of hidden state.
+    backups: usize,
 }
 
 impl Output {
@@ -81,6 +83,7 @@ impl Output {
     pub fn send(&mut self, message: ToServer) {
         let cost = message_cost(encode(&message).len());
         self.message_bytes += cost;
+        self.backups += usize::from(matches!(message, ToServer::Hidden { .. }));
         self.messages.push_back((message, cost));
     }
 
@@ -88,9 +91,14 @@ impl Output {
         self.message_bytes
     }
 
+    pub fn has_backup(&self) -> bool {
+        self.backups > 0
+    }
+
     pub fn pop_message(&mut self) -> Option<ToServer> {
         let (message, cost) = self.messages.pop_front()?;
         self.message_bytes -= cost;
+        self.backups -= usize::from(matches!(message, ToServer::Hidden { .. }));
         Some(message)
     }
 }

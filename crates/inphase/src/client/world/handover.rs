@@ -88,8 +88,8 @@ pub(in crate::client) fn set_hidden_state(
     Ok(())
 }
 
-/// Sends the copies of hidden state that are due, oldest first. They wait behind all other messages, and only the
-/// newest value of each is ever sent.
+/// Sends the copies of hidden state that are due, oldest first. None is made while an earlier one waits, so they
+/// cannot pile up.
 pub(super) fn back_up_hidden_states(world: &mut World, out: &mut Output) {
     let (now, mut due) = (world.now(), Vec::new());
     for (&id, owned) in &mut world.ownership.entities {
@@ -98,7 +98,7 @@ pub(super) fn back_up_hidden_states(world: &mut World, out: &mut Output) {
         }
         due.extend(owned.backup_due.filter(|&at| now >= at || now + BACKUP_INTERVAL < at).map(|at| (at, id)));
     }
-    if due.is_empty() || out.bytes_waiting() > 0 {
+    if due.is_empty() || out.has_backup() {
         return;
     }
     due.sort_unstable();

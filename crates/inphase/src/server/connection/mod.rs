@@ -229,7 +229,7 @@ impl Connections {
                         .find(entity)
                         .is_ok_and(|index| peer.visibility.status(index) == Status::Visible)
                 };
-                peer.models.schedule(client, world, peer.queue.bytes() > 0, sees);
+                peer.models.schedule(client, world, peer.queue.has_model_state(), sees);
                 if peer.models.is_dirty() {
                     self.transmitter.request_round(SendReason::NewStates);
                 }

@@ -83,7 +83,7 @@ impl ModelFeed {
             || self.queued.iter().any(|message| matches!(message, ToClient::Cue(_)))
     }
 
-    /// Marks the states that are due. A large one is not, while reliable messages are `backed_up`.
+    /// Marks the states that are due. A large one is not, while earlier ones are `backed_up` in the queue.
     pub fn schedule(
         &mut self,
         client: ClientId,

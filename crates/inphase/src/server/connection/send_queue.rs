@@ -9,14 +9,22 @@ use crate::link::message_cost;
 use crate::protocol::{ToClient, encode};
 use crate::server::world::Index;
 
+/// What the queue needs to know of a message once it is encoded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Sort {
+    ModelState,
+    Other,
+}
+
 #[derive(Debug, Default)]
 pub(super) struct SendQueue {
-    ready: VecDeque<Vec<u8>>,
+    ready: VecDeque<(Sort, Vec<u8>)>,
     /// Each game message, after the spawns that came between it and the one before.
     held: VecDeque<(Vec<Index>, Vec<u8>)>,
     /// Those since the last game message that may be pending still.
     recent_spawns: Vec<Index>,
     bytes: usize,
+    model_states: usize,
 }
 
 impl SendQueue {
@@ -24,13 +32,22 @@ impl SendQueue {
         self.bytes
     }
 
+    pub fn has_model_state(&self) -> bool {
+        self.model_states > 0
+    }
+
     pub fn push(&mut self, message: &ToClient) {
+        let sort = match message {
+            ToClient::ModelState(..) => Sort::ModelState,
+            _ => Sort::Other,
+        };
+        self.model_states += usize::from(sort == Sort::ModelState);
         let bytes = encode(message);
         self.bytes += message_cost(bytes.len());
         if matches!(message, ToClient::Game(_)) && !(self.held.is_empty() && self.recent_spawns.is_empty()) {
             self.held.push_back((std::mem::take(&mut self.recent_spawns), bytes));
         } else {
-            self.ready.push_back(bytes);
+            self.ready.push_back((sort, bytes));
         }
     }
 
@@ -49,13 +66,16 @@ impl SendQueue {
             if let Some(&awaited) = spawns.last() {
                 return Some(awaited);
             }
-            self.ready.extend(self.held.pop_front().map(|(_, bytes)| bytes));
+            self.ready.extend(self.held.pop_front().map(|(_, bytes)| (Sort::Other, bytes)));
         }
         None
     }
 
     pub fn pop(&mut self) -> Option<Vec<u8>> {
-        self.ready.pop_front().inspect(|bytes| self.bytes -= message_cost(bytes.len()))
+        let (sort, bytes) = self.ready.pop_front()?;
+        self.bytes -= message_cost(bytes.len());
+        self.model_states -= usize::from(sort == Sort::ModelState);
+        Some(bytes)
     }
 }
 
