@@ -1,7 +1,7 @@
 //! Where a client's parts put what they have to say: to the game, to the server and to the observer. There is one queue
 //! for each, so things keep the order in which they happened.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use super::event::ClientEvent;
 use crate::event_queue::{EventQueue, Weight};
@@ -33,6 +33,8 @@ pub(super) struct Output {
     message_bytes: usize,
     /// How many of the messages are copies of hidden state.
     backups: usize,
+    /// The entities that the server has asked for since the messages were last hurried, or all sent.
+    revoked: BTreeSet<EntityId>,
 }
 
 impl Output {
@@ -95,8 +97,33 @@ impl Output {
         self.backups > 0
     }
 
+    pub fn note_revoked(&mut self, entity: EntityId) {
+        if !self.messages.is_empty() {
+            self.revoked.insert(entity);
+        }
+    }
+
+    /// The messages have to wait, but the server will not wait long for what it has revoked. So all that this client
+    /// has left to say of those entities goes first.
+    pub fn hurry_revoked(&mut self) {
+        let revoked = std::mem::take(&mut self.revoked);
+        if revoked.is_empty() {
+            return;
+        }
+        self.messages.make_contiguous().sort_by_key(|(message, _)| match message {
+            ToServer::Cue(CueRecord { entity, .. }, _)
+            | ToServer::Hidden { entity, .. }
+            | ToServer::Release { entity, .. }
+            | ToServer::Despawn { entity, .. } => !revoked.contains(entity),
+            _ => true,
+        });
+    }
+
     pub fn pop_message(&mut self) -> Option<ToServer> {
         let (message, cost) = self.messages.pop_front()?;
+        if self.messages.is_empty() {
+            self.revoked.clear();
+        }
         self.message_bytes -= cost;
         self.backups -= usize::from(matches!(message, ToServer::Hidden { .. }));
         Some(message)

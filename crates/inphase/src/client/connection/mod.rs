@@ -181,6 +181,7 @@ impl Connection {
             return Some(encode(&ToServer::WindowUpdate(bytes)));
         }
         if out.bytes_waiting() == 0 || !self.send_window.is_open() || !self.budget.allows_message(now) {
+            out.hurry_revoked();
             return None;
         }
         let message = dequeue(world, out)?;

@@ -37,7 +37,10 @@ pub(in crate::client) fn apply(
             handover::receive_authority(world, entity, authority, out)
         }
         ToClient::Grant(grant) => handover::receive_grant(world, *grant, delivery, out),
-        ToClient::Revoke { entity } => handover::release(world, entity, None, out),
+        ToClient::Revoke { entity } => {
+            handover::release(world, entity, None, out);
+            out.note_revoked(entity);
+        }
         ToClient::RequestRefused { entity, reason } => {
             out.emit(ClientEvent::AuthorityRefused { entity, reason })
         }

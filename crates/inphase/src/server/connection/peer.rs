@@ -197,6 +197,7 @@ impl Connection {
             return Some(message);
         }
         if !self.window.is_open() || !self.budget.allows_message(now) {
+            self.queue.hurry_revokes();
             return None;
         }
         let message =

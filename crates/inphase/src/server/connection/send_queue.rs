@@ -12,6 +12,8 @@ use crate::server::world::Index;
 /// What the queue needs to know of a message once it is encoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Sort {
+    Grant,
+    Revoke,
     ModelState,
     Other,
 }
@@ -25,6 +27,7 @@ pub(super) struct SendQueue {
     recent_spawns: Vec<Index>,
     bytes: usize,
     model_states: usize,
+    has_new_revoke: bool,
 }
 
 impl SendQueue {
@@ -38,9 +41,12 @@ impl SendQueue {
 
     pub fn push(&mut self, message: &ToClient) {
         let sort = match message {
+            ToClient::Grant(_) => Sort::Grant,
+            ToClient::Revoke { .. } => Sort::Revoke,
             ToClient::ModelState(..) => Sort::ModelState,
             _ => Sort::Other,
         };
+        self.has_new_revoke |= sort == Sort::Revoke;
         self.model_states += usize::from(sort == Sort::ModelState);
         let bytes = encode(message);
         self.bytes += message_cost(bytes.len());
@@ -71,6 +77,25 @@ impl SendQueue {
         None
     }
 
+    /// The queue has to wait, but an owner has little time to answer. So each revoke goes ahead of all but the grants
+    /// before it.
+    pub fn hurry_revokes(&mut self) {
+        if !std::mem::take(&mut self.has_new_revoke) {
+            return;
+        }
+        let (ready, mut front) = (self.ready.make_contiguous(), 0);
+        for place in 0..ready.len() {
+            match ready[place].0 {
+                Sort::Grant => front = place + 1,
+                Sort::Revoke => {
+                    ready[front..=place].rotate_right(1);
+                    front += 1;
+                }
+                Sort::ModelState | Sort::Other => {}
+            }
+        }
+    }
+
     pub fn pop(&mut self) -> Option<Vec<u8>> {
         let (sort, bytes) = self.ready.pop_front()?;
         self.bytes -= message_cost(bytes.len());
@@ -82,6 +107,16 @@ impl SendQueue {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_revoke_passes_what_waits_but_never_a_grant() {
+        use Sort::{Grant, Other, Revoke};
+        let ready =
+            [Other, Revoke, Grant, Other, Revoke, Other, Revoke].into_iter().zip((0..).map(|n| vec![n]));
+        let mut queue = SendQueue { ready: ready.collect(), has_new_revoke: true, ..SendQueue::default() };
+        queue.hurry_revokes();
+        assert_eq!(queue.ready.iter().map(|(_, bytes)| bytes[0]).collect::<Vec<_>>(), [1, 0, 2, 4, 6, 3, 5]);
+    }
 
     #[test]
     fn a_game_message_waits_for_earlier_spawns_and_holds_up_only_later_game_messages() {
