@@ -251,7 +251,15 @@ fn dequeue(world: &mut World, out: &mut Output) -> Option<Vec<u8>> {
         && let Some(owned) = world.ownership.entities.get_mut(&spawn.entity())
     {
         owned.is_unannounced = false;
-        spawn.start = Start::Owned(owned.flush(&world.catalog));
+        let state = owned.flush(&world.catalog);
+        let (id, base) = (state.entity, state.setting.base);
+        match &mut spawn.start {
+            // The server would refuse a base whose own spawn is still to come.
+            Start::Owned(first) if base.is_some_and(|base| base.spawner == id.spawner && base > id) => {
+                first.signals = state.signals;
+            }
+            start => *start = Start::Owned(state),
+        }
     }
     Some(encode(&message))
 }
