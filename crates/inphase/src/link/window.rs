@@ -11,6 +11,8 @@ const MIN_UPDATE_BYTES: usize = WINDOW_BYTES / 8;
 const MESSAGE_OVERHEAD_BYTES: usize = 64;
 /// A peer that leaves sends all that it has at once. Only one that ignores the window gets past this.
 const MAX_OUTSTANDING_BYTES: usize = 8 << 20;
+/// How much of that may be passed on to other peers, whose queues it would otherwise fill.
+const MAX_RELAYED_BYTES: usize = 4 * WINDOW_BYTES;
 
 /// What a message of this length counts for.
 pub(crate) fn message_cost(length: usize) -> usize {
@@ -52,6 +54,11 @@ impl ReceiveWindow {
             return Err(Malformed("messages keep coming while the window is closed"));
         }
         Ok(())
+    }
+
+    /// It is always true of a sender that waits for its window.
+    pub fn may_relay(&self) -> bool {
+        self.outstanding_bytes <= MAX_RELAYED_BYTES
     }
 
     pub fn has_update(&self) -> bool {

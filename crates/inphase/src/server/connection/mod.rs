@@ -9,6 +9,8 @@ mod peer;
 mod receiver;
 mod schedule;
 mod send_queue;
+#[cfg(test)]
+mod tests;
 mod transmitter;
 mod visibility;
 
@@ -38,6 +40,7 @@ use crate::time::{LocalTime, SharedTime};
 const GREETING_TIMEOUT_S: f64 = 10.0;
 /// A minute of the default budget. A client with more waiting is disconnected.
 const MAX_WAITING_BYTES: usize = 16 << 20;
+const TOO_FAR_BEHIND: &str = "the client has fallen too far behind with the server's reliable messages";
 /// What a closing connection may hand to the transport at once. Later messages are dropped.
 const MAX_FAREWELL_BYTES: usize = 3 << 20;
 /// Commands wait only for an owner check's next update. Past this many, datagrams are dropped.
@@ -167,11 +170,13 @@ impl Connections {
         let Some(peer) = self.peers.get_mut(&client) else { return };
         peer.link.traffic.message_bytes_received += message.len() as u64;
         let outcome = match peer.receiver.read_message(message, arrived, world) {
-            Ok(ToServer::WindowUpdate(bytes)) => {
+            Ok(Some(ToServer::WindowUpdate(bytes))) => {
                 self.transmitter.note_messages(client);
                 peer.window.reopen(bytes).map_err(Error::from)
             }
-            read => read.map(|message| self.inbox.push_back((client, Command::Message(message), arrived))),
+            read => read.map(|message| {
+                self.inbox.extend(message.map(|message| (client, Command::Message(message), arrived)))
+            }),
         };
         if let Err(error) = outcome {
             self.close(client, &error.to_string(), true, world);
@@ -241,10 +246,7 @@ impl Connections {
                 self.transmitter.note_messages(client);
             }
             if peer.queue.bytes() > MAX_WAITING_BYTES {
-                failed.push((
-                    client,
-                    "the client has fallen too far behind with the server's reliable messages",
-                ));
+                failed.push((client, TOO_FAR_BEHIND));
             }
         }
         let silent = self
@@ -323,6 +325,10 @@ impl Connections {
 
     /// Returns false if the message is for the world.
     fn apply_message(&mut self, client: ClientId, message: &ToServer, world: &World) -> bool {
+        // A short message can draw a long answer, so this cannot wait for the tick.
+        if self.peers.get(&client).is_some_and(|peer| peer.queue.bytes() > MAX_WAITING_BYTES) {
+            self.close(client, TOO_FAR_BEHIND, true, world);
+        }
         let Some(peer) = self.peers.get_mut(&client) else {
             return matches!(message, ToServer::Request { .. });
         };

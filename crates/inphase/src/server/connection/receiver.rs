@@ -98,16 +98,17 @@ impl Receiver {
         Ok(true)
     }
 
+    /// Far past the window, a client reaches only the server: a cue loses its viewers, and a request is `None`.
     pub fn read_message(
         &mut self,
         bytes: &[u8],
         arrived: LocalTime,
         world: &World,
-    ) -> Result<ToServer, Error> {
+    ) -> Result<Option<ToServer>, Error> {
         let message: ToServer = decode(bytes)?;
         message.check(&world.catalog)?;
         if matches!(message, ToServer::WindowUpdate(_)) {
-            return Ok(message);
+            return Ok(Some(message));
         }
         self.window.note_received(bytes.len())?;
         for (rate, amount) in [(&mut self.message_rate, 1), (&mut self.message_byte_rate, bytes.len())] {
@@ -122,7 +123,12 @@ impl Receiver {
                 return Err(Error::Malformed("a spawn's id is not the client's next"));
             }
         }
-        Ok(message)
+        Ok(match message {
+            _ if self.window.may_relay() => Some(message),
+            ToServer::Cue(cue, policy) => Some(ToServer::Cue(cue, policy.without_viewers())),
+            ToServer::Request { .. } => None,
+            _ => Some(message),
+        })
     }
 
     /// The window stays closed while the client is past its rates, which is how they are enforced.
