@@ -1,7 +1,8 @@
 //! Events that wait for the game to poll them.
 //!
-//! A game message is never dropped: once many wait, peers are not given room to send more. Other events cannot be held
-//! back at their source, so a game that never polls loses the oldest of those instead of its memory.
+//! A game message or a peer's reliable cue is never dropped: once many wait, peers are not given room to send more.
+//! Other events cannot be held back at their source, so a game that never polls loses the oldest of those instead of
+//! its memory.
 
 use std::collections::VecDeque;
 
@@ -18,6 +19,16 @@ pub(crate) enum Weight {
     /// It must reach the game.
     Message(usize),
     Notice(usize),
+}
+
+impl Weight {
+    /// The same bytes, as a message if the event `came_reliably`.
+    pub fn kept_if(self, came_reliably: bool) -> Self {
+        match self {
+            Self::Notice(bytes) if came_reliably => Self::Message(bytes),
+            _ => self,
+        }
+    }
 }
 
 #[derive(Debug)]

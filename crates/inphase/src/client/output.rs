@@ -39,6 +39,15 @@ pub(super) struct Output {
 
 impl Output {
     pub fn emit(&mut self, event: ClientEvent) {
+        self.push_event(event, false);
+    }
+
+    /// For what a cue from the server has led to.
+    pub fn emit_cue(&mut self, event: ModelEvent, came_reliably: bool) {
+        self.push_event(ClientEvent::Model(event), came_reliably);
+    }
+
+    fn push_event(&mut self, event: ClientEvent, came_reliably: bool) {
         let weight = match &event {
             ClientEvent::Message(bytes) => Weight::Message(bytes.len()),
             ClientEvent::SpawnRefused { reason, .. } | ClientEvent::AuthorityRefused { reason, .. } => {
@@ -53,7 +62,7 @@ impl Output {
             }
             _ => Weight::Notice(0),
         };
-        self.events.push(Queued::Event(event), weight);
+        self.events.push(Queued::Event(event), weight.kept_if(came_reliably));
     }
 
     pub fn emit_model(&mut self, event: ModelEvent) {

@@ -51,11 +51,21 @@ pub(crate) struct CueRecord {
     pub moment: Option<Moment>,
     pub is_from_model: bool,
     pub bytes: Vec<u8>,
+    /// It came to this peer in a reliable message, so it is never dropped, and its sender waits instead.
+    #[serde(skip)]
+    pub came_reliably: bool,
 }
 
 impl CueRecord {
     pub fn from_game(entity: EntityId, time: SharedTime, bytes: &[u8]) -> Result<Self, Error> {
         check_cue(bytes)?;
-        Ok(Self { entity, time, moment: None, is_from_model: false, bytes: bytes.to_vec() })
+        Ok(Self {
+            entity,
+            time,
+            moment: None,
+            is_from_model: false,
+            bytes: bytes.to_vec(),
+            came_reliably: false,
+        })
     }
 }

@@ -166,9 +166,17 @@ impl<T> SimulatedEntity<T> {
                 continue;
             };
             let time = clock.time_of(moment);
-            output
-                .cues
-                .push((CueRecord { entity, time, moment: Some(moment), is_from_model: true, bytes }, policy));
+            output.cues.push((
+                CueRecord {
+                    entity,
+                    time,
+                    moment: Some(moment),
+                    is_from_model: true,
+                    bytes,
+                    came_reliably: false,
+                },
+                policy,
+            ));
         }
     }
 

@@ -165,8 +165,9 @@ impl Host {
                 cluster.apply_change(&change, &mut self.world);
             }
             self.observer.apply_change(&change, &self.world);
+            let came_reliably = matches!(&change, Change::Cue { cue, .. } if cue.came_reliably);
             if let Some(event) = event_of(change, &self.world) {
-                let weight = event.weight();
+                let weight = event.weight().kept_if(came_reliably);
                 self.events.push(event, weight);
             }
         }

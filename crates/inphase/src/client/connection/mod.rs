@@ -197,7 +197,10 @@ impl Connection {
         world: &mut World,
         out: &mut Output,
     ) -> Result<(), Error> {
-        let message: ToClient = decode(bytes)?;
+        let mut message: ToClient = decode(bytes)?;
+        if let ToClient::Cue(cue) = &mut message {
+            cue.came_reliably = true;
+        }
         message.check(&world.catalog)?;
         if let ToClient::WindowUpdate(bytes) = message {
             return Ok(self.send_window.reopen(bytes)?);

@@ -18,7 +18,7 @@ impl DelayedCues {
         if self.0.len() > MAX_WAITING
             && let Some(oldest) = self.0.pop_front()
         {
-            out.emit_model(ModelEvent::Cue(oldest.into()));
+            play(oldest, out);
         }
     }
 
@@ -26,9 +26,14 @@ impl DelayedCues {
         self.0.retain(|cue| {
             let is_due = is_reached(cue);
             if is_due {
-                out.emit_model(ModelEvent::Cue(cue.clone().into()));
+                play(cue.clone(), out);
             }
             !is_due
         });
     }
+}
+
+fn play(cue: CueRecord, out: &mut Output) {
+    let came_reliably = cue.came_reliably;
+    out.emit_cue(ModelEvent::Cue(cue.into()), came_reliably);
 }

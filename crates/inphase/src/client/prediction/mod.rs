@@ -215,8 +215,11 @@ impl ClientSimulation {
     }
 
     pub fn receive_cue(&mut self, cue: CueRecord, out: &mut Output) {
+        let came_reliably = cue.came_reliably;
         match self.models.get_mut(cue.entity).filter(|_| cue.moment.is_some()) {
-            Some(SimulatedEntity { history, side, .. }) => out.emit_model(side.cues.confirm(cue, history)),
+            Some(SimulatedEntity { history, side, .. }) => {
+                out.emit_cue(side.cues.confirm(cue, history), came_reliably)
+            }
             None => self.delayed_cues.push(cue, out),
         }
     }

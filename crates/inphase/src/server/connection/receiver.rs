@@ -105,7 +105,10 @@ impl Receiver {
         arrived: LocalTime,
         world: &World,
     ) -> Result<Option<ToServer>, Error> {
-        let message: ToServer = decode(bytes)?;
+        let mut message: ToServer = decode(bytes)?;
+        if let ToServer::Cue(cue, _) = &mut message {
+            cue.came_reliably = true;
+        }
         message.check(&world.catalog)?;
         if matches!(message, ToServer::WindowUpdate(_)) {
             return Ok(Some(message));
