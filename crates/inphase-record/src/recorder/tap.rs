@@ -103,7 +103,7 @@ impl SessionTap {
 impl Observer for SessionTap {
     fn observe(&mut self, time: SharedTime, observation: Observation<'_>) {
         match observation {
-            Observation::Update { schema, client } => self.end_update(time, schema.name(), client),
+            Observation::Update { schema, client, .. } => self.end_update(time, schema.name(), client),
             Observation::State(state) => {
                 self.batch.states.push((
                     state.entity.to_bits(),
@@ -112,20 +112,22 @@ impl Observer for SessionTap {
                 ));
                 self.batch.signals.extend_from_slice(state.signals);
             }
-            Observation::Shown { entity, shown, stats } => {
+            Observation::Shown { entity, shown, stats, .. } => {
                 self.batch.frames.push((entity.to_bits(), frame_row(time, shown, stats)));
             }
-            Observation::StateBits { entity, bits } => self.batch.bits.push((entity.to_bits(), bits as u64)),
-            Observation::DatagramSent { client, number, bytes } => {
+            Observation::StateBits { entity, bits, .. } => {
+                self.batch.bits.push((entity.to_bits(), bits as u64))
+            }
+            Observation::DatagramSent { client, number, bytes, .. } => {
                 self.datagram(client, Datagram::Sent { number, bytes, sent: time });
             }
-            Observation::DatagramAnswered { client, number, arrived } => {
+            Observation::DatagramAnswered { client, number, arrived, .. } => {
                 self.datagram(client, Datagram::Answered { number, arrived });
             }
-            Observation::DatagramSettled { client, number, lost } => {
+            Observation::DatagramSettled { client, number, lost, .. } => {
                 self.datagram(client, Datagram::Settled { number, lost });
             }
-            Observation::DatagramReceived { client, number, bytes, sent } => {
+            Observation::DatagramReceived { client, number, bytes, sent, .. } => {
                 self.last_heard = Some(sent);
                 self.datagram(client, Datagram::Received { number, bytes, sent, arrived: time });
             }
@@ -178,22 +180,22 @@ fn frame_row(time: SharedTime, shown: &Shown, stats: &TrackStats) -> Frame {
 
 fn event(observation: Observation<'_>) -> Option<What> {
     Some(match observation {
-        Observation::Appeared { entity, kind, payload, authority } => What::Appeared {
+        Observation::Appeared { entity, kind, payload, authority, .. } => What::Appeared {
             entity: entity.to_bits(),
             kind: kind.name().to_owned(),
             signals: kind.signals().iter().map(SignalInfo::of).collect(),
             payload: payload.to_vec(),
             authority,
         },
-        Observation::AuthorityChanged { entity, authority } => {
+        Observation::AuthorityChanged { entity, authority, .. } => {
             What::Authority { entity: entity.to_bits(), authority }
         }
-        Observation::Gone { entity } => What::Gone { entity: entity.to_bits() },
-        Observation::Disconnected { client, reason } => {
+        Observation::Gone { entity, .. } => What::Gone { entity: entity.to_bits() },
+        Observation::Disconnected { client, reason, .. } => {
             What::Disconnected { client: client.to_bits(), reason: shortened(reason) }
         }
         Observation::ClockReset => What::ClockReset,
-        Observation::OwnerCorrected { entity, owner, reason } => {
+        Observation::OwnerCorrected { entity, owner, reason, .. } => {
             What::Overruled { entity: entity.to_bits(), owner: owner.to_bits(), reason: shortened(reason) }
         }
         Observation::Correction(explained) => What::Correction(correction(explained)),
