@@ -1,7 +1,7 @@
 //! Where a client's parts put what they have to say: to the game, to the server and to the observer. There is one queue
 //! for each, so things keep the order in which they happened.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use super::event::ClientEvent;
 use crate::event_queue::{EventQueue, Weight};
@@ -31,10 +31,23 @@ pub(super) struct Output {
     /// Each with what it counts for.
     messages: VecDeque<(ToServer, usize)>,
     message_bytes: usize,
+    /// How many of the messages are copies of hidden state.
+    backups: usize,
+    /// The entities that the server has asked for since the messages were last hurried, or all sent.
+    revoked: BTreeSet<EntityId>,
 }
 
 impl Output {
     pub fn emit(&mut self, event: ClientEvent) {
+        self.push_event(event, false);
+    }
+
+    /// For what a cue from the server has led to.
+    pub fn emit_cue(&mut self, event: ModelEvent, came_reliably: bool) {
+        self.push_event(ClientEvent::Model(event), came_reliably);
+    }
+
+    fn push_event(&mut self, event: ClientEvent, came_reliably: bool) {
         let weight = match &event {
             ClientEvent::Message(bytes) => Weight::Message(bytes.len()),
             ClientEvent::SpawnRefused { reason, .. } | ClientEvent::AuthorityRefused { reason, .. } => {
@@ -49,7 +62,7 @@ impl Output {
             }
             _ => Weight::Notice(0),
         };
-        self.events.push(Queued::Event(event), weight);
+        self.events.push(Queued::Event(event), weight.kept_if(came_reliably));
     }
 
     pub fn emit_model(&mut self, event: ModelEvent) {
@@ -81,6 +94,7 @@ impl Output {
     pub fn send(&mut self, message: ToServer) {
         let cost = message_cost(encode(&message).len());
         self.message_bytes += cost;
+        self.backups += usize::from(matches!(message, ToServer::Hidden { .. }));
         self.messages.push_back((message, cost));
     }
 
@@ -88,9 +102,39 @@ impl Output {
         self.message_bytes
     }
 
+    pub fn has_backup(&self) -> bool {
+        self.backups > 0
+    }
+
+    pub fn note_revoked(&mut self, entity: EntityId) {
+        if !self.messages.is_empty() {
+            self.revoked.insert(entity);
+        }
+    }
+
+    /// The messages have to wait, but the server will not wait long for what it has revoked. So all that this client
+    /// has left to say of those entities goes first.
+    pub fn hurry_revoked(&mut self) {
+        let revoked = std::mem::take(&mut self.revoked);
+        if revoked.is_empty() {
+            return;
+        }
+        self.messages.make_contiguous().sort_by_key(|(message, _)| match message {
+            ToServer::Cue(CueRecord { entity, .. }, _)
+            | ToServer::Hidden { entity, .. }
+            | ToServer::Release { entity, .. }
+            | ToServer::Despawn { entity, .. } => !revoked.contains(entity),
+            _ => true,
+        });
+    }
+
     pub fn pop_message(&mut self) -> Option<ToServer> {
         let (message, cost) = self.messages.pop_front()?;
+        if self.messages.is_empty() {
+            self.revoked.clear();
+        }
         self.message_bytes -= cost;
+        self.backups -= usize::from(matches!(message, ToServer::Hidden { .. }));
         Some(message)
     }
 }

@@ -181,6 +181,7 @@ impl Connection {
             return Some(encode(&ToServer::WindowUpdate(bytes)));
         }
         if out.bytes_waiting() == 0 || !self.send_window.is_open() || !self.budget.allows_message(now) {
+            out.hurry_revoked();
             return None;
         }
         let message = dequeue(world, out)?;
@@ -196,7 +197,10 @@ impl Connection {
         world: &mut World,
         out: &mut Output,
     ) -> Result<(), Error> {
-        let message: ToClient = decode(bytes)?;
+        let mut message: ToClient = decode(bytes)?;
+        if let ToClient::Cue(cue) = &mut message {
+            cue.came_reliably = true;
+        }
         message.check(&world.catalog)?;
         if let ToClient::WindowUpdate(bytes) = message {
             return Ok(self.send_window.reopen(bytes)?);
@@ -250,7 +254,15 @@ fn dequeue(world: &mut World, out: &mut Output) -> Option<Vec<u8>> {
         && let Some(owned) = world.ownership.entities.get_mut(&spawn.entity())
     {
         owned.is_unannounced = false;
-        spawn.start = Start::Owned(owned.flush(&world.catalog));
+        let state = owned.flush(&world.catalog);
+        let (id, base) = (state.entity, state.setting.base);
+        match &mut spawn.start {
+            // The server would refuse a base whose own spawn is still to come.
+            Start::Owned(first) if base.is_some_and(|base| base.spawner == id.spawner && base > id) => {
+                first.signals = state.signals;
+            }
+            start => *start = Start::Owned(state),
+        }
     }
     Some(encode(&message))
 }

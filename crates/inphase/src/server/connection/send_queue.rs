@@ -9,14 +9,25 @@ use crate::link::message_cost;
 use crate::protocol::{ToClient, encode};
 use crate::server::world::Index;
 
+/// What the queue needs to know of a message once it is encoded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Sort {
+    Grant,
+    Revoke,
+    ModelState,
+    Other,
+}
+
 #[derive(Debug, Default)]
 pub(super) struct SendQueue {
-    ready: VecDeque<Vec<u8>>,
+    ready: VecDeque<(Sort, Vec<u8>)>,
     /// Each game message, after the spawns that came between it and the one before.
     held: VecDeque<(Vec<Index>, Vec<u8>)>,
     /// Those since the last game message that may be pending still.
     recent_spawns: Vec<Index>,
     bytes: usize,
+    model_states: usize,
+    has_new_revoke: bool,
 }
 
 impl SendQueue {
@@ -24,13 +35,25 @@ impl SendQueue {
         self.bytes
     }
 
+    pub fn has_model_state(&self) -> bool {
+        self.model_states > 0
+    }
+
     pub fn push(&mut self, message: &ToClient) {
+        let sort = match message {
+            ToClient::Grant(_) => Sort::Grant,
+            ToClient::Revoke { .. } => Sort::Revoke,
+            ToClient::ModelState(..) => Sort::ModelState,
+            _ => Sort::Other,
+        };
+        self.has_new_revoke |= sort == Sort::Revoke;
+        self.model_states += usize::from(sort == Sort::ModelState);
         let bytes = encode(message);
         self.bytes += message_cost(bytes.len());
         if matches!(message, ToClient::Game(_)) && !(self.held.is_empty() && self.recent_spawns.is_empty()) {
             self.held.push_back((std::mem::take(&mut self.recent_spawns), bytes));
         } else {
-            self.ready.push_back(bytes);
+            self.ready.push_back((sort, bytes));
         }
     }
 
@@ -49,19 +72,51 @@ impl SendQueue {
             if let Some(&awaited) = spawns.last() {
                 return Some(awaited);
             }
-            self.ready.extend(self.held.pop_front().map(|(_, bytes)| bytes));
+            self.ready.extend(self.held.pop_front().map(|(_, bytes)| (Sort::Other, bytes)));
         }
         None
     }
 
+    /// The queue has to wait, but an owner has little time to answer. So each revoke goes ahead of all but the grants
+    /// before it.
+    pub fn hurry_revokes(&mut self) {
+        if !std::mem::take(&mut self.has_new_revoke) {
+            return;
+        }
+        let (ready, mut front) = (self.ready.make_contiguous(), 0);
+        for place in 0..ready.len() {
+            match ready[place].0 {
+                Sort::Grant => front = place + 1,
+                Sort::Revoke => {
+                    ready[front..=place].rotate_right(1);
+                    front += 1;
+                }
+                Sort::ModelState | Sort::Other => {}
+            }
+        }
+    }
+
     pub fn pop(&mut self) -> Option<Vec<u8>> {
-        self.ready.pop_front().inspect(|bytes| self.bytes -= message_cost(bytes.len()))
+        let (sort, bytes) = self.ready.pop_front()?;
+        self.bytes -= message_cost(bytes.len());
+        self.model_states -= usize::from(sort == Sort::ModelState);
+        Some(bytes)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_revoke_passes_what_waits_but_never_a_grant() {
+        use Sort::{Grant, Other, Revoke};
+        let ready =
+            [Other, Revoke, Grant, Other, Revoke, Other, Revoke].into_iter().zip((0..).map(|n| vec![n]));
+        let mut queue = SendQueue { ready: ready.collect(), has_new_revoke: true, ..SendQueue::default() };
+        queue.hurry_revokes();
+        assert_eq!(queue.ready.iter().map(|(_, bytes)| bytes[0]).collect::<Vec<_>>(), [1, 0, 2, 4, 6, 3, 5]);
+    }
 
     #[test]
     fn a_game_message_waits_for_earlier_spawns_and_holds_up_only_later_game_messages() {
