@@ -6,8 +6,10 @@ mod flightgear;
 mod lab;
 mod link_args;
 mod output;
+mod output_file;
 mod recording;
 mod serve;
+mod terminal;
 mod token;
 
 use std::process::ExitCode;
@@ -59,7 +61,7 @@ fn main() -> ExitCode {
     match Command::parse().run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            eprintln!("error: {}", terminal::escape(&format!("{error:#}")));
             ExitCode::FAILURE
         }
     }

@@ -20,7 +20,7 @@ impl OutputArgs {
     /// Prints `report` if JSON was asked for, and `readable` otherwise.
     pub fn print(&self, report: &impl Serialize, readable: impl fmt::Display) -> anyhow::Result<()> {
         let text = if self.json { serde_json::to_string_pretty(report)? } else { readable.to_string() };
-        Ok(writeln!(std::io::stdout(), "{}", text.trim_end())?)
+        Ok(writeln!(std::io::stdout(), "{}", crate::terminal::escape(text.trim_end()))?)
     }
 }
 

@@ -89,8 +89,20 @@ impl ClusterOptions {
         if let Some((certificate, key)) = self.client_certificate.clone() {
             options = options.add_client_certificate(certificate, key).require_tls(true);
         }
+        let addresses = addresses.into_iter().map(without_credentials).collect::<Result<Vec<_>, _>>()?;
         options.connect(addresses).await.map_err(|problem| Error::Connect(problem.to_string()))
     }
+}
+
+/// The NATS client logs the addresses that it is given.
+fn without_credentials(address: ServerAddr) -> Result<ServerAddr, Error> {
+    let mut url = address.into_inner();
+    // These fail only for an address with no host, which has no credentials either.
+    let _ = (url.set_password(None), url.set_username(""));
+    if url.as_str().contains('@') {
+        return Err(Error::InvalidOption("in a NATS password, write / as %2F, ? as %3F and # as %23".into()));
+    }
+    ServerAddr::from_url(url).map_err(|problem| Error::InvalidOption(problem.to_string()))
 }
 
 /// The address is left out, because it may hold a password.

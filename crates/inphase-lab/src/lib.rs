@@ -33,6 +33,7 @@ mod clock;
 mod error;
 #[cfg(feature = "experiments")]
 pub mod experiments;
+mod formation_score;
 mod harness;
 mod link;
 mod reference;
@@ -43,10 +44,11 @@ mod trace;
 
 pub use clock::Clock;
 pub use error::Error;
+pub use formation_score::{FormationFrame, FormationScore};
 pub use harness::{Frames, Lab, LinkTraffic, Peer, PeerId};
 pub use link::{Channel, Link, OneWay};
 pub use reference::Reference;
-pub use runs::{Conditions, Formation, FormationScore, Replay, Replayed};
+pub use runs::{Conditions, Formation, Replay, Replayed};
 pub use score::{Score, percentile};
 pub use sync_check::{Desync, sync_check};
 pub use trace::{LinkTrace, MotionRow, MotionTrace, ShownFrame, ShownTrace};

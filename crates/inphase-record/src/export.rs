@@ -6,7 +6,7 @@ use std::io::Write;
 use inphase::{Body, ClientId, EntityId, SharedTime};
 
 use crate::format::{Packet, PeerIndex, STEADY_FOR_S, State, Table, Topic};
-use crate::recording::{Sighting, Window};
+use crate::recording::{History, Window};
 use crate::{Error, Recording, Selection};
 
 const MOTION_COLUMNS: [&str; 14] = [
@@ -28,12 +28,13 @@ impl Recording {
     ) -> Result<(), Error> {
         let (id, window, roster) = (entity.to_bits(), selection.window(self)?, self.roster());
         let peer = selection.peer(self)?;
-        let sighting = peer.map_or_else(|| roster.witness(id), |peer| roster.sightings.get(&(id, peer)));
-        let sighting = sighting.ok_or_else(|| {
+        let history = peer.map_or_else(|| roster.best_history(id), |peer| roster.histories.get(id, peer));
+        let history = history.ok_or_else(|| {
             let known = roster
                 .entities()
-                .filter(|(id, _)| peer.is_none_or(|peer| roster.sightings.contains_key(&(*id, peer))));
-            let names = known.map(|(id, each)| format!("{} ({:?})", EntityId::from_bits(id), each.kind.name));
+                .filter(|each| peer.is_none_or(|peer| roster.histories.get(each.entity, peer).is_some()));
+            let names =
+                known.map(|each| format!("{} ({:?})", EntityId::from_bits(each.entity), each.kind.name));
             Error::not_recorded(format_args!("entity {entity}"), names)
         })?;
         let mut states = BTreeMap::new();
@@ -41,7 +42,7 @@ impl Recording {
             self.read(chunk, |topic, message| {
                 if topic == Topic::States {
                     let table = Table::<State>::decode(message)?;
-                    let is_wanted = (table.id, table.peer) == (id, sighting.peer);
+                    let is_wanted = (table.id, table.peer) == (id, history.peer);
                     for (row, state) in table.rows.iter().enumerate().filter(|_| is_wanted) {
                         states.insert(state.time, (*state, table.signals_of(row).collect()));
                     }
@@ -49,13 +50,13 @@ impl Recording {
                 Some(())
             })?;
         }
-        let rows = || motion_rows(&states, sighting).filter(|(time, ..)| window.contains(*time));
+        let rows = || motion_rows(&states, history).filter(|(time, ..)| window.contains(*time));
         if rows().nth(1).is_none() {
             return Err(Error::NotRecorded(format!(
                 "entity {entity} has fewer than two states in that time"
             )));
         }
-        write_motion(out, sighting, window, rows()).map_err(Error::write)
+        write_motion(out, history, window, rows()).map_err(Error::write)
     }
 
     /// Writes a client's connection as a link CSV, with `t_s` counting from the start of the selection.
@@ -65,7 +66,7 @@ impl Recording {
     pub fn export_link(&self, client: ClientId, selection: &Selection, out: impl Write) -> Result<(), Error> {
         let (id, window) = (client.to_bits(), selection.window(self)?);
         let recorded = self.roster().clients.contains(&id);
-        let peer = selection.peer(self)?.or_else(|| self.roster().link_witness(id)).filter(|_| recorded);
+        let peer = selection.peer(self)?.or_else(|| self.roster().best_link_peer(id)).filter(|_| recorded);
         let peer = peer.ok_or_else(|| {
             Error::not_recorded(
                 format_args!("client {client}"),
@@ -111,7 +112,7 @@ type MotionRow<'a> = (SharedTime, Body, &'a [f64]);
 
 fn motion_rows<'a>(
     states: &'a BTreeMap<SharedTime, (State, Vec<f64>)>,
-    sighting: &'a Sighting,
+    history: History<'a>,
 ) -> impl Iterator<Item = MotionRow<'a>> {
     let next_times = states.keys().skip(1).map(Some).chain([None]);
     states.values().zip(next_times).flat_map(move |((state, signals), next)| {
@@ -119,22 +120,20 @@ fn motion_rows<'a>(
         let count = if state.steady { (gap_s / STEADY_SPACING_S).round().max(1.0) } else { 1.0 };
         (0..count as u32)
             .map(move |index| gap_s * f64::from(index) / count)
-            .take_while(move |&after_s| {
-                after_s == 0.0 || !sighting.has_gone_at(state.time.plus_secs(after_s))
-            })
+            .take_while(move |&after_s| after_s == 0.0 || !history.has_gone_at(state.time.plus_secs(after_s)))
             .map(|after_s| (state.time.plus_secs(after_s), state.body.after(after_s), signals.as_slice()))
     })
 }
 
 fn write_motion<'a>(
     out: impl Write,
-    sighting: &Sighting,
+    history: History<'_>,
     window: Window,
     rows: impl Iterator<Item = MotionRow<'a>>,
 ) -> csv::Result<()> {
     let mut writer = csv::Writer::from_writer(out);
     let mut headings = MOTION_COLUMNS.map(String::from).to_vec();
-    for signal in &sighting.kind.signals {
+    for signal in &history.kind.signals {
         headings.push(heading(&signal.name, &headings));
     }
     writer.write_record(headings)?;
@@ -155,7 +154,8 @@ fn write_motion<'a>(
 
 /// A signal's name, changed if a spreadsheet would run it as a formula or the lab would take it for another column.
 fn heading(name: &str, taken: &[String]) -> String {
-    let mut heading = name.trim().to_owned();
+    // A spreadsheet may split cells at any of these, whatever the quotes. A terminal obeys control characters.
+    let mut heading = name.trim().replace(|letter: char| letter.is_control() || ";|".contains(letter), "_");
     while heading.is_empty()
         || heading.starts_with(['=', '+', '-', '@'])
         || taken.iter().any(|other| other.eq_ignore_ascii_case(&heading))

@@ -2,12 +2,12 @@
 //!
 //! Each entity has a Spectator [`Track`], as it would on a client, and is given its states just ahead of need.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use inphase::{Authority, EntityId, SharedTime, Shown, Track, View, ViewSettings};
 
 use crate::format::{STEADY_FOR_S, SignalInfo, State, Table, Topic};
-use crate::recording::{LOOK_AHEAD_S, Sighting};
+use crate::recording::{History, LOOK_AHEAD_S};
 use crate::{Error, Recording};
 
 /// Going further forward than this, it is quicker to start afresh than to read all that lies between.
@@ -23,6 +23,8 @@ pub struct Playback {
     now: Option<SharedTime>,
     next_chunk: usize,
     actors: BTreeMap<u64, Actor>,
+    /// Those that are not empty. They outlast a jump in time, since each may take a chunk to read.
+    payloads: BTreeMap<u64, Vec<u8>>,
 }
 
 #[derive(Debug)]
@@ -39,7 +41,8 @@ struct Actor {
 #[derive(Clone, Copy, Debug)]
 pub struct PlayedEntity<'a> {
     id: EntityId,
-    sighting: &'a Sighting,
+    history: History<'a>,
+    payload: &'a [u8],
     track: &'a Track,
     shown: Shown,
     authority: Authority,
@@ -48,7 +51,7 @@ pub struct PlayedEntity<'a> {
 impl Playback {
     /// A playback that shows nothing until its first [`seek`](Self::seek).
     pub fn new(recording: Recording) -> Self {
-        Self { recording, now: None, next_chunk: 0, actors: BTreeMap::new() }
+        Self { recording, now: None, next_chunk: 0, actors: BTreeMap::new(), payloads: BTreeMap::new() }
     }
 
     /// What is being played.
@@ -70,13 +73,17 @@ impl Playback {
             self.actors.clear();
             self.next_chunk = self.recording.first_chunk_for(now);
         }
+        let first_chunk = self.next_chunk;
         self.read_ahead(now)?;
         let roster = self.recording.roster();
         self.actors.retain(|&id, actor| {
             actor.show(now);
             !actor.upcoming.is_empty()
-                || roster.witness(id).is_some_and(|sighting| !sighting.has_gone_at(now))
+                || roster.best_history(id).is_some_and(|history| !history.has_gone_at(now))
         });
+        if self.next_chunk > first_chunk {
+            self.read_payloads()?;
+        }
         Ok(())
     }
 
@@ -87,10 +94,29 @@ impl Playback {
 
     /// One entity, if it exists at the instant shown.
     pub fn entity(&self, id: EntityId) -> Option<PlayedEntity<'_>> {
-        let (actor, sighting) =
-            (self.actors.get(&id.to_bits())?, self.recording.roster().witness(id.to_bits())?);
-        let authority = sighting.authority_at(self.now?)?;
-        Some(PlayedEntity { id, sighting, track: &actor.track, shown: actor.shown?, authority })
+        let (actor, history) =
+            (self.actors.get(&id.to_bits())?, self.recording.roster().best_history(id.to_bits())?);
+        let authority = history.authority_at(self.now?)?;
+        let payload = self.payloads.get(&id.to_bits()).map_or(&[][..], Vec::as_slice);
+        Some(PlayedEntity { id, history, payload, track: &actor.track, shown: actor.shown?, authority })
+    }
+
+    fn read_payloads(&mut self) -> Result<(), Error> {
+        self.payloads.retain(|id, _| self.actors.contains_key(id));
+        let missing = self.actors.keys().filter(|id| !self.payloads.contains_key(id));
+        let missing: Vec<_> = missing.filter_map(|&id| self.recording.roster().best_history(id)).collect();
+        let wanted: BTreeSet<_> = missing
+            .iter()
+            .filter_map(|each| Some((each.payload_offset()?, each.entity, each.peer)))
+            .collect();
+        for offset in wanted.iter().map(|each| each.0).collect::<BTreeSet<_>>() {
+            self.recording.read_payloads(offset, |entity, peer, payload| {
+                if wanted.contains(&(offset, entity, peer)) {
+                    self.payloads.entry(entity).or_insert(payload);
+                }
+            })?;
+        }
+        Ok(())
     }
 
     fn read_ahead(&mut self, now: SharedTime) -> Result<(), Error> {
@@ -102,9 +128,9 @@ impl Playback {
             recording.read(chunk, |topic, message| {
                 if topic == Topic::States {
                     let table = Table::<State>::decode(message)?;
-                    let witness = recording.roster().witness(table.id);
-                    if let Some(sighting) = witness.filter(|sighting| sighting.peer == table.peer) {
-                        let actor = self.actors.entry(table.id).or_insert_with(|| Actor::new(sighting));
+                    let best = recording.roster().best_history(table.id);
+                    if let Some(history) = best.filter(|history| history.peer == table.peer) {
+                        let actor = self.actors.entry(table.id).or_insert_with(|| Actor::new(history));
                         actor.queue(&table, chunk.to.plus_secs(LOOK_AHEAD_S));
                     }
                 }
@@ -116,8 +142,8 @@ impl Playback {
 }
 
 impl Actor {
-    fn new(sighting: &Sighting) -> Self {
-        let signals: Vec<_> = sighting.kind.signals.iter().map(SignalInfo::signal).collect();
+    fn new(history: History<'_>) -> Self {
+        let signals: Vec<_> = history.kind.signals.iter().map(SignalInfo::signal).collect();
         let track = Track::with_settings(View::Spectator, &ViewSettings::default(), &signals);
         let track = track.expect("the default settings are valid");
         Self { track, upcoming: VecDeque::new(), newest: None, shown: None }
@@ -162,12 +188,12 @@ impl<'a> PlayedEntity<'a> {
 
     /// The name of its kind.
     pub fn kind(&self) -> &'a str {
-        &self.sighting.kind.name
+        &self.history.kind.name
     }
 
     /// What it was spawned with.
     pub fn payload(&self) -> &'a [u8] {
-        &self.sighting.payload
+        self.payload
     }
 
     /// Who is moving it.
@@ -187,7 +213,7 @@ impl<'a> PlayedEntity<'a> {
 
     /// Every signal's name and value, in the order declared.
     pub fn signals(&self) -> impl Iterator<Item = (&'a str, f64)> + use<'a> {
-        let names = self.sighting.kind.signals.iter().map(|signal| signal.name.as_str());
+        let names = self.history.kind.signals.iter().map(|signal| signal.name.as_str());
         names.zip(self.track.signals().iter().copied())
     }
 }

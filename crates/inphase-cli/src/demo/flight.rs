@@ -8,6 +8,7 @@ use inphase_lab::{MotionRow, MotionTrace, percentile};
 use inphase_quic::QuicClient;
 
 use super::{Frame, MIN_SECONDS, aircraft, stage};
+use crate::lab::read_motion;
 
 const KIND: &str = "aircraft";
 /// Finer than any recording, so that resampling adds no error worth reporting.
@@ -23,7 +24,7 @@ pub struct Flight {
 
 impl Flight {
     pub fn load(file: Option<&Path>, seconds: f64) -> anyhow::Result<Self> {
-        let recording = file.map_or_else(|| Ok(aircraft::fly(seconds + 1.0)), MotionTrace::read)?;
+        let recording = file.map_or_else(|| Ok(aircraft::fly(seconds + 1.0)), read_motion)?;
         let (start_s, length_s) = (recording.start_s(), recording.end_s() - recording.start_s());
         ensure!(
             length_s >= MIN_SECONDS,

@@ -1,10 +1,9 @@
 //! Two pilots fly one path in line. Do they see the same gap?
 
 use anyhow::Context;
-use inphase::{Entity, Vec3, View};
-use inphase_lab::{MotionTrace, percentile};
+use inphase::{Entity, View};
+use inphase_lab::{FormationFrame, FormationScore, MotionTrace};
 use inphase_quic::ServerAddress;
-use serde::Serialize;
 use serde_json::json;
 
 use super::flight::{Flight, Pilot};
@@ -14,8 +13,6 @@ use crate::output::Table;
 
 /// Twelve metres for the light plane: as close as two can follow each other.
 const TRAIL_S: f64 = 0.2;
-/// As in the lab's scores, joining and settling are left out: this long, or half of a short run.
-const SETTLING_S: f64 = 5.0;
 
 /// The same formation twice: as inphase shows it, and as ordinary interpolation would.
 pub struct Formation<'a> {
@@ -28,23 +25,7 @@ pub struct Pair<'a> {
     truth: &'a MotionTrace,
     leader: Pilot<'a>,
     wingman: Pilot<'a>,
-    gaps: Vec<Gaps>,
-}
-
-/// From the wingman to the leader, in one frame.
-struct Gaps {
-    actual: Vec3,
-    leader_sees: Vec3,
-    wingman_sees: Vec3,
-}
-
-/// Gaps are medians, and negative when the wingman seems to be in front.
-#[derive(Serialize)]
-pub struct Agreement {
-    pub true_gap_m: f64,
-    pub leader_sees_m: f64,
-    pub wingman_sees_m: f64,
-    pub disagreement_p95_cm: f64,
+    frames: Vec<FormationFrame>,
 }
 
 impl<'a> Formation<'a> {
@@ -62,8 +43,8 @@ impl Scene for Formation<'_> {
     }
 
     fn report(&self) -> anyhow::Result<Part> {
-        let both = [self.present.agreement()?, self.buffered.agreement()?];
-        let row = |figure: fn(&Agreement) -> f64| both.each_ref().map(figure);
+        let both = [self.present.score()?, self.buffered.score()?];
+        let row = |figure: fn(&FormationScore) -> f64| both.each_ref().map(figure);
         let table = Table::new(format!(
             "FORMATION. Two pilots follow one path at {:.0} m/s, {TRAIL_S} s apart. Do they see the same gap?\n\
              The Present view predicts where the other is now. Buffered shows the recent past, as most games do.",
@@ -98,14 +79,18 @@ impl<'a> Pair<'a> {
             flight,
             TRAIL_S,
         );
-        Ok(Self { truth: &flight.truth, leader, wingman, gaps: Vec::new() })
+        Ok(Self { truth: &flight.truth, leader, wingman, frames: Vec::new() })
     }
 
     pub fn fly(&mut self, frame: Frame) -> anyhow::Result<()> {
         self.leader.fly(frame)?;
         self.wingman.fly(frame)?;
-        if frame.t_s >= SETTLING_S.min(self.truth.end_s() / 2.0) {
-            self.gaps.extend(self.gaps_at(frame.t_s));
+        if let [Some(leader), Some(wingman)] = self.each_as_the_other_sees_it() {
+            self.frames.push(FormationFrame::new(
+                frame.t_s,
+                leader.shown().position,
+                wingman.shown().position,
+            ));
         }
         Ok(())
     }
@@ -115,31 +100,8 @@ impl<'a> Pair<'a> {
             .map(|(pilot, viewer)| viewer.client.entity(pilot.aircraft?))
     }
 
-    pub fn agreement(&self) -> anyhow::Result<Agreement> {
-        self.score().context("the pilots never saw each other: try more --seconds")
-    }
-
-    fn gaps_at(&self, t_s: f64) -> Option<Gaps> {
-        let [leader_seen, wingman_seen] =
-            self.each_as_the_other_sees_it().map(|seen| Some(seen?.shown().position));
-        let [leader, wingman] = [t_s, t_s - TRAIL_S].map(|t_s| self.truth.position_at(t_s));
-        Some(Gaps {
-            actual: leader - wingman,
-            leader_sees: leader - wingman_seen?,
-            wingman_sees: leader_seen? - wingman,
-        })
-    }
-
-    fn score(&self) -> Option<Agreement> {
-        let median_m = |gap: fn(&Gaps) -> Vec3| {
-            percentile(self.gaps.iter().map(|gaps| gap(gaps).dot(gaps.actual.normalize_or_zero())), 50.0)
-        };
-        let disagreements_m = self.gaps.iter().map(|gaps| gaps.leader_sees.distance(gaps.wingman_sees));
-        Some(Agreement {
-            true_gap_m: median_m(|gaps| gaps.actual)?,
-            leader_sees_m: median_m(|gaps| gaps.leader_sees)?,
-            wingman_sees_m: median_m(|gaps| gaps.wingman_sees)?,
-            disagreement_p95_cm: percentile(disagreements_m, 95.0)? * 100.0,
-        })
+    pub fn score(&self) -> anyhow::Result<FormationScore> {
+        FormationScore::of(self.truth, TRAIL_S, &self.frames)
+            .context("the pilots never saw each other: try more --seconds")
     }
 }

@@ -66,7 +66,7 @@ impl Scene for TwoServers<'_> {
     }
 
     fn report(&self) -> anyhow::Result<Part> {
-        let (agreement, seen) = (self.pair.agreement()?, self.pair.each_as_the_other_sees_it());
+        let (score, seen) = (self.pair.score()?, self.pair.each_as_the_other_sees_it());
         let seen =
             seen.into_iter().collect::<Option<Vec<_>>>().context("the pilots lost sight of each other")?;
         let homes: Vec<_> = seen.iter().filter_map(|aircraft| aircraft.home()).collect();
@@ -79,10 +79,10 @@ impl Scene for TwoServers<'_> {
         .row("", ["Leader", "Wingman"])
         .row("Its home server, as the other sees it", &homes)
         .figures("Its last state reached the other after (ms)", delays_ms.iter().copied())
-        .figures("The true gap (m)", [agreement.true_gap_m; 2])
-        .figures("The gap on its screen (m)", [agreement.leader_sees_m, agreement.wingman_sees_m])
-        .figures("The two screens disagree by (cm) *", [agreement.disagreement_p95_cm]);
-        let mut json = serde_json::to_value(agreement)?;
+        .figures("The true gap (m)", [score.true_gap_m; 2])
+        .figures("The gap on its screen (m)", [score.leader_sees_m, score.wingman_sees_m])
+        .figures("The two screens disagree by (cm) *", [score.disagreement_p95_cm]);
+        let mut json = serde_json::to_value(score)?;
         let servers = homes.iter().collect::<std::collections::BTreeSet<_>>().len();
         (json["servers"], json["homes"], json["path_delays_ms"]) =
             (json!(servers), json!(homes), json!(delays_ms));

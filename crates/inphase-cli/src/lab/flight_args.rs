@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use inphase_lab::{Conditions, MotionTrace};
 
 use crate::link_args::{LinkArgs, between};
+use crate::output_file::Flag;
+use crate::terminal;
 
 const BUILT_IN_FLIGHT_S: f64 = 120.0;
 
@@ -46,7 +48,7 @@ enum Clocks {
 impl FlightArgs {
     pub fn motion(&self) -> anyhow::Result<MotionTrace> {
         Ok(match &self.motion {
-            Some(file) => MotionTrace::read(file)?,
+            Some(file) => read_motion(file)?,
             None => MotionTrace::built_in_flight(BUILT_IN_FLIGHT_S),
         })
     }
@@ -63,8 +65,8 @@ impl FlightArgs {
         Ok(conditions)
     }
 
-    /// The files that are read, by flag.
-    pub fn files(&self) -> [(&'static str, Option<&Path>); 2] {
+    /// The files that are read.
+    pub fn files(&self) -> [Flag<'_>; 2] {
         [("--motion", self.motion.as_deref()), ("--link", self.link.file())]
     }
 
@@ -75,4 +77,9 @@ impl FlightArgs {
         let length_s = motion.end_s() - motion.start_s();
         format!("{name}: {length_s:.0} s, sent at {} Hz and shown at {} fps", self.rate, self.fps)
     }
+}
+
+/// Reads a motion, and says what was left out of it.
+pub fn read_motion(file: &Path) -> Result<MotionTrace, inphase_lab::Error> {
+    MotionTrace::read(file).inspect(|motion| motion.warnings().iter().for_each(terminal::warn))
 }

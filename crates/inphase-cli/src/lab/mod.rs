@@ -7,6 +7,8 @@ mod predict;
 mod replay;
 mod tow;
 
+pub use flight_args::read_motion;
+
 #[derive(clap::Subcommand, Debug)]
 pub enum Experiment {
     /// Fly a recording from an owner through a server to a viewer, and score what the viewer showed

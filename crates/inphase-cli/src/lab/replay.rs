@@ -1,7 +1,7 @@
 //! `inphase lab replay`.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Context;
 use inphase::View;
@@ -10,7 +10,8 @@ use serde::Serialize;
 
 use super::flight_args::FlightArgs;
 use crate::output::{OutputArgs, Progress, Table};
-use crate::recording::{RecordArgs, ensure_not_a_recording};
+use crate::output_file::{Format, OutputFile, ensure_distinct};
+use crate::recording::RecordArgs;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -65,7 +66,11 @@ struct Report {
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let (motion, mut conditions) = (args.flight.motion()?, args.flight.conditions()?);
-    args.check_out()?;
+    ensure_distinct(
+        ("--out", args.out.as_deref()),
+        args.flight.files().into_iter().chain(args.record.files()),
+    )?;
+    let out = args.out.as_deref().map(|file| OutputFile::open(file, Format::Shown)).transpose()?;
     let capture = args.record.start()?;
     conditions.watcher = capture.watcher();
     let replay = Replay::new(&motion, &conditions);
@@ -73,8 +78,8 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let progress = Progress::new("Replaying");
     let replayed = replay.run(view, |done| progress.set(done))?;
     anyhow::ensure!(!replayed.shown.frames.is_empty(), "the viewer never saw the entity over this link");
-    if let Some(file) = &args.out {
-        replayed.shown.write(file)?;
+    if let Some(file) = out {
+        file.write(|out| replayed.shown.write_to(out))?;
     }
     let score = replayed
         .score
@@ -97,20 +102,6 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     };
     args.output.print(&report, table)?;
     capture.finish("lab replay")
-}
-
-impl Args {
-    /// `--out` replaces a file, which must not be a recording or one that another flag names.
-    fn check_out(&self) -> anyhow::Result<()> {
-        let Some(out) = &self.out else { return Ok(()) };
-        // A file that is yet to be written has no canonical path.
-        let resolve = |file: &Path| file.canonicalize().or_else(|_| std::path::absolute(file)).ok();
-        for (flag, file) in self.flight.files().into_iter().chain(self.record.files()) {
-            let is_out = file.is_some_and(|file| resolve(file) == resolve(out));
-            anyhow::ensure!(!is_out, "--out and {flag} both name {}", out.display());
-        }
-        ensure_not_a_recording(out)
-    }
 }
 
 /// Named scores side by side.

@@ -6,10 +6,12 @@ use std::path::PathBuf;
 
 use inphase::{ClientId, EntityId};
 use inphase_record::Recording;
-use serde_json::{Value, json};
+use serde::{Serialize, Serializer};
+use serde_json::json;
 
-use super::{SourceArgs, save};
+use super::SourceArgs;
 use crate::output::OutputArgs;
+use crate::output_file::{Format, OutputFile};
 
 #[derive(clap::Args, Debug)]
 #[command(after_help = "With neither --entity nor --client, it lists what the recording holds.")]
@@ -30,30 +32,49 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
+    let format = if args.entity.is_some() { Format::Motion } else { Format::Link };
+    let file = args.out.as_deref().map(|file| OutputFile::open(file, format)).transpose()?;
     let ((recording, selection), mut csv) = (args.source.open()?, Vec::new());
     match (args.entity, args.client) {
         (Some(entity), _) => recording.export_motion(entity, &selection, &mut csv)?,
         (_, Some(client)) => recording.export_link(ClientId::from_bits(client), &selection, &mut csv)?,
-        (None, None) => return args.output.print(&contents(&recording), as_flags(&recording)),
+        (None, None) => return args.output.print(&Contents::of(&recording), as_flags(&recording)),
     }
-    let Some(file) = &args.out else {
+    let Some(file) = file else {
         anyhow::ensure!(!args.output.json, "--json needs --out, because the CSV would go to standard output");
         return Ok(std::io::stdout().write_all(&csv)?);
     };
-    save(file, &csv)?;
-    let file = file.display().to_string();
-    args.output.print(&json!({ "file": file }), format!("Wrote {file}"))
+    let name = file.path().display().to_string();
+    file.write(|out| out.write_all(&csv))?;
+    args.output.print(&json!({ "file": name }), format!("Wrote {name}"))
 }
 
-fn contents(recording: &Recording) -> Value {
-    let entities = recording.entities().map(|(id, kind)| json!({ "id": id.to_string(), "kind": kind }));
-    json!({
-        "game": recording.game(),
-        "duration_s": recording.duration_s(),
-        "peers": recording.peers().collect::<Value>(),
-        "clients": recording.clients().map(ClientId::to_bits).collect::<Value>(),
-        "entities": entities.collect::<Value>(),
-    })
+#[derive(Serialize)]
+struct Contents<'a> {
+    game: &'a str,
+    duration_s: f64,
+    peers: Vec<&'a str>,
+    clients: Vec<u32>,
+    /// There may be millions, so no list is made of them.
+    #[serde(serialize_with = "list_entities")]
+    entities: &'a Recording,
+}
+
+impl<'a> Contents<'a> {
+    fn of(recording: &'a Recording) -> Self {
+        Self {
+            game: recording.game(),
+            duration_s: recording.duration_s(),
+            peers: recording.peers().collect(),
+            clients: recording.clients().map(ClientId::to_bits).collect(),
+            entities: recording,
+        }
+    }
+}
+
+fn list_entities<S: Serializer>(recording: &&Recording, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer
+        .collect_seq(recording.entities().map(|(id, kind)| json!({ "id": id.to_string(), "kind": kind })))
 }
 
 /// The contents, as the flags that choose them. Names are quoted, so that they cannot drive a terminal.

@@ -1,13 +1,14 @@
 //! `inphase inspect`.
 
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use inphase_record::{Recording, Report, Selection};
 use serde_json::json;
 
-use super::{SourceArgs, save};
+use super::SourceArgs;
 use crate::output::{OutputArgs, Progress};
+use crate::output_file::{Format, OutputFile};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -21,10 +22,11 @@ pub struct Args {
 }
 
 pub fn run(Args { source, out, output }: &Args) -> anyhow::Result<()> {
-    let (recording, selection) = source.open()?;
     let page = out.clone().unwrap_or_else(|| source.file.with_extension("html"));
+    let file = OutputFile::open(&page, Format::Report)?;
+    let (recording, selection) = source.open()?;
     let title = source.file.file_name().unwrap_or_default().to_string_lossy();
-    let report = write_report(&recording, &selection, &title, &page)?;
+    let report = write_report(&recording, &selection, &title, file)?;
 
     let (mut readable, mut moments) = (String::new(), Vec::new());
     for (t_s, text) in report.moments().map(|moment| (moment.time_s(), moment.to_string())) {
@@ -42,10 +44,10 @@ pub(super) fn write_report(
     recording: &Recording,
     selection: &Selection,
     title: &str,
-    page: &Path,
+    page: OutputFile,
 ) -> anyhow::Result<Report> {
     let (progress, mut html) = (Progress::new("Inspecting"), Vec::new());
     let report = Report::of(recording, selection, |done| progress.set(done))?;
     report.write_html(title, &mut html)?;
-    save(page, &html).map(|()| report)
+    page.write(|out| out.write_all(&html)).map(|()| report)
 }

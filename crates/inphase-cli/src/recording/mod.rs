@@ -4,11 +4,12 @@ mod capture;
 pub mod export;
 pub mod inspect;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::Context;
 pub use capture::RecordArgs;
 use inphase_record::{Recording, Selection};
+
+use crate::terminal;
 
 /// A recording, and the part of it to read.
 #[derive(clap::Args, Debug)]
@@ -30,27 +31,9 @@ struct SourceArgs {
 impl SourceArgs {
     fn open(&self) -> anyhow::Result<(Recording, Selection)> {
         let recording = Recording::open(&self.file)?;
-        for warning in recording.warnings() {
-            eprintln!("warning: {warning}");
-        }
+        recording.warnings().iter().for_each(terminal::warn);
         let mut selection = Selection::default();
         (selection.from_s, selection.to_s, selection.peer) = (self.from_s, self.to_s, self.peer.clone());
         Ok((recording, selection))
     }
-}
-
-/// Writes a page or a CSV file, but never over a recording.
-fn save(file: &Path, bytes: &[u8]) -> anyhow::Result<()> {
-    ensure_not_a_recording(file)?;
-    std::fs::write(file, bytes).with_context(|| format!("cannot write {}", file.display()))
-}
-
-/// For a file that is about to be replaced: a recording cannot be made again.
-pub fn ensure_not_a_recording(file: &Path) -> anyhow::Result<()> {
-    anyhow::ensure!(
-        !(file.is_file() && Recording::open(file).is_ok()),
-        "{} is a recording, so it was left alone",
-        file.display()
-    );
-    Ok(())
 }

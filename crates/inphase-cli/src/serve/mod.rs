@@ -2,6 +2,7 @@
 
 mod agones;
 pub mod cluster;
+mod config_file;
 mod http;
 mod monitor;
 mod settings;
@@ -14,6 +15,7 @@ use cpu_time::ThreadTime;
 use inphase::{AuthorityPolicy, Server, ServerEvent};
 use inphase_cluster::Cluster;
 use inphase_quic::QuicServer;
+use inphase_record::Recorder;
 use serde_json::json;
 use tracing::{Level, info};
 
@@ -23,6 +25,7 @@ use self::settings::{LogFormat, SessionFlags, Settings};
 use self::stop::Stop;
 use crate::output::OutputArgs;
 use crate::recording::RecordArgs;
+use crate::terminal::LogLines;
 
 /// How often the loop looks at events and signals. Relaying does not wait for it.
 const HOUSEKEEPING_INTERVAL: Duration = Duration::from_millis(100);
@@ -64,7 +67,7 @@ pub fn run(Args { config, output, record, settings, session }: Args) -> anyhow::
         recorder.record_server(server.core_mut());
     }
     announce(&server, monitor.as_ref(), &output)?;
-    serve(&mut server, cluster.as_mut(), monitor.as_ref(), agones.as_ref(), stop)?;
+    serve(&mut server, cluster.as_mut(), monitor.as_ref(), agones.as_ref(), capture.recorder(), stop)?;
     server.shut_down(SHUTTING_DOWN);
     if let Some(agones) = agones {
         agones.shut_down();
@@ -78,6 +81,7 @@ fn serve(
     mut cluster: Option<&mut Cluster>,
     monitor: Option<&Monitor>,
     agones: Option<&Agones>,
+    recorder: Option<&Recorder>,
     mut stop: Stop,
 ) -> anyhow::Result<()> {
     let mut joins = 0;
@@ -95,6 +99,8 @@ fn serve(
                 clients: server.clients().count(),
                 entities: server.entities().count(),
                 joins,
+                recording_stopped: recorder.is_some_and(|recorder| recorder.error().is_some()),
+                recorded_bytes: recorder.map_or(0, Recorder::bytes_written),
                 cpu: ThreadTime::now().as_duration(),
                 transport: server.transport_stats(),
             });
@@ -128,8 +134,7 @@ fn log_events(server: &mut QuicServer) -> u64 {
 
 fn start_logging(settings: &Settings) {
     let level = if settings.verbose { Level::DEBUG } else { Level::INFO };
-    let logger =
-        tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).with_target(false);
+    let logger = tracing_subscriber::fmt().with_writer(|| LogLines).with_max_level(level).with_target(false);
     match settings.log_format.unwrap_or_default() {
         LogFormat::Text => logger.init(),
         LogFormat::Json => logger.json().flatten_event(true).init(),

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
+use hyper::StatusCode;
 use inphase_quic::TransportStats;
 use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::gauge::ConstGauge;
@@ -23,6 +24,8 @@ pub struct Reading {
     pub clients: usize,
     pub entities: usize,
     pub joins: u64,
+    pub recording_stopped: bool,
+    pub recorded_bytes: u64,
     pub cpu: Duration,
     pub transport: TransportStats,
 }
@@ -51,11 +54,11 @@ impl Monitor {
 
 fn respond(path: &str, reading: &Reading, age: Duration) -> Response {
     match path {
-        "/healthz" if reading.draining => Response::text("503 Service Unavailable", "draining"),
-        "/healthz" if age > STALLED_AFTER => Response::text("503 Service Unavailable", "stalled"),
-        "/healthz" => Response::text("200 OK", "ok"),
-        "/metrics" => Response { status: "200 OK", content_type: OPEN_METRICS, body: reading.to_string() },
-        _ => Response::text("404 Not Found", "there are /healthz and /metrics"),
+        "/healthz" if reading.draining => http::text(StatusCode::SERVICE_UNAVAILABLE, "draining"),
+        "/healthz" if age > STALLED_AFTER => http::text(StatusCode::SERVICE_UNAVAILABLE, "stalled"),
+        "/healthz" => http::text(StatusCode::OK, "ok"),
+        "/metrics" => http::response(StatusCode::OK, OPEN_METRICS, reading.to_string()),
+        _ => http::text(StatusCode::NOT_FOUND, "there are /healthz and /metrics"),
     }
 }
 
@@ -68,12 +71,14 @@ impl fmt::Display for Reading {
             ("clients", "Joined clients", self.clients),
             ("entities", "Entities in the world", self.entities),
             ("draining", "One once the server has been told to stop", self.draining.into()),
+            ("recording_stopped", "One once the recording has failed", self.recording_stopped.into()),
             ("resident_memory_bytes", "The process's memory in RAM", resident_bytes),
         ] {
             registry.register(name, help, ConstGauge::new(value as i64));
         }
         for (name, help, value) in [
             ("joins", "Clients that have joined", self.joins),
+            ("recorded_bytes", "The length of the recording", self.recorded_bytes),
             (
                 "admissions_failed",
                 "Connections that ended without being admitted",
@@ -104,7 +109,7 @@ mod tests {
 
     #[test]
     fn a_stuck_loop_is_unhealthy() {
-        let health = |age_s| respond("/healthz", &Reading::default(), Duration::from_secs(age_s)).body;
+        let health = |age_s| respond("/healthz", &Reading::default(), Duration::from_secs(age_s)).into_body();
         assert_eq!([health(1), health(6)], ["ok\n", "stalled\n"]);
     }
 }

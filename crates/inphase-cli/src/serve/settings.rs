@@ -10,6 +10,7 @@ use inphase_quic::{Admission, Identity, ServerOptions};
 use serde::Deserialize;
 
 use super::cluster::ClusterSettings;
+use super::config_file;
 use crate::token::read_key;
 
 /// The version of the file's format that this program reads.
@@ -120,7 +121,7 @@ pub enum LogFormat {
 impl Settings {
     /// Paths in the file are relative to its folder.
     pub fn read(file: &Path) -> anyhow::Result<Self> {
-        let read = || Self::parse(&std::fs::read_to_string(file)?);
+        let read = || Self::parse(&config_file::read_text(file)?);
         let mut settings = read().with_context(|| file.display().to_string())?;
         let Self { identity, certificate, private_key, token_key, cluster, .. } = &mut settings;
         for path in
@@ -133,12 +134,12 @@ impl Settings {
 
     fn parse(text: &str) -> anyhow::Result<Self> {
         // The version is checked first, so that a newer file is not reported as full of unknown keys.
-        match text.parse::<toml::Table>()?.get("format") {
-            Some(toml::Value::Integer(FORMAT)) => Ok(toml::from_str(text)?),
+        match config_file::parse::<toml::Table>(text)?.get("format") {
+            Some(toml::Value::Integer(FORMAT)) => config_file::parse(text),
             Some(toml::Value::Integer(other)) => {
                 bail!("the file's format is {other}, and this version of inphase reads format {FORMAT}")
             }
-            Some(other) => bail!("`format` must be a whole number with no quotes, not {other}"),
+            Some(_) => bail!("`format` must be a whole number with no quotes"),
             None => bail!("the file must start with the line `format = {FORMAT}`"),
         }
     }
@@ -236,6 +237,40 @@ mod tests {
     }
 
     #[test]
+    fn every_key_of_the_first_release_keeps_its_meaning() {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/first-release");
+        let read = Settings::default().or(Settings::read(&folder.join("server.toml")).unwrap());
+        let file = |name| folder.join(name);
+        assert_eq!((read.listen().port(), read.http.unwrap().port()), (4500, 9090));
+        assert_eq!(
+            [&read.identity, &read.certificate, &read.private_key, &read.token_key].map(Option::clone),
+            ["identity.pem", "chain.pem", "key.pem", "token.key"].map(file).map(Some)
+        );
+        assert_eq!((read.audience.as_deref(), read.log_format), (Some("europe"), Some(LogFormat::Json)));
+        assert_eq!([read.idle_timeout_s, read.drain_s, read.stop_when_empty_s], [20, 5, 60].map(Some));
+        assert!(read.open && read.agones && read.verbose);
+
+        let cluster = read.cluster.options().unwrap().unwrap();
+        assert_eq!([cluster.url, cluster.world, cluster.name], ["tls://127.0.0.1:4222", "earth", "east"]);
+        assert_eq!([cluster.credentials_file, cluster.ca_file], ["nats.creds", "ca.pem"].map(file).map(Some));
+        assert_eq!(cluster.client_certificate, Some((file("client.pem"), file("client.key"))));
+
+        let mut session = ServerConfig::default();
+        session.send_rate_hz = 20.0;
+        session.relay_packets_per_s = 40.0;
+        session.max_bytes_per_s = 100_000.0;
+        session.interest_range_m = Some(50_000.0);
+        session.authority_policy = inphase::AuthorityPolicy::Game;
+        session.max_clients = 256;
+        session.max_entities_per_client = 8;
+        session.max_abandoned_entities = 100;
+        session.max_client_datagrams_per_s = 300.0;
+        session.max_client_messages_per_s = 200.0;
+        session.max_client_message_bytes_per_s = 64_000.0;
+        assert_eq!(read.session, session);
+    }
+
+    #[test]
     fn an_address_that_others_can_reach_needs_a_key_or_open() {
         assert!(parse("").listen().ip().is_loopback());
         let error = parse("listen = '0.0.0.0:4433'").transport_options().unwrap_err();
@@ -286,6 +321,40 @@ mod tests {
             let error = Settings::parse(text).unwrap_err().to_string();
             assert!(error.contains(message), "{error}");
         }
+    }
+
+    #[test]
+    fn an_error_in_the_file_shows_no_secret() {
+        for (lines, place) in [
+            ("[cluster]\nnats = \"nats://user:hunter2@host", "line 3"),
+            ("[cluster]\nnats = nats://user:hunter2@host", "line 3, column 8"),
+            ("[cluster]\nnat = 'nats://user:hunter2@host'", "line 3, column 1: unknown field `nat`"),
+            ("cluster = 'nats://user:hunter2@host'", "line 2, column 11: invalid type: string, expected"),
+            ("cluster = { nats = 'nats://user:hunter2@host', world = 1 }", "line 2, column 56"),
+            ("cluster = ['nats://host', ['hunter2']]", "line 2"),
+            ("log_format = 'hunter2'", "unknown choice, expected `text` or `json`"),
+            ("hunter2", "line 2"),
+        ] {
+            let error = format!("{:#}", Settings::parse(&format!("format = 1\n{lines}")).unwrap_err());
+            assert!(error.contains(place) && !error.contains("hunter2"), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_file_in_utf_16_is_read_and_one_in_another_encoding_is_named() {
+        let (file, text) =
+            (tempfile::NamedTempFile::new().unwrap(), "\u{feff}format = 1\r\naudience = 'Z\u{fc}rich'");
+        let read = |bytes: Vec<u8>| {
+            std::fs::write(&file, bytes).unwrap();
+            Settings::read(file.path()).map_err(|error| format!("{error:#}"))
+        };
+        for order in [u16::to_le_bytes, u16::to_be_bytes] {
+            assert_eq!(
+                read(text.encode_utf16().flat_map(order).collect()),
+                Ok(parse("audience = 'Z\u{fc}rich'"))
+            );
+        }
+        assert!(read(b"format = 1\naudience = 'Z\xfcrich'".into()).unwrap_err().contains("save it as UTF-8"));
     }
 
     #[test]

@@ -35,3 +35,20 @@ fn the_demo_flies_a_formation_across_two_servers() {
     assert!(report["disagreement_p95_cm"].as_f64().unwrap() < 500.0, "{report}");
     assert!(report["path_delays_ms"][0].as_f64().unwrap() > 150.0, "{report}");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_verbose_log_has_no_password() {
+    for (flags, credentials) in [
+        (&["-js", "--user", "u", "--pass", "hunter2"][..], "u:hunter2"),
+        (&["-js", "--auth", "hunter2"], "hunter2"),
+    ] {
+        let Some(broker) = Broker::start(flags) else { return };
+        let url = format!("nats://{credentials}@127.0.0.1:{}", broker.port);
+        let mut served =
+            Served::start(Path::new("."), &format!("--nats {url},{url} --world w --name n --verbose"));
+        served.signal("INT");
+        let log = served.finish();
+        assert!(log.contains("DEBUG") && log.contains(&broker.port) && !log.contains("hunter2"), "{log}");
+    }
+}

@@ -1,11 +1,12 @@
 //! `--record`, `--report`, `inphase inspect` and `inphase export`.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::serve::{inphase, stdout_of};
+use crate::serve::{Served, inphase, stdout_of};
 
 fn json(folder: &Path, args: &str) -> Value {
     serde_json::from_str(&stdout_of(folder, &format!("{args} --json"))).unwrap()
@@ -87,17 +88,18 @@ fn a_mistake_is_named_and_costs_no_file() {
     for (args, cause) in [
         ("inspect turn.csv", "turn.csv: this is not a recording"),
         ("inspect absent.mcap", "absent.mcap"),
-        ("inspect run.mcap --out run.mcap", "run.mcap is a recording"),
+        ("inspect run.mcap --out run.mcap", "run.mcap exists and is not a report"),
         ("inspect run.mcap --from-s 99", "there is nothing from 99 s"),
         ("inspect run.mcap --peer nobody", "it has \"server\", \"pilot\", \"viewer\""),
-        ("export run.mcap --entity 7.7 --out turn.csv", "it has 1.0 (\"vehicle\")"),
+        ("export run.mcap --entity 7.7 --out new.csv", "it has 1.0 (\"vehicle\")"),
         ("export run.mcap --entity plane", "such as 1.0"),
         ("export run.mcap --entity 1.0 --client 1", "cannot be used with"),
         ("export run.mcap --entity 1.0 --json", "--json needs --out"),
-        ("lab replay --out run.mcap", "run.mcap is a recording"),
+        ("lab replay --out run.mcap", "run.mcap exists and is not the output"),
         ("lab replay --motion turn.csv --out ./turn.csv", "--out and --motion both name"),
         ("lab replay --link outage.csv --out outage.csv", "--out and --link both name"),
         ("lab replay --record new.mcap --out ./new.mcap", "--out and --record both name"),
+        ("lab tow --record new.mcap --report ./new.mcap", "--report and --record both name"),
         ("lab predict --link outage.csv --viewer-link-offset-s 5", "has no viewer"),
         ("demo --record-scene player", "--record <FILE>|--report <FILE>"),
         ("demo --record-scene player --record run.mcap --nats unused", "cannot be used with"),
@@ -110,4 +112,78 @@ fn a_mistake_is_named_and_costs_no_file() {
         assert!(!output.status.success() && message.contains(cause), "{args}: {message}");
     }
     assert!(contents() == before);
+    assert_eq!(folder.path().read_dir().unwrap().count(), 3);
+}
+
+#[test]
+fn every_output_is_checked_at_the_start_and_replaces_only_its_own_kind() {
+    let folder = folder_with_inputs();
+    let folder = folder.path();
+    stdout_of(folder, "token --token-key token.key --new-key");
+    drop(Served::start(folder, "--identity id.pem"));
+    std::fs::write(folder.join("index.html"), "<!doctype html>\n<title>Mine</title>").unwrap();
+    stdout_of(folder, "lab replay --motion turn.csv --record run.mcap");
+    let rerunnable = [
+        ("inspect run.mcap --out", "page.html"),
+        ("export run.mcap --entity 1.0 --out", "motion.csv"),
+        ("export run.mcap --client 2 --out", "link.csv"),
+        ("lab replay --motion turn.csv --out", "shown.csv"),
+    ];
+    for (command, file) in rerunnable {
+        let write = || {
+            stdout_of(folder, &format!("{command} {file}"));
+            std::fs::read(folder.join(file)).unwrap()
+        };
+        let first = write();
+        std::fs::write(folder.join(file), [&first[..], b"0.0\n"].concat()).unwrap();
+        assert!(write() == first, "{command}");
+    }
+    let measured = std::fs::read_to_string(folder.join("motion.csv")).unwrap().replace(".0,", ".000,");
+    std::fs::write(folder.join("measured.csv"), measured).unwrap();
+
+    let contents = || -> BTreeMap<_, _> {
+        let files = folder.read_dir().unwrap().map(|entry| entry.unwrap());
+        files
+            .map(|file| (file.file_name().into_string().unwrap(), std::fs::read(file.path()).unwrap()))
+            .collect()
+    };
+    let before = contents();
+    // These would run for hours, or for ever, if the check came at the end.
+    let sessions = [
+        "serve --listen 127.0.0.1:0",
+        "demo --seconds 3",
+        "lab replay --motion turn.csv",
+        "lab formation --motion turn.csv",
+        "lab handover --handovers 100000",
+        "lab predict --seconds 86400",
+        "lab tow",
+    ];
+    let recording = sessions.iter().flat_map(|command| {
+        [(format!("{command} --report"), "page.html"), (format!("{command} --record"), "run.mcap")]
+    });
+    for (command, own) in recording.chain(rerunnable.map(|(command, file)| (command.into(), file))) {
+        for file in before.keys().map(String::as_str).chain([".", "absent/file"]).filter(|file| *file != own)
+        {
+            let output = inphase(folder, &format!("{command} {file}")).output().unwrap();
+            let message = String::from_utf8_lossy(&output.stderr);
+            assert!(
+                !output.status.success() && output.stdout.is_empty() && message.contains(file),
+                "{command} {file}: {message}"
+            );
+        }
+    }
+    assert!(contents() == before);
+}
+
+#[test]
+fn a_signals_name_reaches_neither_a_terminal_nor_a_spreadsheet_as_a_command() {
+    let folder = folder_with_inputs();
+    let text = std::fs::read_to_string(folder.path().join("turn.csv")).unwrap();
+    let text =
+        text.replace(",1\n", ",1,2,3,up\n").replace("qw\n", "qw,a;=3+3;b,c\u{1b}[2j\u{9b},note\u{7}\n");
+    std::fs::write(folder.path().join("turn.csv"), text).unwrap();
+    let replay = inphase(folder.path(), "lab replay --motion turn.csv --record run.mcap").output().unwrap();
+    assert!(String::from_utf8(replay.stderr).unwrap().contains("column note\\u{7}: \"up\" is not a"));
+    let export = stdout_of(folder.path(), "export run.mcap --entity 1.0");
+    assert!(export.lines().next().unwrap().ends_with("wz_radps,a_=3+3_b,c_[2j_"));
 }

@@ -58,14 +58,14 @@ impl Served {
     }
 
     #[cfg(unix)]
-    fn signal(&self, name: &str) {
+    pub fn signal(&self, name: &str) {
         let kill = format!("kill -{name} {}", self.child.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
     }
 
     /// Waits for a clean exit, and returns the log.
     #[cfg(unix)]
-    fn finish(&mut self) -> String {
+    pub fn finish(&mut self) -> String {
         assert!(until(|| self.child.try_wait().unwrap()).success());
         std::io::read_to_string(self.child.stderr.take().unwrap()).unwrap()
     }
@@ -195,7 +195,7 @@ fn clients_are_told_on_ctrl_c_and_when_draining_runs_out() {
 }
 
 #[test]
-fn a_server_that_is_killed_leaves_a_recording_that_opens() {
+fn a_server_that_is_killed_leaves_a_recording_that_opens_after_a_restart() {
     let folder = tempfile::tempdir().unwrap();
     let served = Served::start(folder.path(), "--record run.mcap");
     let mut client = join(&served.address).unwrap();
@@ -206,8 +206,16 @@ fn a_server_that_is_killed_leaves_a_recording_that_opens() {
         client.publish(plane, Motion::at([1.0, 2.0, 3.0])).unwrap();
         inphase(folder.path(), &export).output().unwrap().status.success().then_some(())
     });
+    let metrics = served.get("/metrics");
+    assert!(
+        metrics.contains("\ninphase_recording_stopped 0\n") && !metrics.contains("recorded_bytes_total 0\n")
+    );
+    let second = Served::command(folder.path(), "--record run.mcap").output().unwrap();
+    assert!(String::from_utf8_lossy(&second.stderr).contains("another recorder is writing"));
+
     drop(served);
-    let output = inphase(folder.path(), &export).output().unwrap();
+    let _restarted = Served::start(folder.path(), "--record run.mcap");
+    let output = inphase(folder.path(), &export.replace("run.mcap", "run.1.mcap")).output().unwrap();
     assert!(String::from_utf8_lossy(&output.stdout).contains(",1.0,2.0,3.0,"));
     assert!(String::from_utf8_lossy(&output.stderr).contains("cut off"));
 }
@@ -220,4 +228,5 @@ fn a_server_whose_disk_is_full_says_so_and_carries_on() {
     let failure = log.map(Result::unwrap).find(|line| line.contains("the recording has stopped")).unwrap();
     assert!(failure.contains("No space left"), "{failure}");
     join(&served.address).unwrap();
+    until(|| served.get("/metrics").contains("\ninphase_recording_stopped 1\n").then_some(()));
 }

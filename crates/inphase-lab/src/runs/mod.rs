@@ -4,7 +4,7 @@ mod formation;
 mod pilot;
 mod replay;
 
-pub use formation::{Formation, FormationScore};
+pub use formation::Formation;
 use inphase::{EntityId, Kind, Schema, Signal, View};
 pub use replay::{Replay, Replayed};
 

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use inphase::{Motion, Quat, Vec3};
 
-use super::table::Table;
+use super::signals::SignalColumns;
+use super::table::{TIME_COLUMN, Table};
 use crate::Error;
 
 const POSITION: [&str; 3] = ["x_m", "y_m", "z_m"];
@@ -15,10 +16,18 @@ const SPIN: [&str; 3] = ["wx_radps", "wy_radps", "wz_radps"];
 const UNIT_TOLERANCE: f64 = 0.04;
 
 /// At least two poses at rising times, with any signals.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct MotionTrace {
     signal_names: Vec<String>,
     rows: Vec<MotionRow>,
+    warnings: Vec<String>,
+}
+
+/// Warnings are about the file, and not the motion.
+impl PartialEq for MotionTrace {
+    fn eq(&self, other: &Self) -> bool {
+        self.signal_names == other.signal_names && self.rows == other.rows
+    }
 }
 
 /// One row of a [`MotionTrace`].
@@ -35,33 +44,45 @@ pub struct MotionRow {
 
 impl MotionTrace {
     /// Reads a CSV file with the columns `t_s, x_m, y_m, z_m, qx, qy, qz, qw`, and optionally
-    /// `vx_mps, vy_mps, vz_mps` and `wx_radps, wy_radps, wz_radps`. Any other column of numbers is a signal.
+    /// `vx_mps, vy_mps, vz_mps` and `wx_radps, wy_radps, wz_radps`.
+    ///
+    /// Any other column of numbers, or of true and false, is a signal, in which an empty cell holds the value above it.
+    /// [`warnings`](Self::warnings) names the rest.
     pub fn read(file: impl AsRef<Path>) -> Result<Self, Error> {
-        let table = Table::read(file.as_ref())?;
+        let mut table = Table::open(file.as_ref())?;
         let (position, rotation) = (table.columns(POSITION)?, table.columns(ROTATION)?);
         let (velocity, spin) = (table.optional_columns(VELOCITY)?, table.optional_columns(SPIN)?);
-        let signals = signal_columns(&table);
-        let mut rows = Vec::with_capacity(table.rows.len());
-        for (row, t_s) in table.rows.iter().zip(table.times_s()?) {
-            let vector = |columns| table.numbers(row, columns).map(Vec3::from);
-            let parts = table.numbers(row, rotation)?;
+        let taken = [&[TIME_COLUMN][..], &POSITION, &ROTATION, &VELOCITY, &SPIN].concat();
+        let mut signals = SignalColumns::besides(&table, &taken);
+        let mut rows = Vec::new();
+        while let Some(t_s) = table.next_row()? {
+            let parts = table.numbers(rotation)?;
             if (parts.iter().map(|part| part * part).sum::<f64>().sqrt() - 1.0).abs() > UNIT_TOLERANCE {
-                return Err(table.error(row, rotation[3], "qx, qy, qz and qw are not a unit quaternion"));
+                return Err(table.error(rotation[3], "qx, qy, qz and qw are not a unit quaternion"));
             }
+            let mut vector = |columns| table.numbers(columns).map(Vec3::from);
             let mut motion = Motion::new(vector(position)?, Quat::from(parts).normalize());
-            motion.velocity = velocity.map(vector).transpose()?;
-            motion.spin = spin.map(vector).transpose()?;
-            let signals =
-                signals.iter().map(|&column| table.number(row, column)).collect::<Result<_, _>>()?;
-            rows.push(MotionRow { t_s, motion, signals });
+            motion.velocity = velocity.map(&mut vector).transpose()?;
+            motion.spin = spin.map(&mut vector).transpose()?;
+            signals.read_row(&mut table);
+            rows.push(MotionRow { t_s, motion, signals: Vec::new() });
         }
+        let (signals, warnings) = signals.finish(&table)?;
+        let vectors = [Some(position), velocity, spin].into_iter().flatten().flatten();
+        table.finish(vectors.chain(rotation).chain(signals.iter().map(|signal| signal.column)))?;
         if rows.len() < 2 {
-            return Err(Error::Format {
-                file: file.as_ref().into(),
-                problem: "a motion needs two rows".into(),
-            });
+            return Err(table.file_error("a motion needs two rows"));
         }
-        Ok(Self { signal_names: signals.iter().map(|&column| table.names[column].clone()).collect(), rows })
+        for (index, row) in rows.iter_mut().enumerate() {
+            row.signals = signals.iter().map(|signal| signal.value_at(index)).collect();
+        }
+        let signal_names = signals.iter().map(|signal| table.names[signal.column].clone()).collect();
+        Ok(Self { signal_names, rows, warnings })
+    }
+
+    /// One sentence for each column of the file that was left out.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
     /// Records a function of time, called in order from zero to `seconds`, `rate_hz` times a second.
@@ -70,7 +91,7 @@ impl MotionTrace {
         let times_s =
             (0..=((seconds * rate_hz).ceil() as u32).max(1)).map(|index| f64::from(index) / rate_hz);
         let rows = times_s.map(|t_s| MotionRow { t_s, motion: motion_at(t_s), signals: Vec::new() });
-        Self { signal_names: Vec::new(), rows: rows.collect() }
+        Self { signal_names: Vec::new(), rows: rows.collect(), warnings: Vec::new() }
     }
 
     /// Adds a signal, as a function of time.
@@ -141,14 +162,4 @@ impl MotionTrace {
     fn span_s(&self, index: usize) -> f64 {
         self.rows[index + 1].t_s - self.rows[index].t_s
     }
-}
-
-fn signal_columns(table: &Table) -> Vec<usize> {
-    let taken = [&["", "t_s"][..], &POSITION, &ROTATION, &VELOCITY, &SPIN].concat();
-    let is_signal =
-        |&column: &usize| !taken.contains(&table.names[column].as_str()) && table.is_numeric(column);
-    let mut columns: Vec<_> = (0..table.names.len()).filter(is_signal).collect();
-    // The order of a file's columns must make no difference to a run.
-    columns.sort_by_key(|&column| &table.names[column]);
-    columns
 }

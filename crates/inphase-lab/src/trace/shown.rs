@@ -1,5 +1,7 @@
 //! What a viewer showed of one entity, frame by frame.
 
+use std::fs::File;
+use std::io::{self, Write};
 use std::path::Path;
 
 use inphase::{Quat, Vec3};
@@ -45,11 +47,13 @@ impl ShownTrace {
     /// Writes a CSV file of `t_s, shown_t_s, x_m, y_m, z_m, qx, qy, qz, qw` and then the signals.
     pub fn write(&self, file: impl AsRef<Path>) -> Result<(), Error> {
         let file = file.as_ref();
-        self.write_rows(file).map_err(|cause| Error::Io { file: file.into(), cause: cause.into() })
+        let written = File::create(file).and_then(|out| self.write_to(out));
+        written.map_err(|cause| Error::Io { file: file.into(), cause })
     }
 
-    fn write_rows(&self, file: &Path) -> csv::Result<()> {
-        let mut writer = csv::Writer::from_path(file)?;
+    /// As [`write`](Self::write), to any stream.
+    pub fn write_to(&self, out: impl Write) -> io::Result<()> {
+        let mut writer = csv::Writer::from_writer(out);
         let mut headings = COLUMNS.map(String::from).to_vec();
         for name in &self.signal_names {
             headings.push(heading(name, &headings));
@@ -64,14 +68,15 @@ impl ShownTrace {
                 &frame.signals,
             ))?;
         }
-        Ok(writer.flush()?)
+        writer.flush()
     }
 }
 
 /// A signal's name, changed if a spreadsheet would run it as a formula or a reader would take it for another column.
 /// `inphase-record` exports by the same rule.
 fn heading(name: &str, taken: &[String]) -> String {
-    let mut heading = name.trim().to_owned();
+    // A spreadsheet may split cells at any of these, whatever the quotes. A terminal obeys control characters.
+    let mut heading = name.trim().replace(|letter: char| letter.is_control() || ";|".contains(letter), "_");
     while heading.is_empty()
         || heading.starts_with(['=', '+', '-', '@'])
         || taken.iter().any(|other| other.eq_ignore_ascii_case(&heading))

@@ -1,99 +1,49 @@
 //! A CSV file of numbers by time, as people really save one, with errors that name the cell.
 
-use std::io::Read;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use csv::StringRecord;
-
+use super::decimal::{self, MarkedCell, Marks};
+use super::records::Records;
 use crate::Error;
 
 /// Every format starts from this column, so it also marks the header.
-const TIME_COLUMN: &str = "t_s";
-const SEPARATORS: [u8; 4] = *b",;\t|";
-/// Far more than any title or preamble takes.
-const MAX_ROWS_ABOVE_HEADER: usize = 100;
-/// About eight hours of motion at 60 Hz.
-const MAX_FILE_BYTES: u64 = 256 << 20;
+pub(super) const TIME_COLUMN: &str = "t_s";
 /// Enough of a bad cell to recognise it.
 const MAX_QUOTED_CHARS: usize = 40;
 
+/// Call [`next_row`](Self::next_row) and read its cells until there are no more, and then [`finish`](Self::finish).
 pub(super) struct Table {
     file: PathBuf,
-    header: Row,
+    records: Records,
+    header_line: u64,
     /// Lower case, in the file's order.
     pub names: Vec<String>,
-    pub rows: Vec<Row>,
-    decimal_comma: bool,
-}
-
-pub(super) struct Row {
-    line: u64,
-    cells: StringRecord,
+    marks: Vec<Marks>,
+    time_column: usize,
+    /// That of the current row.
+    time_s: Option<f64>,
 }
 
 impl Table {
-    pub fn read(file: &Path) -> Result<Self, Error> {
-        let mut bytes = Vec::new();
-        std::fs::File::open(file)
-            .and_then(|opened| opened.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(|cause| Error::Io { file: file.into(), cause })?;
-        if bytes.len() as u64 > MAX_FILE_BYTES {
-            return Err(Error::Format { file: file.into(), problem: "it is larger than 256 MiB".into() });
-        }
-        Self::parse(file, &encoding_rs::UTF_8.decode(&bytes).0)
-    }
-
-    fn parse(file: &Path, text: &str) -> Result<Self, Error> {
-        let whole_file = |problem: &str| Error::Format { file: file.into(), problem: problem.into() };
-        let is_header = |row: &Row| {
-            row.cells.len() > 1 && row.cells.iter().any(|name| name.eq_ignore_ascii_case(TIME_COLUMN))
-        };
-        let (header, rows) = SEPARATORS
-            .into_iter()
-            .find_map(|separator| {
-                let mut rows = filled_rows(text, separator);
-                let header = rows.by_ref().take(MAX_ROWS_ABOVE_HEADER).find(is_header)?;
-                Some((header, rows.collect::<Vec<_>>()))
-            })
-            .ok_or_else(|| {
-                whole_file(
-                    "no header row names a column t_s, with commas, semicolons or tabs between columns",
-                )
+    pub fn open(file: &Path) -> Result<Self, Error> {
+        let records = Records::open_at_header(file, TIME_COLUMN)
+            .map_err(|cause| Error::Io { file: file.into(), cause })?
+            .ok_or_else(|| Error::Format {
+                file: file.into(),
+                problem: "no header row names a column t_s, with commas, semicolons or tabs between columns"
+                    .into(),
             })?;
-        if rows.is_empty() {
-            return Err(whole_file("there are no rows below the header"));
+        let names: Vec<_> = records.cells().map(str::to_lowercase).collect();
+        let (header_line, marks) = (records.line, vec![Marks::default(); names.len()]);
+        let mut table =
+            Self { file: file.into(), records, header_line, names, marks, time_column: 0, time_s: None };
+        table.time_column = table.column(TIME_COLUMN)?;
+        let mut seen = HashSet::new();
+        if let Some(repeat) = table.names.iter().position(|name| !name.is_empty() && !seen.insert(name)) {
+            return Err(table.error(repeat, "the header names this column twice"));
         }
-        // Beside a decimal point, a comma could be grouping thousands, so it is then refused.
-        let has_point = |cell: &str| cell.contains('.') && cell.parse::<f64>().is_ok();
-        let decimal_comma = !rows.iter().any(|row| row.cells.iter().any(has_point));
-        let names = header.cells.iter().map(str::to_lowercase).collect();
-        let table = Self { file: file.into(), header, names, rows, decimal_comma };
-        table.check_shape()?;
         Ok(table)
-    }
-
-    fn check_shape(&self) -> Result<(), Error> {
-        let mut seen = std::collections::HashSet::new();
-        if let Some(repeat) = self.names.iter().position(|name| !name.is_empty() && !seen.insert(name)) {
-            return Err(self.error(&self.header, repeat, "the header names this column twice"));
-        }
-        for row in &self.rows {
-            if let Some(extra) =
-                (self.names.len()..row.cells.len()).find(|&column| !row.cells[column].is_empty())
-            {
-                return Err(self.error(row, extra, "the row has more cells than the header"));
-            }
-        }
-        Ok(())
-    }
-
-    pub fn column(&self, name: &str) -> Result<usize, Error> {
-        self.names.iter().position(|known| known == name).ok_or_else(|| Error::Cell {
-            file: self.file.clone(),
-            line: self.header.line,
-            column: name.into(),
-            problem: "the header lacks this column".into(),
-        })
     }
 
     pub fn columns<const N: usize>(&self, names: [&str; N]) -> Result<[usize; N], Error> {
@@ -105,76 +55,116 @@ impl Table {
         names.iter().any(|name| self.column(name).is_ok()).then(|| self.columns(names)).transpose()
     }
 
-    /// Whether a column is one of numbers rather than of notes. A stray word in it is then an error.
-    pub fn is_numeric(&self, column: usize) -> bool {
-        let numbers = self.rows.iter().filter(|row| matches!(self.optional_number(row, column), Ok(Some(_))));
-        numbers.count() * 2 >= self.rows.len()
-    }
-
-    /// Each row's time, checked to be rising.
-    pub fn times_s(&self) -> Result<Vec<f64>, Error> {
-        let column = self.column(TIME_COLUMN)?;
-        let mut times_s: Vec<f64> = Vec::with_capacity(self.rows.len());
-        for row in &self.rows {
-            let time_s = self.number(row, column)?;
-            if let Some(before_s) = times_s.last().filter(|before_s| **before_s >= time_s) {
-                return Err(self.error(
-                    row,
-                    column,
-                    format!("time must rise, but {time_s} follows {before_s}"),
-                ));
-            }
-            times_s.push(time_s);
-        }
-        Ok(times_s)
-    }
-
-    pub fn numbers<const N: usize>(&self, row: &Row, columns: [usize; N]) -> Result<[f64; N], Error> {
-        try_map(columns, |column| self.number(row, column))
-    }
-
-    pub fn number(&self, row: &Row, column: usize) -> Result<f64, Error> {
-        self.optional_number(row, column)?.ok_or_else(|| self.error(row, column, "the cell is empty"))
-    }
-
-    pub fn optional_number(&self, row: &Row, column: usize) -> Result<Option<f64>, Error> {
-        let cell = row
-            .cells
-            .get(column)
-            .ok_or_else(|| self.error(row, column, "the row ends before this column"))?;
-        if cell.is_empty() {
+    /// Moves to the next row, and returns its time, which is checked to be rising.
+    pub fn next_row(&mut self) -> Result<Option<f64>, Error> {
+        if !self.records.advance().map_err(|cause| Error::Io { file: self.file.clone(), cause })? {
             return Ok(None);
         }
-        let parsed = if self.decimal_comma { cell.replace(',', ".").parse() } else { cell.parse() };
-        parsed.ok().filter(|number: &f64| number.is_finite()).map(Some).ok_or_else(|| {
-            let quoted: String = cell.chars().take(MAX_QUOTED_CHARS).collect();
-            self.error(row, column, format!("{quoted:?} is not a finite number, written like -1234.5"))
+        let is_filled = |&column: &usize| self.records.cell(column) != Some("");
+        if let Some(extra) = (self.names.len()..self.records.cells().len()).find(is_filled) {
+            return Err(self.error(extra, "the row has more cells than the header"));
+        }
+        let time_s = self.number(self.time_column)?;
+        if let Some(before_s) = self.time_s.replace(time_s).filter(|before_s| *before_s >= time_s) {
+            // 999 and then 1,000 is a fault of the mark, and not of the order.
+            self.check_marks([self.time_column])?;
+            return Err(
+                self.error(self.time_column, format!("time must rise, but {time_s} follows {before_s}"))
+            );
+        }
+        Ok(Some(time_s))
+    }
+
+    /// Checks that there were rows, and that the numbers in these columns and the times had one meaning.
+    pub fn finish(&self, columns: impl IntoIterator<Item = usize>) -> Result<(), Error> {
+        if self.time_s.is_none() {
+            return Err(self.file_error("there are no rows below the header"));
+        }
+        self.check_marks(columns.into_iter().chain([self.time_column]))
+    }
+
+    /// How many columns the current row reaches.
+    pub fn row_width(&self) -> usize {
+        self.records.cells().len()
+    }
+
+    pub fn text(&self, column: usize) -> &str {
+        self.records.cell(column).unwrap_or_default()
+    }
+
+    pub fn numbers<const N: usize>(&mut self, columns: [usize; N]) -> Result<[f64; N], Error> {
+        try_map(columns, |column| self.number(column))
+    }
+
+    /// `None` for an empty cell.
+    pub fn optional_number(&mut self, column: usize) -> Result<Option<f64>, Error> {
+        match self.records.cell(column) {
+            None => Err(self.error(column, "the row ends before this column")),
+            Some("") => Ok(None),
+            Some(_) => self.try_number(column).map(Some).ok_or_else(|| self.not_a_number(column)),
+        }
+    }
+
+    /// `None` for anything but a number.
+    pub fn try_number(&mut self, column: usize) -> Option<f64> {
+        let (cell, line) = (self.records.cell(column)?, self.records.line);
+        let (number, mark) = decimal::parse(cell)?;
+        if let Some(mark) = mark {
+            self.marks[column].note(mark, || MarkedCell { line, column, quoted: quoted(cell) });
+        }
+        Some(number)
+    }
+
+    pub fn not_a_number(&self, column: usize) -> Error {
+        self.error(
+            column,
+            format!("{} is not a finite number, written like -1234.5", quoted(self.text(column))),
+        )
+    }
+
+    /// For a cell of the current row.
+    pub fn error(&self, column: usize, problem: impl Into<String>) -> Error {
+        self.error_at(self.records.line, column, problem.into())
+    }
+
+    pub fn column_error(&self, column: usize, problem: impl Into<String>) -> Error {
+        self.error_at(self.header_line, column, problem.into())
+    }
+
+    pub fn file_error(&self, problem: impl Into<String>) -> Error {
+        Error::Format { file: self.file.clone(), problem: problem.into() }
+    }
+
+    fn column(&self, name: &str) -> Result<usize, Error> {
+        self.names.iter().position(|known| known == name).ok_or_else(|| Error::Cell {
+            file: self.file.clone(),
+            line: self.header_line,
+            column: name.into(),
+            problem: "the header lacks this column".into(),
         })
     }
 
-    pub fn error(&self, row: &Row, column: usize, problem: impl Into<String>) -> Error {
-        let name = self.names.get(column).filter(|name| !name.is_empty());
-        Error::Cell {
-            file: self.file.clone(),
-            line: row.line,
-            column: name.map_or_else(|| (column + 1).to_string(), |name| name.escape_debug().to_string()),
-            problem: problem.into(),
+    fn number(&mut self, column: usize) -> Result<f64, Error> {
+        self.optional_number(column)?.ok_or_else(|| self.error(column, "the cell is empty"))
+    }
+
+    fn check_marks(&self, columns: impl IntoIterator<Item = usize>) -> Result<(), Error> {
+        let marks: Vec<_> = columns.into_iter().map(|column| &self.marks[column]).collect();
+        match Marks::doubt(&marks, self.records.separator) {
+            Some((cell, problem)) => Err(self.error_at(cell.line, cell.column, problem)),
+            None => Ok(()),
         }
+    }
+
+    fn error_at(&self, line: u64, column: usize, problem: String) -> Error {
+        let name = self.names.get(column).filter(|name| !name.is_empty());
+        let column = name.map_or_else(|| (column + 1).to_string(), |name| name.escape_debug().to_string());
+        Error::Cell { file: self.file.clone(), line, column, problem }
     }
 }
 
-fn filled_rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
-    let mut reader = csv::ReaderBuilder::new();
-    reader.delimiter(separator).has_headers(false).flexible(true).trim(csv::Trim::All);
-    // Reading valid text from memory, with rows of any length, cannot fail.
-    reader.from_reader(text.as_bytes()).into_records().flatten().filter_map(move |cells| {
-        // The reader's position is from before the line ends that it skipped to reach this row.
-        let position = cells.position()?;
-        let skipped =
-            text.as_bytes()[position.byte() as usize..].iter().take_while(|byte| b"\r\n".contains(byte));
-        let line = position.line() + skipped.filter(|byte| **byte == b'\n').count() as u64;
-        cells.iter().any(|cell| !cell.is_empty()).then_some(Row { line, cells })
-    })
+fn quoted(cell: &str) -> String {
+    format!("{:?}", cell.chars().take(MAX_QUOTED_CHARS).collect::<String>())
 }
 
 fn try_map<T, U: Copy + Default, const N: usize>(

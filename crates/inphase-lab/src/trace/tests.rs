@@ -49,6 +49,11 @@ fn a_fault_is_named_by_file_line_and_column() {
         (CLEAN.replace("y_m", "why"), "line 1, column y_m: the header lacks"),
         (CLEAN.replace("rpm", "vx_mps"), "line 1, column vy_mps: the header lacks"),
         (CLEAN.replace("rpm", "X_M"), "line 1, column x_m: the header names this column twice"),
+        (CLEAN.replace("2.5", "NaN").replace('\n', "\r"), "line 3, column x_m"),
+        (CLEAN.replace("900", "\"9\n00\"").replace("2.5", "NaN"), "line 4, column x_m"),
+        (CLEAN.replace("900", "\"900"), "a quote on line 2 is never closed"),
+        (CLEAN.replace("900", &",".repeat(2 << 20)), "a row is longer than 1 MiB"),
+        (CLEAN.lines().next().unwrap().into(), "no rows below the header"),
         (String::new(), "no header row"),
     ];
     for (text, expected) in cases {
@@ -79,6 +84,53 @@ fn a_link_holds_each_row_loses_on_an_empty_cell_and_loops() {
 }
 
 #[test]
+fn a_mark_that_may_group_thousands_needs_another_number_to_settle_it() {
+    let up_ms = |rows: &str, separator: &str| {
+        let text = format!("t_s up_ms down_ms\n{rows}\n9000 1 1").replace(' ', separator);
+        LinkTrace::read(file(text)).map(|link| link.up_ms(0.0)).map_err(|error| error.to_string())
+    };
+    for (rows, separator) in
+        [("0 \"1,250\" \"0,5\"", ","), ("0,000 1,250 7", ";"), ("0 1.250 7", ","), ("0 1.250 7.5", ";")]
+    {
+        assert_eq!(up_ms(rows, separator), Ok(Some(1.25)), "{rows}");
+    }
+    for (rows, separator, problem) in [
+        (
+            "0 \"1,250\" 7",
+            ",",
+            "line 2, column up_ms: \"1,250\" may have a decimal mark or a thousands separator",
+        ),
+        ("0 1,250 7", "\t", "\"1,250\" may have"),
+        ("0 1.250 7", ";", "\"1.250\" may have"),
+        ("999 1 1\n\"1,000\" 1 1", ",", "line 3, column t_s: \"1,000\" may have"),
+        ("0 1.250 7,5", ";", "column up_ms: \"1.250\" has another mark than \"7,5\""),
+        ("0 \"1,250\" 7\n0.5 1 1", ",", "\"1,250\" has another mark than \"0.5\" on line 3"),
+    ] {
+        let message = up_ms(rows, separator).unwrap_err();
+        assert!(message.contains(problem), "{message}");
+    }
+}
+
+#[test]
+fn every_further_column_is_a_signal_or_is_named_in_a_warning() {
+    let cells = [",TRUE,,up,7", "2,false,,,8", ",,,\"1,5\",9", ",Yes,,,9", "3.5"];
+    let rows: String =
+        (0..).zip(cells).map(|(t_s, cells)| format!("{t_s},0,0,0,0,0,0,1,{cells}\n")).collect();
+    let motion =
+        MotionTrace::read(file(format!("t_s,x_m,y_m,z_m,qx,qy,qz,qw,flaps,gear,spare,note,,\n{rows}")))
+            .unwrap();
+    assert_eq!(motion.signal_names(), ["flaps", "gear"]);
+    let values: Vec<_> = motion.rows().iter().map(|row| &row.signals[..]).collect();
+    assert_eq!(values, [[2.0, 1.0], [2.0, 0.0], [2.0, 0.0], [2.0, 1.0], [3.5, 1.0]]);
+    let expected =
+        ["column spare: every cell is empty", "line 2, column note: \"up\"", "column 13: it has no name"];
+    assert_eq!(motion.warnings().len(), expected.len());
+    for (warning, expected) in motion.warnings().iter().zip(expected) {
+        assert!(warning.contains(expected) && warning.ends_with("left out"), "{warning}");
+    }
+}
+
+#[test]
 fn the_built_in_flight_moves_and_turns_at_its_stated_rates() {
     for pair in MotionTrace::built_in_flight(30.0).rows().windows(2) {
         let (from, to) = (pair[0].motion, pair[1].motion);
@@ -92,13 +144,15 @@ fn the_built_in_flight_moves_and_turns_at_its_stated_rates() {
 #[test]
 fn shown_frames_are_written_in_full_and_names_stay_text() {
     let frame = ShownFrame::new(1_700_000_000.000_001, 2.0, Vec3::X, Quat::IDENTITY);
-    let frames = vec![ShownFrame { signals: vec![0.5, 0.25], ..frame }];
+    let frames = vec![ShownFrame { signals: vec![0.5, 0.25, 1.0], ..frame }];
     let out = file("");
-    ShownTrace { signal_names: vec!["=1+1".into(), "shown_t_s".into()], frames }.write(&out).unwrap();
+    ShownTrace { signal_names: ["=1+1", "shown_t_s", "a;=3+3\tb\u{1b}"].map(String::from).into(), frames }
+        .write(&out)
+        .unwrap();
     assert_eq!(
         std::fs::read_to_string(out).unwrap(),
-        "t_s,shown_t_s,x_m,y_m,z_m,qx,qy,qz,qw,signal_=1+1,signal_shown_t_s\n\
-         1700000000.000001,2.0,1.0,0.0,0.0,0.0,0.0,0.0,1.0,0.5,0.25\n"
+        "t_s,shown_t_s,x_m,y_m,z_m,qx,qy,qz,qw,signal_=1+1,signal_shown_t_s,a_=3+3_b_\n\
+         1700000000.000001,2.0,1.0,0.0,0.0,0.0,0.0,0.0,1.0,0.5,0.25,1.0\n"
     );
 }
 

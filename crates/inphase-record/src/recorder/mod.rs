@@ -5,14 +5,14 @@
 
 mod batch;
 mod block;
+mod file;
 mod link;
 mod tap;
 mod writer;
 
-use std::fs::File;
 use std::io::Write;
-use std::path::Path;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::thread::JoinHandle;
@@ -22,7 +22,6 @@ use inphase::{Client, Server};
 use self::batch::Batch;
 use self::tap::SessionTap;
 use crate::Error;
-use crate::recording::is_recording;
 
 /// Seventeen seconds of one peer at 60 Hz, and at most about 150 MB.
 const MAX_QUEUED_BATCHES: usize = 1024;
@@ -38,6 +37,7 @@ const MAX_QUEUED_BATCHES: usize = 1024;
 pub struct Recorder {
     shared: Arc<Shared>,
     waits: bool,
+    earlier_file: Option<PathBuf>,
 }
 
 #[derive(Debug)]
@@ -52,7 +52,26 @@ struct Shared {
 #[derive(Debug, Default)]
 struct Status {
     has_ended: AtomicBool,
+    bytes_written: AtomicU64,
     error: OnceLock<Error>,
+}
+
+/// A stream that counts what is written to it.
+struct Counted<W> {
+    out: W,
+    status: Arc<Status>,
+}
+
+impl<W: Write> Write for Counted<W> {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        let count = self.out.write(bytes)?;
+        self.status.bytes_written.fetch_add(count as u64, Ordering::Relaxed);
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        self.out.flush()
+    }
 }
 
 enum Order {
@@ -61,14 +80,13 @@ enum Order {
 }
 
 impl Recorder {
-    /// Starts a recording in `file`. It replaces an earlier recording, but no other file that has anything in it.
+    /// Starts a recording in `file`.
+    ///
+    /// An earlier recording there is kept, [under another name](Self::earlier_file). A file that holds anything else,
+    /// or that another recorder is writing, is an error and is left alone.
     pub fn create(file: impl AsRef<Path>) -> Result<Self, Error> {
-        let file = file.as_ref();
-        let has_contents = file.metadata().is_ok_and(|found| found.is_file() && found.len() > 0);
-        if has_contents && !is_recording(file).map_err(|cause| Error::io(file, cause))? {
-            return Err(Error::format(file, "this exists and is not a recording, so it was left alone"));
-        }
-        Self::new(File::create(file).map_err(|cause| Error::io(file, cause))?)
+        let (file, earlier_file) = file::create(file.as_ref())?;
+        Ok(Self { earlier_file, ..Self::new(file)? })
     }
 
     /// Starts a recording in any stream, such as a pipe.
@@ -77,7 +95,7 @@ impl Recorder {
         let status = Arc::<Status>::default();
         let told = Arc::clone(&status);
         let write = move || {
-            if let Err(cause) = writer::run(Box::new(out), &orders) {
+            if let Err(cause) = writer::run(Box::new(Counted { out, status: Arc::clone(&told) }), &orders) {
                 tracing::error!("the recording has stopped: {cause}");
                 told.error.get_or_init(|| Error::write(cause));
             }
@@ -86,7 +104,7 @@ impl Recorder {
         let thread =
             std::thread::Builder::new().name("inphase-record".into()).spawn(write).map_err(Error::write)?;
         let shared = Shared { queue, status, peers: AtomicU32::new(0), thread: Mutex::new(Some(thread)) };
-        Ok(Self { shared: Arc::new(shared), waits: false })
+        Ok(Self { shared: Arc::new(shared), waits: false, earlier_file: None })
     }
 
     /// A handle on the same file whose sessions wait for the disk instead of leaving rows out: for virtual time,
@@ -106,6 +124,17 @@ impl Recorder {
     /// A file has one timeline, so all its peers must belong to one run of one server.
     pub fn record_client(&self, client: &mut Client, name: &str) {
         client.set_tap(self.tap(name, false));
+    }
+
+    /// Where [`create`](Self::create) moved the recording that it found: from `run.mcap` to `run.1.mcap`, or to the
+    /// first number after that which was free.
+    pub fn earlier_file(&self) -> Option<&Path> {
+        self.earlier_file.as_deref()
+    }
+
+    /// The length of the recording so far. It rises every second or so, unless the disk is stuck.
+    pub fn bytes_written(&self) -> u64 {
+        self.shared.status.bytes_written.load(Ordering::Relaxed)
     }
 
     /// Why the recording has stopped, if it has failed. The failure is also logged through `tracing`.

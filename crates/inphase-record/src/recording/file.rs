@@ -2,10 +2,11 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
-use mcap::records::Record;
+use mcap::records::{Record, op};
 use mcap::sans_io::{LinearReadEvent, LinearReader, LinearReaderOptions};
 use mcap::{McapError, McapResult};
 
@@ -14,6 +15,12 @@ use crate::format::{MAX_RECORD_BYTES, METADATA_NAME};
 
 /// An opcode, and a length of 64 bits.
 const PREFIX_BYTES: usize = 9;
+/// In a chunk, the name of its compression and the length of its data follow two times, a size and a checksum.
+const COMPRESSION_OFFSET: usize = PREFIX_BYTES + 28;
+const LZ4: &[u8] = b"\x03\0\0\0lz4";
+const CHUNK_HEADER_BYTES: usize = COMPRESSION_OFFSET + LZ4.len() + 8;
+/// How much is read at a time in looking for a chunk.
+pub(super) const SEARCH_BYTES: usize = 64 << 10;
 
 #[derive(Debug)]
 pub(super) struct McapFile(Mutex<File>);
@@ -45,6 +52,24 @@ impl McapFile {
         Ok((record.len() == PREFIX_BYTES + length).then_some(record))
     }
 
+    pub fn length(&self) -> io::Result<u64> {
+        Ok(self.0.lock().unwrap_or_else(PoisonError::into_inner).metadata()?.len())
+    }
+
+    /// The offset of the first thing in `range` that looks like one of the recorder's chunks.
+    pub fn find_chunk(&self, range: Range<u64>) -> io::Result<Option<u64>> {
+        for start in range.clone().step_by(SEARCH_BYTES) {
+            let bytes = self.bytes_at(start, SEARCH_BYTES + CHUNK_HEADER_BYTES - 1)?;
+            let found = (start..).zip(bytes.windows(CHUNK_HEADER_BYTES)).find(|(offset, header)| {
+                chunk_bytes(header).is_some_and(|length| offset + length <= range.end)
+            });
+            if let Some((offset, _)) = found {
+                return Ok(Some(offset));
+            }
+        }
+        Ok(None)
+    }
+
     /// Fewer than `count` at the end of the file.
     fn bytes_at(&self, offset: u64, count: usize) -> io::Result<Vec<u8>> {
         let mut file = self.0.lock().unwrap_or_else(PoisonError::into_inner);
@@ -53,6 +78,16 @@ impl McapFile {
         (&*file).take(count as u64).read_to_end(&mut bytes)?;
         Ok(bytes)
     }
+}
+
+/// The whole length of the chunk with this header, unless its two lengths disagree or it is no chunk.
+fn chunk_bytes(header: &[u8]) -> Option<u64> {
+    let [op::CHUNK, rest @ ..] = header else { return None };
+    let data_bytes = u64::from_le_bytes(*header[COMPRESSION_OFFSET..].strip_prefix(LZ4)?.first_chunk()?);
+    let length = u64::from_le_bytes(*rest.first_chunk()?);
+    let is_chunk = length <= MAX_RECORD_BYTES as u64
+        && length.checked_sub(data_bytes) == Some((CHUNK_HEADER_BYTES - PREFIX_BYTES) as u64);
+    is_chunk.then(|| PREFIX_BYTES as u64 + length)
 }
 
 /// Whether a recorder began this file: its own metadata follows the header. Other programs write MCAP too.

@@ -4,9 +4,11 @@
 //! Rows are read again a chunk at a time, when they are wanted, so memory does not grow with them.
 
 mod file;
+mod history;
 mod index;
 mod roster;
 mod selection;
+mod walk;
 
 use std::path::{Path, PathBuf};
 
@@ -14,13 +16,14 @@ use inphase::{ClientId, EntityId, SharedTime};
 
 use self::file::McapFile;
 pub(crate) use self::file::is_recording;
+pub(crate) use self::history::History;
 pub(crate) use self::index::Chunk;
 use self::index::Index;
-pub(crate) use self::roster::{Roster, Sighting};
+pub(crate) use self::roster::Roster;
 pub use self::selection::Selection;
 pub(crate) use self::selection::Window;
 use crate::Error;
-use crate::format::{REPEAT_STATE_AFTER_S, Topic};
+use crate::format::{Event, Events, PeerIndex, REPEAT_STATE_AFTER_S, Topic, What};
 
 /// A state is written again within this long, and a block more.
 const LOOK_BACK_S: f64 = REPEAT_STATE_AFTER_S + 2.0;
@@ -67,7 +70,7 @@ impl Recording {
 
     /// Every entity that any peer knew, with the name of its kind.
     pub fn entities(&self) -> impl Iterator<Item = (EntityId, &str)> {
-        self.roster().entities().map(|(id, sighting)| (EntityId::from_bits(id), sighting.kind.name.as_str()))
+        self.roster().entities().map(|each| (EntityId::from_bits(each.entity), each.kind.name.as_str()))
     }
 
     /// The clients whose connections were recorded, at either end.
@@ -109,6 +112,27 @@ impl Recording {
     pub(crate) fn chunks_for(&self, window: Window) -> impl Iterator<Item = &Chunk> {
         let chunks = self.index.chunks[self.first_chunk_for(window.from)..].iter();
         chunks.take_while(move |chunk| chunk.from <= window.to.plus_secs(LOOK_AHEAD_S))
+    }
+
+    /// Gives `visit` the entity, the peer and the payload of each appearance in the chunk at `offset`.
+    pub(crate) fn read_payloads(
+        &self,
+        offset: u64,
+        mut visit: impl FnMut(u64, PeerIndex, Vec<u8>),
+    ) -> Result<(), Error> {
+        let Ok(index) = self.index.chunks.binary_search_by_key(&offset, |chunk| chunk.offset) else {
+            return Ok(());
+        };
+        self.read(&self.index.chunks[index], |topic, message| {
+            if topic == Topic::Events {
+                for Event { peer, what, .. } in rmp_serde::from_slice::<Events>(message).ok()?.events {
+                    if let What::Appeared { entity, payload, .. } = what {
+                        visit(entity, peer, payload);
+                    }
+                }
+            }
+            Some(())
+        })
     }
 
     /// Gives `visit` each message of a chunk. It returns `None` if the message is malformed.

@@ -2,9 +2,9 @@
 
 use inphase::{Authority, SharedTime};
 
+use super::analysis::{Analysis, Measurements};
 use super::item::{self, Item};
-use super::survey::{Findings, Survey};
-use super::truth::Truth;
+use super::true_path::TruePath;
 use super::worst::Jump;
 use crate::format::{Event, Frame, Packet, State, Topic};
 use crate::recording::{Roster, Window};
@@ -33,7 +33,7 @@ impl<'a> Excerpt<'a> {
         let window = Window { from, to: jump.time.plus_secs(AFTER_S).min(bounds.to) };
         let viewer = roster.peers.get(&jump.peer).and_then(|peer| peer.client);
         let authority =
-            roster.sightings.get(&(jump.entity, jump.peer)).and_then(|each| each.authority_at(jump.time));
+            roster.histories.get(jump.entity, jump.peer).and_then(|each| each.authority_at(jump.time));
         let author = authority.and_then(Authority::client).map(|client| client.to_bits());
         let is_wanted = |item: &Item| match item {
             Item::Events(_) => true,
@@ -41,12 +41,19 @@ impl<'a> Excerpt<'a> {
             Item::Frames(table) => (table.id, table.peer) == (jump.entity, jump.peer),
             Item::Packets(_, table) => {
                 let client = table.id as u32;
-                [viewer, author].contains(&Some(client)) && roster.link_witness(client) == Some(table.peer)
+                [viewer, author].contains(&Some(client)) && roster.best_link_peer(client) == Some(table.peer)
             }
             Item::Bandwidth(_) => false,
         };
         let mut items = Vec::new();
-        item::read_all(recording, window, |item| items.extend(Some(item).filter(is_wanted)), |_| {})?;
+        let keep = |mut item: Item| {
+            if let Item::Events(block) = &mut item {
+                block.events.retain(|event| event.what.entity().is_none_or(|id| id == jump.entity));
+                block.events.shrink_to_fit();
+            }
+            items.extend(Some(item).filter(is_wanted));
+        };
+        item::read_all(recording, window, keep, |_| {})?;
         Ok(Self { recording, jump, window, viewer, authority, author, items })
     }
 
@@ -60,10 +67,7 @@ impl<'a> Excerpt<'a> {
             Item::Events(block) => &block.events[..],
             _ => &[],
         });
-        all.filter(move |event| {
-            Window { from, to }.contains(event.time)
-                && event.what.entity().is_none_or(|id| id == self.jump.entity)
-        })
+        all.filter(move |event| Window { from, to }.contains(event.time))
     }
 
     /// The frame that jumped and the one before it, if the peer drew the entity.
@@ -75,7 +79,7 @@ impl<'a> Excerpt<'a> {
         all.clone().zip(all.skip(1)).find(|(_, frame)| frame.time == self.jump.time).map(|(a, b)| [*a, *b])
     }
 
-    /// The states that reached the peer as news, in the order of their arrival.
+    /// The states that were the newest when they reached the peer, in the order of their arrival.
     pub fn arrivals(&self) -> Vec<State> {
         let mut newest = None;
         let all = self.items.iter().flat_map(|item| match item {
@@ -96,20 +100,20 @@ impl<'a> Excerpt<'a> {
         })
     }
 
-    pub fn truth(&self) -> Truth {
-        let mut truth = Truth::default();
+    pub fn true_path(&self) -> TruePath {
+        let mut path = TruePath::default();
         for item in &self.items {
             if let Item::States(table) = item {
-                table.rows.iter().for_each(|state| truth.add(*state, self.roster().is_server(table.peer)));
+                table.rows.iter().for_each(|state| path.add(*state, self.roster().is_server(table.peer)));
             }
         }
-        truth
+        path
     }
 
     /// Every frame and datagram of the window.
-    pub fn close_up(self) -> Findings {
-        let mut survey = Survey::close_up(self.recording, self.window, Some(self.jump.peer));
-        self.items.into_iter().for_each(|item| survey.add(item));
-        survey.finish()
+    pub fn close_up(self) -> Measurements {
+        let mut analysis = Analysis::close_up(self.recording, self.window, Some(self.jump.peer));
+        self.items.into_iter().for_each(|item| analysis.add(item));
+        analysis.finish()
     }
 }

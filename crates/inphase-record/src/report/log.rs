@@ -14,7 +14,7 @@ const MAX_ENTRIES: usize = 2000;
 pub(super) struct Log {
     corrections: Vec<Entry<Correction>>,
     correction_count: usize,
-    events: Vec<Entry<Happening>>,
+    events: Vec<Entry<Description>>,
     event_count: usize,
 }
 
@@ -29,7 +29,7 @@ struct Entry<T> {
 }
 
 #[derive(Debug, Serialize)]
-struct Happening {
+struct Description {
     title: &'static str,
     detail: String,
 }
@@ -45,7 +45,7 @@ impl Log {
         } else if let Some((title, detail)) = describe(recording, event) {
             self.event_count += 1;
             if self.events.len() < MAX_ENTRIES {
-                self.events.push(Entry::new(recording, event, Happening { title, detail }));
+                self.events.push(Entry::new(recording, event, Description { title, detail }));
             }
         }
     }
@@ -85,7 +85,7 @@ fn describe(recording: &Recording, event: &Event) -> Option<(&'static str, Strin
     let roster = recording.roster();
     Some(match &event.what {
         // Every peer that sees an entity hears of its handovers, and once is enough.
-        &What::Authority { entity, authority } if roster.witness(entity)?.peer == event.peer => {
+        &What::Authority { entity, authority } if roster.best_history(entity)?.peer == event.peer => {
             ("Authority changed", format!("now {}", words::authority(roster, authority)))
         }
         What::Overruled { owner, reason, .. } => {

@@ -3,7 +3,10 @@
 //! One pass over the recording measures every frame against the true path, keeps plots of bounded size and notes the
 //! largest jumps. The few seconds around each of those are then read again, to find its cause and plot every frame.
 
+mod analysis;
 mod cause;
+mod diagnosis;
+mod discontinuity;
 mod excerpt;
 mod item;
 mod links;
@@ -14,8 +17,8 @@ mod queries;
 mod series;
 mod silence;
 mod subject;
-mod survey;
-mod truth;
+mod subjects;
+mod true_path;
 mod words;
 mod worst;
 
@@ -24,14 +27,15 @@ use std::io::Write;
 
 use serde::Serialize;
 
+use self::analysis::{Analysis, Measurements};
 use self::cause::Cause;
 use self::excerpt::Excerpt;
 use self::links::LinkPlot;
 use self::log::Log;
 pub use self::moment::Moment;
 use self::subject::SubjectPlot;
-use self::survey::{Findings, Survey};
-use self::worst::{Jump, Sort};
+use self::subjects::MAX_SUBJECTS;
+use self::worst::{Jump, JumpKind};
 use crate::recording::Window;
 use crate::{Error, Recording, Selection};
 
@@ -39,8 +43,7 @@ use crate::{Error, Recording, Selection};
 const MAX_MOMENTS: usize = 5;
 /// While other causes are waiting for a place, no cause takes more than this many.
 const MAX_MOMENTS_OF_ONE_CAUSE: usize = 2;
-/// The page plots this many entities as peers saw them, worst first, and this many connections.
-const MAX_SUBJECTS: usize = 200;
+/// The page plots this many connections.
 const MAX_LINKS: usize = 50;
 
 /// What went worst in a recording and why, with the plots and tables of a page. Its size does not grow with the
@@ -91,19 +94,21 @@ impl Report {
         progress: impl FnMut(f64),
     ) -> Result<Self, Error> {
         let (window, peer) = (selection.window(recording)?, selection.peer(recording)?);
-        let mut survey = Survey::overview(recording, window, peer);
-        item::read_all(recording, window, |item| survey.add(item), progress)?;
-        let Findings { mut subjects, mut links, overview, jumps, log } = survey.finish();
+        let mut analysis = Analysis::overview(recording, window, peer);
+        item::read_all(recording, window, |item| analysis.add(item), progress)?;
+        let Measurements { mut subjects, subject_count, mut links, overview, jumps, log } = analysis.finish();
         let moments = moments(recording, window, jumps)?;
 
         let mut notices = recording.warnings();
         let featured: BTreeSet<_> = moments.iter().map(|moment| &moment.subject.key).collect();
         subjects.sort_by_key(|subject| !featured.contains(&subject.key));
-        notices.extend(words::truncate(&mut subjects, MAX_SUBJECTS, "views of entities that jumped most"));
+        subjects.truncate(MAX_SUBJECTS);
+        notices.extend(words::left_out(subject_count, MAX_SUBJECTS, "views of entities that jumped most"));
         let featured: BTreeSet<_> =
             moments.iter().flat_map(|moment| &moment.links).map(|link| link.client).collect();
         links.sort_by_key(|link| !featured.contains(&link.client));
-        notices.extend(words::truncate(&mut links, MAX_LINKS, "connections that lost most"));
+        notices.extend(words::left_out(links.len(), MAX_LINKS, "connections that lost most"));
+        links.truncate(MAX_LINKS);
         notices.extend(log.notices());
 
         let contents = Contents {
@@ -125,7 +130,8 @@ impl Report {
 
     /// The few worst moments, worst first. There are none if nothing jumped by a centimetre.
     pub fn moments(&self) -> impl Iterator<Item = Moment> {
-        self.contents.moments.iter().map(Moment::of)
+        let incidents = self.contents.moments.iter();
+        incidents.map(|each| Moment::new(each.time_s, &each.headline, &each.subject.peer, &each.cause))
     }
 
     /// Writes one HTML page, which needs no other file and no network.
@@ -135,17 +141,18 @@ impl Report {
 }
 
 fn moments(recording: &Recording, window: Window, jumps: Vec<Jump>) -> Result<Vec<Incident>, Error> {
-    let mut explained: Vec<(bool, Sort, Incident)> = Vec::new();
+    let mut explained: Vec<(bool, JumpKind, Incident)> = Vec::new();
     for jump in jumps {
         let excerpt = Excerpt::around(recording, window, jump)?;
-        let cause = cause::find(&excerpt);
+        let cause = diagnosis::find(&excerpt);
         let alike = explained.iter().filter(|(.., other)| other.cause.cause == cause.cause).count();
         let (from_s, to_s) = (recording.seconds(excerpt.window.from), recording.seconds(excerpt.window.to));
-        let (time_s, Findings { subjects, links, .. }) = (recording.seconds(jump.time), excerpt.close_up());
+        let (time_s, Measurements { subjects, links, .. }) =
+            (recording.seconds(jump.time), excerpt.close_up());
         if let Some(subject) = subjects.into_iter().next() {
             let headline = format!("{} jumped {}", subject.entity, words::distance(jump.size_m));
             let moment = Incident { time_s, headline, cause, from_s, to_s, subject, links };
-            explained.push((alike >= MAX_MOMENTS_OF_ONE_CAUSE, jump.sort, moment));
+            explained.push((alike >= MAX_MOMENTS_OF_ONE_CAUSE, jump.kind, moment));
         }
     }
     let mut places: Vec<_> = (0..explained.len()).collect();

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Incident;
+use super::cause::Cause;
 
 /// One of the worst moments of a recording. It displays as a few sentences on what jumped and why.
 #[derive(Clone, Debug)]
@@ -12,10 +12,10 @@ pub struct Moment {
 }
 
 impl Moment {
-    pub(super) fn of(Incident { time_s, headline, cause, subject, .. }: &Incident) -> Self {
-        let text = format!("{headline} on {}. {}: {}", subject.peer, cause.cause, cause.explanation);
+    pub(super) fn new(time_s: f64, headline: &str, peer: &str, cause: &Cause) -> Self {
+        let text = format!("{headline} on {peer}. {}: {}", cause.cause, cause.explanation);
         // A name from a recording must not drive a terminal.
-        Self { time_s: *time_s, text: text.replace(char::is_control, "\u{fffd}") }
+        Self { time_s, text: text.replace(char::is_control, "\u{fffd}") }
     }
 
     /// When it happened, from the recording's start.

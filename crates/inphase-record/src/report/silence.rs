@@ -1,27 +1,17 @@
 //! Whether an entity's states stopped coming before a jump, and where they were held up.
 
-use inphase::SharedTime;
-
 use super::cause::Cause;
+use super::discontinuity::is_silence;
 use super::excerpt::Excerpt;
 use super::words;
-use crate::format::{STEADY_FOR_S, State, Topic, What};
+use crate::format::{State, Topic, What};
 
-/// A wait for a state is a silence if it is this long, and this many times the usual wait.
-const MIN_SILENCE_S: f64 = 0.09;
-const SILENCE_RATIO: f64 = 2.6;
 /// A view is still blending in the end of a silence this long after it.
 const RECOVERY_S: f64 = 0.5;
 /// It also has to make up the ground that it lost, which takes about as long as the silence, and at most this.
 const MAX_CATCH_UP_S: f64 = 2.0;
-/// A link is blamed if its losses and delays account for this share of a silence.
-const MIN_BLAME: f64 = 0.4;
-
-/// Whether waiting from `last` until `now` is more than its sender's rate explains.
-pub(super) fn is_silence(last: &State, now: SharedTime, usual_s: f64) -> bool {
-    let expected_s = if last.steady { STEADY_FOR_S } else { MIN_SILENCE_S.max(SILENCE_RATIO * usual_s) };
-    now.secs_since(last.known) > expected_s
-}
+/// A link is the cause if its losses and delays account for this share of a silence.
+const MIN_LINK_SHARE: f64 = 0.4;
 
 struct Silence {
     /// The last state before it.
@@ -39,15 +29,16 @@ impl Silence {
 pub(super) fn explained(excerpt: &Excerpt) -> Option<Cause> {
     let silence = longest_silence(excerpt)?;
     let links = [(excerpt.viewer, Topic::Down), (excerpt.author, Topic::Up)];
-    let blamed =
-        links.into_iter().filter_map(|(client, direction)| blame(excerpt, &silence, client?, direction));
-    let worst = blamed.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, cause, reason)| (cause, reason));
+    let shares = links
+        .into_iter()
+        .filter_map(|(client, direction)| share_of_link(excerpt, &silence, client?, direction));
+    let worst = shares.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, cause, reason)| (cause, reason));
     let (cause, reason) = worst.or_else(|| stall(excerpt, &silence))?;
     Some(silence.cause(cause, &reason))
 }
 
 pub(super) fn unexplained(excerpt: &Excerpt) -> Option<Cause> {
-    Some(longest_silence(excerpt)?.cause("No states", without_culprit(excerpt)))
+    Some(longest_silence(excerpt)?.cause("No states", remaining_reason(excerpt)))
 }
 
 fn longest_silence(excerpt: &Excerpt) -> Option<Silence> {
@@ -65,7 +56,7 @@ fn longest_silence(excerpt: &Excerpt) -> Option<Silence> {
 }
 
 /// How much of the silence one direction of a link explains, and in what way.
-fn blame(
+fn share_of_link(
     excerpt: &Excerpt,
     silence: &Silence,
     client: u32,
@@ -99,7 +90,7 @@ fn blame(
             ),
         )
     };
-    (by_loss + by_delay >= MIN_BLAME).then_some((by_loss + by_delay, cause, reason))
+    (by_loss + by_delay >= MIN_LINK_SHARE).then_some((by_loss + by_delay, cause, reason))
 }
 
 fn stall(excerpt: &Excerpt, silence: &Silence) -> Option<(&'static str, String)> {
@@ -116,7 +107,7 @@ fn stall(excerpt: &Excerpt, silence: &Silence) -> Option<(&'static str, String)>
     })
 }
 
-fn without_culprit(excerpt: &Excerpt) -> &'static str {
+fn remaining_reason(excerpt: &Excerpt) -> &'static str {
     match (excerpt.viewer, excerpt.author.map(|author| excerpt.roster().clients.contains(&author))) {
         (Some(_), Some(false)) => {
             "this client's link was sound, so look to the owner's link, the owner's game or the server's byte budget"

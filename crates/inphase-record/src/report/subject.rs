@@ -3,22 +3,20 @@
 use inphase::{Authority, Quat, SharedTime, Vec3};
 use serde::Serialize;
 
+use super::discontinuity::{is_silence, jump_m, step_m};
 use super::series::{Cells, Sample, Series, larger, rounded};
-use super::silence::is_silence;
-use super::truth::{Truth, step_m, unexplained_m};
+use super::true_path::TruePath;
 use super::words;
-use super::worst::Sort;
+use super::worst::JumpKind;
 use crate::Recording;
 use crate::format::{Frame, State};
-use crate::recording::{Sighting, Window};
+use crate::recording::{History, Window};
 
 /// Frames or publishes further apart than this, with no stall between, are not neighbours: the entity was away.
 const MAX_GAP_S: f64 = 0.25;
-/// A view eases its instant by less than this share of a frame. More than that is seen as a jump.
-const MAX_EASING: f64 = 0.5;
 /// States that arrive within this of each other come in one burst.
 const BURST_S: f64 = 0.05;
-const MAX_TENURES: usize = 2000;
+const MAX_AUTHORITIES: usize = 2000;
 
 /// What was measured at one frame or state.
 #[derive(Clone, Copy, Debug, Default)]
@@ -52,7 +50,7 @@ impl Sample for (f64, f64) {
 }
 
 pub(super) struct Subject {
-    /// With how far it was from the truth.
+    /// With its offset from the true path.
     last_frame: Option<(Frame, Option<Vec3>)>,
     /// With the usual time between arrivals.
     last_state: Option<(State, f64)>,
@@ -79,7 +77,7 @@ pub(super) struct SubjectPlot {
     delay_mean_ms: f64,
     kbit_per_s: f64,
     /// From each time on: who moved it, and over whose connection.
-    tenures: Vec<(f64, Option<String>, Option<u32>)>,
+    authorities: Vec<(f64, Option<String>, Option<u32>)>,
     /// Time, jump (cm), error (cm), angle (deg), delay (ms), whether predicted, shown x y z, true x y z.
     readings: Vec<Cells>,
     /// Time, kbit/s.
@@ -101,7 +99,7 @@ impl Subject {
 
     /// `follows_stall` says that the peer's frame was late.
     #[inline]
-    pub fn measure_frame(&mut self, frame: &Frame, truth: Option<&Truth>, follows_stall: bool) -> Reading {
+    pub fn measure_frame(&mut self, frame: &Frame, truth: Option<&TruePath>, follows_stall: bool) -> Reading {
         let pose = truth.and_then(|truth| truth.at(frame.shown_time));
         let error = pose.map(|(position, _)| frame.position - position);
         let jump_m = match self.last_frame.replace((*frame, error)) {
@@ -122,18 +120,18 @@ impl Subject {
         }
     }
 
-    /// Measures the first of `states`, unless it is old news. After a silence, its jump is how far a straight line
+    /// Measures the first of `states`, unless a newer one has been measured. After a silence, its jump is how far a straight line
     /// would have strayed by the end of the burst.
-    pub fn measure_state(&mut self, states: &[State]) -> Option<(Reading, Sort)> {
+    pub fn measure_state(&mut self, states: &[State]) -> Option<(Reading, JumpKind)> {
         let state = *states.first()?;
-        let (mut jump_m, mut sort, mut usual_s) = (0.0, Sort::Revision, f64::INFINITY);
+        let (mut jump_m, mut kind, mut usual_s) = (0.0, JumpKind::Revision, f64::INFINITY);
         if let Some((last, last_usual_s)) = self.last_state {
             if state.time <= last.time {
                 return None;
             }
             usual_s = state.time.secs_since(last.time).min(2.0 * last_usual_s);
             if state.teleports != last.teleports {
-                (jump_m, sort) = (last.body.position.distance(state.body.position), Sort::Teleport);
+                (jump_m, kind) = (last.body.position.distance(state.body.position), JumpKind::Teleport);
             } else if !state.published && is_silence(&last, state.known, last_usual_s) {
                 let burst = states.iter().take_while(|next| next.known.secs_since(state.known) < BURST_S);
                 let newest = burst.last().unwrap_or(&state);
@@ -148,7 +146,7 @@ impl Subject {
         }
         self.last_state = Some((state, usual_s));
         let (delay_s, truth) = (state.known.secs_since(state.time), Some(state.body.position));
-        Some((Reading { jump_m, delay_s, truth, ..Reading::default() }, sort))
+        Some((Reading { jump_m, delay_s, truth, ..Reading::default() }, kind))
     }
 
     #[inline]
@@ -161,13 +159,7 @@ impl Subject {
     }
 
     /// `None` if nothing was kept.
-    pub fn plot(
-        &self,
-        recording: &Recording,
-        window: Window,
-        sighting: &Sighting,
-        entity: u64,
-    ) -> Option<SubjectPlot> {
+    pub fn plot(&self, recording: &Recording, window: Window, history: History<'_>) -> Option<SubjectPlot> {
         let mut all = *self.readings.samples().next()?;
         self.readings.samples().for_each(|reading| all.merge(*reading));
         let mut traffic = (0.0, 0.0);
@@ -176,43 +168,21 @@ impl Subject {
             |(sum, count): (f64, f64), scale: f64| (count > 0.0).then(|| rounded(sum / count * scale));
         let roster = recording.roster();
         Some(SubjectPlot {
-            key: format!("{entity}/{}", sighting.peer),
-            entity: words::entity(roster, entity),
-            peer: words::peer(roster, sighting.peer),
-            client: roster.peers.get(&sighting.peer).and_then(|peer| peer.client),
+            key: format!("{}/{}", history.entity, history.peer),
+            entity: words::entity(roster, history.entity),
+            peer: words::peer(roster, history.peer),
+            client: roster.peers.get(&history.peer).and_then(|peer| peer.client),
             is_drawn: self.readings.samples().any(|reading| reading.shown.is_some()),
             jump_max_cm: rounded(all.jump_m * 100.0),
             error_mean_cm: ratio(self.errors_m, 100.0),
             error_max_cm: all.error_m.map(|error_m| rounded(error_m * 100.0)),
             delay_mean_ms: ratio(self.delays_s, 1000.0)?,
-            kbit_per_s: ratio((traffic.0, sighting.seconds_within(window)), 0.001).unwrap_or(0.0),
-            tenures: tenures(recording, window, sighting),
+            kbit_per_s: ratio((traffic.0, history.seconds_within(window)), 0.001).unwrap_or(0.0),
+            authorities: authorities(recording, window, history),
             readings: self.readings.rows(cells),
             bandwidth: self.bandwidth.rows(|&sample| [ratio(sample, 0.001)]),
         })
     }
-}
-
-/// `strayed_m` is how much the frame's error differs from the last one's, if both are known.
-#[inline]
-fn jump_m(last: &Frame, frame: &Frame, strayed_m: Option<f64>) -> f64 {
-    let [from, to] = [last, frame].map(|frame| (frame.position, frame.velocity));
-    let shown_s = frame.shown_time.secs_since(last.shown_time);
-    let unexplained_m = unexplained_m(from, to, shown_s);
-    // In a collision the velocity lags a frame. What kept to the true path through one did not jump.
-    let excused_m = strayed_m.map_or(0.0, |strayed_m| {
-        (unexplained_m - strayed_m).min(last.velocity.distance(frame.velocity) * shown_s).max(0.0)
-    });
-    let skipped_m = skipped_s(last, frame).map_or(0.0, |seconds| seconds.abs() * frame.velocity.length());
-    unexplained_m - excused_m + skipped_m
-}
-
-/// How much further than the clock the instant shown moved between two frames, if that is more than easing.
-#[inline]
-pub(super) fn skipped_s(last: &Frame, frame: &Frame) -> Option<f64> {
-    let frame_s = frame.time.secs_since(last.time);
-    let skipped_s = frame.shown_time.secs_since(last.shown_time) - frame_s;
-    (skipped_s.abs() > MAX_EASING * frame_s).then_some(skipped_s)
 }
 
 /// Needs neither quaternion at unit length, and no trigonometry until the page is written.
@@ -240,12 +210,12 @@ fn cells(reading: &Reading) -> [Option<f64>; 11] {
     ]
 }
 
-fn tenures(
+fn authorities(
     recording: &Recording,
     window: Window,
-    sighting: &Sighting,
+    history: History<'_>,
 ) -> Vec<(f64, Option<String>, Option<u32>)> {
-    let tenure = |(time, authority): (SharedTime, Option<Authority>)| {
+    let row = |(time, authority): (SharedTime, Option<Authority>)| {
         let name = authority.map(|authority| words::authority(recording.roster(), authority));
         (
             rounded(recording.seconds(time)),
@@ -253,5 +223,5 @@ fn tenures(
             authority.and_then(Authority::client).map(|client| client.to_bits()),
         )
     };
-    sighting.history_within(window).take(MAX_TENURES).map(tenure).collect()
+    history.history_within(window).take(MAX_AUTHORITIES).map(row).collect()
 }

@@ -6,7 +6,7 @@ use crate::format::PeerIndex;
 use crate::recording::Roster;
 
 pub(super) fn entity(roster: &Roster, entity: u64) -> String {
-    let kind = roster.witness(entity).map_or("entity", |sighting| &sighting.kind.name);
+    let kind = roster.best_history(entity).map_or("entity", |history| &history.kind.name);
     format!("{kind} {}", EntityId::from_bits(entity))
 }
 
@@ -44,8 +44,4 @@ pub(super) fn duration(seconds: f64) -> String {
 /// A notice, if there were more than `kept` of something.
 pub(super) fn left_out(count: usize, kept: usize, what: &str) -> Option<String> {
     (count > kept).then(|| format!("This page has the {kept} {what}, of {count}. Select less to see others."))
-}
-
-pub(super) fn truncate<T>(list: &mut Vec<T>, kept: usize, what: &str) -> Option<String> {
-    left_out(list.len(), kept, what).inspect(|_| list.truncate(kept))
 }

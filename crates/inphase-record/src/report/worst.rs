@@ -15,7 +15,7 @@ const MAX_REVISIONS: usize = 12;
 
 /// Long frames and teleports dwarf other jumps and are seldom the puzzle, so only the largest of each is kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Sort {
+pub(super) enum JumpKind {
     Revision,
     LongFrame,
     Teleport,
@@ -27,28 +27,34 @@ pub(super) struct Jump {
     pub peer: PeerIndex,
     pub entity: u64,
     pub size_m: f64,
-    pub sort: Sort,
+    pub kind: JumpKind,
 }
 
-/// The largest first, for each sort.
+/// The largest first, for each kind.
 #[derive(Default)]
 pub(super) struct Worst([Vec<Jump>; 3]);
 
 impl Worst {
-    /// Whether a jump of this size is worth sorting and offering.
+    /// Whether a jump of this size is worth classifying and offering.
     #[inline]
     pub fn could_take(&self, size_m: f64) -> bool {
         size_m
-            >= self.0[Sort::Revision as usize].get(MAX_REVISIONS - 1).map_or(MIN_SIZE_M, |least| least.size_m)
+            >= self.0[JumpKind::Revision as usize]
+                .get(MAX_REVISIONS - 1)
+                .map_or(MIN_SIZE_M, |least| least.size_m)
     }
 
     pub fn offer(&mut self, jump: Jump) {
-        let kept = &mut self.0[jump.sort as usize];
+        let kept = &mut self.0[jump.kind as usize];
         if !kept.iter().any(|other| other.size_m >= jump.size_m && other.is_one_incident_with(&jump)) {
             kept.retain(|other| !other.is_one_incident_with(&jump));
             kept.insert(kept.partition_point(|other| other.size_m >= jump.size_m), jump);
-            kept.truncate(if jump.sort == Sort::Revision { MAX_REVISIONS } else { 1 });
+            kept.truncate(if jump.kind == JumpKind::Revision { MAX_REVISIONS } else { 1 });
         }
+    }
+
+    pub fn includes(&self, entity: u64, peer: PeerIndex) -> bool {
+        self.0.iter().flatten().any(|jump| (jump.entity, jump.peer) == (entity, peer))
     }
 
     pub fn into_jumps(self) -> Vec<Jump> {

@@ -62,14 +62,34 @@ fn a_file_that_cannot_be_read_says_why() {
 
 #[test]
 fn damage_in_the_middle_costs_only_its_own_second() {
+    let chunk = &mcap::Summary::read(FIRST_VERSION).unwrap().unwrap().chunk_indexes[3];
+    let (start, end) =
+        (chunk.chunk_start_offset as usize, (chunk.chunk_start_offset + chunk.chunk_length) as usize);
+    // Its data, each byte of its length, and the length of the record after it.
+    for at in [start + 500, end + 1, end + 2].into_iter().chain(start + 1..start + 9) {
+        let mut bytes = FIRST_VERSION.to_vec();
+        bytes[at] ^= 0x10;
+        let scratch = Scratch::holding(&bytes);
+        let recording = scratch.open();
+        assert_eq!(recording.warnings(), ["Damaged parts of the file were left out: 1."], "at {at}");
+        assert!(recording.duration_s() > 5.9);
+        play_through(recording).unwrap();
+    }
+}
+
+#[test]
+fn an_entity_that_appeared_in_a_damaged_second_still_has_its_motion() {
     let mut bytes = FIRST_VERSION.to_vec();
     let chunks = mcap::Summary::read(&bytes).unwrap().unwrap().chunk_indexes;
-    bytes[chunks[3].chunk_start_offset as usize + 500] ^= 1;
-    let scratch = Scratch::holding(&bytes);
-    let recording = scratch.open();
-    assert_eq!(recording.warnings(), ["Damaged parts of the file were left out: 1."]);
-    assert!(recording.duration_s() > 5.9);
-    play_through(recording).unwrap();
+    bytes[chunks[1].chunk_start_offset as usize + 500] ^= 1;
+    let scratches = [FIRST_VERSION, &bytes].map(Scratch::holding);
+    let [mut whole, mut damaged] = scratches.each_ref().map(|scratch| Playback::new(scratch.open()));
+    whole.seek(3.0).unwrap();
+    damaged.seek(3.0 + whole.recording().start().secs_since(damaged.recording().start())).unwrap();
+    let [whole, damaged] = [&whole, &damaged].map(|playback| playback.entity(FIRST_PLANE).unwrap());
+    assert_eq!(damaged.kind(), "unknown");
+    assert!(damaged.shown().position.distance(whole.shown().position) < 0.001);
+    assert_eq!(damaged.signal("signal_2"), whole.signal("x_m"));
 }
 
 proptest! {

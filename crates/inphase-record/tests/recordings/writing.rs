@@ -122,14 +122,28 @@ fn a_server_whose_clock_is_set_while_it_is_empty_starts_the_recording_there() {
 }
 
 #[test]
-fn only_a_recording_is_replaced() {
+fn a_file_that_is_no_recording_is_left_alone() {
     let notes = Scratch::holding(b"t_s,x_m\n");
     assert!(Recorder::create(&notes.file).unwrap_err().to_string().contains("is not a recording"));
     assert_eq!(std::fs::read(&notes.file).unwrap(), b"t_s,x_m\n");
+}
 
-    let earlier = Scene::new().record(|scene| scene.run_until(3.0));
-    Recorder::create(&earlier.file).unwrap().finish().unwrap();
-    assert!(std::fs::metadata(&earlier.file).unwrap().len() < 2000);
+#[test]
+fn every_earlier_recording_is_kept_and_one_in_progress_is_not_shared() {
+    let scratch = Scene::new().record(|scene| scene.run_until(3.0));
+    let (first, notes) = (std::fs::read(&scratch.file).unwrap(), scratch.file.with_extension("2"));
+    std::fs::write(&notes, "notes").unwrap();
+
+    let second = Recorder::create(&scratch.file).unwrap();
+    assert_eq!(second.earlier_file().unwrap(), scratch.file.with_extension("1"));
+    assert!(Recorder::create(&scratch.file).unwrap_err().to_string().contains("another recorder is writing"));
+    second.finish().unwrap();
+
+    let third = Recorder::create(&scratch.file).unwrap();
+    assert_eq!(third.earlier_file().unwrap(), scratch.file.with_extension("3"));
+    assert_eq!(third.earlier_file().unwrap().metadata().unwrap().len(), second.bytes_written());
+    assert_eq!(std::fs::read(second.earlier_file().unwrap()).unwrap(), first);
+    assert_eq!(std::fs::read(notes).unwrap(), b"notes");
 }
 
 #[test]

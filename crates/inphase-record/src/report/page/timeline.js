@@ -39,7 +39,7 @@ function motionRows(subject, readings) {
 
 // The way down to the viewer, and the way up from whoever moved the entity.
 function linkRow(subject, range) {
-  const author = subject.tenures.findLast(([time, , client]) => time <= range[1] && client !== null)?.[2];
+  const author = subject.authorities.findLast(([time, , client]) => time <= range[1] && client !== null)?.[2];
   const upLink = linkOf(author) ?? linkOf(subject.client);
   const ways = [[linkOf(subject.client) ?? upLink, "down", "shown", "to"], [upLink, "up", "up", "from"]];
   const row = { height: 2.2, heading: "Link, ms one way", keys: [], traces: [] };
@@ -60,10 +60,10 @@ function linkRow(subject, range) {
 }
 
 function authorityMarks(subject, [from, to], top) {
-  const names = [...new Set(subject.tenures.map(([, name]) => name))];
+  const names = [...new Set(subject.authorities.map(([, name]) => name))];
   const marks = { shapes: [], annotations: [] };
-  subject.tenures.forEach(([start, name], index) => {
-    const [x0, x1] = [Math.max(start, from), Math.min(subject.tenures[index + 1]?.[0] ?? to, to)];
+  subject.authorities.forEach(([start, name], index) => {
+    const [x0, x1] = [Math.max(start, from), Math.min(subject.authorities[index + 1]?.[0] ?? to, to)];
     if (name === null || x0 >= x1) return;
     const fillcolor = tint(PALETTE[names.indexOf(name) % PALETTE.length], 0.2);
     marks.shapes.push({ type: "rect", x0, x1, y0: 0, y1: top, yref: "paper", fillcolor, line: { color: colour("card"), width: 1 } });

@@ -14,18 +14,18 @@ const SHORT_GAP_S: f64 = 0.1;
 const TELEPORT_REACH_S: f64 = 1.5;
 
 #[derive(Default)]
-pub(super) struct Truth {
-    /// The best account first: the author's own, the server's, and what clients received. Each is in order of time.
-    accounts: [VecDeque<State>; 3],
+pub(super) struct TruePath {
+    /// The best source first: the author's own, the server's, and what clients received. Each is in order of time.
+    sources: [VecDeque<State>; 3],
 }
 
-impl Truth {
+impl TruePath {
     pub fn add(&mut self, state: State, at_server: bool) {
         let states = match (state.published, at_server) {
-            (true, _) => &mut self.accounts[0],
-            (false, true) => &mut self.accounts[1],
+            (true, _) => &mut self.sources[0],
+            (false, true) => &mut self.sources[1],
             (false, false) if state.estimated => return,
-            (false, false) => &mut self.accounts[2],
+            (false, false) => &mut self.sources[2],
         };
         if states.back().is_none_or(|newest| newest.time < state.time) {
             states.push_back(state);
@@ -36,16 +36,16 @@ impl Truth {
 
     /// Returns whether anything is left.
     pub fn forget_before(&mut self, time: SharedTime) -> bool {
-        for states in &mut self.accounts {
+        for states in &mut self.sources {
             states.drain(..states.partition_point(|state| state.time < time));
         }
-        self.accounts.iter().any(|states| !states.is_empty())
+        self.sources.iter().any(|states| !states.is_empty())
     }
 
     /// The position, and an attitude that is near unit length.
     #[inline]
     pub fn at(&self, time: SharedTime) -> Option<(Vec3, Quat)> {
-        self.accounts.iter().find_map(|states| {
+        self.sources.iter().find_map(|states| {
             let next = states.partition_point(|state| state.time <= time);
             between(states.get(next.wrapping_sub(1))?, states.get(next)?, time)
         })
@@ -55,26 +55,11 @@ impl Truth {
         self.steps_before(time, TELEPORT_REACH_S).any(|(from, to)| from.teleports != to.teleports)
     }
 
-    /// Each two neighbouring states of any account that lie within `reach_s` before `time`, or around it.
+    /// Each two neighbouring states of any source that lie within `reach_s` before `time`, or around it.
     pub fn steps_before(&self, time: SharedTime, reach_s: f64) -> impl Iterator<Item = (&State, &State)> {
-        let pairs = self.accounts.iter().flat_map(|states| states.iter().zip(states.iter().skip(1)));
+        let pairs = self.sources.iter().flat_map(|states| states.iter().zip(states.iter().skip(1)));
         pairs.filter(move |(from, to)| from.time <= time && to.time >= time.plus_secs(-reach_s))
     }
-}
-
-/// How far something moved between two samples of position and velocity, beyond what any change from the first
-/// velocity to the second explains.
-#[inline]
-pub(super) fn unexplained_m(from: (Vec3, Vec3), to: (Vec3, Vec3), seconds: f64) -> f64 {
-    let (beyond_first, change) = (to.0 - from.0 - from.1 * seconds, (to.1 - from.1) * seconds);
-    let share = beyond_first.dot(change) / change.length_squared().max(f64::MIN_POSITIVE);
-    beyond_first.distance(change * share.clamp(0.0, 1.0))
-}
-
-/// The same, between two states.
-pub(super) fn step_m(from: &State, to: &State) -> f64 {
-    let [start, end] = [from, to].map(|state| (state.body.position, state.body.velocity));
-    unexplained_m(start, end, to.time.secs_since(from.time))
 }
 
 #[inline]

@@ -1,0 +1,60 @@
+//! Memory is counted for the whole process, so this test has one to itself.
+
+use std::alloc::System;
+
+use cap::Cap;
+use inphase::{Kind, LocalTime, Motion, Schema, Server, ServerConfig};
+use inphase_record::{Playback, Recorder, Recording};
+
+#[global_allocator]
+static MEMORY: Cap<System> = Cap::new(System, usize::MAX);
+
+const TICKS: u32 = 3000;
+const SPAWNS_PER_TICK: u32 = 10;
+const ENTITIES: usize = (TICKS * SPAWNS_PER_TICK) as usize;
+
+fn payload(tick: u32) -> Vec<u8> {
+    tick.to_le_bytes().repeat(50)
+}
+
+#[test]
+fn short_lived_entities_take_little_memory_to_open_play_and_inspect() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let schema = Schema::new("game").with_kind(Kind::new("shell"));
+    let mut server = Server::new(schema, ServerConfig::default()).unwrap();
+    let recorder = Recorder::create(&file).unwrap().waiting_for_disk();
+    recorder.record_server(&mut server);
+    let mut shells = Vec::new();
+    for tick in 0..TICKS {
+        server.update(LocalTime::from_secs_f64(f64::from(tick) / 10.0));
+        shells.drain(..).for_each(|shell| server.despawn(shell).unwrap());
+        let mut spawn =
+            || server.spawn("shell", Motion::at([tick.into(), 0.0, 0.0]), &payload(tick)).unwrap();
+        shells.extend((0..SPAWNS_PER_TICK).map(|_| spawn()));
+        // A spawn is in the recording by the next update.
+        server.update(LocalTime::from_secs_f64(f64::from(tick) / 10.0 + 0.01));
+        while server.poll_event().is_some() {}
+    }
+    server.update(LocalTime::from_secs_f64(f64::from(TICKS) / 10.0));
+    recorder.finish().unwrap();
+    drop(server);
+
+    let before = MEMORY.allocated();
+    MEMORY.set_limit(before + 200 * ENTITIES + (4 << 20)).unwrap();
+    let recording = Recording::open(&file).unwrap();
+    assert_eq!(recording.entities().count(), ENTITIES);
+    assert!(MEMORY.allocated() - before < 85 * ENTITIES, "{} bytes", MEMORY.allocated() - before);
+
+    #[cfg(feature = "report")]
+    {
+        let report = inphase_record::Report::of(&recording, &Default::default(), |_| {}).unwrap();
+        assert!(format!("{report:?}").contains(&format!("jumped most, of {ENTITIES}.")));
+    }
+
+    let mut playback = Playback::new(recording);
+    for tick in [2000, 2001, 70] {
+        playback.seek(f64::from(tick) / 10.0 + 0.05).unwrap();
+        let payloads: Vec<_> = playback.entities().map(|shell| shell.payload().to_vec()).collect();
+        assert_eq!(payloads, vec![payload(tick); SPAWNS_PER_TICK as usize]);
+    }
+}
