@@ -1,16 +1,22 @@
 //! The core's [`Client`] with a connection of its own.
 
+use std::any::Any;
 use std::fmt;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::ops::{Deref, DerefMut};
+use std::time::Duration;
 
-use inphase::{Client, LocalTime};
+use inphase::{Client, LocalTime, Transmit};
 
-use crate::bridge::{self, ClientBridge};
+use crate::bridge::ClientBridge;
 use crate::clock::next_beat;
-use crate::protocol::{ConnectionId, Endpoint, Event};
-use crate::socket::{Socket, Udp};
+use crate::dialer::Dialer;
+use crate::protocol::{ConnectionId, Event};
+use crate::shadow::shadow;
+use crate::socket::FAREWELL_TIMEOUT;
 use crate::{ClientOptions, Error, ServerAddress, TransportStats, now};
+
+/// No event says that a connection has room again, so a client that is leaving looks this often.
+const ROOM_POLL_INTERVAL: Duration = Duration::from_millis(1);
 
 /// A [`Client`] connected to a server. It dereferences to that client, so `spawn`, `publish`, `entities` and the
 /// rest are called on it directly.
@@ -19,11 +25,19 @@ use crate::{ClientOptions, Error, ServerAddress, TransportStats, now};
 /// [`wait_for_frame`](Self::wait_for_frame) if nothing else paces the loop.
 ///
 /// A thread reads the socket, so arrival times are exact and the connection lasts however long a frame takes.
-/// Dropping the client leaves the server, which blocks for one round trip, and at most a second.
+/// Dropping the client leaves the server, which blocks for one round trip, and at most a second unless
+/// messages are still waiting to go.
+///
+/// The core's methods that carry bytes belong to the connection, and calling one is an error at compile time:
+///
+/// ```compile_fail,E0277
+/// fn steal(client: &mut inphase_quic::QuicClient) {
+///     client.poll_transmit(inphase_quic::now());
+/// }
+/// ```
 pub struct QuicClient {
     core: Client,
-    socket: Socket,
-    connection: ConnectionId,
+    dialer: Dialer,
     bridge: ClientBridge,
     events: Vec<(ConnectionId, Event)>,
     /// `None` once joined.
@@ -31,7 +45,8 @@ pub struct QuicClient {
 }
 
 impl QuicClient {
-    /// Connects and joins, so entities can be spawned as soon as this returns.
+    /// Connects and joins, so entities can be spawned as soon as this returns. All the addresses of a host name are
+    /// tried, a quarter of a second apart, and the first to answer is used.
     ///
     /// A refusal is [`Error::Disconnected`] with the server's reason.
     pub fn connect(server: &ServerAddress, core: Client) -> Result<Self, Error> {
@@ -55,11 +70,9 @@ impl QuicClient {
     }
 
     fn start(server: &ServerAddress, core: Client, options: ClientOptions) -> Result<Self, Error> {
-        let remote = server.resolve()?;
-        let (endpoint, connection) = Endpoint::client(now(), remote, server)?;
-        let socket = Socket::new(Udp::bind(local_address_for(remote))?, endpoint, options.reader_thread)?;
+        let dialer = Dialer::start(server, server.resolve()?, options.reader_thread)?;
         let (bridge, join_deadline) = (ClientBridge::Connecting, Some(now() + server.connect_timeout));
-        Ok(Self { core, socket, connection, bridge, events: Vec::new(), join_deadline })
+        Ok(Self { core, dialer, bridge, events: Vec::new(), join_deadline })
     }
 
     /// Starts a frame: [`receive`](Self::receive), [`Client::update`], [`flush`](Self::flush).
@@ -71,6 +84,15 @@ impl QuicClient {
         Ok(now)
     }
 
+    /// As [`update`](Self::update), for a frame at `now` on the clock of [`now`](crate::now), lending the worlds
+    /// that models step in. See [`Client::update_in`].
+    pub fn update_in(&mut self, now: LocalTime, worlds: &[&dyn Any]) -> Result<(), Error> {
+        self.receive()?;
+        self.core.update_in(now, worlds);
+        self.flush();
+        Ok(())
+    }
+
     /// Hands the core what has arrived, and returns the time. For a game that updates the core itself.
     ///
     /// Once the connection has ended it returns [`Error::Disconnected`]; the core's last events can still be read.
@@ -79,12 +101,9 @@ impl QuicClient {
         Ok(now())
     }
 
-    /// Sends what the core has ready. Never blocks.
+    /// Sends what the core has ready. What the connection has no room for yet stays with the core. Never blocks.
     pub fn flush(&mut self) {
-        while let Some(transmit) = self.bridge.poll_transmit(&mut self.core, now()) {
-            bridge::send(&mut self.socket.lock().endpoint, now(), self.connection, transmit);
-        }
-        self.socket.flush();
+        self.send_what_fits();
     }
 
     /// Flushes, then sleeps until the next frame of a loop at `rate_hz`. For a loop that no display paces.
@@ -101,21 +120,57 @@ impl QuicClient {
 
     /// The socket's totals.
     pub fn transport_stats(&self) -> TransportStats {
-        self.socket.lock().endpoint.stats()
+        self.dialer.stats()
+    }
+
+    shadow! {
+        handle_datagram(datagram, arrived),
+        handle_message(message, arrived),
+        handle_disconnect(reason),
+        poll_transmit(now),
+    }
+
+    /// Returns whether that was everything.
+    fn send_what_fits(&mut self) -> bool {
+        let mut is_everything = false;
+        while !is_everything && self.dialer.has_room_for_message() {
+            match self.bridge.poll_transmit(&mut self.core, now()) {
+                Some(transmit) => self.dialer.send(transmit),
+                None => is_everything = true,
+            }
+        }
+        self.dialer.flush();
+        is_everything
+    }
+
+    /// Empties the core, for as long as the server keeps taking messages. Returns whether it did.
+    fn send_backlog(&mut self) -> bool {
+        let mut deadline = now() + FAREWELL_TIMEOUT;
+        while !self.send_what_fits() {
+            while !self.dialer.has_room_for_message() {
+                if now() >= deadline || self.receive_by(now() + ROOM_POLL_INTERVAL).is_err() {
+                    return false;
+                }
+            }
+            deadline = now() + FAREWELL_TIMEOUT;
+        }
+        true
     }
 
     fn receive_by(&mut self, deadline: LocalTime) -> Result<(), Error> {
-        self.socket.receive(deadline, &mut self.events)?;
+        self.dialer.receive(deadline, &mut self.events)?;
         self.events.drain(..).for_each(|(_, event)| self.bridge.deliver(&mut self.core, event));
         self.join_deadline.take_if(|_| self.core.is_joined());
         // The endpoint times the handshake. This is for a server that completes it and then says nothing.
         if self.bridge == ClientBridge::Open && self.join_deadline.is_some_and(|deadline| deadline <= now()) {
             let reason = "the server did not answer the request to join".to_owned();
-            self.socket.lock().endpoint.close(now(), self.connection, &reason);
-            self.bridge.deliver(&mut self.core, Event::Closed { reason });
+            self.dialer.send(Transmit::Close(&reason));
+            self.bridge.deliver(&mut self.core, Event::Closed { reason, permanent: false });
         }
         match &self.bridge {
-            ClientBridge::Closed { reason } => Err(Error::Disconnected { reason: reason.clone() }),
+            ClientBridge::Closed { reason, permanent } => {
+                Err(Error::Disconnected { reason: reason.clone(), permanent: *permanent })
+            }
             ClientBridge::Connecting | ClientBridge::Open => Ok(()),
         }
     }
@@ -144,18 +199,8 @@ impl fmt::Debug for QuicClient {
 impl Drop for QuicClient {
     fn drop(&mut self) {
         self.core.leave();
-        self.flush();
-        self.socket.close("the client left");
+        let reason =
+            if self.send_backlog() { "the client left" } else { "the client left with messages unsent" };
+        self.dialer.close(reason);
     }
-}
-
-/// A client of a server on this machine is not exposed to the network, and brings up no firewall prompt.
-fn local_address_for(remote: SocketAddr) -> SocketAddr {
-    let ip: IpAddr = match (remote.is_ipv4(), remote.ip().is_loopback()) {
-        (true, true) => Ipv4Addr::LOCALHOST.into(),
-        (true, false) => Ipv4Addr::UNSPECIFIED.into(),
-        (false, true) => Ipv6Addr::LOCALHOST.into(),
-        (false, false) => Ipv6Addr::UNSPECIFIED.into(),
-    };
-    SocketAddr::new(ip, 0)
 }

@@ -29,6 +29,7 @@ mod address;
 mod bridge;
 mod client;
 mod clock;
+mod dialer;
 mod error;
 #[cfg(fuzzing)]
 pub mod fuzzing;
@@ -39,6 +40,7 @@ mod protocol;
 mod proxy;
 mod secret_file;
 mod server;
+mod shadow;
 mod socket;
 mod stats;
 #[cfg(test)]

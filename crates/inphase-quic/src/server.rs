@@ -1,6 +1,8 @@
 //! The core's [`Server`] with a socket of its own.
 
+use std::any::Any;
 use std::fmt;
+use std::io::ErrorKind;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::ops::{Deref, DerefMut};
 use std::time::Duration;
@@ -11,7 +13,8 @@ use crate::address::resolve;
 use crate::bridge::{self, ServerBridge};
 use crate::clock::next_beat;
 use crate::protocol::{ConnectionId, Endpoint, Event};
-use crate::socket::{Socket, Udp};
+use crate::shadow::shadow;
+use crate::socket::{Socket, Udp, unique_location};
 use crate::{Error, Fingerprint, Identity, Peer, ServerAddress, ServerOptions, TransportStats, now};
 
 /// A [`Server`] that clients can connect to. It dereferences to that server, so `spawn`, `publish`, `poll_event`
@@ -21,7 +24,16 @@ use crate::{Error, Fingerprint, Identity, Peer, ServerAddress, ServerOptions, Tr
 /// something else calls [`update`](Self::update) and [`flush`](Self::flush). A server with no game of its own calls
 /// only [`run_for`](Self::run_for).
 ///
-/// Dropping it tells every client, which blocks for the longest round trip, and at most a second.
+/// Dropping it tells every client, which blocks for the longest round trip, and at most a second unless
+/// messages are still waiting to go.
+///
+/// The core's methods that carry bytes belong to the socket, and calling one is an error at compile time:
+///
+/// ```compile_fail,E0277
+/// fn steal(server: &mut inphase_quic::QuicServer) {
+///     server.poll_transmit(inphase_quic::now());
+/// }
+/// ```
 pub struct QuicServer {
     core: Server,
     socket: Socket,
@@ -44,11 +56,12 @@ impl QuicServer {
         core: Server,
         options: ServerOptions,
     ) -> Result<Self, Error> {
-        let address = resolve(&host_and_port.to_string())?;
-        options.check(address)?;
         let identity = options.identity.clone().map_or_else(Identity::generate, Ok)?;
-        let udp = Udp::bind(address)?;
-        let endpoint = Endpoint::server(udp.address(), &identity, &options)?;
+        let udp = bind_first_usable(&host_and_port.to_string(), &options)?;
+        if !udp.address().ip().to_canonical().is_loopback() {
+            udp.warn_if_buffer_is_small();
+        }
+        let endpoint = Endpoint::server(&unique_location(udp.address())?, &identity, &options)?;
         let socket = Socket::new(udp, endpoint, options.reader_thread)?;
         let (fingerprint, bridge) = (identity.fingerprint(), ServerBridge::default());
         let farewell = "the server has shut down".to_owned();
@@ -88,6 +101,15 @@ impl QuicServer {
         Ok(now)
     }
 
+    /// As [`update`](Self::update), for a tick at `now` on the clock of [`now`](crate::now), lending the worlds
+    /// that models step in. See [`Server::update_in`].
+    pub fn update_in(&mut self, now: LocalTime, worlds: &[&dyn Any]) -> Result<(), Error> {
+        self.receive()?;
+        self.core.update_in(now, worlds);
+        self.flush();
+        Ok(())
+    }
+
     /// Hands the core what has arrived, and returns the time. For a game that updates the core itself.
     pub fn receive(&mut self) -> Result<LocalTime, Error> {
         self.receive_by(LocalTime::ZERO)
@@ -95,11 +117,12 @@ impl QuicServer {
 
     /// Sends what the core has ready. Never blocks.
     pub fn flush(&mut self) {
+        self.bridge.close_unwanted(&mut self.socket.lock().endpoint, now());
         let mut previous = None;
         self.bridge.flush(&mut self.core, now, |connection, transmit| {
             // One client's packets leave together, before the rest are encoded.
             if previous.replace(connection).is_some_and(|previous| previous != connection) {
-                self.socket.flush();
+                self.socket.flush_and_keep_reading();
             }
             bridge::send(&mut self.socket.lock().endpoint, now(), connection, transmit);
         });
@@ -148,7 +171,16 @@ impl QuicServer {
 
     /// The socket's totals.
     pub fn transport_stats(&self) -> TransportStats {
-        self.socket.lock().endpoint.stats()
+        self.socket.stats()
+    }
+
+    shadow! {
+        accept(now),
+        handle_datagram(client, datagram, arrived),
+        handle_message(client, message, arrived),
+        handle_disconnect(client, reason),
+        poll_transmit(now),
+        set_unix_epoch(unix_epoch),
     }
 
     fn relay_until(&mut self, deadline: LocalTime) -> Result<(), Error> {
@@ -168,6 +200,22 @@ impl QuicServer {
         }
         Ok(now)
     }
+}
+
+/// Takes a name's first address that this host has. IPv4 comes first, because more clients can reach it.
+fn bind_first_usable(host_and_port: &str, options: &ServerOptions) -> Result<Udp, Error> {
+    let mut addresses = resolve(host_and_port)?;
+    addresses.sort_by_key(SocketAddr::is_ipv6);
+    let bind = |address| options.check(address).and_then(|()| Udp::bind(address));
+    // A port that is in use is a mistake to report, and no reason to listen somewhere else.
+    let is_elsewhere = |outcome: &Result<Udp, Error>| matches!(outcome, Err(Error::Socket { problem, .. }) if problem.kind() == ErrorKind::AddrNotAvailable);
+    let mut outcome = bind(addresses[0]);
+    for &address in &addresses[1..] {
+        if is_elsewhere(&outcome) {
+            outcome = bind(address);
+        }
+    }
+    outcome
 }
 
 impl Deref for QuicServer {

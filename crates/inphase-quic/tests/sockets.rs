@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use inphase::{
     Client, ClientConfig, ClientEvent, Kind, Motion, Schema, Server, ServerConfig, ServerEvent, Vec3,
 };
-use inphase_quic::{ClientOptions, Error, QuicClient, QuicServer, ServerAddress, ServerOptions};
+use inphase_quic::{ClientOptions, Error, QuicClient, QuicServer, ServerAddress, ServerOptions, now};
 
 /// Only a failing test waits this long.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -114,6 +114,20 @@ fn an_owners_state_is_relayed_between_a_games_ticks() {
 }
 
 #[test]
+fn a_game_that_lends_its_world_to_each_update_receives_and_sends() {
+    let mut server = bind(ServerOptions::default());
+    let mut client = QuicClient::start_connecting(&server.address(), core("game")).unwrap();
+    client.send_message(b"hello").unwrap();
+    until(|| {
+        client.update_in(now(), &[&"level"]).and(server.update_in(now(), &[&"level"])).unwrap();
+        client
+            .is_joined()
+            .then(|| server.poll_event())?
+            .filter(|event| matches!(event, ServerEvent::Message { .. }))
+    });
+}
+
+#[test]
 fn connect_returns_the_servers_reason_for_refusing() {
     let hosted = Hosted::start();
     let Err(Error::Disconnected { reason, .. }) = QuicClient::connect(&hosted.address, core("other")) else {
@@ -183,6 +197,46 @@ fn games_that_stall_past_the_idle_time_out_stay_connected() {
         client.update().and(server.update()).unwrap();
         server.poll_event().filter(|event| matches!(event, ServerEvent::Message { .. }))
     });
+}
+
+#[test]
+fn one_update_reads_all_that_waited_through_a_long_frame() {
+    let mut server = bind(ServerOptions::default().with_reader_thread(false));
+    let sender = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
+    // More than one turn of the reader takes, and few enough for the smallest kernel buffer.
+    for _ in 0..300 {
+        sender.send_to(b"noise", server.local_address()).unwrap();
+    }
+    thread::sleep(Duration::from_millis(100));
+    server.update().unwrap();
+    assert_eq!(server.transport_stats().packets_received, 300);
+}
+
+#[test]
+fn a_client_that_queues_more_than_the_connection_holds_and_leaves_loses_nothing() {
+    let mut config = ServerConfig::default();
+    config.max_client_message_bytes_per_s = 1e8;
+    let mut server = QuicServer::bind("127.0.0.1:0", Server::new(schema("game"), config).unwrap()).unwrap();
+    let address = server.address();
+    let sender = thread::spawn(move || {
+        let mut client = QuicClient::connect(&address, core("game")).unwrap();
+        (0..100).for_each(|number| client.send_message(&[number; 64_000]).unwrap());
+        client.update().unwrap();
+    });
+    let mut received = Vec::new();
+    let reason = until(|| {
+        server.update().unwrap();
+        std::iter::from_fn(|| server.poll_event()).find_map(|event| match event {
+            ServerEvent::Message { bytes, .. } => {
+                received.push(bytes[0]);
+                None
+            }
+            ServerEvent::Left { reason, .. } => Some(reason),
+            _ => None,
+        })
+    });
+    assert_eq!((received, reason.as_str()), ((0..100).collect(), "the client left"));
+    sender.join().unwrap();
 }
 
 #[test]

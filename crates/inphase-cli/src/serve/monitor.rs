@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use hyper::StatusCode;
+use inphase_cluster::ClusterStats;
 use inphase_quic::TransportStats;
 use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::gauge::ConstGauge;
@@ -28,6 +29,7 @@ pub struct Reading {
     pub recorded_bytes: u64,
     pub cpu: Duration,
     pub transport: TransportStats,
+    pub cluster: Option<ClusterStats>,
 }
 
 pub struct Monitor {
@@ -56,7 +58,10 @@ fn respond(path: &str, reading: &Reading, age: Duration) -> Response {
     match path {
         "/healthz" if reading.draining => http::text(StatusCode::SERVICE_UNAVAILABLE, "draining"),
         "/healthz" if age > STALLED_AFTER => http::text(StatusCode::SERVICE_UNAVAILABLE, "stalled"),
-        "/healthz" => http::text(StatusCode::OK, "ok"),
+        "/healthz" => match reading.cluster.and_then(|cluster| cluster.fault) {
+            Some(fault) => http::text(StatusCode::SERVICE_UNAVAILABLE, &fault.to_string()),
+            None => http::text(StatusCode::OK, "ok"),
+        },
         "/metrics" => http::response(StatusCode::OK, OPEN_METRICS, reading.to_string()),
         _ => http::text(StatusCode::NOT_FOUND, "there are /healthz and /metrics"),
     }
@@ -73,6 +78,11 @@ impl fmt::Display for Reading {
             ("draining", "One once the server has been told to stop", self.draining.into()),
             ("recording_stopped", "One once the recording has failed", self.recording_stopped.into()),
             ("resident_memory_bytes", "The process's memory in RAM", resident_bytes),
+            (
+                "receive_buffer_bytes",
+                "The socket's buffer in the kernel",
+                transport.receive_buffer_bytes as usize,
+            ),
         ] {
             registry.register(name, help, ConstGauge::new(value as i64));
         }
@@ -99,7 +109,26 @@ impl fmt::Display for Reading {
             "CPU time of the server's thread",
             ConstCounter::new(self.cpu.as_secs_f64()),
         );
+        if let Some(cluster) = &self.cluster {
+            register_cluster(registry.sub_registry_with_prefix("cluster"), cluster);
+        }
         prometheus_client::encoding::text::encode(formatter, &registry)
+    }
+}
+
+fn register_cluster(registry: &mut Registry, cluster: &ClusterStats) {
+    for (name, help, value) in [
+        ("connected", "One while there is a connection to NATS", cluster.connected),
+        ("fault", "One while some of the world is not being shared", cluster.fault.is_some()),
+    ] {
+        registry.register(name, help, ConstGauge::new(i64::from(value)));
+    }
+    for (name, help, value) in [
+        ("sent_messages", "Messages sent to NATS", cluster.messages_sent),
+        ("received_messages", "Messages received from NATS", cluster.messages_received),
+        ("dropped_messages", "Messages that could not be sent or taken in", cluster.messages_dropped),
+    ] {
+        registry.register(name, help, ConstCounter::new(value));
     }
 }
 

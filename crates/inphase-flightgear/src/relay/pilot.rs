@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use inphase::{LocalTime, SharedTime, Track, View, ViewSettings};
+use inphase::{LocalTime, SharedTime, TokenBucket, Track, View, ViewSettings};
 use tracing::debug;
 
 use super::chat::{Command, Conversation};
-use super::limits::{Credit, Pace};
+use super::limits::{Credit, rate_limit};
 use crate::clock::Path;
 use crate::feed::{Delivery, Feed, HALF_FRAME_S, NEAR_M, REMOVED_AFTER_S, acceleration};
 use crate::simulator::{Report, Simulator};
@@ -33,7 +33,7 @@ pub(super) struct Pilot {
     one_way: Duration,
     /// On the relay's clock.
     track: Track,
-    pace: Pace,
+    datagram_limit: TokenBucket,
     credit: Credit,
     conversation: Conversation,
     /// The aircraft that it may be holding, and when each was last sent.
@@ -44,6 +44,7 @@ impl Pilot {
     pub fn new(
         address: SocketAddr,
         position: Position,
+        length: usize,
         round_trip: Option<Duration>,
         now: LocalTime,
     ) -> Self {
@@ -53,12 +54,12 @@ impl Pilot {
             round_trip,
             one_way: round_trip.unwrap_or_default() / 2,
             track: new_track(),
-            pace: Pace::default(),
+            datagram_limit: rate_limit(DATAGRAMS_PER_S),
             credit: Credit::default(),
             conversation: Conversation::default(),
             shown: BTreeMap::new(),
         };
-        pilot.credit.earn();
+        pilot.credit.earn(length, 0.0);
         pilot.take_report(pilot.simulator.report, now);
         pilot
     }
@@ -72,12 +73,12 @@ impl Pilot {
     }
 
     pub fn count_datagram(&mut self, now: LocalTime) -> Result<(), Error> {
-        self.pace.admits(DATAGRAMS_PER_S, now).then_some(()).ok_or(Error::Limit("datagrams a second"))
+        self.datagram_limit.try_spend(1.0, now).then_some(()).ok_or(Error::Limit("datagrams a second"))
     }
 
-    /// Returns whether the position is news.
-    pub fn hear(&mut self, position: Position, now: LocalTime) -> bool {
-        self.credit.earn();
+    /// Takes in a position that was `length` bytes long. Returns whether it is news.
+    pub fn hear(&mut self, position: Position, length: usize, now: LocalTime) -> bool {
+        self.credit.earn(length, self.silence_s(now));
         let is_news = self.simulator.hear(position, now);
         if is_news {
             self.take_report(self.simulator.report, now);
@@ -106,7 +107,9 @@ impl Pilot {
 
     /// The datagram for this pilot, unchanged, if its credit allows.
     pub fn pass_on(&mut self, datagram: &[u8]) -> Option<Datagram> {
-        self.credit.try_spend(1).then(|| Datagram { to: self.address, bytes: datagram.to_vec() })
+        self.credit
+            .try_spend([datagram.len()])
+            .then(|| Datagram { to: self.address, bytes: datagram.to_vec() })
     }
 
     /// Sends on the `datagram` that has just come from `sender`.
@@ -136,7 +139,7 @@ impl Pilot {
             }
             Some(_) => return,
         }
-        if self.credit.try_spend(datagrams.len()) {
+        if self.credit.try_spend(datagrams.iter().map(|datagram| datagram.bytes.len())) {
             out.append(&mut datagrams);
             self.shown.insert(callsign, (feed, now));
         }

@@ -11,12 +11,12 @@ use quinn_proto::{DatagramEvent, EndpointConfig, EndpointEvent, Incoming};
 use super::connection::Connection;
 use super::gate::{Gate, Verdict};
 use super::ready_queue::ReadyQueue;
-use super::{ConnectionId, Event, Handle, tls, tuning};
+use super::{ConnectionId, Event, Handle, TokenSlot, tls, tuning};
 use crate::address::Trust;
 use crate::clock::instant;
 use crate::identity::GENERATED_NAME;
 use crate::options::MAX_IDLE_TIMEOUT;
-use crate::{Admission, Error, Identity, Peer, ServerAddress, ServerOptions, TransportStats};
+use crate::{Admission, Error, Identity, Peer, ServerOptions, TransportStats};
 
 /// Far above any server's clients. It counts closed connections that a stalled game has yet to hear of.
 const MAX_CONNECTIONS: usize = 16_384;
@@ -40,21 +40,24 @@ pub(crate) struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn server(address: SocketAddr, identity: &Identity, options: &ServerOptions) -> Result<Self, Error> {
+    /// No other running server with this identity may have the same `location`.
+    pub fn server(location: &str, identity: &Identity, options: &ServerOptions) -> Result<Self, Error> {
         let mut config = quinn_proto::ServerConfig::with_crypto(tls::server(identity)?);
         config.transport_config(tuning::transport(options.idle_timeout)?);
-        Ok(Self::new(tuning::server_endpoint(identity, address)?, Some(config), options.admission.clone()))
+        Ok(Self::new(tuning::server_endpoint(identity, location)?, Some(config), options.admission.clone()))
     }
 
-    /// An endpoint with one connection, to `server` at the resolved address `remote`.
+    /// An endpoint with one connection, which fails unless its handshake is over by `deadline`.
     pub fn client(
         now: LocalTime,
         remote: SocketAddr,
-        server: &ServerAddress,
+        trust: &Trust,
+        token: TokenSlot,
+        deadline: LocalTime,
     ) -> Result<(Self, ConnectionId), Error> {
-        let mut config = quinn_proto::ClientConfig::new(tls::client(&server.trust)?);
+        let mut config = quinn_proto::ClientConfig::new(tls::client(trust)?);
         config.transport_config(tuning::transport(MAX_IDLE_TIMEOUT)?);
-        let server_name = match &server.trust {
+        let server_name = match trust {
             Trust::Pinned(_) => GENERATED_NAME,
             Trust::Authorities { server_name, .. } => server_name,
         };
@@ -63,8 +66,7 @@ impl Endpoint {
             .quic
             .connect(instant(now), config, remote, server_name)
             .map_err(|problem| Error::address(&remote.to_string(), problem))?;
-        let id = endpoint
-            .insert(handle, Connection::to_server(quic, &server.token, now + server.connect_timeout)?);
+        let id = endpoint.insert(handle, Connection::to_server(quic, token, deadline));
         Ok((endpoint, id))
     }
 
@@ -137,11 +139,16 @@ impl Endpoint {
         self.change(id, |connection| connection.close(now, reason));
     }
 
+    pub fn refuse(&mut self, now: LocalTime, id: ConnectionId, reason: &str) {
+        self.change(id, |connection| connection.refuse(now, reason));
+    }
+
     pub fn close_all(&mut self, now: LocalTime, reason: &str) {
-        self.connections.values_mut().for_each(|connection| connection.close(now, reason));
-        for handle in self.connections.keys().copied().collect::<Vec<_>>() {
-            self.settle(handle);
-        }
+        self.change_all(|connection| connection.close(now, reason));
+    }
+
+    pub fn stop_lingering(&mut self, now: LocalTime) {
+        self.change_all(|connection| connection.stop_lingering(now));
     }
 
     /// Fills `buffer` with up to `max_packets` packets for one destination.
@@ -186,8 +193,22 @@ impl Endpoint {
         self.connections.values().all(|connection| connection.is_closed())
     }
 
+    /// Of messages that wait for flow control.
+    pub fn unsent_bytes(&self) -> usize {
+        self.connections.values().map(|connection| connection.unsent_bytes()).sum()
+    }
+
     pub fn peer(&self, id: ConnectionId) -> Option<Peer> {
-        self.connections.get(&id.handle).filter(|found| found.serial == id.serial).map(|found| found.peer())
+        self.connection(id).map(Connection::peer)
+    }
+
+    /// Until it has, leave the core's messages with the core. A connection that has gone takes anything.
+    pub fn has_room_for_message(&self, id: ConnectionId) -> bool {
+        self.connection(id).is_none_or(Connection::has_room_for_message)
+    }
+
+    fn connection(&self, id: ConnectionId) -> Option<&Connection> {
+        self.connections.get(&id.handle).filter(|found| found.serial == id.serial).map(|found| &**found)
     }
 
     pub fn stats(&self) -> TransportStats {
@@ -245,6 +266,13 @@ impl Endpoint {
         {
             call(connection);
             self.settle(id.handle);
+        }
+    }
+
+    fn change_all(&mut self, call: impl Fn(&mut Connection)) {
+        self.connections.values_mut().for_each(|connection| call(connection));
+        for handle in self.connections.keys().copied().collect::<Vec<_>>() {
+            self.settle(handle);
         }
     }
 

@@ -8,10 +8,10 @@ mod endpoint;
 mod frame;
 mod gate;
 mod inbox;
-mod rate_limit;
 mod ready_queue;
 mod stream;
 mod tls;
+mod token_slot;
 mod tuning;
 
 #[cfg(fuzzing)]
@@ -21,6 +21,7 @@ use quinn_proto::ConnectionHandle as Handle;
 
 pub(crate) use self::endpoint::Endpoint;
 pub(crate) use self::inbox::Event;
+pub(crate) use self::token_slot::TokenSlot;
 
 /// One connection of an endpoint. QUIC reuses its handles, so a serial number tells successors apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -14,11 +14,15 @@ use crate::protocol::Endpoint;
 
 /// Timers and the game get their turn after this many batches, even in a flood.
 const MAX_BATCHES_PER_TURN: usize = 16;
+/// With the batches of a turn, this is 16,384 packets: more than the kernel's buffer holds.
+const MAX_TURNS_TO_EMPTY: usize = 64;
 /// The longest sleep when nothing is due. It only bounds the effect of a lost wake-up.
 const MAX_SLEEP: Duration = Duration::from_secs(1);
 /// A busy socket is read this often, not for each packet: waking costs more than a packet does. It is done only
 /// where the kernel stamps arrivals, so it delays a relayed state by this at most, and falsifies no time.
 const GATHERING_INTERVAL: Duration = Duration::from_millis(1);
+/// Linux's default buffer holds about 500 small packets, and a thousand clients send a quarter of that in this time.
+const MAX_UNREAD: Duration = Duration::from_millis(2);
 
 pub(super) struct Reader {
     poll: Poll,
@@ -27,6 +31,7 @@ pub(super) struct Reader {
     /// The socket signals only when it stops being empty, so there must be no sleep until it has been emptied.
     emptied: bool,
     arrivals: ArrivalClock,
+    last_read: LocalTime,
     /// The last two stamped arrivals. A socket is busy if they are closer than the gathering interval.
     last_arrivals: [LocalTime; 2],
 }
@@ -42,12 +47,17 @@ impl Reader {
             batch: Batch::new(),
             emptied: false,
             arrivals: ArrivalClock::empty_at(Clocks::read()),
+            last_read: now(),
             last_arrivals: [LocalTime::ZERO; 2],
         };
         Ok((reader, waker))
     }
 
-    /// Takes at least one turn, so that what is in the socket is read even when the deadline has passed.
+    pub fn is_overdue(&self) -> bool {
+        now() > self.last_read + MAX_UNREAD
+    }
+
+    /// What is in the socket is read even when the deadline has passed.
     pub fn turn_until(
         &mut self,
         shared: &Shared,
@@ -59,9 +69,20 @@ impl Reader {
             self.turn(shared, Some(if is_done { LocalTime::ZERO } else { deadline }))?;
             is_done = done(&shared.lock().endpoint);
             if is_done || now() >= deadline {
-                return Ok(());
+                return self.finish_reading(shared);
             }
         }
+    }
+
+    /// Whatever was left would wait a whole frame, and a busy server would fall further behind with each.
+    fn finish_reading(&mut self, shared: &Shared) -> io::Result<()> {
+        for _ in 0..MAX_TURNS_TO_EMPTY {
+            if self.emptied {
+                break;
+            }
+            self.turn(shared, Some(LocalTime::ZERO))?;
+        }
+        Ok(())
     }
 
     /// Sleeps until a packet, a timer or `deadline`, and then does what is due.
@@ -85,6 +106,7 @@ impl Reader {
                 state.endpoint.handle_packet(arrived, meta.addr, meta.dst_ip, packet);
             }
         }
+        self.last_read = now();
         let mut state = shared.lock();
         state.reader_wakes_at = None;
         state.endpoint.handle_timeout(now());
