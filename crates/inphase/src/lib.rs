@@ -106,7 +106,7 @@ pub use server::{
     Server, ServerConfig, ServerEntity, ServerEvent, Topic, Violation,
 };
 pub use time::{ClockStats, ClockSync, LocalTime, SharedTime, TokenBucket};
-pub use view::{Shown, Track, TrackError, TrackStats, View, ViewSettings};
+pub use view::{Predictability, Shown, Track, TrackError, TrackStats, View, ViewSettings};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/sessions.md")]

@@ -163,4 +163,12 @@ impl KnownEntities for Known<'_> {
         let alive = self.0.iter().filter(|(_, replica)| replica.kind == kind && replica.died.is_none());
         Some(alive.map(|(&id, _)| id).collect())
     }
+
+    fn kind_of(&self, entity: EntityId) -> Option<&str> {
+        Some(self.1.kind(self.0.get(&entity)?.kind).name())
+    }
+
+    fn known_through(&self, entity: EntityId) -> Option<SharedTime> {
+        self.0.get(&entity)?.track.known_through()
+    }
 }

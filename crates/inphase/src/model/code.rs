@@ -58,6 +58,7 @@ fn bind<M: Model>(kind: Kind, model: M, engine: Option<(TypeId, MakeEngine)>) ->
     let first_signal = kind.signals.len();
     let mut kind = model.signals().into_iter().fold(kind, Kind::with_signal);
     let model = Arc::new(model);
+    kind.model_predictability = model.predictability();
     kind.has_two_models = kind.model.is_some();
     kind.model = Some(ModelInfo {
         name: model.name().to_owned(),

@@ -1,15 +1,20 @@
 //! An entity's best-known path: interpolated between its states, predicted past the newest, then faded to rest.
 
-use super::history::{Held, History, Leg};
-use super::learner::Learner;
-use super::{Shown, ViewSettings};
-use crate::motion::predictor::{Clues, Fit, Forecast};
-use crate::motion::{Body, CustomPredictor, Motion, Snapshot, Vec3};
+use super::history::History;
+use super::keyframe::{Keyframe, Segment};
+use super::report::Shown;
+use super::settings::ViewSettings;
+use super::trainer::Trainer;
+use crate::motion::predictor::{Features, Fit, Forecast};
+use crate::motion::{Body, CustomPredictor, Motion, Signal, Snapshot, Vec3};
 use crate::time::SharedTime;
 
 /// The time constant with which a silent entity slows: it neither freezes nor sails far off.
 const FADE_S: f64 = 0.5;
-const ORDINARY_HORIZON_S: f64 = 0.2;
+/// A racing car's brakes. A sprinter stops within the bridging limit at this rate.
+const HARD_BRAKING_MPS2: f64 = 15.0;
+/// A fast entity keeps its speed for up to this many bridging limits.
+const MAX_COASTING_LIMITS: f64 = 3.0;
 
 /// The path at one instant.
 #[derive(Clone, Copy, Debug)]
@@ -23,26 +28,38 @@ pub(super) struct Point {
     pub expected_error_m: f64,
     /// How far fading has left it behind where its speed would have taken it.
     pub lost_s: f64,
+    /// How far it is past what is known.
+    pub ahead_s: f64,
 }
 
 impl Point {
     #[inline]
     fn on(snapshot: &Snapshot, time: SharedTime, body: Body) -> Self {
         let Snapshot { centre_of_gravity, teleports, time_scale, .. } = *snapshot;
-        Self { time, body, centre_of_gravity, teleports, time_scale, expected_error_m: 0.0, lost_s: 0.0 }
-    }
-
-    #[inline(always)]
-    pub fn on_leg(leg: &Leg, time: SharedTime) -> Self {
-        let Leg { centre_of_gravity, teleports, time_scale, .. } = *leg;
         Self {
             time,
-            body: leg.at(time),
+            body,
             centre_of_gravity,
             teleports,
             time_scale,
             expected_error_m: 0.0,
             lost_s: 0.0,
+            ahead_s: 0.0,
+        }
+    }
+
+    #[inline(always)]
+    pub fn on_segment(segment: &Segment, time: SharedTime) -> Self {
+        let Segment { centre_of_gravity, teleports, time_scale, .. } = *segment;
+        Self {
+            time,
+            body: segment.at(time),
+            centre_of_gravity,
+            teleports,
+            time_scale,
+            expected_error_m: 0.0,
+            lost_s: 0.0,
+            ahead_s: 0.0,
         }
     }
 
@@ -59,7 +76,7 @@ impl Point {
 pub(super) struct Path {
     pub history: History,
     /// Absent until a view has had to predict.
-    learner: Option<Box<Learner>>,
+    trainer: Option<Box<Trainer>>,
     /// Made from the state with this time, if it still stands. Kept because it is used for several frames.
     forecast: Option<Box<(Option<SharedTime>, Forecast)>>,
 }
@@ -106,15 +123,16 @@ impl Path {
     }
 
     /// Call this when what has been learnt no longer describes the states.
-    pub fn forget_lessons(&mut self) {
-        (self.learner, self.forecast) = (None, None);
+    pub fn forget_fit(&mut self) {
+        (self.trainer, self.forecast) = (None, None);
     }
 
     /// Fits the predictor to one more state, unless the last was less than `spacing_s` before it.
-    pub fn learn(&mut self, spacing_s: f64) {
+    pub fn learn(&mut self, spacing_s: f64, signals: &[Signal]) {
         if let Some(newest) = self.history.newest() {
-            let learner = self.learner.get_or_insert_with(|| Box::new(Learner::new(&newest.snapshot)));
-            learner.learn(&self.history, spacing_s);
+            let trainer =
+                self.trainer.get_or_insert_with(|| Box::new(Trainer::new(&newest.snapshot, signals)));
+            trainer.learn(&self.history, spacing_s);
         }
     }
 
@@ -123,31 +141,29 @@ impl Path {
         self.fit().map(|fit| fit.horizon_within_s(error_m))
     }
 
-    /// The expected error at an ordinary horizon, which says how erratic the entity is whatever its link does.
-    pub fn usual_error_m(&self) -> f64 {
-        self.fit().map_or(0.0, |fit| fit.expected_error_m(ORDINARY_HORIZON_S))
-    }
-
     fn fit(&self) -> Option<&Fit> {
-        self.learner.as_ref().and_then(|learner| learner.fit())
+        self.trainer.as_ref().and_then(|trainer| trainer.fit())
     }
 
-    fn forecast_from(&self, newest: &Held) -> Option<&Forecast> {
+    fn forecast_from(&self, newest: &Keyframe) -> Option<&Forecast> {
         self.forecast
             .as_deref()
             .filter(|(time, _)| *time == Some(newest.snapshot.time))
             .map(|(_, forecast)| forecast)
     }
 
-    fn make_forecast(&self, Held { snapshot, .. }: &Held) -> Forecast {
-        let clues = Clues::gather(snapshot, self.history.back_from(snapshot.time).skip(1));
-        self.fit().map_or_else(|| Forecast::unfitted(snapshot, &clues), |fit| fit.forecast(snapshot, &clues))
+    fn make_forecast(&self, Keyframe { snapshot, .. }: &Keyframe) -> Forecast {
+        let fitted = self.trainer.as_ref().and_then(|trainer| trainer.forecast(snapshot, &self.history));
+        fitted.unwrap_or_else(|| {
+            let earlier = self.history.back_from(snapshot.time).skip(1);
+            Fit::prior_forecast(snapshot, &Features::gather(snapshot, earlier))
+        })
     }
 
-    fn beyond(&self, newest: &Held, time: SharedTime, settings: &ViewSettings) -> Point {
+    fn beyond(&self, newest: &Keyframe, time: SharedTime, settings: &ViewSettings) -> Point {
         let confirmed_s = newest.valid_through.secs_since(newest.snapshot.time);
         let ahead_s = time.secs_since(newest.valid_through);
-        let (carried_s, pace) = fade(ahead_s, settings.bridging_limit.as_secs_f64());
+        let (carried_s, pace) = fade(ahead_s, coasting_limit_s(&newest.snapshot, settings));
         let body = match (&settings.predictor, self.forecast_from(newest)) {
             (Some(custom), _) => predict_with(custom, newest, confirmed_s + carried_s),
             (None, Some(forecast)) => forecast.carry(&newest.snapshot.body, confirmed_s, carried_s),
@@ -155,19 +171,31 @@ impl Path {
         };
         let body = Body { velocity: body.velocity * pace, spin: body.spin * pace, ..body };
         let expected_error_m = self.fit().map_or(0.0, |fit| fit.expected_error_m(ahead_s));
-        Point { expected_error_m, lost_s: ahead_s - carried_s, ..Point::on(&newest.snapshot, time, body) }
+        Point {
+            expected_error_m,
+            ahead_s,
+            lost_s: ahead_s - carried_s,
+            ..Point::on(&newest.snapshot, time, body)
+        }
     }
 }
 
-fn predict_with(custom: &CustomPredictor, newest: &Held, seconds: f64) -> Body {
+fn predict_with(custom: &CustomPredictor, newest: &Keyframe, seconds: f64) -> Body {
     let Snapshot { body, acceleration, angular_acceleration, .. } = newest.snapshot;
     let motion = Motion { acceleration, angular_acceleration, ..body.into() };
     let predicted = custom.0.predict(&motion, &newest.signals, seconds);
     if Motion::from(predicted).validate().is_ok() { predicted } else { body.after(seconds) }
 }
 
+/// How long past a state its entity keeps its speed. One that could not have stopped in the time is surely still going,
+/// and slowing it would leave it tens of metres behind after every stall of the link.
+fn coasting_limit_s(newest: &Snapshot, settings: &ViewSettings) -> f64 {
+    let limit_s = settings.bridging_limit.as_secs_f64();
+    (newest.body.velocity.length() / HARD_BRAKING_MPS2).clamp(limit_s, limit_s * MAX_COASTING_LIMITS)
+}
+
 /// How long a body has in effect been carried on after `ahead_s`, and the fraction of its speed that is left.
-fn fade(ahead_s: f64, limit_s: f64) -> (f64, f64) {
+pub(super) fn fade(ahead_s: f64, limit_s: f64) -> (f64, f64) {
     if ahead_s <= limit_s {
         return (ahead_s, 1.0);
     }

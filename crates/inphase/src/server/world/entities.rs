@@ -259,6 +259,10 @@ impl KnownEntities for Known<'_> {
         let records = self.0.records.iter().flatten();
         Some(records.filter(|record| record.kind == kind).map(|record| record.id).collect())
     }
+
+    fn kind_of(&self, entity: EntityId) -> Option<&str> {
+        Some(self.1.kind(self.0.record(self.0.find(entity).ok()?).kind).name())
+    }
 }
 
 /// A spawner's serial numbers run in a row, so they seldom collide.
