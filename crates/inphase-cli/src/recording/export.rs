@@ -18,7 +18,7 @@ use crate::output_file::{Format, OutputFile};
 pub struct Args {
     #[command(flatten)]
     source: SourceArgs,
-    /// Export this entity, such as 1.0, as a motion for `inphase lab replay --motion`
+    /// Export this entity, such as 1#0, as a motion for `inphase lab replay --motion`
     #[arg(long, value_name = "ID", group = "subject")]
     entity: Option<EntityId>,
     /// Export this client's connection as a link for `inphase lab replay --link`

@@ -35,14 +35,14 @@ fn a_bad_evening_is_recorded_explained_and_replayed() {
 
     let listing = stdout_of(folder, "export first.mcap");
     assert!(
-        listing.contains("--entity 1.0  \"vehicle\"") && listing.contains("--peer \"viewer\""),
+        listing.contains("--entity 1#0  \"vehicle\"") && listing.contains("--peer \"viewer\""),
         "{listing}"
     );
-    stdout_of(folder, "export first.mcap --from-s 3 --entity 1.0 --peer pilot --out motion.csv");
+    stdout_of(folder, "export first.mcap --from-s 3 --entity 1#0 --peer pilot --out motion.csv");
     let wrote = json(folder, "export first.mcap --from-s 3 --client 2 --out link.csv");
     assert_eq!(wrote, json!({ "file": "link.csv" }));
     let contents = json(folder, "export first.mcap");
-    assert_eq!(contents["entities"], json!([{ "id": "1.0", "kind": "vehicle" }]));
+    assert_eq!(contents["entities"], json!([{ "id": "1#0", "kind": "vehicle" }]));
     assert_eq!(contents["peers"], json!(["server", "pilot", "viewer"]));
     assert_eq!(contents["clients"], json!([1, 2]));
     let moments = first["moments"].as_array().unwrap();
@@ -91,10 +91,10 @@ fn a_mistake_is_named_and_costs_no_file() {
         ("inspect run.mcap --out run.mcap", "run.mcap exists and is not a report"),
         ("inspect run.mcap --from-s 99", "there is nothing from 99 s"),
         ("inspect run.mcap --peer nobody", "it has \"server\", \"pilot\", \"viewer\""),
-        ("export run.mcap --entity 7.7 --out new.csv", "it has 1.0 (\"vehicle\")"),
-        ("export run.mcap --entity plane", "such as 1.0"),
-        ("export run.mcap --entity 1.0 --client 1", "cannot be used with"),
-        ("export run.mcap --entity 1.0 --json", "--json needs --out"),
+        ("export run.mcap --entity 7#7 --out new.csv", "it has 1#0 (\"vehicle\")"),
+        ("export run.mcap --entity plane", "such as 1#0"),
+        ("export run.mcap --entity 1#0 --client 1", "cannot be used with"),
+        ("export run.mcap --entity 1#0 --json", "--json needs --out"),
         ("lab replay --out run.mcap", "run.mcap exists and is not the output"),
         ("lab replay --motion turn.csv --out ./turn.csv", "--out and --motion both name"),
         ("lab replay --link outage.csv --out outage.csv", "--out and --link both name"),
@@ -125,7 +125,7 @@ fn every_output_is_checked_at_the_start_and_replaces_only_its_own_kind() {
     stdout_of(folder, "lab replay --motion turn.csv --record run.mcap");
     let rerunnable = [
         ("inspect run.mcap --out", "page.html"),
-        ("export run.mcap --entity 1.0 --out", "motion.csv"),
+        ("export run.mcap --entity 1#0 --out", "motion.csv"),
         ("export run.mcap --client 2 --out", "link.csv"),
         ("lab replay --motion turn.csv --out", "shown.csv"),
     ];
@@ -184,6 +184,6 @@ fn a_signals_name_reaches_neither_a_terminal_nor_a_spreadsheet_as_a_command() {
     std::fs::write(folder.path().join("turn.csv"), text).unwrap();
     let replay = inphase(folder.path(), "lab replay --motion turn.csv --record run.mcap").output().unwrap();
     assert!(String::from_utf8(replay.stderr).unwrap().contains("column note\\u{7}: \"up\" is not a"));
-    let export = stdout_of(folder.path(), "export run.mcap --entity 1.0");
+    let export = stdout_of(folder.path(), "export run.mcap --entity 1#0");
     assert!(export.lines().next().unwrap().ends_with("wz_radps,a_=3+3_b,c_[2j_"));
 }
