@@ -2,6 +2,7 @@
 
 mod agones;
 pub mod cluster;
+mod config_file;
 mod http;
 mod monitor;
 mod settings;
@@ -14,6 +15,7 @@ use cpu_time::ThreadTime;
 use inphase::{AuthorityPolicy, Server, ServerEvent};
 use inphase_cluster::Cluster;
 use inphase_quic::QuicServer;
+use inphase_record::Recorder;
 use serde_json::json;
 use tracing::{Level, info, warn};
 use tracing_subscriber::filter::Targets;
@@ -25,6 +27,7 @@ use self::settings::{LogFormat, SessionFlags, Settings};
 use self::stop::Stop;
 use crate::output::OutputArgs;
 use crate::recording::RecordArgs;
+use crate::terminal::LogLines;
 
 /// How often the loop looks at events and signals. Relaying does not wait for it.
 const HOUSEKEEPING_INTERVAL: Duration = Duration::from_millis(100);
@@ -66,7 +69,7 @@ pub fn run(Args { config, output, record, settings, session }: Args) -> anyhow::
         recorder.record_server(server.core_mut());
     }
     announce(&server, monitor.as_ref(), &output)?;
-    serve(&mut server, cluster.as_mut(), monitor.as_ref(), agones.as_ref(), stop)?;
+    serve(&mut server, cluster.as_mut(), monitor.as_ref(), agones.as_ref(), capture.recorder(), stop)?;
     if let Some(cluster) = cluster {
         hand_on(&mut server, cluster);
     }
@@ -83,6 +86,7 @@ fn serve(
     mut cluster: Option<&mut Cluster>,
     monitor: Option<&Monitor>,
     agones: Option<&Agones>,
+    recorder: Option<&Recorder>,
     mut stop: Stop,
 ) -> anyhow::Result<()> {
     let mut joins = 0;
@@ -103,6 +107,8 @@ fn serve(
                 clients: server.clients().count(),
                 entities: server.entities().count(),
                 joins,
+                recording_stopped: recorder.is_some_and(|recorder| recorder.error().is_some()),
+                recorded_bytes: recorder.map_or(0, Recorder::bytes_written),
                 cpu: ThreadTime::now().as_duration(),
                 transport: server.transport_stats(),
                 cluster: cluster.as_deref().map(Cluster::stats),
@@ -149,8 +155,7 @@ fn log_events(server: &mut QuicServer) -> u64 {
 
 fn start_logging(settings: &Settings) {
     let level = if settings.verbose { Level::DEBUG } else { Level::INFO };
-    let logger =
-        tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).with_target(false);
+    let logger = tracing_subscriber::fmt().with_writer(|| LogLines).with_max_level(level).with_target(false);
     // The NATS client logs a line for each refused subscription. The cluster reports each fault once.
     let nats_level = if settings.verbose { level } else { Level::WARN };
     let filter = Targets::new().with_default(level).with_target("async_nats", nats_level);
