@@ -8,6 +8,16 @@ pub(crate) fn digest<T: Serialize + ?Sized>(value: &T) -> u32 {
     postcard::serialize_with_flavor(value, Fnv1a(Fnv1a::OFFSET_BASIS)).unwrap_or_default()
 }
 
+/// A hash of a name, for handles that are constants.
+pub(crate) const fn name_digest(name: &str) -> u32 {
+    let (mut hash, mut bytes) = (Fnv1a::OFFSET_BASIS, name.as_bytes());
+    while let [byte, rest @ ..] = bytes {
+        hash = (hash ^ *byte as u32).wrapping_mul(Fnv1a::PRIME);
+        bytes = rest;
+    }
+    hash
+}
+
 struct Fnv1a(u32);
 
 impl Fnv1a {
@@ -35,5 +45,6 @@ mod tests {
     #[test]
     fn the_digest_is_fnv_1a() {
         assert_eq!(digest(b"foobar"), 0xbf9c_f968);
+        assert_eq!(name_digest("foobar"), 0xbf9c_f968);
     }
 }

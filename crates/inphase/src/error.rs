@@ -25,7 +25,7 @@ pub enum Error {
     #[allow(missing_docs)]
     #[non_exhaustive]
     UnknownSignal { kind: String, signal: String },
-    /// A [`KindId`](crate::KindId) comes from a schema that has other kinds.
+    /// A [`KindId`](crate::KindId) is of a kind that this schema lacks.
     #[error("the kind's handle is from another schema: get it from this session's schema()")]
     ForeignKind,
     /// A [`SignalId`](crate::SignalId) is of another kind than the entity's.
@@ -36,6 +36,50 @@ pub enum Error {
     #[allow(missing_docs)]
     #[non_exhaustive]
     SignalOutOfRange { signal: String, value: f64, expected: String },
+    /// The entity's kind does not declare this property.
+    #[error("kind {kind:?} has no property named {property:?}: add it with Kind::with_property")]
+    #[allow(missing_docs)]
+    #[non_exhaustive]
+    UnknownProperty { kind: String, property: String },
+    /// The property is another peer's to write. `remedy` says whose.
+    #[error("this peer may not write property {property:?} of entity {entity}: {remedy}")]
+    #[allow(missing_docs)]
+    #[non_exhaustive]
+    NotWriter { entity: EntityId, property: String, remedy: &'static str },
+    /// The value is not of the type that the schema declares, or postcard cannot write it.
+    #[error(
+        "the value is not of the type that {0:?} is declared with, or has flattened, untagged or sometimes skipped \
+         fields"
+    )]
+    WrongType(String),
+    /// Only a property that is declared for a group can be given one.
+    #[error("property {0:?} is not for a group: declare it with for_group")]
+    NotForGroup(String),
+    /// The schema does not declare this message.
+    #[error("the schema has no message named {0:?}: add it with Schema::with_message")]
+    UnknownMessage(String),
+    /// A client may send this message only to the server.
+    #[error("a client may send message {0:?} only to the server, unless it is declared between_players")]
+    NotBetweenPlayers(String),
+    /// A server cannot send a message to itself.
+    #[error("a server cannot send a message to the server")]
+    ToItself,
+    /// The kind is [without motion](crate::Kind::without_motion).
+    #[error("kind {0:?} has no motion")]
+    NoMotion(String),
+    /// The server has not asked for this scene, or has since asked for another.
+    #[error("the server's scene is {wanted:?}, not {loaded:?}")]
+    #[allow(missing_docs)]
+    #[non_exhaustive]
+    WrongScene { loaded: String, wanted: String },
+    /// The client's schema lacks the entity's kind, so it cannot control the entity.
+    #[error("client {client} is of a build that has no kind {kind:?}")]
+    #[allow(missing_docs)]
+    #[non_exhaustive]
+    KindUnknownToClient { client: ClientId, kind: String },
+    /// The server has its most connections. Close the new one with this text, and its client knows the cause.
+    #[error("the server is full")]
+    Full,
     /// The entity never existed, has been despawned or is out of this client's sight.
     #[error("there is no entity {0}: it has been despawned, or is out of this client's sight")]
     UnknownEntity(EntityId),

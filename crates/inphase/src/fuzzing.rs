@@ -10,7 +10,7 @@ use crate::error::Error;
 use crate::limits::MAX_ENTITIES;
 use crate::link::{Link, StateReceiver};
 use crate::model::Moment;
-use crate::protocol::{Downstream, ToClient, ToServer, Upstream, decode, decode_hello, encode, encode_hello};
+use crate::protocol::{Downstream, Hello, ToClient, ToServer, Upstream, decode, encode};
 use crate::schema::{Schema, mismatch};
 pub use crate::server::read_cluster_message;
 use crate::time::LocalTime;
@@ -90,8 +90,9 @@ impl Decoders {
 
 /// Reads a client's first message, and adopts its schema. A client with that schema must then be let in.
 pub fn read_greeting(bytes: &[u8]) {
-    let Some(catalog) = decode_hello(bytes).ok().and_then(|schema| Catalog::new(schema).ok()) else { return };
-    let again = decode_hello(&encode_hello(&catalog.schema)).unwrap();
+    let Ok(hello) = Hello::decode(bytes) else { return };
+    let Ok(catalog) = Catalog::new(hello.schema.clone()) else { return };
+    let again = Hello::decode(&hello.encode()).unwrap().schema;
     assert_eq!(mismatch(&catalog.schema, &again), None);
 }
 

@@ -23,6 +23,20 @@ pub struct EntityId {
     pub(crate) serial: u32,
 }
 
+/// A set of clients, such as a team, a room or a floor. The numbers are the game's own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Group(pub u32);
+
+/// A secret by which a server knows a client again after a lost connection. Make it from 16 random bytes.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ReconnectKey(pub [u8; 16]);
+
+impl fmt::Debug for ReconnectKey {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("ReconnectKey(..)")
+    }
+}
+
 /// Who moves an entity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]

@@ -67,6 +67,7 @@
 //! Positions are `f64` metres in any right-handed frame, up to Earth-centred size. Nothing here assumes an "up".
 
 mod catalog;
+mod cause;
 mod checks;
 mod client;
 mod codec;
@@ -79,33 +80,45 @@ pub mod fuzzing;
 mod ids;
 mod limits;
 mod link;
+mod messages;
 pub mod model;
 mod motion;
 pub mod observe;
+mod properties;
 mod protocol;
+mod scene;
 mod schema;
 mod server;
 #[cfg(test)]
 mod tests;
 mod time;
+mod value;
 mod view;
 
+pub use cause::{DisconnectCause, LossCause, RefusalCause};
 pub use client::{Client, ClientConfig, ClientEvent, ClientStats, Entity, TimeSource};
 pub use entity::Handover;
 pub use error::Error;
-pub use ids::{Authority, ClientId, EntityId, ParseEntityIdError};
+pub use ids::{Authority, ClientId, EntityId, Group, ParseEntityIdError, ReconnectKey};
 pub use limits::{
-    MAX_DATAGRAM_BYTES, MAX_ENTITIES, MAX_GAME_MESSAGE_BYTES, MAX_HIDDEN_STATE_BYTES, MAX_MESSAGE_BYTES,
-    MAX_PAYLOAD_BYTES,
+    MAX_DATAGRAM_BYTES, MAX_ENTITIES, MAX_GAME_MESSAGE_BYTES, MAX_GREETING_BYTES, MAX_HIDDEN_STATE_BYTES,
+    MAX_MESSAGE_BYTES, MAX_NAMED_ENTITIES, MAX_PAYLOAD_BYTES, MAX_PROPERTY_BYTES,
+    MAX_UNRELIABLE_MESSAGE_BYTES,
 };
 pub use link::{Traffic, Transmit};
+pub use messages::{Message, RawMessage, Received, To};
 pub use motion::{
     Body, CustomPredictor, FloatingOrigin, Geodetic, InvalidMotion, Motion, Predictor, Quat, Signal, Vec3,
 };
-pub use schema::{Kind, KindId, KindKey, OwnerLimits, Schema, SignalId, SignalKey, WhenOwnerLeaves};
+pub use properties::{Property, RawProperty};
+pub use scene::Scene;
+pub use schema::{
+    Audience, Kind, KindId, KindKey, MessageDefinition, MessageId, OwnerLimits, PropertyDefinition,
+    PropertyId, Schema, Shape, SignalId, SignalKey, Timing, ValueType, WhenOwnerLeaves, Writer,
+};
 pub use server::{
-    AuthorityPolicy, ClusterLink, ConnectionStats, Membership, Neighbour, OwnerReport, RewindLimits, Rewound,
-    Server, ServerConfig, ServerEntity, ServerEvent, Topic, Violation,
+    AuthorityPolicy, ClusterLink, ConnectionStats, JoinPolicy, Membership, Neighbour, OwnerReport,
+    RewindLimits, Rewound, Server, ServerConfig, ServerEntity, ServerEvent, Topic, Violation,
 };
 pub use time::{ClockStats, ClockSync, LocalTime, SharedTime, TokenBucket};
 pub use view::{Predictability, Shown, Track, TrackError, TrackStats, View, ViewSettings};

@@ -21,9 +21,20 @@ pub const MAX_INPUT_BYTES: usize = 128;
 pub const MAX_STATE_BYTES: usize = 4096;
 /// The most bytes in a cue or a debug note, so that it fits a datagram beside other things.
 pub const MAX_CUE_BYTES: usize = 256;
+/// The most that one entity's properties hold for each of their two writers, counting 4 more for each value or entry.
+pub const MAX_PROPERTY_BYTES: usize = 24_000;
+/// The longest unreliable message, counting 10 more for each entity that it names. It shares a datagram with states.
+pub const MAX_UNRELIABLE_MESSAGE_BYTES: usize = 400;
+/// The most entities that one message can name.
+pub const MAX_NAMED_ENTITIES: usize = 128;
+/// The longest greeting that a client joins with.
+pub const MAX_GREETING_BYTES: usize = 1024;
 
-/// Leaves room for the rest of a greeting.
-pub(crate) const MAX_SCHEMA_BYTES: usize = MAX_MESSAGE_BYTES - 8;
+/// Leaves room for the rest of a client's first message.
+pub(crate) const MAX_SCHEMA_BYTES: usize = MAX_MESSAGE_BYTES - MAX_GREETING_BYTES - 64;
+/// A set of a kind's properties is one `u64`.
+pub(crate) const MAX_PROPERTIES: usize = 64;
+pub(crate) const MAX_SCENE_NAME_BYTES: usize = 256;
 pub(crate) const MAX_SERVER_NAME_BYTES: usize = 64;
 /// The longest chain of bases: a pilot in a jeep on a lift on a ship has three.
 pub(crate) const MAX_BASE_DEPTH: usize = 4;

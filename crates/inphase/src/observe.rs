@@ -25,7 +25,8 @@ use crate::ids::{Authority, ClientId, EntityId};
 use crate::link::{Fate, Settled};
 use crate::model::{Correction, ModelEvent};
 use crate::motion::Body;
-use crate::schema::{Kind, Schema};
+use crate::properties::Edit;
+use crate::schema::{Kind, PropertyDefinition, Schema};
 use crate::time::SharedTime;
 use crate::view::{Shown, TrackStats};
 
@@ -59,6 +60,11 @@ pub enum Observation<'a> {
     Gone { entity: EntityId },
     /// Where an entity was.
     State(EntityState<'a>),
+    /// One of an entity's properties has a new value or has lost it. Each that it has is reported after it appears.
+    ///
+    /// `key` is empty unless the property is a map or a list. Both it and `value` are in postcard's format.
+    #[non_exhaustive]
+    Property { entity: EntityId, property: &'a PropertyDefinition, key: &'a [u8], value: Option<&'a [u8]> },
     /// What a client drew of an entity in this frame.
     #[non_exhaustive]
     Shown { entity: EntityId, shown: &'a Shown, stats: &'a TrackStats },
@@ -151,6 +157,15 @@ impl ObserverSlot {
     pub fn tell_settled(&mut self, time: SharedTime, client: ClientId, settled: Settled) {
         let (number, lost) = (settled.number, settled.fate == Fate::Lost);
         self.tell(time, Observation::DatagramSettled { client, number, lost });
+    }
+
+    pub fn tell_properties(&mut self, time: SharedTime, entity: EntityId, kind: &Kind, changes: &[Edit]) {
+        for change in changes {
+            if let Some((key, value)) = change.entry() {
+                let property = &kind.properties[usize::from(change.property)];
+                self.tell(time, Observation::Property { entity, property, key, value });
+            }
+        }
     }
 
     /// Ends a frame or a tick.

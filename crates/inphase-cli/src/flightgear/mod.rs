@@ -24,7 +24,7 @@ pub enum Command {
 
 impl Command {
     pub fn run(self) -> anyhow::Result<()> {
-        tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).init();
+        tracing_subscriber::fmt().with_writer(|| crate::terminal::LogLines).with_target(false).init();
         match self {
             Self::Bridge(args) => bridge::run(args),
             Self::Serve(args) => serve::run(args),

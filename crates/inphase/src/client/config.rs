@@ -2,14 +2,22 @@
 
 use std::time::Duration;
 
-use crate::checks::within;
+use crate::checks::{check_limit, within};
 use crate::error::Error;
+use crate::ids::ReconnectKey;
+use crate::limits::MAX_GREETING_BYTES;
 use crate::time::{LocalTime, SharedTime};
 
 /// The settings of a [`Client`](super::Client). The defaults suit any link.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ClientConfig {
+    /// What the server's game is given as this client asks to join, such as a name or a password. At most 1,024 bytes.
+    pub greeting: Vec<u8>,
+    /// Gets this player its place and entities back, if it rejoins within the server's
+    /// [grace](crate::ServerConfig::reconnect_grace_s) with the same key. Store it, to come back after a crash too. A
+    /// player whose token has a subject is known by that instead.
+    pub reconnect_key: Option<ReconnectKey>,
     /// Where shared time comes from.
     pub time_source: TimeSource,
     /// How often changing [controls](crate::Signal::control) are sent to the server: 1 ms to 1 s. The default is 16 ms.
@@ -45,6 +53,8 @@ pub enum TimeSource {
 impl Default for ClientConfig {
     fn default() -> Self {
         Self {
+            greeting: Vec::new(),
+            reconnect_key: None,
             time_source: TimeSource::default(),
             control_interval: Duration::from_millis(16),
             max_bytes_per_s: 256_000.0,
@@ -55,6 +65,7 @@ impl Default for ClientConfig {
 
 impl ClientConfig {
     pub(super) fn validate(&self) -> Result<(), Error> {
+        check_limit(self.greeting.len(), MAX_GREETING_BYTES, "bytes in a greeting")?;
         within("control_interval in seconds", self.control_interval.as_secs_f64(), 0.001..=1.0)
             .and(within("max_bytes_per_s", self.max_bytes_per_s, 2000.0..=1e9))
             .map_err(Error::InvalidConfig)

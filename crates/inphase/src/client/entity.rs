@@ -1,10 +1,15 @@
 //! Reading the entities that a client sees.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::replica::Replica;
 use super::world::World;
 use crate::ids::{Authority, EntityId};
+use crate::properties::{EntityProperties, Property};
 use crate::schema::{Kind, KindId, SignalKey};
 use crate::time::SharedTime;
 use crate::view::{Shown, TrackStats, View};
@@ -21,7 +26,7 @@ pub struct Entity<'a> {
 impl<'a> Entity<'a> {
     #[inline]
     pub(super) fn new(world: &'a World, id: EntityId, replica: &'a Replica) -> Option<Self> {
-        Some(Self { world, id, replica, shown: replica.shown.as_ref()? })
+        Some(Self { world, id, replica, shown: replica.shown.as_ref().filter(|_| !replica.is_foreign)? })
     }
 
     /// Its id, which is the same on every peer.
@@ -95,6 +100,31 @@ impl<'a> Entity<'a> {
         }
     }
 
+    /// A property at the instant shown. `None` if the kind has no such property, it has not been set, or it is not for
+    /// this client. A map or a list that is not for this client is empty.
+    pub fn property<T>(&self, property: Property<T>) -> Option<T> {
+        property.read(self.properties()?)
+    }
+
+    /// One entry of a map, without reading the rest.
+    pub fn entry<K, V>(&self, map: Property<BTreeMap<K, V>>, key: &K) -> Option<V>
+    where
+        K: Serialize + DeserializeOwned + Ord,
+        V: Serialize + DeserializeOwned,
+    {
+        map.read_entry(key, self.properties()?)
+    }
+
+    /// False if its kind is [without motion](Kind::without_motion), so that there is nothing to draw.
+    pub fn has_motion(&self) -> bool {
+        self.definition().has_motion
+    }
+
+    /// Whether the server has not heard from its controller for 2 s, or is keeping it for one that is away.
+    pub fn is_controller_quiet(&self) -> bool {
+        self.replica.is_quiet
+    }
+
     /// The view asked for. [`stats`](Self::stats) has the one in effect.
     pub fn view(&self) -> View {
         self.replica.view
@@ -112,6 +142,10 @@ impl<'a> Entity<'a> {
         let echo = self.replica.echo.as_ref()?;
         let (shown, frame) = (echo.shown?, self.world.replicas.drawn_frame(echo.base)?);
         Some(shown.with_body(shown.body().carried_by(frame)))
+    }
+
+    fn properties(&self) -> Option<EntityProperties<'a>> {
+        Some(EntityProperties { kind: self.definition(), store: &self.replica.properties.as_ref()?.shown })
     }
 
     fn definition(&self) -> &'a Kind {

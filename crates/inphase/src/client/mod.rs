@@ -16,14 +16,18 @@ mod ownership;
 mod playout;
 mod prediction;
 mod replica;
+mod replica_properties;
 mod replicas;
 mod world;
 
 use std::any::Any;
+use std::borrow::Borrow;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 pub use self::config::{ClientConfig, TimeSource};
 use self::connection::Connection;
@@ -33,17 +37,21 @@ use self::observation::Observed;
 use self::output::{Output, Queued};
 use self::playout::Playout;
 use self::replica::{Echo, Replica};
-use self::world::{World, handover, models, publishing};
+use self::world::{World, handover, models, properties, publishing};
 use crate::catalog::Catalog;
+use crate::cause::{Disconnect, DisconnectCause};
 use crate::checks::{check_game_message, check_limit, check_publish_time, check_viewpoint};
 use crate::entity::Placement;
 use crate::error::Error;
-use crate::ids::{ClientId, EntityId};
+use crate::ids::{ClientId, EntityId, ReconnectKey};
 use crate::link::{Traffic, Transmit};
+use crate::messages::{Message, To};
 use crate::model::{CuePolicy, CueRecord, Model, PredictionStats, Tick};
-use crate::motion::{Motion, Vec3};
+use crate::motion::{Body, Motion, Vec3};
 use crate::observe::{Observer, ObserverSlot};
+use crate::properties::Property;
 use crate::protocol::ToServer;
+use crate::scene::Scene;
 use crate::schema::{KindKey, Schema, SignalKey};
 use crate::time::{ClockStats, ClockSync, LocalTime, SharedTime};
 use crate::view::{View, check_time_offset};
@@ -100,7 +108,7 @@ impl Client {
 
     /// The schema that this client was made with.
     pub fn schema(&self) -> &Schema {
-        &self.world.catalog.schema
+        &self.world.own_schema
     }
 
     /// Tells `observer` of all that this client sees while it is joined, in place of any earlier observer.
@@ -129,7 +137,13 @@ impl Client {
 
     /// The transport's connection has ended.
     pub fn handle_disconnect(&mut self, reason: &str) {
-        self.connection.handle_disconnect(reason, &mut self.world, &mut self.out);
+        self.handle_disconnect_with(DisconnectCause::of_reason(reason), reason);
+    }
+
+    /// As [`handle_disconnect`](Self::handle_disconnect), for a transport that knows the cause. One that the server has
+    /// given is kept.
+    pub fn handle_disconnect_with(&mut self, cause: DisconnectCause, reason: &str) {
+        self.connection.handle_disconnect(Disconnect::new(cause, reason), &mut self.world, &mut self.out);
     }
 
     /// The next thing to send. Call it until it returns `None`, with the time at which the bytes will leave.
@@ -155,6 +169,21 @@ impl Client {
         self.world.id.is_some()
     }
 
+    /// Why the session ended, once it has.
+    pub fn disconnect_cause(&self) -> Option<DisconnectCause> {
+        self.connection.cause.filter(|_| self.connection.is_closed())
+    }
+
+    /// The [key](ClientConfig::reconnect_key) to give a new client that is to take this one's place.
+    pub fn reconnect_key(&self) -> Option<ReconnectKey> {
+        self.connection.reconnect_key
+    }
+
+    /// Gives it a key if its settings had none. A transport that has random numbers does this before connecting.
+    pub fn set_default_reconnect_key(&mut self, key: ReconnectKey) {
+        self.connection.reconnect_key.get_or_insert(key);
+    }
+
     /// The state of the connection.
     pub fn stats(&self) -> ClientStats {
         ClientStats {
@@ -178,10 +207,63 @@ impl Client {
         Ok(())
     }
 
+    /// Sends a typed message. If a reliable one cannot be delivered, [`ClientEvent::Undelivered`] says why.
+    ///
+    /// With 4 MiB [waiting](ClientStats::bytes_waiting), it is refused.
+    pub fn send<T>(&mut self, message: Message<T>, to: To, value: impl Borrow<T>) -> Result<(), Error> {
+        self.world.joined_id()?;
+        self.check_backlog()?;
+        let schema = &self.world.catalog.schema;
+        let envelope = message.seal(value.borrow(), None, to, schema)?;
+        envelope.check_address(schema)?;
+        if envelope.definition(schema).reliable {
+            envelope.names.iter().for_each(|&name| properties::flush(&mut self.world, name, &mut self.out));
+            self.out.send(ToServer::Message(envelope));
+        } else {
+            self.out.send_unreliably(ToServer::Message(envelope));
+        }
+        Ok(())
+    }
+
+    /// The scene that the server last [asked for](ClientEvent::LoadScene).
+    pub fn scene(&self) -> Option<&Scene> {
+        self.world.scene.as_ref().map(|(_, scene)| scene)
+    }
+
+    /// Says that the game has loaded the server's scene. Give the version of this peer's own copy: if that is not the
+    /// server's, the session ends with [`DisconnectCause::WrongScene`] and the scene's name.
+    ///
+    /// It fails, and the session goes on, if the server has asked for another scene meanwhile.
+    pub fn finish_loading(&mut self, loaded: &Scene) -> Result<(), Error> {
+        self.world.joined_id()?;
+        let Some((number, wanted)) =
+            self.world.scene.as_ref().filter(|(_, wanted)| wanted.name() == loaded.name())
+        else {
+            let wanted = self.scene().map_or("", Scene::name).to_owned();
+            return Err(Error::WrongScene { loaded: loaded.name().to_owned(), wanted });
+        };
+        if wanted == loaded {
+            self.out.send(ToServer::SceneLoaded(*number));
+        } else {
+            let (name, theirs, ours) = (wanted.name(), wanted.version(), loaded.version());
+            let why = format!("scene {name:?} is version {theirs} on the server and {ours} on the client");
+            self.connection.close(
+                Disconnect::new(DisconnectCause::WrongScene, why),
+                &mut self.world,
+                &mut self.out,
+            );
+        }
+        Ok(())
+    }
+
     /// Ends the session. Keep calling [`poll_transmit`](Self::poll_transmit) until it is empty.
     pub fn leave(&mut self) {
         handover::send_last_states(&mut self.world, &mut self.out);
-        self.connection.close("the client left", &mut self.world, &mut self.out);
+        self.connection.close(
+            Disconnect::new(DisconnectCause::Left, "the client left"),
+            &mut self.world,
+            &mut self.out,
+        );
     }
 
     // The frame.
@@ -205,8 +287,9 @@ impl Client {
         self.out.now = self.world.now();
         world::update(&mut self.world, elapsed_s, worlds, &mut self.out);
         self.playout.update(&mut self.world, &mut self.out);
+        world::release_delayed(&mut self.world, &mut self.out);
         if self.out.observer.is_set() {
-            self.observed.end_frame(&self.world, &mut self.out.observer);
+            self.observed.end_frame(&self.world, &mut self.out);
         }
     }
 
@@ -272,6 +355,11 @@ impl Client {
         Ok(id)
     }
 
+    /// Spawns an entity of a kind [without motion](crate::Kind::without_motion), which this client owns.
+    pub fn spawn_without_motion<'k>(&mut self, kind: impl Into<KindKey<'k>>) -> Result<EntityId, Error> {
+        self.spawn(kind, Motion::from(Body::default()), &[])
+    }
+
     /// Despawns an entity that this client owns. Each viewer sees it go when its view reaches this instant.
     ///
     /// What the server spawned can only be released, unless its kind [says otherwise](crate::WhenOwnerLeaves::Despawn).
@@ -327,6 +415,32 @@ impl Client {
     ) -> Result<(), Error> {
         self.world.owned(id)?;
         self.world.ownership.set_signal(id, signal.into(), value, &self.world.catalog, self.world.frame_time)
+    }
+
+    /// Sets a property that is [written by the authority](Property::written_by_authority), on an owned entity. What is
+    /// set in the frame of a spawn goes with the spawn.
+    pub fn set_property<T>(
+        &mut self,
+        id: EntityId,
+        property: Property<T>,
+        value: impl Borrow<T>,
+    ) -> Result<(), Error> {
+        properties::write(&mut self.world, id, property.write(value.borrow())?, &mut self.out)
+    }
+
+    /// As [`set_property`](Self::set_property), for one entry of a map. `None` removes it.
+    pub fn set_entry<K, V>(
+        &mut self,
+        id: EntityId,
+        map: Property<BTreeMap<K, V>>,
+        key: &K,
+        value: Option<&V>,
+    ) -> Result<(), Error>
+    where
+        K: Serialize + DeserializeOwned + Ord,
+        V: Serialize + DeserializeOwned,
+    {
+        properties::write(&mut self.world, id, map.write_entry(key, value)?, &mut self.out)
     }
 
     /// Raises a cue of an entity that this client owns, with no model, at the instant of the last update.

@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::entity::Entity;
+use super::output::Output;
 use super::replica::Replica;
 use super::world::World;
 use crate::ids::{Authority, EntityId};
@@ -24,7 +25,14 @@ impl Observed {
         Self { entities: BTreeMap::new(), clock_resets: world.clock.stats().resets }
     }
 
-    pub fn end_frame(&mut self, world: &World, observer: &mut ObserverSlot) {
+    pub fn end_frame(&mut self, world: &World, out: &mut Output) {
+        let observer = &mut out.observer;
+        for (entity, time, changes) in out.shown_changes.drain(..) {
+            if let Some(replica) = world.replicas.get(&entity).filter(|_| self.entities.contains_key(&entity))
+            {
+                observer.tell_properties(time, entity, world.catalog.kind(replica.kind), &changes);
+            }
+        }
         let (now, resets) = (world.now(), world.clock.stats().resets);
         if std::mem::replace(&mut self.clock_resets, resets) != resets {
             observer.tell(now, Observation::ClockReset);
@@ -32,8 +40,15 @@ impl Observed {
         for (&entity, replica) in world.replicas.iter() {
             let (kind, authority) = (world.catalog.kind(replica.kind), replica.authority);
             match self.entities.insert(entity, (authority, replica.died)) {
-                None => observer
-                    .tell(now, Observation::Appeared { entity, kind, payload: &replica.payload, authority }),
+                None => {
+                    observer.tell(
+                        now,
+                        Observation::Appeared { entity, kind, payload: &replica.payload, authority },
+                    );
+                    if let Some(properties) = &replica.properties {
+                        observer.tell_properties(now, entity, kind, &properties.shown.to_edits(|_| true));
+                    }
+                }
                 Some((before, _)) if before != authority => {
                     observer.tell(now, Observation::AuthorityChanged { entity, authority })
                 }

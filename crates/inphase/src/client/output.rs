@@ -7,13 +7,15 @@ use super::event::ClientEvent;
 use crate::event_queue::{EventQueue, Weight};
 use crate::ids::EntityId;
 use crate::link::message_cost;
+use crate::messages::Received;
 use crate::model::{CuePolicy, CueRecord, ModelEvent};
 use crate::observe::{Observation, ObserverSlot};
+use crate::properties::Edit;
 use crate::protocol::{ToServer, encode};
 use crate::time::SharedTime;
 
 /// More than one frame raises. Past it, the oldest is dropped.
-const MAX_UNRELIABLE_CUES: usize = 64;
+const MAX_UNRELIABLE: usize = 64;
 
 pub(super) enum Queued {
     Event(ClientEvent),
@@ -27,12 +29,16 @@ pub(super) struct Output {
     pub observer: ObserverSlot,
     /// The time of the last update, for the observer.
     pub now: SharedTime,
+    /// The changes to properties that the observer has yet to be told of.
+    pub shown_changes: Vec<(EntityId, SharedTime, Vec<Edit>)>,
     pub unreliable: VecDeque<ToServer>,
     /// Each with what it counts for.
     messages: VecDeque<(ToServer, usize)>,
     message_bytes: usize,
     /// How many of the messages are copies of hidden state.
     backups: usize,
+    /// And how many are changes to properties.
+    property_messages: usize,
     /// The entities that the server has asked for since the messages were last hurried, or all sent.
     revoked: BTreeSet<EntityId>,
 }
@@ -47,12 +53,17 @@ impl Output {
         self.push_event(ClientEvent::Model(event), came_reliably);
     }
 
+    pub fn emit_message(&mut self, message: Received, is_reliable: bool) {
+        self.push_event(ClientEvent::Received(message), is_reliable);
+    }
+
     fn push_event(&mut self, event: ClientEvent, came_reliably: bool) {
         let weight = match &event {
             ClientEvent::Message(bytes) => Weight::Message(bytes.len()),
-            ClientEvent::SpawnRefused { reason, .. } | ClientEvent::AuthorityRefused { reason, .. } => {
-                Weight::Notice(reason.len())
-            }
+            ClientEvent::Received(message) => Weight::Notice(message.bytes.len()),
+            ClientEvent::SpawnRefused { reason, .. }
+            | ClientEvent::Undelivered { reason, .. }
+            | ClientEvent::AuthorityRefused { reason, .. } => Weight::Notice(reason.len()),
             ClientEvent::AuthorityGained { handover, .. } | ClientEvent::Corrected { handover, .. } => {
                 Weight::Notice(size_of_val(&**handover) + handover.hidden_state.len())
             }
@@ -82,10 +93,11 @@ impl Output {
             return;
         }
         let message = ToServer::Cue(CueRecord { moment: None, ..cue }, policy);
-        if policy.reliable {
-            return self.send(message);
-        }
-        if self.unreliable.len() == MAX_UNRELIABLE_CUES {
+        if policy.reliable { self.send(message) } else { self.send_unreliably(message) }
+    }
+
+    pub fn send_unreliably(&mut self, message: ToServer) {
+        if self.unreliable.len() == MAX_UNRELIABLE {
             self.unreliable.pop_front();
         }
         self.unreliable.push_back(message);
@@ -95,7 +107,19 @@ impl Output {
         let cost = message_cost(encode(&message).len());
         self.message_bytes += cost;
         self.backups += usize::from(matches!(message, ToServer::Hidden { .. }));
+        self.property_messages += usize::from(matches!(message, ToServer::Properties(_)));
         self.messages.push_back((message, cost));
+    }
+
+    /// For a spawn that has yet to be sent.
+    pub fn set_spawn_properties(&mut self, entity: EntityId, properties: Vec<Edit>) {
+        let spawn = self.messages.iter_mut().rev().find_map(|(message, _)| match message {
+            ToServer::Spawn(spawn) if spawn.entity() == entity => Some(spawn),
+            _ => None,
+        });
+        if let Some(spawn) = spawn {
+            spawn.properties = properties;
+        }
     }
 
     pub fn bytes_waiting(&self) -> usize {
@@ -104,6 +128,10 @@ impl Output {
 
     pub fn has_backup(&self) -> bool {
         self.backups > 0
+    }
+
+    pub fn has_properties(&self) -> bool {
+        self.property_messages > 0
     }
 
     pub fn note_revoked(&mut self, entity: EntityId) {
@@ -124,6 +152,8 @@ impl Output {
             | ToServer::Hidden { entity, .. }
             | ToServer::Release { entity, .. }
             | ToServer::Despawn { entity, .. } => !revoked.contains(entity),
+            // They are kept in order, and never name an entity whose spawn still waits.
+            ToServer::Properties(_) => false,
             _ => true,
         });
     }
@@ -135,6 +165,7 @@ impl Output {
         }
         self.message_bytes -= cost;
         self.backups -= usize::from(matches!(message, ToServer::Hidden { .. }));
+        self.property_messages -= usize::from(matches!(message, ToServer::Properties(_)));
         Some(message)
     }
 }

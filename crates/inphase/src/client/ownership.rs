@@ -10,6 +10,7 @@ use crate::entity::Author;
 use crate::error::Error;
 use crate::ids::EntityId;
 use crate::link::{StateLog, StateSender};
+use crate::properties::DirtyProperties;
 use crate::protocol::Control;
 use crate::schema::SignalKey;
 use crate::time::{LocalTime, SharedTime};
@@ -28,6 +29,8 @@ pub(super) struct OwnedEntity {
     pub backup_due: Option<SharedTime>,
     /// Its spawn has yet to be sent, and will go with the signals that it has by then.
     pub is_unannounced: bool,
+    /// The one that it was granted in.
+    pub epoch: u32,
     slot: u32,
 }
 
@@ -58,6 +61,8 @@ pub(super) struct Ownership {
     pub entities: BTreeMap<EntityId, OwnedEntity>,
     pub sender: StateSender,
     pub controls: ControlRelay,
+    /// The properties that the server has yet to be sent, and when the newest changed.
+    pub dirty_properties: BTreeMap<EntityId, (DirtyProperties, SharedTime)>,
     /// The first slot that did not fit the last packet. It goes first in the next, so that none starves.
     next_slot: u32,
     /// Kept for its memory.
@@ -79,6 +84,7 @@ impl Ownership {
             hidden_state,
             backup_due: None,
             is_unannounced: false,
+            epoch: 0,
             slot,
         };
         self.entities.entry(id).insert_entry(owned).into_mut()

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::base_change::BaseChange;
 use super::confirmation::Silence;
+use super::replica_properties::ReplicaProperties;
 use crate::catalog::Format;
 use crate::ids::{Authority, EntityId};
 use crate::limits::MAX_CLOCK_ERROR;
@@ -17,7 +18,12 @@ use crate::view::{Shown, Track, View};
 #[derive(Debug)]
 pub(super) struct Replica {
     pub kind: u8,
+    /// Its kind is not in this client's own schema. It can carry riders, and the game is not told of it.
+    pub is_foreign: bool,
     pub payload: Vec<u8>,
+    /// `None` if its kind has none.
+    pub properties: Option<Box<ReplicaProperties>>,
+    pub is_quiet: bool,
     pub born: SharedTime,
     /// Set once the server has said when it ends, which a delayed view has yet to reach.
     pub died: Option<SharedTime>,
@@ -93,7 +99,10 @@ impl Replica {
     ) -> Self {
         Self {
             kind: format.index,
+            is_foreign: format.kind.is_foreign,
             payload,
+            properties: (!format.kind.properties.is_empty()).then(Box::default),
+            is_quiet: false,
             born,
             died: None,
             left_sight: false,

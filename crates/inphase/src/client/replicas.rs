@@ -10,6 +10,7 @@ use crate::ids::EntityId;
 use crate::limits::MAX_BASE_DEPTH;
 use crate::model::KnownEntities;
 use crate::motion::{Body, Vec3};
+use crate::properties::EntityProperties;
 use crate::time::SharedTime;
 use crate::view::Shown;
 
@@ -185,6 +186,14 @@ impl KnownEntities for Known<'_> {
         let kind = self.1.kind(replica.kind);
         let index = kind.signal_index(name.into()).filter(|&index| !kind.signals[index].local)?;
         Some((index, *replica.track.newest_signals().get(index)?))
+    }
+
+    fn properties(&self, entity: EntityId) -> Option<EntityProperties<'_>> {
+        let replica = self.0.get(&entity)?;
+        Some(EntityProperties {
+            kind: self.1.kind(replica.kind),
+            store: &replica.properties.as_ref()?.newest,
+        })
     }
 
     fn known_through(&self, entity: EntityId) -> Option<SharedTime> {

@@ -170,7 +170,7 @@ fn the_miss_that_ranks_entities_is_near_the_true_one() {
 
 #[test]
 fn a_greeting_of_another_version_is_refused_naming_both() {
-    let reason = crate::protocol::decode_hello(b"inphase\x07").unwrap_err();
+    let reason = crate::protocol::Hello::decode(b"inphase\x07").unwrap_err().text;
     assert!(reason.contains("version 2 and the client version 7"), "{reason}");
 }
 

@@ -12,9 +12,10 @@ use super::tick::{Moment, SUBTICK, TICK};
 use crate::motion::{Motion, Vec3};
 use crate::schema::{Kind, ModelInfo, Stepping};
 
-type MakeEntries = Box<dyn Fn(&Motion, bool) -> Box<dyn AnyEntries> + Send + Sync>;
-type MakeEngine = Box<dyn Fn() -> Box<dyn AnyEngine> + Send + Sync>;
+type MakeEntries = Arc<dyn Fn(&Motion, bool) -> Box<dyn AnyEntries> + Send + Sync>;
+type MakeEngine = Arc<dyn Fn() -> Box<dyn AnyEngine> + Send + Sync>;
 
+#[derive(Clone)]
 pub(crate) struct ModelCode {
     pub type_id: TypeId,
     pub type_name: &'static str,
@@ -49,7 +50,7 @@ impl Kind {
         model: P::Model,
         make_engine: impl Fn() -> P + Send + Sync + 'static,
     ) -> Self {
-        let make: MakeEngine = Box::new(move || Box::new(Engine::new(make_engine())));
+        let make: MakeEngine = Arc::new(move || Box::new(Engine::new(make_engine())));
         bind(self, model, Some((TypeId::of::<P>(), make)))
     }
 }
@@ -59,6 +60,7 @@ fn bind<M: Model>(kind: Kind, model: M, engine: Option<(TypeId, MakeEngine)>) ->
     let mut kind = model.signals().into_iter().fold(kind, Kind::with_signal);
     let model = Arc::new(model);
     kind.model_predictability = model.predictability();
+    kind.model_signals = first_signal..kind.signals.len();
     kind.has_two_models = kind.model.is_some();
     kind.model = Some(ModelInfo {
         name: model.name().to_owned(),
@@ -74,9 +76,9 @@ fn bind<M: Model>(kind: Kind, model: M, engine: Option<(TypeId, MakeEngine)>) ->
         takes_input: size_of::<M::Input>() > 0,
         world: TypeId::of::<M::World>(),
         world_name: type_name::<M::World>(),
-        signals: first_signal..kind.signals.len(),
+        signals: kind.model_signals.clone(),
         engine,
-        make_entries: Box::new(move |motion, debug| Box::new(Entries::new(model.clone(), motion, debug))),
+        make_entries: Arc::new(move |motion, debug| Box::new(Entries::new(model.clone(), motion, debug))),
     }));
     kind
 }
@@ -88,8 +90,10 @@ fn sizes(entries: &mut dyn AnyEntries) -> Option<[usize; 3]> {
 }
 
 impl ModelCode {
+    /// A kind taken from a newer server may have the model's signals at another place.
     pub fn of(kind: &Kind) -> Option<Arc<Self>> {
-        kind.model_code.clone()?.downcast().ok()
+        let code: &Self = kind.model_code.as_ref()?.downcast_ref()?;
+        Some(Arc::new(Self { signals: kind.model_signals.clone(), ..code.clone() }))
     }
 
     pub fn is_fixed(&self) -> bool {

@@ -11,6 +11,7 @@ use super::cue_policy::CuePolicy;
 use super::tick::Tick;
 use crate::ids::EntityId;
 use crate::motion::{Body, Motion, Signal};
+use crate::properties::{EntityProperties, Property};
 use crate::schema::Stepping;
 use crate::view::Predictability;
 
@@ -224,6 +225,19 @@ impl<'a, M: Model> Step<'a, M> {
         self.surroundings.signal(entity, name)
     }
 
+    /// The newest known value of a property of the entity being stepped.
+    ///
+    /// A client learns of a change half a round trip late, and is corrected once for the steps between. It reads `None`
+    /// for a property that is not sent to it, so let a step depend only on those that are.
+    pub fn property<T>(&self, property: Property<T>) -> Option<T> {
+        self.property_of(self.entity, property)
+    }
+
+    /// As [`property`](Self::property), of any entity: whether a door is locked, say.
+    pub fn property_of<T>(&self, entity: EntityId, property: Property<T>) -> Option<T> {
+        property.read(self.surroundings.properties(entity)?)
+    }
+
     /// The entity's `Aux`.
     pub fn aux(&self) -> &M::Aux {
         self.aux
@@ -267,6 +281,8 @@ pub(crate) trait Surroundings {
     fn riders(&self, base: EntityId) -> Vec<EntityId>;
 
     fn signal(&self, entity: EntityId, name: &str) -> Option<f64>;
+
+    fn properties(&self, entity: EntityId) -> Option<EntityProperties<'_>>;
 }
 
 /// What steps have caused outside their state.

@@ -1,12 +1,16 @@
 //! One entity stepped by hand, with no session.
 
+use std::borrow::Borrow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::definition::{Effects, Model, Step, Surroundings};
 use super::tick::Tick;
+use crate::error::Error;
 use crate::ids::EntityId;
 use crate::motion::{Body, Motion};
+use crate::properties::{EntityProperties, Properties, Property};
+use crate::schema::Kind;
 
 /// Runs a [`Model`] with no network: for its unit tests, and as a reference to compare a session with.
 pub struct Sandbox<M: Model> {
@@ -18,9 +22,14 @@ pub struct Sandbox<M: Model> {
     stand_ins: StandIns,
 }
 
-/// Stand-ins for other entities, each with its kind.
+/// Stand-ins for what a session would know of its entities.
 #[derive(Clone, Default)]
-struct StandIns(BTreeMap<EntityId, (String, Body)>);
+struct StandIns {
+    /// Each with its kind's name.
+    bodies: BTreeMap<EntityId, (String, Body)>,
+    /// Each with a kind that has just those properties.
+    properties: BTreeMap<EntityId, (Kind, Properties)>,
+}
 
 impl<M: Model> Sandbox<M> {
     /// An entity that starts with `motion` at tick zero.
@@ -40,7 +49,7 @@ impl<M: Model> Sandbox<M> {
         self.tick = Tick::new(self.tick.number() + 1);
         let mut effects = Effects::new(false);
         let mut step = Step {
-            entity: EntityId::from_bits(u64::MAX),
+            entity: self.entity(),
             tick: self.tick,
             seconds: self.tick_seconds,
             input_age: None,
@@ -55,7 +64,27 @@ impl<M: Model> Sandbox<M> {
 
     /// Puts another entity where [`Step::body`] finds it, until it is set again.
     pub fn set_body(&mut self, entity: EntityId, kind: &str, body: Body) {
-        self.stand_ins.0.insert(entity, (kind.to_owned(), body));
+        self.stand_ins.bodies.insert(entity, (kind.to_owned(), body));
+    }
+
+    /// The id that the entity being stepped has.
+    pub fn entity(&self) -> EntityId {
+        EntityId::from_bits(u64::MAX)
+    }
+
+    /// Sets a property of that entity or another, for [`Step::property`] and [`Step::property_of`].
+    pub fn set_property<T>(
+        &mut self,
+        entity: EntityId,
+        property: Property<T>,
+        value: impl Borrow<T>,
+    ) -> Result<(), Error> {
+        let (kind, store) =
+            self.stand_ins.properties.entry(entity).or_insert_with(|| (Kind::new(""), Properties::default()));
+        if property.index_in(kind).is_err() {
+            *kind = kind.clone().with_property(property);
+        }
+        property.write(value.borrow())?.apply(kind, store).map(drop)
     }
 
     /// Changes `State` or `Aux` between steps.
@@ -104,15 +133,19 @@ impl<M: Model> Clone for Sandbox<M> {
 
 impl Surroundings for StandIns {
     fn body(&self, entity: EntityId) -> Option<Body> {
-        self.0.get(&entity).map(|(_, body)| *body)
+        self.bodies.get(&entity).map(|(_, body)| *body)
     }
 
     fn entities(&self, kind: &str) -> Vec<EntityId> {
-        self.0.iter().filter(|(_, (name, _))| name == kind).map(|(&entity, _)| entity).collect()
+        self.bodies.iter().filter(|(_, (name, _))| name == kind).map(|(&entity, _)| entity).collect()
     }
 
     fn kind_of(&self, entity: EntityId) -> Option<&str> {
-        self.0.get(&entity).map(|(kind, _)| kind.as_str())
+        self.bodies.get(&entity).map(|(kind, _)| kind.as_str())
+    }
+
+    fn properties(&self, entity: EntityId) -> Option<EntityProperties<'_>> {
+        self.properties.get(&entity).map(|(kind, store)| EntityProperties { kind, store })
     }
 
     fn extrapolated_s(&self, _: EntityId) -> f64 {

@@ -8,6 +8,7 @@ use super::tick::{Moment, TickClock};
 use crate::ids::EntityId;
 use crate::limits::MAX_BASE_DEPTH;
 use crate::motion::Body;
+use crate::properties::EntityProperties;
 use crate::time::SharedTime;
 
 /// All of the session's entities, whether or not this peer steps them.
@@ -27,6 +28,11 @@ pub(crate) trait KnownEntities {
 
     /// The place of a signal in the entity's kind, and its newest value. `None` if viewers get no such signal.
     fn signal(&self, _: EntityId, _name: &str) -> Option<(usize, f64)> {
+        None
+    }
+
+    /// Their newest values.
+    fn properties(&self, _: EntityId) -> Option<EntityProperties<'_>> {
         None
     }
 
@@ -85,6 +91,10 @@ impl<T> Surroundings for Scene<'_, T> {
 
     fn kind_of(&self, entity: EntityId) -> Option<&str> {
         self.known.kind_of(entity)
+    }
+
+    fn properties(&self, entity: EntityId) -> Option<EntityProperties<'_>> {
+        self.known.properties(entity)
     }
 
     fn extrapolated_s(&self, entity: EntityId) -> f64 {

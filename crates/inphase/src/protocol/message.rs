@@ -4,14 +4,21 @@
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::Catalog;
+use crate::cause::{DisconnectCause, Refusal};
 use crate::checks::{
-    check_cue, check_game_message, check_hidden_state, check_payload, check_server_name, check_viewpoint,
+    check_cue, check_game_message, check_hidden_state, check_limit, check_payload, check_server_name,
+    check_viewpoint,
 };
 use crate::codec::state::{Detail, State};
 use crate::error::Error;
 use crate::ids::{Authority, ClientId, EntityId};
+use crate::limits::MAX_SCENE_NAME_BYTES;
+use crate::messages::{Envelope, To};
 use crate::model::{Anchor, AuthoritativeState, CuePolicy, CueRecord, MAX_TIME_SCALE, Moment};
 use crate::motion::{Motion, Vec3};
+use crate::properties::{Edit, check_edits};
+use crate::scene::Scene;
+use crate::schema::{Declaration, Writer};
 use crate::time::SharedTime;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -48,13 +55,19 @@ pub(crate) enum ToServer {
     AskCues(EntityId),
     /// The client has taken in this much more of the server's [window](crate::link::SendWindow).
     WindowUpdate(u32),
+    Message(Envelope),
+    Properties(Vec<OwnerEdits>),
+    /// The client has loaded the scene with this number.
+    SceneLoaded(u32),
+    /// Why the client is about to close the connection.
+    Closing(DisconnectCause),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum ToClient {
     Game(Vec<u8>),
     Cue(CueRecord),
-    Welcome(Welcome),
+    Welcome(Box<Welcome>),
     Appear(Box<Appearance>),
     /// If it is not `despawned`, it has only left the client's sight.
     Gone {
@@ -64,7 +77,7 @@ pub(crate) enum ToClient {
     },
     SpawnRefused {
         entity: EntityId,
-        reason: String,
+        refusal: Refusal,
     },
     /// For every viewer but the client that the entity now belongs to.
     AuthorityChanged {
@@ -78,7 +91,7 @@ pub(crate) enum ToClient {
     },
     RequestRefused {
         entity: EntityId,
-        reason: String,
+        refusal: Refusal,
     },
     /// Tells an owner that another client would like its entity.
     Requested {
@@ -105,21 +118,55 @@ pub(crate) enum ToClient {
     },
     /// As [`ToServer::WindowUpdate`].
     WindowUpdate(u32),
+    Message(Envelope),
+    /// A reliable message of this client's did not reach everyone it was for. `message` is `None` for plain bytes.
+    Undelivered {
+        message: Option<u8>,
+        to: To,
+        refusal: Refusal,
+    },
+    /// What changes of properties know an entity by that this client spawned.
+    Slot {
+        entity: EntityId,
+        kind: u8,
+        slot: u32,
+    },
+    /// The entity's controller has gone quiet, or is heard again.
+    Quiet(EntityId, bool),
+    /// Scenes are numbered, so that an answer cannot be taken for a later one's.
+    LoadScene(u32, Scene),
+    SceneStarted,
+    /// Why the server is about to close the connection.
+    Closing(DisconnectCause),
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Welcome {
     pub client: ClientId,
     pub hello_arrived: SharedTime,
     pub sent: SharedTime,
     /// The shared time at the start of 1970, if the server knows the date.
     pub unix_epoch: Option<SharedTime>,
+    /// The server's schema, unless it is the same as the client's.
+    pub schema: Option<Declaration>,
+}
+
+/// An owner's changes to the properties of one entity.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct OwnerEdits {
+    pub entity: EntityId,
+    pub kind: u8,
+    pub epoch: u32,
+    pub time: SharedTime,
+    pub edits: Vec<Edit>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Spawn {
     pub start: Start,
     pub payload: Vec<u8>,
+    /// What its owner has set by the time that this is sent.
+    pub properties: Vec<Edit>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -160,6 +207,10 @@ pub(crate) struct Appearance {
     pub authority: Authority,
     /// How old the entity's states are when they reach the server.
     pub lag_us: u32,
+    /// What changes of properties know it by.
+    pub slot: u32,
+    pub properties: Vec<Edit>,
+    pub is_quiet: bool,
 }
 
 /// Gives a client control, or restarts an owner from a state that the server has set.
@@ -215,8 +266,12 @@ impl Spawn {
                 return Err(Error::Malformed("a spawn is not in the first epoch"));
             }
             Start::Owned(state) => catalog.check(state)?,
+            Start::Predicted(_) if !self.properties.is_empty() => {
+                return Err(Error::Malformed("a predicted spawn sets properties"));
+            }
             Start::Predicted(start) => start.motion.validate()?,
         }
+        check_edits(catalog.kind(self.kind()), &self.properties, Some(Writer::Authority))?;
         check_payload(&self.payload)
     }
 }
@@ -241,6 +296,11 @@ impl ToServer {
             }
             Self::Release { last: Some(last), .. } | Self::Parting(last) => last.check(catalog),
             Self::Hidden { hidden, .. } => check_hidden_state(hidden),
+            Self::Message(envelope) => envelope.check(&catalog.schema),
+            Self::Properties(writes) => writes.iter().try_for_each(|write| {
+                catalog.check_kind(write.kind)?;
+                check_edits(catalog.kind(write.kind), &write.edits, Some(Writer::Authority))
+            }),
             _ => Ok(()),
         }
     }
@@ -253,7 +313,13 @@ impl ToClient {
             Self::Cue(CueRecord { bytes, .. }) | Self::DebugNote(_, _, bytes) => check_cue(bytes),
             Self::Appear(appearance) => {
                 catalog.check(&appearance.state)?;
+                check_edits(catalog.kind(appearance.state.kind), &appearance.properties, None)?;
                 check_payload(&appearance.payload)
+            }
+            Self::Message(envelope) => envelope.check(&catalog.schema),
+            Self::Slot { kind, .. } => Ok(catalog.check_kind(*kind).map(drop)?),
+            Self::LoadScene(_, scene) => {
+                check_limit(scene.name().len(), MAX_SCENE_NAME_BYTES, "bytes in a scene's name")
             }
             Self::Grant(grant) => Ok(catalog.check(&grant.state)?),
             Self::Home { name, .. } => check_server_name(name),
@@ -266,6 +332,13 @@ impl ToClient {
 
     /// Whether a datagram may carry it: it means the same if it is lost or overtaken.
     pub fn may_be_unreliable(&self) -> bool {
-        matches!(self, Self::Cue(_) | Self::ModelState(..) | Self::InputReport(_) | Self::DebugNote(..))
+        matches!(
+            self,
+            Self::Cue(_)
+                | Self::ModelState(..)
+                | Self::InputReport(_)
+                | Self::DebugNote(..)
+                | Self::Message(_)
+        )
     }
 }

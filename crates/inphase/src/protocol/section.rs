@@ -5,7 +5,7 @@ use super::message::{ToClient, ToServer};
 use super::moves::Run;
 use crate::catalog::Catalog;
 use crate::error::Error;
-use crate::model::{CuePolicy, CueRecord, Moment};
+use crate::model::Moment;
 
 /// In a client's section, this byte comes before a message. Any other starts a run of moves.
 const NOT_A_RUN: u8 = 0;
@@ -19,7 +19,7 @@ pub(crate) struct ServerSection(pub(super) Vec<u8>);
 
 pub(crate) enum ClientItem {
     Moves(Run),
-    Cue(CueRecord, CuePolicy),
+    Message(ToServer),
 }
 
 impl ClientSection {
@@ -51,8 +51,13 @@ impl ClientSection {
             bytes = rest;
             let message: ToServer = take(&mut bytes).ok_or(UNREADABLE)?;
             message.check(catalog)?;
-            let ToServer::Cue(cue, policy) = message else { return Err(UNREADABLE) };
-            items.push(ClientItem::Cue(cue, policy.unreliable()));
+            items.push(ClientItem::Message(match message {
+                ToServer::Cue(cue, policy) => ToServer::Cue(cue, policy.unreliable()),
+                ToServer::Message(envelope) if !envelope.definition(&catalog.schema).reliable => {
+                    ToServer::Message(envelope)
+                }
+                _ => return Err(UNREADABLE),
+            }));
         }
         Ok(items)
     }

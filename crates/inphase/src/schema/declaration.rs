@@ -2,23 +2,27 @@
 //!
 //! It is apart from [`Schema`] so that the public types promise no serialised form.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::definition::Schema;
 use super::kind::{Kind, OwnerLimits, PoseError, WhenOwnerLeaves};
+use super::message::MessageDefinition;
 use super::model_info::ModelInfo;
+use super::property::PropertyDefinition;
 use crate::motion::{Signal, SignalRange};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Declaration {
     name: String,
     kinds: Vec<DeclaredKind>,
     tick_rate_hz: f64,
+    messages: Vec<MessageDefinition>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct DeclaredKind {
     name: String,
     /// Each one's name, range, whether it is local, and its smoothing.
@@ -35,6 +39,10 @@ struct DeclaredKind {
     simulated_by_viewers: bool,
     predicted_only: bool,
     ownable: bool,
+    model_signals: Range<usize>,
+    properties: Vec<PropertyDefinition>,
+    has_motion: bool,
+    is_for_group: bool,
 }
 
 /// Moves the fields that a [`Kind`] and a [`DeclaredKind`] have alike.
@@ -53,6 +61,9 @@ macro_rules! convert {
             simulated_by_viewers: $from.simulated_by_viewers,
             predicted_only: $from.predicted_only,
             ownable: $from.ownable,
+            model_signals: $from.model_signals,
+            has_motion: $from.has_motion,
+            is_for_group: $from.is_for_group,
             $($rest)*
         }
     };
@@ -63,10 +74,15 @@ impl Declaration {
         let kind = |kind: Kind| {
             let signals =
                 kind.signals.into_iter().map(|each| (each.name, each.range, each.local, each.smoothing));
-            convert!(kind => DeclaredKind { name: kind.name, signals: signals.collect() })
+            convert!(kind => DeclaredKind { name: kind.name, signals: signals.collect(), properties: kind.properties })
         };
         let kinds = schema.kinds().iter().cloned().map(kind).collect();
-        Self { name: schema.name().to_owned(), kinds, tick_rate_hz: schema.tick_rate_hz() }
+        Self {
+            name: schema.name().to_owned(),
+            kinds,
+            tick_rate_hz: schema.tick_rate_hz(),
+            messages: schema.messages().to_vec(),
+        }
     }
 
     /// It is a peer's, so it has yet to be validated.
@@ -74,9 +90,11 @@ impl Declaration {
         let signal = |(name, range, local, smoothing)| Signal { name, range, local, smoothing };
         let kind = |kind: DeclaredKind| {
             let named = kind.signals.into_iter().map(signal).fold(Kind::new(kind.name), Kind::with_signal);
+            let named = kind.properties.into_iter().fold(named, Kind::with_property);
             convert!(kind => Kind { ..named })
         };
         let empty = Schema::new(self.name).with_tick_rate_hz(self.tick_rate_hz);
-        self.kinds.into_iter().map(kind).fold(empty, Schema::with_kind)
+        let schema = self.kinds.into_iter().map(kind).fold(empty, Schema::with_kind);
+        self.messages.into_iter().fold(schema, Schema::with_message)
     }
 }

@@ -1,33 +1,49 @@
 //! A game's list of kinds.
 
-use super::handles::{KindId, KindKey, SignalId};
+use super::handles::{Handle, KindId, KindKey, SignalId};
 use super::kind::Kind;
+use super::message::{MessageDefinition, MessageId};
 use crate::error::Error;
 
 /// The frame rate that most games aim for, so that most frames run one tick.
 const DEFAULT_TICK_RATE_HZ: f64 = 60.0;
 
-/// A game's name and its kinds of entity. A server refuses a client whose schema differs from its own.
+/// A game's name, its kinds of entity and its messages.
 ///
-/// Peers must agree on the name and tick rate, and on each kind's place, name, signals, model, send rate,
-/// precision and tolerance. Views are each peer's own choice, and the rules for owners are the server's.
+/// A server takes a client whose schema is part of its own: it may have further kinds, signals, properties and
+/// messages, and its rates, precision and rules are the ones used. Views are each peer's own choice.
 #[derive(Clone, Debug)]
 pub struct Schema {
     name: String,
-    kinds: Vec<Kind>,
+    pub(super) kinds: Vec<Kind>,
+    pub(super) messages: Vec<MessageDefinition>,
     tick_rate_hz: f64,
 }
 
 impl Schema {
     /// An empty schema. Put a version in the name to keep apart builds whose game messages differ.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), kinds: Vec::new(), tick_rate_hz: DEFAULT_TICK_RATE_HZ }
+        Self {
+            name: name.into(),
+            kinds: Vec::new(),
+            messages: Vec::new(),
+            tick_rate_hz: DEFAULT_TICK_RATE_HZ,
+        }
     }
 
     /// Adds a kind. A schema has at most 256.
     #[must_use]
     pub fn with_kind(mut self, kind: Kind) -> Self {
         self.kinds.push(kind);
+        self
+    }
+
+    /// Adds a type of [message](crate::Message). A schema has at most 256.
+    #[must_use]
+    pub fn with_message(mut self, message: impl Into<MessageDefinition>) -> Self {
+        let mut message = message.into();
+        message.id = MessageId::of(&message.name);
+        self.messages.push(message);
         self
     }
 
@@ -52,6 +68,11 @@ impl Schema {
         &self.kinds
     }
 
+    /// The types of message, in the order added.
+    pub fn messages(&self) -> &[MessageDefinition] {
+        &self.messages
+    }
+
     /// A handle for the kind with this name. Calls that take one need not search for the name.
     pub fn kind(&self, name: &str) -> Result<KindId, Error> {
         self.kind_index(name.into()).map(|index| self.kind_id(index))
@@ -60,11 +81,16 @@ impl Schema {
     /// A handle for one of a kind's signals. A misspelt name is an error here, where reading by name gives `None`.
     pub fn signal<'a>(&self, kind: impl Into<KindKey<'a>>, name: &str) -> Result<SignalId, Error> {
         let kind = &self.kinds[usize::from(self.kind_index(kind.into())?)];
-        Ok(SignalId { index: kind.find_signal(name.into())? as u8, digest: kind.digest })
+        let index = kind.find_signal(name.into())?;
+        Ok(SignalId(Handle { index: index as u8, digest: kind.signal_digests[index] }))
     }
 
     pub(crate) fn kind_id(&self, index: u8) -> KindId {
-        KindId { index, digest: self.kinds[usize::from(index)].digest }
+        KindId(Handle { index, digest: self.kinds[usize::from(index)].digest })
+    }
+
+    pub(crate) fn message_index(&self, id: MessageId) -> Option<u8> {
+        self.messages.iter().position(|message| message.id == id).map(|index| index as u8)
     }
 
     pub(crate) fn kind_index(&self, key: KindKey<'_>) -> Result<u8, Error> {
@@ -73,10 +99,10 @@ impl Schema {
                 Some(index) => Ok(index as u8),
                 None => Err(Error::UnknownKind(name.to_owned())),
             },
-            KindKey::Id(KindId { index, digest }) => match self.kinds.get(usize::from(index)) {
-                Some(kind) if kind.digest == digest => Ok(index),
-                _ => Err(Error::ForeignKind),
-            },
+            KindKey::Id(KindId(handle)) => handle
+                .find_in(&self.kinds, |kind| kind.digest)
+                .map(|index| index as u8)
+                .ok_or(Error::ForeignKind),
         }
     }
 }
@@ -93,10 +119,12 @@ mod tests {
     }
 
     #[test]
-    fn a_handle_serves_any_copy_of_its_schema_and_no_other() {
+    fn a_handle_serves_any_schema_that_has_its_kind() {
         let plane = schema(["car", "plane"]).kind("plane").unwrap();
         assert_eq!(schema(["car", "plane"]).kind_index(plane.into()), Ok(1));
-        assert_eq!(schema(["plane", "car"]).kind_index(plane.into()), Err(Error::ForeignKind));
+        assert_eq!(schema(["plane", "car"]).kind_index(plane.into()), Ok(0));
+        assert_eq!(schema(["plane", "car"]).kind("plane"), Ok(plane));
+        assert_eq!(schema(["car", "boat"]).kind_index(plane.into()), Err(Error::ForeignKind));
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! What all entities of one sort have in common: signals, rates, precision and the server's rules for them.
 
 use std::any::Any;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::handles::{SignalId, SignalKey};
 use super::model_info::ModelInfo;
-use crate::digest::digest;
+use super::property::{PropertyDefinition, PropertyId};
+use crate::digest::{digest, name_digest};
 use crate::error::Error;
 use crate::ids::EntityId;
 use crate::motion::{Signal, Vec3};
@@ -19,8 +21,14 @@ use crate::view::{Predictability, View, ViewSettings};
 pub struct Kind {
     pub(crate) name: String,
     pub(crate) signals: Vec<Signal>,
-    /// Of its name and its signals', for checking handles.
+    pub(crate) properties: Vec<PropertyDefinition>,
+    /// What handles know it and its signals by.
     pub(super) digest: u32,
+    pub(super) signal_digests: Vec<u32>,
+    pub(crate) has_motion: bool,
+    pub(crate) is_for_group: bool,
+    /// The server has it and this client's own schema does not.
+    pub(crate) is_foreign: bool,
     pub(crate) send_rate_hz: f64,
     pub(crate) precision: PoseError,
     pub(crate) tolerance: PoseError,
@@ -30,6 +38,8 @@ pub struct Kind {
     pub(crate) server_only: bool,
     pub(crate) always_relevant: bool,
     pub(crate) model: Option<ModelInfo>,
+    /// Where the model's signals are among the kind's.
+    pub(crate) model_signals: Range<usize>,
     /// The model's code, which a schema only carries to the session. It never travels.
     pub(crate) model_code: Option<Arc<dyn Any + Send + Sync>>,
     /// A later model has replaced an earlier one, which is a mistake.
@@ -91,9 +101,15 @@ impl Kind {
     pub fn new(name: impl Into<String>) -> Self {
         let name = name.into();
         Self {
-            digest: digest(&name),
+            digest: name_digest(&name),
             name,
             signals: Vec::new(),
+            properties: Vec::new(),
+            signal_digests: Vec::new(),
+            has_motion: true,
+            is_for_group: false,
+            is_foreign: false,
+            model_signals: 0..0,
             send_rate_hz: 30.0,
             precision: PoseError { metres: 0.002, degrees: 0.05 },
             tolerance: PoseError::default(),
@@ -117,9 +133,32 @@ impl Kind {
     /// Adds a signal. A kind has at most 128.
     #[must_use]
     pub fn with_signal(mut self, signal: Signal) -> Self {
-        self.digest = digest(&(self.digest, signal.name()));
+        self.signal_digests.push(digest(&(&self.name, signal.name())));
         self.signals.push(signal);
         self
+    }
+
+    /// Adds a [property](crate::Property). A kind has at most 64.
+    #[must_use]
+    pub fn with_property(mut self, property: impl Into<PropertyDefinition>) -> Self {
+        let mut property = property.into();
+        property.id = PropertyId::of(&property.name);
+        self.properties.push(property);
+        self
+    }
+
+    /// Makes a kind that is only its properties, such as a scoreboard. It is in range of every client, and lasts
+    /// through a change of scene.
+    #[must_use]
+    pub fn without_motion(self) -> Self {
+        Self { has_motion: false, always_relevant: true, view: View::Buffered, ..self }
+    }
+
+    /// Hides each entity of this kind from all but its controller until the server
+    /// [gives it a group](crate::Server::set_audience), so that one that a client spawns is never seen by mistake.
+    #[must_use]
+    pub fn for_group(self) -> Self {
+        Self { is_for_group: true, ..self }
     }
 
     /// Sends the first motion published at or after each multiple of `1 / hz`, from 0.1 to 1,000 Hz.
@@ -213,6 +252,29 @@ impl Kind {
         &self.signals
     }
 
+    /// The properties, in the order declared.
+    pub fn properties(&self) -> &[PropertyDefinition] {
+        &self.properties
+    }
+
+    /// False for a kind [without motion](Self::without_motion).
+    pub fn has_motion(&self) -> bool {
+        self.has_motion
+    }
+
+    pub(crate) fn property_index(&self, id: PropertyId) -> Option<u8> {
+        self.properties.iter().position(|property| property.id == id).map(|index| index as u8)
+    }
+
+    #[inline]
+    pub(crate) fn require_motion(&self) -> Result<(), Error> {
+        if self.has_motion { Ok(()) } else { Err(Error::NoMotion(self.name.clone())) }
+    }
+
+    pub(super) fn signals_of_model(&self) -> &[Signal] {
+        &self.signals[self.model_signals.clone()]
+    }
+
     /// The view settings, with what they leave to the model filled in.
     pub(crate) fn track_settings(&self) -> ViewSettings {
         let mut settings = self.view_settings.clone();
@@ -238,9 +300,7 @@ impl Kind {
     pub(crate) fn signal_index(&self, key: SignalKey<'_>) -> Option<usize> {
         match key {
             SignalKey::Name(name) => self.signals.iter().position(|signal| signal.name == name),
-            SignalKey::Id(SignalId { index, digest }) => {
-                (digest == self.digest && usize::from(index) < self.signals.len()).then_some(index.into())
-            }
+            SignalKey::Id(SignalId(handle)) => handle.find_in(&self.signal_digests, |&digest| digest),
         }
     }
 

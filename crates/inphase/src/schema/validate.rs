@@ -1,16 +1,20 @@
 //! The rules that a schema must keep. A stock server takes its schema from a client, so these also bound a peer.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use super::definition::Schema;
 use super::kind::Kind;
 use crate::checks::within;
+use crate::digest::name_digest;
 use crate::error::Error;
+use crate::limits::MAX_PROPERTIES;
 use crate::motion::{MAX_SIGNALS, SignalRange};
 use crate::view::View;
 
 /// A kind's index is one byte on the wire.
 const MAX_KINDS: usize = 256;
+/// So is a message's.
+const MAX_MESSAGES: usize = 256;
 const MAX_NAME_BYTES: usize = 64;
 
 pub(crate) fn validate(whole: &Schema) -> Result<(), Error> {
@@ -23,6 +27,10 @@ fn schema(schema: &Schema) -> Result<(), String> {
         return Err(format!("it needs 1 to {MAX_KINDS} kinds, and has {}", schema.kinds().len()));
     }
     within("the tick rate in Hz", schema.tick_rate_hz(), 5.0..=500.0)?;
+    if schema.messages().len() > MAX_MESSAGES {
+        return Err(format!("it has {} messages, and the limit is {MAX_MESSAGES}", schema.messages().len()));
+    }
+    names("message", schema.messages().iter().map(|message| message.name()))?;
     names("kind", schema.kinds().iter().map(Kind::name))?;
     schema
         .kinds()
@@ -33,6 +41,16 @@ fn schema(schema: &Schema) -> Result<(), String> {
 fn kind(kind: &Kind) -> Result<(), String> {
     if kind.signals.len() > MAX_SIGNALS {
         return Err(format!("it has {} signals, and the limit is {MAX_SIGNALS}", kind.signals.len()));
+    }
+    if kind.properties.len() > MAX_PROPERTIES {
+        return Err(format!(
+            "it has {} properties, and the limit is {MAX_PROPERTIES}",
+            kind.properties.len()
+        ));
+    }
+    names("property", kind.properties.iter().map(|property| property.name()))?;
+    if !kind.has_motion && (kind.model.is_some() || !kind.signals.is_empty()) {
+        return Err("it has no motion for a model to move or signals to ride on: use properties".to_owned());
     }
     names("signal", kind.signals.iter().map(|signal| signal.name()))?;
     for signal in &kind.signals {
@@ -68,6 +86,9 @@ fn model(kind: &Kind) -> Result<(), String> {
     if kind.has_two_models {
         return Err("it is given more than one model".to_owned());
     }
+    if kind.signals.get(kind.model_signals.clone()).is_none() {
+        return Err("the model's signals are not among the kind's".to_owned());
+    }
     if kind.view == View::Simulated && !kind.simulated_by_viewers {
         return Err("the simulated view needs simulated_by_viewers".to_owned());
     }
@@ -81,7 +102,7 @@ fn model(kind: &Kind) -> Result<(), String> {
 }
 
 fn names<'a>(what: &str, names: impl IntoIterator<Item = &'a str>) -> Result<(), String> {
-    let mut seen = BTreeSet::new();
+    let mut seen = BTreeMap::new();
     for name in names {
         if !(1..=MAX_NAME_BYTES).contains(&name.len()) {
             return Err(format!(
@@ -89,8 +110,14 @@ fn names<'a>(what: &str, names: impl IntoIterator<Item = &'a str>) -> Result<(),
                 name.len()
             ));
         }
-        if !seen.insert(name) {
-            return Err(format!("there is more than one {what} named {name:?}"));
+        match seen.insert(name_digest(name), name) {
+            Some(other) if other == name => {
+                return Err(format!("there is more than one {what} named {name:?}"));
+            }
+            Some(other) => {
+                return Err(format!("the {what} names {other:?} and {name:?} have one hash: change either"));
+            }
+            None => {}
         }
     }
     Ok(())

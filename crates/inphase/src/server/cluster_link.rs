@@ -25,7 +25,7 @@ impl<'a> ClusterLink<'a> {
     pub const MAX_MESSAGE_BYTES: usize = cluster::MAX_MESSAGE_BYTES;
 
     pub(super) fn join(host: &'a mut Host, name: &str, id_block: u32) -> Result<Self, Error> {
-        if host.cluster.is_some() || host.connections.len() + host.world().entities.len() > 0 {
+        if host.cluster.is_some() || host.connection_count() + host.world().entities.len() > 0 {
             return Err(Error::InvalidConfig(
                 "only a server with no clients or entities can join a world".into(),
             ));

@@ -21,6 +21,11 @@ pub struct ServerConfig {
     pub interest_range_m: Option<f64>,
     /// Who answers a client that asks to own an entity.
     pub authority_policy: AuthorityPolicy,
+    /// Who decides whether a client may join.
+    pub join_policy: JoinPolicy,
+    /// How long a player whose link has failed keeps its place, its groups and its entities, up to an hour. It is known
+    /// again by its subject, or else by its [key](crate::ClientConfig::reconnect_key). The default is zero.
+    pub reconnect_grace_s: f64,
     /// The most connections, joined or not. The default is 512.
     pub max_clients: usize,
     /// The most entities that one client has spawned or asked for, and also the most that it is handed unasked.
@@ -35,6 +40,21 @@ pub struct ServerConfig {
     pub max_client_messages_per_s: f64,
     /// Likewise for the bytes of its messages. The default is 256,000.
     pub max_client_message_bytes_per_s: f64,
+    /// Past this rate and five seconds' worth, a client's messages to other clients are refused. Each counts for 64
+    /// more than its bytes. The default is 16,000.
+    pub max_relayed_bytes_per_s: f64,
+}
+
+/// Who decides whether a client whose schema fits may join.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum JoinPolicy {
+    /// Nobody: it joins at once.
+    #[default]
+    Open,
+    /// The game does, on [`ServerEvent::JoinRequested`](super::ServerEvent::JoinRequested).
+    Game,
 }
 
 /// Who answers a client that asks to own an entity, or hands one to another client.
@@ -58,6 +78,9 @@ impl Default for ServerConfig {
             max_bytes_per_s: 256_000.0,
             interest_range_m: None,
             authority_policy: AuthorityPolicy::default(),
+            join_policy: JoinPolicy::default(),
+            reconnect_grace_s: 0.0,
+            max_relayed_bytes_per_s: 16_000.0,
             max_clients: 512,
             max_entities_per_client: 64,
             max_abandoned_entities: 8192,
@@ -80,6 +103,8 @@ impl ServerConfig {
             ("relay_packets_per_s", self.relay_packets_per_s, 0.0..=10_000.0),
             ("max_bytes_per_s", self.max_bytes_per_s, 2000.0..=1e9),
             ("interest_range_m", self.interest_range_m.unwrap_or(1.0), 0.01..=1e9),
+            ("reconnect_grace_s", self.reconnect_grace_s, 0.0..=3600.0),
+            ("max_relayed_bytes_per_s", self.max_relayed_bytes_per_s, 0.0..=1e9),
             ("max_clients", self.max_clients as f64, 1.0..=65_536.0),
             ("max_entities_per_client", self.max_entities_per_client as f64, 0.0..=65_536.0),
             ("max_client_datagrams_per_s", self.max_client_datagrams_per_s, 30.0..=1e6),

@@ -1,9 +1,15 @@
 //! Reading the entities that a server holds.
 
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use super::viewers::Viewers;
 use super::world::{Index, Record, Source, World};
-use crate::ids::{Authority, ClientId, EntityId};
+use crate::ids::{Authority, ClientId, EntityId, Group};
 use crate::motion::Body;
+use crate::properties::Property;
 use crate::schema::{KindId, SignalKey};
 use crate::time::SharedTime;
 
@@ -77,6 +83,30 @@ impl<'a> ServerEntity<'a> {
             format.kind.signal_index(signal.into()).filter(|&index| !format.kind.signals[index].local)?;
         let state = log.states().rfind(|state| state.time() <= time).or(log.states().next())?;
         Some(format.signals_of(state)[index])
+    }
+
+    /// A property's value. `None` if the kind has no such property, or it has not been set.
+    pub fn property<T>(&self, property: Property<T>) -> Option<T> {
+        property.read(self.world.properties_of(self.index))
+    }
+
+    /// One entry of a map, without reading the rest.
+    pub fn entry<K, V>(&self, map: Property<BTreeMap<K, V>>, key: &K) -> Option<V>
+    where
+        K: Serialize + DeserializeOwned + Ord,
+        V: Serialize + DeserializeOwned,
+    {
+        map.read_entry(key, self.world.properties_of(self.index))
+    }
+
+    /// The group that it is [for](crate::Server::set_audience).
+    pub fn audience(&self) -> Option<Group> {
+        self.record().audiences.entity
+    }
+
+    /// The client that will control it once that is back, or has loaded the scene.
+    pub fn reserved_for(&self) -> Option<ClientId> {
+        self.record().custody.reserved?.client()
     }
 
     /// The clients that see it.

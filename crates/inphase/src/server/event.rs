@@ -1,23 +1,50 @@
 //! What a server tells its game.
 
 use super::violation::Violation;
+use crate::cause::DisconnectCause;
 use crate::event_queue::Weight;
 use crate::ids::{Authority, ClientId, EntityId};
+use crate::messages::Received;
 use crate::model::ModelEvent;
+use crate::schema::PropertyId;
 
 /// Something that happened to a [`Server`](super::Server).
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 #[allow(missing_docs)]
 pub enum ServerEvent {
+    /// Under [`JoinPolicy::Game`](super::JoinPolicy::Game): answer with `admit` or `refuse`, within 10 s of its
+    /// connecting.
+    #[non_exhaustive]
+    JoinRequested { client: ClientId, subject: Option<String>, greeting: Vec<u8> },
     /// A client has joined.
     Joined(ClientId),
+    /// A client has not been heard from for 2 s. Its game may have crashed, or be in a long frame.
+    Quiet(ClientId),
+    /// A client that was quiet is heard again.
+    Heard(ClientId),
+    /// A client's link has failed, and its entities are kept for it during the
+    /// [grace](crate::ServerConfig::reconnect_grace_s). `Rejoined` or `Left` follows.
+    #[non_exhaustive]
+    Away { client: ClientId, cause: DisconnectCause },
+    /// The player that was `previous` is back as `client`, in the same groups and in control of the same entities.
+    #[non_exhaustive]
+    Rejoined { client: ClientId, previous: ClientId },
     /// A client that had joined is gone. Its entities have been dealt with as their kinds say.
     #[non_exhaustive]
-    Left { client: ClientId, reason: String },
-    /// A connection ended without joining: its version or schema differs, or it did not speak in time.
+    Left { client: ClientId, cause: DisconnectCause, reason: String, subject: Option<String> },
+    /// A connection ended without joining.
     #[non_exhaustive]
-    Refused { client: ClientId, reason: String },
+    Refused { client: ClientId, cause: DisconnectCause, reason: String },
+    /// A client has loaded the [scene](crate::Server::change_scene).
+    SceneLoaded(ClientId),
+    /// Play in the new scene has begun: every client has loaded it, or the wait is over.
+    SceneStarted,
+    /// An entity's owner, or the server that is its home, has changed one of its properties.
+    #[non_exhaustive]
+    PropertyChanged { entity: EntityId, property: PropertyId },
+    /// A typed message from a client. One that is for other clients has been relayed already.
+    Received(Received),
     /// A client has spawned an entity.
     #[non_exhaustive]
     Spawned { entity: EntityId, client: ClientId },
@@ -50,6 +77,8 @@ impl ServerEvent {
         match self {
             Self::Message { bytes, .. } => Weight::Message(bytes.len()),
             Self::Left { reason, .. } | Self::Refused { reason, .. } => Weight::Notice(reason.len()),
+            Self::Received(message) => Weight::Message(message.bytes.len()),
+            Self::JoinRequested { greeting, .. } => Weight::Notice(greeting.len()),
             Self::Model(event) => Weight::Notice(event.heap_bytes()),
             _ => Weight::Notice(0),
         }

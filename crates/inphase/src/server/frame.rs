@@ -8,6 +8,7 @@ use crate::catalog::Catalog;
 use crate::ids::ClientId;
 use crate::link::StateLog;
 use crate::motion::Vec3;
+use crate::properties::PropertySet;
 use crate::protocol::{Appearance, ToClient};
 use crate::time::LocalTime;
 
@@ -73,6 +74,7 @@ impl Frame<'_> {
             .iter()
             .copied()
             .chain(last.filter(is_seated))
+            .filter(|&index| self.world.kind_of(index).has_motion)
             .map(|index| self.places.positions[index])
             .collect()
     }
@@ -99,7 +101,7 @@ impl Frame<'_> {
             .for_each(visit);
     }
 
-    pub fn appearance(&self, index: Index) -> ToClient {
+    pub fn appearance(&self, index: Index, slot: u32, readable: PropertySet) -> ToClient {
         let record = self.world.entities.record(index);
         ToClient::Appear(Box::new(Appearance {
             state: self.world.entities.logs[index].newest().clone(),
@@ -107,6 +109,9 @@ impl Frame<'_> {
             born: record.born,
             authority: record.authority,
             lag_us: u32::try_from(record.lag().as_micros()).unwrap_or(u32::MAX),
+            slot,
+            properties: record.properties.to_edits(|property| readable.contains(property)),
+            is_quiet: record.is_quiet,
         }))
     }
 

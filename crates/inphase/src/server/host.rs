@@ -5,12 +5,14 @@
 
 use std::any::Any;
 
+use super::applicants::{Applicant, Applicants, JoinRequest};
 use super::cluster::Cluster;
+use super::config::JoinPolicy;
 use super::connection::Connections;
 use super::event::ServerEvent;
 use super::observation::WorldObserver;
-use super::world::{self, Change, World, commands};
-use crate::checks::check_limit;
+use super::world::{self, Change, Identity, World, commands, players};
+use crate::cause::{Disconnect, DisconnectCause};
 use crate::entity::next_multiple;
 use crate::error::Error;
 use crate::event_queue::EventQueue;
@@ -18,11 +20,18 @@ use crate::ids::ClientId;
 use crate::link::Outgoing;
 use crate::model::{ModelEvent, ModelWorlds};
 use crate::observe::Observer;
-use crate::protocol::decode_hello;
+use crate::protocol::{Hello, Welcome};
+use crate::schema::Declaration;
 use crate::time::LocalTime;
+
+/// Connections past the most clients, on a server that has a grace: a player that is coming back can be told from a
+/// newcomer only once it has spoken.
+const SPARE_CONNECTIONS: usize = 16;
+const REPLACED: &str = "the same player has connected from elsewhere";
 
 pub(super) struct Host {
     world: World,
+    pub applicants: Applicants,
     pub connections: Connections,
     pub cluster: Option<Box<Cluster>>,
     pub events: EventQueue<ServerEvent>,
@@ -36,8 +45,17 @@ impl Host {
     pub const IN_CLUSTER: &str = "a ClusterLink is made only for a server in a cluster";
 
     pub fn new(world: World) -> Self {
-        let (connections, cluster, events, unix_epoch, observer) = Default::default();
-        Self { world, connections, cluster, events, unix_epoch, observer, last_client: ClientId(0) }
+        let (applicants, connections, cluster, events, unix_epoch, observer) = Default::default();
+        Self {
+            world,
+            applicants,
+            connections,
+            cluster,
+            events,
+            unix_epoch,
+            observer,
+            last_client: ClientId(0),
+        }
     }
 
     #[inline]
@@ -73,21 +91,55 @@ impl Host {
         self.observer = WorldObserver::new(observer, &self.world);
     }
 
-    pub fn accept(&mut self, now: LocalTime) -> Result<ClientId, Error> {
-        check_limit(self.connections.len() + 1, self.world.config.max_clients, "clients")?;
+    pub fn connection_count(&self) -> usize {
+        self.applicants.0.len() + self.connections.len()
+    }
+
+    pub fn accept(&mut self, now: LocalTime, subject: Option<&str>) -> Result<ClientId, Error> {
+        self.world.clock.advance(now);
+        let identity = Identity { subject: subject.map(str::to_owned), key: None };
+        // One token cannot fill the server, and a player whose game crashed need not wait for a time-out.
+        let earlier = subject.map(|subject| self.applicants.with_subject(subject)).unwrap_or_default();
+        for client in earlier.into_iter().chain(self.world.roster.find_present(&identity)) {
+            self.close(client, Disconnect::new(DisconnectCause::Replaced, REPLACED), true);
+        }
+        let config = &self.world.config;
+        let spare = if config.reconnect_grace_s > 0.0 { SPARE_CONNECTIONS } else { 0 };
+        if self.connection_count() >= config.max_clients + spare {
+            return Err(Error::Full);
+        }
+        let is_admitted = config.join_policy == JoinPolicy::Open;
         let client = match &mut self.cluster {
             Some(cluster) => cluster.ids.take(),
             None => (self.last_client.0..u32::MAX).skip(1).map(ClientId).find(|id| !id.stands_for_a_server()),
         };
         self.last_client = client.ok_or(Error::Limit { what: "ids left for connections", limit: 0 })?;
-        self.world.clock.advance(now);
-        self.connections.accept(self.last_client, now);
+        self.applicants
+            .0
+            .insert(self.last_client, Applicant { accepted: now, identity, request: None, is_admitted });
         Ok(self.last_client)
     }
 
-    pub fn close(&mut self, client: ClientId, reason: &str, is_open: bool) {
-        self.connections.close(client, reason, is_open, &self.world);
-        self.apply_commands_unless_checked();
+    pub fn admit(&mut self, client: ClientId) -> Result<(), Error> {
+        self.applicants.0.get_mut(&client).ok_or(Error::UnknownClient(client))?.is_admitted = true;
+        self.join_if_ready(client);
+        Ok(())
+    }
+
+    /// If the connection `is_open`, the client is told why.
+    pub fn close(&mut self, client: ClientId, why: Disconnect, is_open: bool) {
+        if let Some(applicant) = self.applicants.0.remove(&client) {
+            if is_open {
+                // One that has not greeted the server may speak another version, and read no message of this one.
+                self.connections.say_farewell(client, &why, applicant.request.is_some());
+            }
+            self.change(|world| players::disconnect(world, client, why));
+        } else if is_open && self.world.roster.away.contains_key(&client) {
+            self.change(|world| players::end_absence(world, client, why));
+        } else {
+            self.connections.close(client, why, is_open, &self.world);
+            self.apply_commands_unless_checked();
+        }
     }
 
     pub fn receive_datagram(&mut self, client: ClientId, datagram: &[u8], arrived: LocalTime) {
@@ -99,12 +151,14 @@ impl Host {
     pub fn receive_message(&mut self, client: ClientId, message: &[u8], arrived: LocalTime) {
         self.world.clock.advance(arrived);
         if self.events.is_full() {
-            self.close(client, "the server's game is not reading its events", true);
-        } else if !self.connections.is_stranger(client) {
+            let why =
+                Disconnect::new(DisconnectCause::TooSlow, "the server's game is not reading its events");
+            self.close(client, why, true);
+        } else if !self.applicants.0.contains_key(&client) {
             self.connections.receive_message(client, message, arrived, &self.world);
             self.apply_commands_unless_checked();
-        } else if let Err(reason) = self.greet(client, message) {
-            self.close(client, &reason, true);
+        } else if let Err(why) = self.greet(client, message) {
+            self.close(client, why, true);
         }
     }
 
@@ -115,6 +169,7 @@ impl Host {
         let is_send_due = next_multiple(previous, rate_hz) != next_multiple(clock.tick, rate_hz);
 
         self.apply_commands();
+        self.review_applicants(now);
         self.change(|world| world::update(world, lent));
         self.connections.update(&self.world, is_send_due, self.events.has_room());
         self.apply_commands();
@@ -133,16 +188,81 @@ impl Host {
         self.connections.take_outgoing(client, &self.world, now)
     }
 
-    fn greet(&mut self, client: ClientId, hello: &[u8]) -> Result<(), String> {
-        let cluster_schema = self.cluster.as_ref().and_then(|cluster| cluster.members.schema_in_use());
-        let outcome = commands::join(&mut self.world, client, &decode_hello(hello)?, cluster_schema);
-        self.dispatch();
-        outcome?;
-        // In a cluster, shared time follows another server's clock and drifts from this one's date.
-        let unix_epoch =
-            self.unix_epoch.filter(|_| self.cluster.is_none()).map(|epoch| self.world.clock.shared(epoch));
-        self.connections.welcome(client, hello.len(), unix_epoch, &self.world);
+    /// A client says nothing more until it is welcomed, unless it is leaving.
+    fn greet(&mut self, client: ClientId, message: &[u8]) -> Result<(), Disconnect> {
+        let Some(applicant) = self.applicants.0.get_mut(&client).filter(|each| each.request.is_none()) else {
+            return Ok(());
+        };
+        let hello = Hello::decode(message)?;
+        applicant.identity.key = hello.reconnect_key.filter(|_| self.world.config.reconnect_grace_s > 0.0);
+        let (subject, greeting) = (applicant.identity.subject.clone(), hello.greeting.clone());
+        applicant.request =
+            Some(JoinRequest { hello, bytes: message.len(), arrived: self.world.clock.latest });
+        if applicant.is_admitted {
+            self.join_if_ready(client);
+        } else {
+            self.check_applicant(client)?;
+            self.change(|world| {
+                world.changes.tell_game(ServerEvent::JoinRequested { client, subject, greeting })
+            });
+        }
         Ok(())
+    }
+
+    fn check_applicant(&mut self, client: ClientId) -> Result<(), Disconnect> {
+        let Some(Applicant { identity, request: Some(request), .. }) = self.applicants.0.get(&client) else {
+            return Ok(());
+        };
+        let cluster_schema = self.cluster.as_ref().and_then(|cluster| cluster.members.schema_in_use());
+        let outcome = players::check(&mut self.world, &request.hello, identity, cluster_schema);
+        self.dispatch();
+        outcome
+    }
+
+    fn join_if_ready(&mut self, client: ClientId) {
+        let Some(Applicant { identity, request: Some(_), .. }) = self.applicants.0.get(&client) else {
+            return;
+        };
+        let earlier = self.world.roster.find_present(identity);
+        if let Err(why) = self.check_applicant(client) {
+            return self.close(client, why, true);
+        }
+        if let Some(earlier) = earlier {
+            self.close(earlier, Disconnect::new(DisconnectCause::Replaced, REPLACED), true);
+            if self.world.roster.contains(earlier) {
+                // What that connection sent last is waiting for the next update, and so must this one.
+                return;
+            }
+        }
+        let Some(Applicant { identity, request: Some(request), .. }) = self.applicants.0.remove(&client)
+        else {
+            return;
+        };
+        let World { clock, catalog, .. } = &self.world;
+        let welcome = Welcome {
+            client,
+            hello_arrived: request.arrived,
+            sent: request.arrived,
+            // In a cluster, shared time follows another server's clock and drifts from this one's date.
+            unix_epoch: self.unix_epoch.filter(|_| self.cluster.is_none()).map(|epoch| clock.shared(epoch)),
+            schema: Some(Declaration::of(&catalog.schema))
+                .filter(|ours| *ours != Declaration::of(&request.hello.schema)),
+        };
+        self.connections.welcome(welcome, request.bytes, &self.world);
+        self.change(|world| players::join(world, client, request.hello, identity));
+    }
+
+    fn review_applicants(&mut self, now: LocalTime) {
+        for client in self.applicants.ready() {
+            self.join_if_ready(client);
+        }
+        for client in self.applicants.overdue(now) {
+            let why = match self.applicants.0[&client].request {
+                Some(_) => "the server's game did not answer the request to join",
+                None => "the client did not greet the server in time",
+            };
+            self.close(client, Disconnect::new(DisconnectCause::TimedOut, why), true);
+        }
     }
 
     /// The game's owner check may run only inside an update, so with one set, all that clients send waits for that.

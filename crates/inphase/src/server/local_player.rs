@@ -1,6 +1,7 @@
 //! A listen server's own player: an ordinary client, joined through memory instead of a transport.
 
 use super::host::Host;
+use crate::cause::{Disconnect, DisconnectCause};
 use crate::client::Client;
 use crate::error::Error;
 use crate::ids::ClientId;
@@ -15,7 +16,8 @@ pub(super) struct LocalPlayer {
 impl LocalPlayer {
     pub fn join(client: Client, host: &mut Host) -> Result<Self, Error> {
         let now = host.world().clock.local(host.world().clock.latest);
-        let mut player = Self { id: host.accept(now)?, client };
+        let mut player = Self { id: host.accept(now, None)?, client };
+        host.admit(player.id)?;
         player.send_to(host, now);
         while let Some(outgoing) = host.take_outgoing(player.id, now) {
             if let Outgoing::Close(reason) = outgoing {
@@ -31,7 +33,9 @@ impl LocalPlayer {
             match transmit {
                 Transmit::Datagram(bytes) => host.receive_datagram(self.id, bytes, now),
                 Transmit::Message(bytes) => host.receive_message(self.id, bytes, now),
-                Transmit::Close(reason) => host.close(self.id, reason, false),
+                Transmit::Close(reason) => {
+                    host.close(self.id, Disconnect::new(DisconnectCause::Left, reason), false)
+                }
             }
         }
     }

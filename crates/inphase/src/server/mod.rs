@@ -3,6 +3,7 @@
 //! [`Server`] is only the game's way in. The parts are the [`world`], the [`connection`]s that read it through a
 //! [`frame`], and the [`cluster`]. The [`host`] joins them.
 
+mod applicants;
 mod cluster;
 mod cluster_link;
 mod config;
@@ -20,12 +21,18 @@ mod violation;
 mod world;
 
 use std::any::Any;
+use std::borrow::Borrow;
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 #[cfg(fuzzing)]
 pub use self::cluster::read_cluster_message;
 pub use self::cluster::{Membership, Neighbour, Topic};
 pub use self::cluster_link::ClusterLink;
-pub use self::config::{AuthorityPolicy, ServerConfig};
+pub use self::config::{AuthorityPolicy, JoinPolicy, ServerConfig};
 pub use self::connection::ConnectionStats;
 pub use self::entity::ServerEntity;
 pub use self::event::ServerEvent;
@@ -33,18 +40,22 @@ use self::host::Host;
 use self::local_player::LocalPlayer;
 pub use self::rewind::{RewindLimits, Rewound};
 pub use self::violation::{OwnerReport, Violation};
-use self::world::{World, authority, lifecycle, models, publishing};
+use self::world::{World, audience, authority, lifecycle, messages, models, properties, publishing, scenes};
 use crate::catalog::Catalog;
+use crate::cause::{Disconnect, DisconnectCause, Refusal, RefusalCause};
 use crate::checks::{check_game_message, check_limit, check_viewpoint};
 use crate::client::Client;
 use crate::entity::{Handover, Placement, next_multiple};
 use crate::error::Error;
-use crate::ids::{Authority, ClientId, EntityId};
+use crate::ids::{Authority, ClientId, EntityId, Group};
 use crate::link::Transmit;
+use crate::messages::{Message, To};
 use crate::model::{CuePolicy, CueRecord, Model, Tick};
-use crate::motion::{Motion, Vec3};
+use crate::motion::{Body, Motion, Vec3};
 use crate::observe::Observer;
+use crate::properties::Property;
 use crate::protocol::ToClient;
+use crate::scene::Scene;
 use crate::schema::{KindKey, Schema, SignalKey};
 use crate::time::{LocalTime, SharedTime};
 use crate::view::Shown;
@@ -103,7 +114,13 @@ impl Server {
 
     /// The transport has a new connection. It joins when its greeting arrives, and is closed after 10 s without one.
     pub fn accept(&mut self, now: LocalTime) -> Result<ClientId, Error> {
-        self.host.accept(now)
+        self.host.accept(now, None)
+    }
+
+    /// As [`accept`](Self::accept), for a player whom the transport has identified, as by a token's subject. An earlier
+    /// connection with that subject is closed.
+    pub fn accept_as(&mut self, now: LocalTime, subject: &str) -> Result<ClientId, Error> {
+        self.host.accept(now, Some(subject))
     }
 
     /// Takes in a client's datagram, with the time that it reached the socket.
@@ -135,7 +152,12 @@ impl Server {
 
     /// The transport's connection has ended.
     pub fn handle_disconnect(&mut self, client: ClientId, reason: &str) {
-        self.host.close(client, reason, false);
+        self.handle_disconnect_with(client, DisconnectCause::ConnectionLost, reason);
+    }
+
+    /// As [`handle_disconnect`](Self::handle_disconnect), for a transport that knows the cause.
+    pub fn handle_disconnect_with(&mut self, client: ClientId, cause: DisconnectCause, reason: &str) {
+        self.host.close(client, Disconnect::new(cause, reason), false);
     }
 
     /// The next thing to send, and to whom. Call it until it returns `None`, with the time at which the bytes
@@ -203,12 +225,59 @@ impl Server {
 
     /// The state of a client's connection.
     pub fn connection_stats(&self, client: ClientId) -> Option<ConnectionStats> {
-        self.host.connections.stats(client)
+        let applicant = || self.host.applicants.0.get(&client).map(|_| ConnectionStats::default());
+        self.host.connections.stats(client).or_else(applicant)
     }
 
-    /// Ends a client's session, and tells it why. It first gets the messages that were waiting, up to 3 MiB.
+    /// Who the transport said that a client is, from its connecting until it has left.
+    pub fn subject(&self, client: ClientId) -> Option<&str> {
+        let applicant = || Some(&self.host.applicants.0.get(&client)?.identity);
+        self.host
+            .world()
+            .roster
+            .get_any(client)
+            .map(|player| &player.identity)
+            .or_else(applicant)?
+            .subject
+            .as_deref()
+    }
+
+    /// The [greeting](crate::ClientConfig::greeting) that a client joined with.
+    pub fn greeting(&self, client: ClientId) -> Option<&[u8]> {
+        Some(&self.host.world().roster.get_any(client)?.greeting)
+    }
+
+    /// Answers [`ServerEvent::JoinRequested`] with yes.
+    pub fn admit(&mut self, client: ClientId) -> Result<(), Error> {
+        self.host.admit(client)
+    }
+
+    /// Answers [`ServerEvent::JoinRequested`] with no.
+    pub fn refuse(&mut self, client: ClientId, reason: &str) {
+        self.host.close(client, Disconnect::new(DisconnectCause::Refused, reason), true);
+    }
+
+    /// Ends a client's session, and tells it why. It first gets the messages that were waiting, up to 3 MiB. One that is
+    /// away loses the rest of its grace.
     pub fn disconnect(&mut self, client: ClientId, reason: &str) {
-        self.host.close(client, reason, true);
+        self.disconnect_with(client, DisconnectCause::Kicked, reason);
+    }
+
+    /// As [`disconnect`](Self::disconnect), with another cause than [`Kicked`](DisconnectCause::Kicked).
+    pub fn disconnect_with(&mut self, client: ClientId, cause: DisconnectCause, reason: &str) {
+        self.host.close(client, Disconnect::new(cause, reason), true);
+    }
+
+    /// Sends a typed message to clients, of this server or any other in its world.
+    pub fn send<T>(&mut self, message: Message<T>, to: To, value: impl Borrow<T>) -> Result<(), Error> {
+        let envelope = message.seal(value.borrow(), None, to, self.schema())?;
+        self.host.change(|world| messages::send(world, envelope))
+    }
+
+    /// Says that no game reads this server's messages. Those for other clients are still relayed, and the sender of any
+    /// other gets [`ClientEvent::Undelivered`](crate::ClientEvent::Undelivered).
+    pub fn relay_messages_only(&mut self) {
+        self.host.change(|world| world.reads_messages = false);
     }
 
     /// Sends a reliable, ordered message to a client's game.
@@ -226,6 +295,38 @@ impl Server {
     pub fn broadcast_message(&mut self, bytes: &[u8]) -> Result<(), Error> {
         check_game_message(bytes)?;
         self.clients().collect::<Vec<_>>().into_iter().try_for_each(|client| self.send_message(client, bytes))
+    }
+
+    /// Puts a client in a group. It can be in any number.
+    pub fn join_group(&mut self, client: ClientId, group: Group) -> Result<(), Error> {
+        self.host.change(|world| audience::set_membership(world, client, group, true))
+    }
+
+    /// Takes a client out of a group. It is sent nothing more that is for the group.
+    pub fn leave_group(&mut self, client: ClientId, group: Group) -> Result<(), Error> {
+        self.host.change(|world| audience::set_membership(world, client, group, false))
+    }
+
+    /// The groups that a client is in.
+    pub fn groups(&self, client: ClientId) -> impl Iterator<Item = Group> {
+        self.host.world().roster.get_any(client).into_iter().flat_map(|player| player.groups.iter().copied())
+    }
+
+    /// Shows an entity only to a group's members and to its controller, from the next packet on. With `None`, it is
+    /// for everyone again, unless its kind is [for a group](crate::Kind::for_group).
+    pub fn set_audience(&mut self, id: EntityId, group: Option<Group>) -> Result<(), Error> {
+        self.host.change(|world| audience::set_for_entity(world, id, group))
+    }
+
+    /// Gives a property that is [for a group](Property::for_group) its group, on this entity. A viewer that is no
+    /// longer in its audience loses the value.
+    pub fn set_property_audience<T>(
+        &mut self,
+        id: EntityId,
+        property: Property<T>,
+        group: Option<Group>,
+    ) -> Result<(), Error> {
+        self.host.change(|world| audience::set_for_property(world, id, property, group))
     }
 
     /// Hides an entity from a client, even in range, while `filter` returns false. A client always sees what it controls.
@@ -301,6 +402,11 @@ impl Server {
         self.host.change(|world| lifecycle::spawn_at(world, kind.into(), time, motion, payload))
     }
 
+    /// Spawns an entity of a kind [without motion](crate::Kind::without_motion).
+    pub fn spawn_without_motion<'k>(&mut self, kind: impl Into<KindKey<'k>>) -> Result<EntityId, Error> {
+        self.spawn(kind, Motion::from(Body::default()), &[])
+    }
+
     /// Despawns any entity. Each viewer sees it go when its view reaches this instant.
     pub fn despawn(&mut self, id: EntityId) -> Result<(), Error> {
         let index = self.host.world().find_at_home(id)?;
@@ -371,6 +477,33 @@ impl Server {
         self.host.change(|world| publishing::set_signal(world, id, signal.into(), value))
     }
 
+    /// Sets a property at the instant of the last [`update`](Self::update). Setting the value that it has sends nothing.
+    pub fn set_property<T>(
+        &mut self,
+        id: EntityId,
+        property: Property<T>,
+        value: impl Borrow<T>,
+    ) -> Result<(), Error> {
+        let write = property.write(value.borrow())?;
+        self.host.change(|world| properties::write(world, id, write))
+    }
+
+    /// Sets one entry of a map, or removes it with `None`.
+    pub fn set_entry<K, V>(
+        &mut self,
+        id: EntityId,
+        map: Property<BTreeMap<K, V>>,
+        key: &K,
+        value: Option<&V>,
+    ) -> Result<(), Error>
+    where
+        K: Serialize + DeserializeOwned + Ord,
+        V: Serialize + DeserializeOwned,
+    {
+        let write = map.write_entry(key, value)?;
+        self.host.change(|world| properties::write(world, id, write))
+    }
+
     /// Raises a cue of any entity, with no model, at the instant of the last update.
     pub fn raise_cue(&mut self, id: EntityId, bytes: &[u8], policy: CuePolicy) -> Result<(), Error> {
         let (index, cue) =
@@ -387,12 +520,27 @@ impl Server {
         rewind::rewind(self.host.world(), id, seen, limits)
     }
 
+    // Scenes.
+
+    /// Despawns every entity that has motion, and has each client load `scene`, as later ones will too.
+    ///
+    /// Play starts when all have loaded it, or after `longest_wait`. Until then models are paused. A client sees what
+    /// moves, and is given its entities, once it has loaded the scene and play has started.
+    pub fn change_scene(&mut self, scene: Scene, longest_wait: Duration) -> Result<(), Error> {
+        self.host.change(|world| scenes::change(world, scene, longest_wait))
+    }
+
+    /// The scene last [changed to](Self::change_scene).
+    pub fn scene(&self) -> Option<&Scene> {
+        self.host.world().scene.as_ref().map(|current| &current.scene)
+    }
+
     // Authority.
 
     /// Gives an entity to a new authority; [`Authority::Server`] takes it.
     ///
     /// An owner is first asked to stop, which takes a round trip, or 3 s if it does not answer.
-    /// [`ServerEvent::AuthorityChanged`] marks the end. A later call replaces one that is still waiting.
+    /// [`ServerEvent::AuthorityChanged`] marks the end. A later call replaces one that is still waiting. A client that is away or loading is given the entity when it is ready.
     pub fn set_authority(&mut self, id: EntityId, to: Authority) -> Result<(), Error> {
         self.host.change(|world| authority::set(world, id, to))
     }
@@ -403,9 +551,9 @@ impl Server {
         if !self.host.world().has_client(client) {
             return Err(Error::UnknownClient(client));
         }
-        self.host.change(|world| {
-            world.changes.reply(client, ToClient::RequestRefused { entity: id, reason: reason.to_owned() })
-        });
+        let refusal = Refusal::new(RefusalCause::ByGame, reason);
+        self.host
+            .change(|world| world.changes.reply(client, ToClient::RequestRefused { entity: id, refusal }));
         Ok(())
     }
 
@@ -508,7 +656,7 @@ impl std::fmt::Debug for Server {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let mut fields = formatter.debug_struct("Server");
         fields
-            .field("clients", &self.host.connections.len())
+            .field("clients", &self.host.connection_count())
             .field("entities", &self.host.world().entities.len())
             .finish_non_exhaustive()
     }

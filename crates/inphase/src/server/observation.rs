@@ -35,14 +35,21 @@ impl WorldObserver {
             Change::AuthorityChanged { index, to, .. } => {
                 self.slot.tell(now, Observation::AuthorityChanged { entity: id(index), authority: to });
             }
+            Change::Properties { index, time, ref changes, .. } => {
+                self.slot.tell_properties(time, id(index), world.kind_of(index), changes);
+            }
             Change::Event(ServerEvent::OwnerCorrected { entity, owner, violation }) => {
                 self.slot
                     .tell(now, Observation::OwnerCorrected { entity, owner, reason: &violation.to_string() });
             }
             Change::Event(
-                ServerEvent::Left { client, ref reason } | ServerEvent::Refused { client, ref reason },
+                ServerEvent::Left { client, ref reason, .. }
+                | ServerEvent::Refused { client, ref reason, .. },
             ) => {
                 self.slot.tell(now, Observation::Disconnected { client, reason });
+            }
+            Change::Event(ServerEvent::Rejoined { previous: client, .. }) => {
+                self.slot.tell(now, Observation::Disconnected { client, reason: "it has reconnected" });
             }
             _ => {}
         }
@@ -61,6 +68,7 @@ impl WorldObserver {
         let (record, kind) = (world.entities.record(index), world.kind_of(index));
         let (entity, payload, authority) = (record.id, &record.payload[..], record.authority);
         self.slot.tell(world.clock.latest, Observation::Appeared { entity, kind, payload, authority });
+        self.slot.tell_properties(world.clock.latest, entity, kind, &record.properties.to_edits(|_| true));
     }
 
     /// Reports the states that have joined the entity's log since the last tick.

@@ -10,11 +10,13 @@ use self::sender::Sender;
 use super::config::{ClientConfig, TimeSource};
 use super::event::ClientEvent;
 use super::output::Output;
-use super::world::{World, messages};
+use super::world::{World, messages, properties};
+use crate::cause::{Disconnect, DisconnectCause};
 use crate::error::Error;
+use crate::ids::ReconnectKey;
 use crate::link::{Budget, Link, Outgoing, ReceiveWindow, SendWindow, Traffic, Transmit};
 use crate::observe::Observation;
-use crate::protocol::{Start, ToClient, ToServer, Welcome, decode, encode, encode_hello};
+use crate::protocol::{Hello, PropertyChanges, Start, ToClient, ToServer, Welcome, decode, encode};
 use crate::time::{ClockSync, LocalTime, SharedTime};
 
 /// The budget lets through two intervals of this rate at once, so that slow kinds and slow frames can use it all.
@@ -32,6 +34,10 @@ enum Stage {
 
 pub(super) struct Connection {
     stage: Stage,
+    greeting: Vec<u8>,
+    pub reconnect_key: Option<ReconnectKey>,
+    /// Why the connection has ended, or the server has said that it is about to.
+    pub cause: Option<DisconnectCause>,
     time_source: TimeSource,
     link: Link,
     budget: Budget,
@@ -49,6 +55,9 @@ impl Connection {
     pub fn new(config: &ClientConfig) -> Self {
         Self {
             stage: Stage::New,
+            greeting: config.greeting.clone(),
+            reconnect_key: config.reconnect_key,
+            cause: None,
             time_source: config.time_source,
             link: Link::default(),
             budget: Budget::new(config.max_bytes_per_s, BURST_RATE_HZ),
@@ -103,7 +112,7 @@ impl Connection {
         }
         self.link.traffic.message_bytes_received += bytes.len() as u64;
         if let Err(error) = self.apply_message(bytes, arrived, world, out) {
-            self.close(&error.to_string(), world, out);
+            self.close(Disconnect::new(DisconnectCause::ProtocolError, error), world, out);
         }
     }
 
@@ -115,11 +124,8 @@ impl Connection {
     ) -> Option<Transmit<'_>> {
         if out.bytes_waiting() > MAX_WAITING_BYTES {
             while out.pop_message().is_some() {}
-            self.close(
-                "the server has fallen too far behind with this client's reliable messages",
-                world,
-                out,
-            );
+            let why = "the server has fallen too far behind with this client's reliable messages";
+            self.close(Disconnect::new(DisconnectCause::TooSlow, why), world, out);
         }
         if let Some(outgoing) =
             self.farewell.pop_front().or_else(|| self.next_message(now, world, out).map(Outgoing::Message))
@@ -136,44 +142,55 @@ impl Connection {
     }
 
     /// Ends the session. What is waiting goes first, whatever the window and the budget.
-    pub fn close(&mut self, reason: &str, world: &mut World, out: &mut Output) {
+    pub fn close(&mut self, why: Disconnect, world: &mut World, out: &mut Output) {
         if self.is_closed() {
             return;
         }
         if self.stage == Stage::New {
-            self.farewell.push_back(Outgoing::Message(encode_hello(&world.catalog.schema)));
+            self.farewell.push_back(Outgoing::Message(self.hello(world)));
         }
         self.farewell.extend(std::iter::from_fn(|| dequeue(world, out)).map(Outgoing::Message));
-        self.farewell.push_back(Outgoing::Close(reason.to_owned()));
-        self.end(reason, world, out);
+        self.farewell.push_back(Outgoing::Message(encode(&ToServer::Closing(why.cause))));
+        self.farewell.push_back(Outgoing::Close(why.text.clone()));
+        self.end(why, world, out);
     }
 
     /// The transport's connection has ended.
-    pub fn handle_disconnect(&mut self, reason: &str, world: &mut World, out: &mut Output) {
+    pub fn handle_disconnect(&mut self, why: Disconnect, world: &mut World, out: &mut Output) {
         self.farewell.clear();
         while out.pop_message().is_some() {}
         if !self.is_closed() {
-            self.end(reason, world, out);
+            self.end(Disconnect { cause: self.cause.unwrap_or(why.cause), ..why }, world, out);
         }
     }
 
-    fn end(&mut self, reason: &str, world: &mut World, out: &mut Output) {
-        if let Some(client) = world.id {
-            out.observer.tell(world.now(), Observation::Disconnected { client, reason });
+    fn hello(&self, world: &World) -> Vec<u8> {
+        Hello {
+            schema: world.own_schema.clone(),
+            greeting: self.greeting.clone(),
+            reconnect_key: self.reconnect_key,
         }
-        self.stage = Stage::Closed;
-        world.clear();
-        out.emit(ClientEvent::Disconnected { reason: reason.to_owned() });
+        .encode()
+    }
+
+    fn end(&mut self, Disconnect { cause, text }: Disconnect, world: &mut World, out: &mut Output) {
+        if let Some(client) = world.id {
+            out.observer.tell(world.now(), Observation::Disconnected { client, reason: &text });
+        }
+        (self.stage, self.cause) = (Stage::Closed, Some(cause));
+        world.clear(out);
+        out.emit(ClientEvent::Disconnected { cause, reason: text });
     }
 
     fn next_message(&mut self, now: LocalTime, world: &mut World, out: &mut Output) -> Option<Vec<u8>> {
         match self.stage {
-            Stage::Closed => return None,
+            // The server may be asking its game, and holds nothing for a client that has yet to join.
+            Stage::Closed | Stage::Greeting { .. } => return None,
             Stage::New => {
                 self.stage = Stage::Greeting { hello_sent: now };
-                return Some(encode_hello(&world.catalog.schema));
+                return Some(self.hello(world));
             }
-            Stage::Greeting { .. } | Stage::Joined => {}
+            Stage::Joined => properties::flush_all(world, out),
         }
         if out.events.has_room()
             && let Some(bytes) = self.receive_window.take_update()
@@ -197,6 +214,10 @@ impl Connection {
         world: &mut World,
         out: &mut Output,
     ) -> Result<(), Error> {
+        if let Some(changes) = PropertyChanges::open(bytes).filter(|_| self.stage == Stage::Joined) {
+            self.receive_window.note_received(bytes.len())?;
+            return properties::receive(world, changes, world.stamp(arrived), out);
+        }
         let mut message: ToClient = decode(bytes)?;
         if let ToClient::Cue(cue) = &mut message {
             cue.came_reliably = true;
@@ -207,10 +228,13 @@ impl Connection {
         }
         self.receive_window.note_received(bytes.len())?;
         match (self.stage, message) {
+            (_, ToClient::Closing(cause)) => {
+                self.cause = Some(cause);
+                Ok(())
+            }
             (Stage::Joined, message) => messages::apply(world, message, arrived, out),
             (Stage::Greeting { hello_sent }, ToClient::Welcome(welcome)) => {
-                self.join(welcome, hello_sent, arrived, world, out);
-                Ok(())
+                self.join(*welcome, hello_sent, arrived, world, out)
             }
             _ => Err(Error::Malformed("the server's welcome is missing")),
         }
@@ -223,7 +247,10 @@ impl Connection {
         arrived: LocalTime,
         world: &mut World,
         out: &mut Output,
-    ) {
+    ) -> Result<(), Error> {
+        if let Some(schema) = welcome.schema {
+            world.adopt_schema(schema)?;
+        }
         if let (TimeSource::Utc { unix_epoch: ours }, Some(theirs)) = (self.time_source, welcome.unix_epoch) {
             world.clock = ClockSync::calibrated(SharedTime::from_nanos(
                 theirs.as_nanos().saturating_sub(ours.as_nanos()),
@@ -233,6 +260,7 @@ impl Connection {
         (self.stage, world.id, world.frame_time) = (Stage::Joined, Some(welcome.client), arrived);
         out.now = world.now();
         out.emit(ClientEvent::Joined(welcome.client));
+        Ok(())
     }
 
     fn settle_packets(&mut self, now: LocalTime, world: &mut World, out: &mut Output) {
@@ -247,7 +275,7 @@ impl Connection {
     }
 }
 
-/// A spawn goes with the motion and signals that the game has given the entity by now.
+/// A spawn goes with the motion, signals and properties that the game has given the entity by now.
 fn dequeue(world: &mut World, out: &mut Output) -> Option<Vec<u8>> {
     let mut message = out.pop_message()?;
     if let ToServer::Spawn(spawn) = &mut message
@@ -263,6 +291,7 @@ fn dequeue(world: &mut World, out: &mut Output) -> Option<Vec<u8>> {
             }
             start => *start = Start::Owned(state),
         }
+        spawn.properties = properties::take_first_values(world, id);
     }
     Some(encode(&message))
 }

@@ -198,8 +198,9 @@ impl PlayoutGroups {
                 (known.position + known.velocity * self.now.secs_since(known.time), known.velocity)
             });
             let is_controlled = replica.authority.client() == me;
-            let is_remote = known.is_some() && !is_controlled && !replica.track.is_authored();
-            if is_controlled && known.is_some() && viewpoint.is_none() {
+            let is_placed = known.is_some() && catalog.kind(replica.kind).has_motion;
+            let is_remote = is_placed && !is_controlled && !replica.track.is_authored();
+            if is_controlled && is_placed && viewpoint.is_none() {
                 self.viewpoints.push(position);
             }
             self.game_groups

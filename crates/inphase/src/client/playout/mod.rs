@@ -160,6 +160,7 @@ impl Playout {
         let mut ended = Vec::new();
         for (id, life) in self.lives.drain(..) {
             match life {
+                Life::Began if world.replicas.get(&id).is_some_and(|replica| replica.is_foreign) => {}
                 Life::Began => out.emit(ClientEvent::Appeared(id)),
                 Life::Ended => ended.push(id),
             }

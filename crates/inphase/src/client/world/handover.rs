@@ -4,9 +4,10 @@
 
 use std::time::Duration;
 
-use super::models;
 use super::state::World;
 use super::states::{self, Delivery};
+use super::{models, properties};
+use crate::cause::LossCause;
 use crate::checks::check_hidden_state;
 use crate::client::event::ClientEvent;
 use crate::client::output::Output;
@@ -32,18 +33,24 @@ pub(in crate::client) fn give_up(
         out.send(ToServer::Release { entity, last: None, successor });
     } else {
         world.owned(entity)?;
-        release(world, entity, successor, out);
+        release(world, entity, successor, LossCause::Released, out);
     }
     Ok(())
 }
 
-pub(super) fn release(world: &mut World, entity: EntityId, successor: Option<ClientId>, out: &mut Output) {
+pub(super) fn release(
+    world: &mut World,
+    entity: EntityId,
+    successor: Option<ClientId>,
+    cause: LossCause,
+    out: &mut Output,
+) {
     let was_owner = world.ownership.contains(entity);
     if let Some(last) = conclude(world, entity, out) {
         out.send(ToServer::Release { entity, last: Some(last), successor });
     }
     if was_owner {
-        out.emit(ClientEvent::AuthorityLost { entity });
+        out.emit(ClientEvent::AuthorityLost { entity, cause });
     }
 }
 
@@ -58,6 +65,7 @@ pub(in crate::client) fn send_last_states(world: &mut World, out: &mut Output) {
 
 /// Ends this client's ownership, begun or only granted.
 fn conclude(world: &mut World, id: EntityId, out: &mut Output) -> Option<Box<LastState>> {
+    properties::flush(world, id, out);
     let model_state = models::hidden_state(world, id);
     world.simulation.stop(id, out);
     let flown = world.stop_owning(id).map(|mut owned| LastState {
@@ -133,6 +141,7 @@ pub(super) fn receive_grant(world: &mut World, mut grant: Grant, delivery: Deliv
     }
     replica.authority = grant.authority;
     replica.unread_grant = Some(Box::new((grant.clone(), delivery.arrived_shared)));
+    properties::catch_up(world, id, out);
     out.emit_grant(id);
     give_to_model(world, grant, out);
 }
@@ -180,6 +189,7 @@ pub(in crate::client) fn take_grant(world: &mut World, entity: EntityId) -> Opti
     let handover =
         Box::new(Handover::new(*author.latest(), author.base(), hidden_state.clone(), world.now()));
     let owned = world.begin_owning(author, StateLog::new(grant.state), hidden_state);
+    owned.epoch = grant.epoch;
     let Some(before) = corrected else { return Some(ClientEvent::AuthorityGained { entity, handover }) };
     (owned.author.signals, owned.held_controls) = (before.author.signals, before.held_controls);
     owned.backup_due = before.backup_due;
@@ -193,7 +203,8 @@ pub(super) fn receive_authority(world: &mut World, entity: EntityId, authority: 
     tell_control(world, entity, false, out);
     world.simulation.stop(entity, out);
     if world.stop_owning(entity).is_some() {
-        out.emit(ClientEvent::AuthorityLost { entity });
+        world.ownership.dirty_properties.remove(&entity);
+        out.emit(ClientEvent::AuthorityLost { entity, cause: LossCause::TimedOut });
     }
     if let Some((state, arrived)) = world.early.take(entity) {
         states::receive(world, &state, Delivery::of_message(world, arrived), out);

@@ -1,8 +1,9 @@
 //! What each of the server's messages does to a client's world.
 
-use super::handover;
 use super::state::World;
 use super::states::{self, Delivery};
+use super::{handover, properties};
+use crate::cause::{LossCause, Refusal};
 use crate::client::event::ClientEvent;
 use crate::client::output::Output;
 use crate::error::Error;
@@ -20,12 +21,38 @@ pub(in crate::client) fn apply(
     let delivery = Delivery::of_message(world, arrived);
     match message {
         ToClient::Game(bytes) => out.emit(ClientEvent::Message(bytes)),
+        ToClient::Message(envelope) => {
+            world.held_messages.receive(envelope, arrived, &world.replicas, &world.catalog.schema, out)
+        }
+        ToClient::Undelivered { message, to, refusal: Refusal { cause, text } } => {
+            let message = message.and_then(|index| world.catalog.schema.messages().get(usize::from(index)));
+            out.emit(ClientEvent::Undelivered {
+                message: message.map(|message| message.id()),
+                to,
+                cause,
+                reason: text,
+            });
+        }
+        ToClient::Slot { entity, kind, slot } => properties::set_slot(world, slot, entity, kind)?,
+        ToClient::Quiet(entity, is_quiet) => {
+            if let Some(replica) = world.replicas.get_mut(&entity) {
+                replica.is_quiet = is_quiet;
+            }
+        }
+        ToClient::LoadScene(number, scene) => {
+            // A delayed view would go on drawing the old scene's entities in the new one.
+            let ended = world.replicas.iter().filter(|(_, replica)| replica.died.is_some());
+            world.forget(&ended.map(|(&id, _)| id).collect::<Vec<_>>(), out);
+            world.scene = Some((number, scene.clone()));
+            out.emit(ClientEvent::LoadScene(scene));
+        }
+        ToClient::SceneStarted => out.emit(ClientEvent::SceneStarted),
         ToClient::Appear(appearance) => states::receive_appearance(world, *appearance, delivery, out)?,
         ToClient::Gone { entity, time, despawned } => {
             states::receive_departure(world, entity, time, despawned, out)
         }
-        ToClient::SpawnRefused { entity, reason } => {
-            out.emit(ClientEvent::SpawnRefused { entity, reason });
+        ToClient::SpawnRefused { entity, refusal: Refusal { cause, text } } => {
+            out.emit(ClientEvent::SpawnRefused { entity, cause, reason: text });
             world.forget(&[entity], out);
         }
         ToClient::Home { entity, name } => {
@@ -38,11 +65,11 @@ pub(in crate::client) fn apply(
         }
         ToClient::Grant(grant) => handover::receive_grant(world, *grant, delivery, out),
         ToClient::Revoke { entity } => {
-            handover::release(world, entity, None, out);
+            handover::release(world, entity, None, LossCause::Revoked, out);
             out.note_revoked(entity);
         }
-        ToClient::RequestRefused { entity, reason } => {
-            out.emit(ClientEvent::AuthorityRefused { entity, reason })
+        ToClient::RequestRefused { entity, refusal: Refusal { cause, text } } => {
+            out.emit(ClientEvent::AuthorityRefused { entity, cause, reason: text })
         }
         ToClient::Requested { entity, by } => {
             out.emit(ClientEvent::AuthorityRequested { entity, client: by })
@@ -56,7 +83,7 @@ pub(in crate::client) fn apply(
         }
         ToClient::InputReport(report) => world.simulation.receive_report(&report, delivery.arrived_shared),
         ToClient::Signal { entity, signal, value } => receive_signal(world, entity, signal.into(), value)?,
-        ToClient::Cue(cue) if world.replicas.contains_key(&cue.entity) => {
+        ToClient::Cue(cue) if world.replicas.get(&cue.entity).is_some_and(|replica| !replica.is_foreign) => {
             world.simulation.receive_cue(cue, out)
         }
         ToClient::CuesThrough(entity, moment) => world.simulation.receive_cues_through(entity, moment, out),
@@ -65,7 +92,7 @@ pub(in crate::client) fn apply(
         {
             world.simulation.notes.add(entity, moment, note);
         }
-        ToClient::Cue(_) | ToClient::DebugNote(..) | ToClient::WindowUpdate(_) => {}
+        ToClient::Cue(_) | ToClient::DebugNote(..) | ToClient::WindowUpdate(_) | ToClient::Closing(_) => {}
         ToClient::Welcome(_) => return Err(Error::Malformed("the server's welcome is repeated")),
     }
     Ok(())

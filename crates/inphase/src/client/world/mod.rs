@@ -2,8 +2,10 @@
 //! to say goes to the [`Output`].
 
 pub(super) mod handover;
+mod held_messages;
 pub(super) mod messages;
 pub(super) mod models;
+pub(super) mod properties;
 pub(super) mod publishing;
 mod state;
 pub(super) mod states;
@@ -23,4 +25,10 @@ pub(super) fn update(world: &mut World, elapsed_s: f64, lent: &[&dyn Any], out: 
         publishing::update_idle(world, out);
         handover::back_up_hidden_states(world, out);
     }
+}
+
+/// Tells the game of what was waiting for this frame's views.
+pub(super) fn release_delayed(world: &mut World, out: &mut Output) {
+    properties::advance(world, out);
+    world.held_messages.release(world.frame_time, &world.replicas, &world.catalog.schema, out);
 }

@@ -36,7 +36,11 @@ pub(in crate::client) fn spawn(
     world
         .replicas
         .insert(id, Replica::new(format, payload.to_vec(), time, Authority::Owner(client), Duration::ZERO));
-    out.send(ToServer::Spawn(Box::new(Spawn { start: Start::Owned(first), payload: payload.to_vec() })));
+    out.send(ToServer::Spawn(Box::new(Spawn {
+        start: Start::Owned(first),
+        payload: payload.to_vec(),
+        properties: Vec::new(),
+    })));
     models::take_over(world, id, Role::Owner, &[], (snapshot, None), false, out);
     let format = world.catalog.format(kind);
     if world.simulation.models.write_signals(id, None, &format.kind.signals, &mut author.signals) {
@@ -68,7 +72,7 @@ pub(in crate::client) fn spawn_predicted(
     );
     world.replicas.insert(entity, replica);
     let start = Start::Predicted(PredictedStart { entity, kind, moment, motion });
-    out.send(ToServer::Spawn(Box::new(Spawn { start, payload: payload.to_vec() })));
+    out.send(ToServer::Spawn(Box::new(Spawn { start, payload: payload.to_vec(), properties: Vec::new() })));
     let history = code.start(&motion, moment, false);
     world.simulation.start(entity, code, history, Role::Controller, out);
     Ok(entity)
@@ -135,7 +139,8 @@ pub(super) fn place(
     out: &mut Output,
 ) -> Result<(), Error> {
     placement.motion.validate()?;
-    world.owned(id)?;
+    let kind = world.owned(id)?.kind();
+    world.catalog.kind(kind).require_motion()?;
     if let Some(base) = placement.base {
         check_base(id, base, |link| world.replicas.get(&link).map(|replica| replica.base))?;
     }

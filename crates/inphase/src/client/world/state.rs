@@ -1,5 +1,8 @@
 //! All that a client knows of the world.
 
+use std::collections::BTreeSet;
+
+use super::held_messages::HeldMessages;
 use crate::catalog::Catalog;
 use crate::client::confirmation::Confirmations;
 use crate::client::event::ClientEvent;
@@ -11,6 +14,8 @@ use crate::entity::{Author, EarlyStates};
 use crate::error::Error;
 use crate::ids::{ClientId, EntityId};
 use crate::link::StateLog;
+use crate::scene::Scene;
+use crate::schema::{Declaration, Schema, adopt, conflict, validate};
 use crate::time::{ClockSync, LocalTime, SharedTime, TokenBucket};
 
 /// Entities whose first states may overtake their introductions at one time, as when joining.
@@ -19,7 +24,10 @@ const MAX_EARLY_STATES: usize = 4096;
 const BACKUP_BYTES_PER_S: f64 = 64_000.0;
 
 pub(in crate::client) struct World {
+    /// The server's, once this client has joined.
     pub catalog: Catalog,
+    /// As the game gave it.
+    pub own_schema: Schema,
     /// This client's, while it is joined.
     pub id: Option<ClientId>,
     pub clock: ClockSync,
@@ -31,6 +39,13 @@ pub(in crate::client) struct World {
     pub confirmations: Confirmations,
     pub ownership: Ownership,
     pub simulation: ClientSimulation,
+    /// The server's, with its number.
+    pub scene: Option<(u32, Scene)>,
+    /// By the server's slot, each entity whose kind has properties, and that kind.
+    pub(super) property_slots: Vec<Option<(EntityId, u8)>>,
+    /// The entities with changes that their views have yet to reach.
+    pub(super) delayed_properties: BTreeSet<EntityId>,
+    pub(super) held_messages: HeldMessages,
     pub(super) next_serial: u32,
     pub(super) early: EarlyStates,
     pub(super) backup_rate: TokenBucket,
@@ -45,7 +60,12 @@ impl World {
         Self {
             simulation: ClientSimulation::new(catalog.schema.tick_rate_hz()),
             can_simulate: catalog.schema.kinds().iter().any(|kind| kind.simulated_by_viewers),
+            own_schema: catalog.schema.clone(),
             catalog,
+            scene: None,
+            property_slots: Vec::new(),
+            delayed_properties: BTreeSet::new(),
+            held_messages: HeldMessages::default(),
             id: None,
             clock,
             frame_time: LocalTime::ZERO,
@@ -58,6 +78,22 @@ impl World {
             backup_rate: TokenBucket::new(BACKUP_BYTES_PER_S, BACKUP_BYTES_PER_S),
             signals: Vec::new(),
         }
+    }
+
+    /// Takes the server's schema, as this client joins.
+    pub fn adopt_schema(&mut self, server: Declaration) -> Result<(), Error> {
+        let server = server.into_schema();
+        validate(&server)?;
+        if let Some(difference) = conflict(&server, &self.own_schema) {
+            return Err(Error::InvalidSchema(difference));
+        }
+        if server.tick_rate_hz() != self.own_schema.tick_rate_hz() {
+            // Only a client with no models is let in so, and it has nothing to keep.
+            self.simulation = ClientSimulation::new(server.tick_rate_hz());
+        }
+        self.catalog = Catalog::new(adopt(&self.own_schema, server))?;
+        self.can_simulate = self.catalog.schema.kinds().iter().any(|kind| kind.simulated_by_viewers);
+        Ok(())
     }
 
     /// Before the first clock sample there is nothing to stamp, so any answer will do.
@@ -110,6 +146,7 @@ impl World {
     pub fn hide(&mut self, entity: EntityId, out: &mut Output) {
         if let Some(replica) = self.replicas.get_mut(&entity)
             && replica.shown.take().is_some()
+            && !replica.is_foreign
         {
             out.emit(ClientEvent::Gone { entity, despawned: !replica.left_sight });
         }
@@ -127,9 +164,11 @@ impl World {
     }
 
     /// The session is over.
-    pub fn clear(&mut self) {
+    pub fn clear(&mut self, out: &mut Output) {
         self.id = None;
         self.replicas.clear();
+        self.held_messages.release(self.frame_time, &self.replicas, &self.catalog.schema, out);
+        self.ownership.dirty_properties.clear();
         self.ownership.entities.clear();
         self.simulation.models.entities.clear();
     }

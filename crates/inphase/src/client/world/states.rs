@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::properties;
 use super::state::World;
 use crate::checks::check_limit;
 use crate::client::output::Output;
@@ -83,7 +84,7 @@ pub(super) fn receive_appearance(
     delivery: Delivery,
     out: &mut Output,
 ) -> Result<(), Error> {
-    let Appearance { state, payload, mut born, authority, lag_us } = appearance;
+    let Appearance { state, payload, mut born, authority, lag_us, slot, properties, is_quiet } = appearance;
     if world.id.is_some_and(|me| state.entity.spawner == me.0) && state.entity.serial >= world.next_serial {
         return Err(Error::Malformed("an entity has an id that this client has yet to give out"));
     }
@@ -99,6 +100,14 @@ pub(super) fn receive_appearance(
         .get_or_insert_with(state.entity, || Replica::new(format, payload, born, authority, lag));
     (replica.died, replica.left_sight) = (None, false);
     (replica.authority, replica.viewing) = (authority, Viewing::default());
+    replica.is_quiet = is_quiet;
+    if replica.kind != state.kind {
+        return Err(Error::Malformed("an entity has appeared again as another kind"));
+    }
+    if replica.properties.is_some() {
+        properties::set_slot(world, slot, state.entity, state.kind)?;
+        properties::receive_all(world, state.entity, properties, out)?;
+    }
     world.views_have_changed = true;
     let early = world.early.take_after(&state);
     receive(world, &state, delivery, out);

@@ -8,6 +8,7 @@ use super::regions::topic_of;
 use super::timers::{SILENCE_LIMIT, has_passed};
 use crate::ids::EntityId;
 use crate::model::{CuePolicy, CueRecord};
+use crate::properties::{DirtyProperties, Edit, PropertySet};
 use crate::server::world::{Index, World};
 use crate::time::{LocalTime, SharedTime};
 
@@ -25,6 +26,8 @@ pub(super) struct Exports {
     /// By index. `None` for a mirror, and for an entity that has yet to be published.
     last: Vec<Option<Export>>,
     changed: Vec<Index>,
+    /// The properties that have changed since the last were published, and when the newest did.
+    dirty: BTreeMap<Index, (DirtyProperties, SharedTime)>,
     any_may_be_due: bool,
     server_states_seen: u64,
     /// What a mirror may have missed, by entity and cue number.
@@ -33,8 +36,8 @@ pub(super) struct Exports {
 
 #[derive(Clone, Copy)]
 struct Export {
-    /// The time of the state, and the epoch.
-    version: (SharedTime, u32),
+    /// The time of the state, the epoch, and whether the controller is quiet.
+    version: (SharedTime, u32, bool),
     topic: Topic,
     sent: LocalTime,
 }
@@ -49,6 +52,28 @@ impl Exports {
         }
     }
 
+    /// With no changes, it is the audiences that are to go.
+    pub fn note_properties(&mut self, index: Index, changes: &[Edit], time: SharedTime) {
+        let (dirty, newest) = self.dirty.entry(index).or_default();
+        changes.iter().for_each(|change| dirty.mark(change));
+        *newest = time;
+    }
+
+    /// Publishes an entity's changed properties as its next version.
+    pub fn send_properties(&mut self, index: Index, world: &mut World, outbox: &mut Outbox) {
+        let Some((mut dirty, time)) = self.dirty.remove(&index) else { return };
+        let record = world.entities.record_mut(index);
+        record.properties_version = record.properties_version.wrapping_add(1);
+        // Until it has been published, its description will have them.
+        if let Some(Some(export)) = self.last.get(index) {
+            let edits =
+                dirty.take_edits(&record.properties, PropertySet::ALL, world.catalog.kind(record.kind));
+            let (entity, version, audiences) =
+                (record.id, record.properties_version, record.audiences.clone());
+            outbox.send(export.topic, &Item::Properties { entity, version, time, edits, audiences });
+        }
+    }
+
     pub fn review(&mut self, now: LocalTime) {
         self.any_may_be_due = true;
         self.kept.retain(|_, (_, since)| !has_passed(KEPT_FOR, *since, now));
@@ -56,10 +81,14 @@ impl Exports {
 
     /// Returns the topic that the entity was last published on.
     pub fn end(&mut self, index: Index) -> Option<Topic> {
+        self.dirty.remove(&index);
         self.last.get_mut(index)?.take().map(|export| export.topic)
     }
 
-    pub fn send_changes(&mut self, world: &World, outbox: &mut Outbox, now: LocalTime) {
+    pub fn send_changes(&mut self, world: &mut World, outbox: &mut Outbox, now: LocalTime) {
+        while let Some((&index, _)) = self.dirty.first_key_value() {
+            self.send_properties(index, world, outbox);
+        }
         while let Some(index) = self.changed.pop() {
             self.send_if_due(index, world, outbox, now);
         }
@@ -155,6 +184,7 @@ impl Exports {
     }
 }
 
-fn version(world: &World, index: Index) -> (SharedTime, u32) {
-    (world.entities.logs[index].newest().time(), world.entities.record(index).epoch)
+fn version(world: &World, index: Index) -> (SharedTime, u32, bool) {
+    let record = world.entities.record(index);
+    (world.entities.logs[index].newest().time(), record.epoch, record.is_quiet)
 }

@@ -11,8 +11,9 @@ use crate::error::Error;
 use crate::ids::EntityId;
 use crate::limits::MAX_ENTITIES;
 use crate::model::{CuePolicy, CueRecord};
+use crate::properties::Edit;
 use crate::server::world::mirrors::{self, Report};
-use crate::server::world::{Index, Source, World, lifecycle, publishing};
+use crate::server::world::{Audiences, Index, Source, World, lifecycle, publishing};
 use crate::time::{LocalTime, SharedTime};
 
 /// Longer than a round trip between continents.
@@ -35,10 +36,33 @@ impl Imports {
         let (report, entity) = (report(from, update, world)?, update.state.entity);
         match world.entities.find(entity) {
             Ok(index) if mirrors::update(world, index, &report) => {
+                if update.properties_version != world.entities.record(index).properties_version {
+                    self.ask(entity, from, &Item::AskEntity(entity), world, outbox);
+                }
                 self.catch_up(index, update.cue_count, world, outbox);
             }
             Ok(_) => {}
             Err(_) => self.ask(entity, from, &Item::AskEntity(entity), world, outbox),
+        }
+        Ok(())
+    }
+
+    pub fn receive_properties(
+        &mut self,
+        index: Index,
+        (version, time): (u32, SharedTime),
+        contents: (Vec<Edit>, Audiences),
+        world: &mut World,
+        outbox: &mut Outbox,
+    ) -> Result<(), Error> {
+        let record = world.entities.record(index);
+        match version.wrapping_sub(record.properties_version) as i32 {
+            ..=0 => {}
+            1 => {
+                mirrors::update_properties(world, index, time, contents, false)?;
+                world.entities.record_mut(index).properties_version = version;
+            }
+            _ => self.ask(record.id, world.home_of(index), &Item::AskEntity(record.id), world, outbox),
         }
         Ok(())
     }
@@ -115,14 +139,22 @@ pub(super) fn receive_description(
     description: Description,
     world: &mut World,
 ) -> Result<Option<Index>, Error> {
-    let Description { update, payload, born } = description;
+    let Description { update, payload, born, properties, audiences } = description;
     let report = report(from, &update, world)?;
     check_payload(&payload)?;
-    if let Ok(index) = world.entities.find(update.state.entity) {
-        return Ok(mirrors::update(world, index, &report).then_some(index));
-    }
-    let index = mirrors::add(world, &report, payload, born)?;
-    skip_cues(index, update.cue_count, world);
+    let index = match world.entities.find(update.state.entity) {
+        Ok(index) if mirrors::update(world, index, &report) => {
+            mirrors::update_properties(world, index, world.clock.latest, (properties, audiences), true)?;
+            index
+        }
+        Ok(_) => return Ok(None),
+        Err(_) => {
+            let index = mirrors::add(world, &report, payload, born, (properties, audiences))?;
+            skip_cues(index, update.cue_count, world);
+            index
+        }
+    };
+    world.entities.record_mut(index).properties_version = update.properties_version;
     Ok(Some(index))
 }
 
@@ -136,5 +168,11 @@ fn report<'a>(home: u32, update: &'a Update, world: &World) -> Result<Report<'a>
     if update.authority.client().is_some_and(|client| world.roster.contains(client)) {
         return Err(Error::Malformed("another server speaks for a client of this one"));
     }
-    Ok(Report { home, state: &update.state, authority: update.authority, epoch: update.epoch })
+    Ok(Report {
+        home,
+        state: &update.state,
+        authority: update.authority,
+        epoch: update.epoch,
+        is_quiet: update.is_quiet,
+    })
 }

@@ -11,7 +11,7 @@ use crate::checks::{check_limit, check_server_name};
 use crate::error::Error;
 use crate::ids::ClientId;
 use crate::schema::{Declaration, Schema, mismatch, validate};
-use crate::server::world::{World, commands};
+use crate::server::world::{World, players};
 use crate::time::LocalTime;
 
 const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
@@ -67,7 +67,7 @@ impl Member {
             |range_m: Option<f64>| range_m.map_or("no limit".to_owned(), |range_m| format!("{range_m} m"));
         self.conflict = if ours == theirs {
             let difference = self.schema_in_use().and_then(|schema| mismatch(&world.catalog.schema, schema));
-            difference.map(|difference| format!("it would be refused as a client: {difference}"))
+            difference.map(|difference| format!("taking it for the client, {difference}"))
         } else {
             Some(format!("its interest range is {}, and this server's is {}", range(theirs), range(ours)))
         };
@@ -131,6 +131,7 @@ impl Members {
         world: &World,
         synchronised: bool,
         is_draining: bool,
+        messages_sent: u64,
         outbox: &mut Outbox,
         now: LocalTime,
     ) {
@@ -144,6 +145,7 @@ impl Members {
             schema_edition: (!world.may_adopt_schema()).then_some(self.own_edition),
             synchronised,
             is_draining,
+            messages_sent,
         };
         let is_stale = |(last, sent): &(Heartbeat, LocalTime)| {
             *last != heartbeat || has_passed(HEARTBEAT_INTERVAL, *sent, now)
@@ -215,7 +217,7 @@ impl Members {
         if let Some(schema) = self.schema_in_use().filter(|_| world.may_adopt_schema())
             && mismatch(&world.catalog.schema, schema).is_some()
         {
-            commands::adopt_schema(world, schema);
+            players::adopt_schema(world, schema);
         }
     }
 }

@@ -11,6 +11,7 @@ use std::time::Duration;
 use super::import::{receive_description, skip_cues};
 use super::protocol::{Commit, Description, Item, Outbox, Topic};
 use super::timers::{SILENCE_LIMIT, has_passed};
+use crate::cause::{Refusal, RefusalCause};
 use crate::checks::{check_hidden_state, check_limit};
 use crate::error::Error;
 use crate::ids::{Authority, ClientId, EntityId};
@@ -61,9 +62,7 @@ impl Migrations {
         if let Err(error) =
             check_limit(waiting.count() + 1, world.config.max_entities_per_client, "unanswered requests")
         {
-            return world
-                .changes
-                .reply(client, ToClient::RequestRefused { entity, reason: error.to_string() });
+            return world.changes.reply(client, ToClient::RequestRefused { entity, refusal: error.into() });
         }
         self.requests.insert((client, entity), world.clock.local(world.clock.latest));
         outbox.send(Topic::server(world.home_of(index)), &Item::Request { entity, client });
@@ -73,11 +72,11 @@ impl Migrations {
         &mut self,
         entity: EntityId,
         client: ClientId,
-        reason: String,
+        refusal: Refusal,
         world: &mut World,
     ) {
         if self.requests.remove(&(client, entity)).is_some() {
-            world.changes.reply(client, ToClient::RequestRefused { entity, reason });
+            world.changes.reply(client, ToClient::RequestRefused { entity, refusal });
         }
     }
 
@@ -139,8 +138,8 @@ impl Migrations {
         for ((client, entity), _) in
             self.requests.extract_if(.., |_, asked| has_passed(SILENCE_LIMIT, *asked, now))
         {
-            let reason = "the entity's home server did not answer".to_owned();
-            world.changes.reply(client, ToClient::RequestRefused { entity, reason });
+            let refusal = Refusal::new(RefusalCause::Unavailable, "the entity's home server did not answer");
+            world.changes.reply(client, ToClient::RequestRefused { entity, refusal });
         }
         self.outgoing.retain(|&(entity, epoch), outgoing| {
             let topic = Topic::server(outgoing.server);
@@ -173,7 +172,7 @@ impl Migrations {
             self.refuse_if_waiting(
                 entity,
                 client,
-                "this client's server cannot give it that authority".to_owned(),
+                Refusal::new(RefusalCause::NotAllowed, "this client's server cannot give it that authority"),
                 world,
             );
         }

@@ -8,6 +8,7 @@ mod export;
 mod id_blocks;
 mod import;
 mod members;
+mod message_log;
 mod migration;
 mod protocol;
 mod regions;
@@ -24,12 +25,13 @@ use self::id_blocks::IdBlocks;
 use self::import::Imports;
 use self::members::Members;
 pub use self::members::Neighbour;
+use self::message_log::MessageLog;
 use self::migration::Migrations;
 pub(super) use self::protocol::MAX_MESSAGE_BYTES;
 pub use self::protocol::Topic;
 #[cfg(fuzzing)]
 pub use self::protocol::read_cluster_message;
-use self::protocol::{Description, Header, Item, Outbox};
+use self::protocol::{Description, Header, Item, Outbox, Relayed};
 use self::regions::Subscriptions;
 use self::timeline::Timeline;
 use self::timers::has_passed;
@@ -37,6 +39,7 @@ use super::world::{Change, Index, Record, World, authority};
 use crate::checks::check_game_message;
 use crate::error::Error;
 use crate::ids::{Authority, EntityId};
+use crate::messages::To;
 use crate::motion::Vec3;
 use crate::protocol::ToClient;
 use crate::time::LocalTime;
@@ -65,6 +68,8 @@ pub struct Membership {
     /// While it [drains](crate::ClusterLink::drain), the entities that another server has yet to take. It is zero if
     /// no other can take them.
     pub entities_to_hand_on: usize,
+    /// The reliable messages from other servers that never came, because the broker was away for over a minute.
+    pub messages_lost: u64,
 }
 
 /// A server's part in a cluster.
@@ -78,6 +83,7 @@ pub(super) struct Cluster {
     exports: Exports,
     imports: Imports,
     migrations: Migrations,
+    messages: MessageLog,
     outbox: Outbox,
     reviewed: Option<LocalTime>,
 }
@@ -94,6 +100,7 @@ impl Cluster {
                 .and_then(|number| world.servers.names.get(&number).cloned()),
             synchronised,
             may_be_time_reference: synchronised || self.members.has_heard_no_timeline(),
+            messages_lost: self.messages.lost,
             wants_id_block: self.ids.is_low(),
             entities_to_hand_on: if can_hand_on {
                 parked(world).len() + self.migrations.outgoing_count()
@@ -115,14 +122,44 @@ impl Cluster {
     pub fn apply_change(&mut self, change: &Change, world: &mut World) {
         let (outbox, now) = (&mut self.outbox, world.clock.local(world.clock.latest));
         match *change {
-            Change::Spawned { index, .. } | Change::State(index) | Change::AuthorityChanged { index, .. } => {
+            Change::Spawned { index, .. }
+            | Change::State(index)
+            | Change::AuthorityChanged { index, .. }
+            | Change::Quiet(index) => {
                 self.exports.note_change(index);
+            }
+            Change::Properties { index, time, ref changes, .. } if is_at_home(world, index) => {
+                self.exports.note_properties(index, changes, time);
+            }
+            Change::AudienceChanged(index) if is_at_home(world, index) => {
+                self.exports.note_properties(index, &[], world.clock.latest);
+            }
+            Change::Message { ref envelope, is_local: true, .. } if !matches!(envelope.to, To::Client(client) if world.roster.contains(client)) =>
+            {
+                if !envelope.names.is_empty() {
+                    // What it names must be known to the others first.
+                    self.exports.send_changes(world, outbox, now);
+                    outbox.close_messages();
+                }
+                let is_reliable = envelope.definition(&world.catalog.schema).reliable;
+                self.messages.send(Relayed::Message(envelope.clone()), is_reliable, outbox, now);
+            }
+            Change::Reply { to: client, message: ToClient::Undelivered { message, to, ref refusal } }
+                if world.roster.get_any(client).is_none() =>
+            {
+                self.messages.send(
+                    Relayed::Undelivered { client, message, to, refusal: refusal.clone() },
+                    true,
+                    outbox,
+                    now,
+                );
             }
             Change::Despawned { index, time, .. } => {
                 self.exports.send_despawn(index, time, world, outbox, now)
             }
             Change::HomeChanged(index) if world.entities.record(index).is_mirror() => {
-                _ = self.exports.end(index)
+                self.exports.send_properties(index, world, outbox);
+                self.exports.end(index);
             }
             Change::Migrating(index) => self.migrations.propose(index, world, outbox),
             Change::Cue { index, ref cue, policy, .. }
@@ -133,11 +170,11 @@ impl Cluster {
             Change::RemoteRequest { index, client } => {
                 self.migrations.forward_request(client, index, world, outbox)
             }
-            Change::Reply { to: client, message: ToClient::RequestRefused { entity, ref reason } } => {
+            Change::Reply { to: client, message: ToClient::RequestRefused { entity, ref refusal } } => {
                 if let Some(server) = world.servers.server_of(client) {
                     outbox.send(
                         Topic::server(server),
-                        &Item::Refusal { entity, client, reason: reason.clone() },
+                        &Item::Refusal { entity, client, refusal: refusal.clone() },
                     );
                 }
             }
@@ -169,7 +206,15 @@ impl Cluster {
         self.reviewed = Some(now);
         let outbox = &mut self.outbox;
         self.members.review(world, now);
-        self.members.send_heartbeat(world, self.timeline.is_synchronised(), self.is_draining, outbox, now);
+        self.members.send_heartbeat(
+            world,
+            self.timeline.is_synchronised(),
+            self.is_draining,
+            self.messages.sent,
+            outbox,
+            now,
+        );
+        self.messages.forget_old(now);
         if let Some(reference) = self.timeline.reference_to_ask() {
             outbox.send(Topic::server(reference), &Item::Ping { sent: now });
         }
@@ -186,7 +231,7 @@ impl Cluster {
         }
     }
 
-    pub fn poll_transmit(&mut self, world: &World, now: LocalTime) -> Option<(Topic, Vec<u8>)> {
+    pub fn poll_transmit(&mut self, world: &mut World, now: LocalTime) -> Option<(Topic, Vec<u8>)> {
         if self.timeline.is_synchronised() {
             self.exports.send_changes(world, &mut self.outbox, now);
         }
@@ -203,7 +248,11 @@ impl Cluster {
         let (from, outbox) = (header.from, &mut self.outbox);
         match item {
             Item::Heartbeat(heartbeat) => {
-                self.members.receive_heartbeat(from, heartbeat, arrived, world, outbox)?
+                let messages_sent = heartbeat.messages_sent;
+                self.members.receive_heartbeat(from, heartbeat, arrived, world, outbox)?;
+                if self.members.shares_world_with(from) {
+                    self.messages.catch_up(from, messages_sent, outbox, arrived);
+                }
             }
             Item::AskSchema => self.members.send_schema(from, world, outbox),
             Item::Schema { edition, schema } => {
@@ -235,6 +284,8 @@ impl Cluster {
             Item::Update(update) => self.imports.receive_update(from, &update, world, outbox)?,
             Item::AskEntity(entity) => {
                 if let Ok(index) = world.find_at_home(entity) {
+                    self.exports.send_properties(index, world, outbox);
+                    outbox.close_messages();
                     outbox.send(sender, &Item::Description(Description::of(world, index)));
                 }
             }
@@ -260,10 +311,26 @@ impl Cluster {
             Item::Request { entity, client } if world.servers.server_of(client).is_some() => {
                 authority::request(world, client, entity);
             }
-            Item::Refusal { entity, client, reason } => {
-                check_game_message(reason.as_bytes())?;
-                self.migrations.refuse_if_waiting(entity, client, reason, world);
+            Item::Refusal { entity, client, refusal } => {
+                check_game_message(refusal.text.as_bytes())?;
+                self.migrations.refuse_if_waiting(entity, client, refusal, world);
             }
+            Item::Properties { entity, version, time, edits, audiences } => {
+                if let Some(index) = find_mirror(world, entity, from) {
+                    self.imports.receive_properties(
+                        index,
+                        (version, time),
+                        (edits, audiences),
+                        world,
+                        outbox,
+                    )?;
+                }
+            }
+            Item::Message { message, number } => {
+                self.messages.receive(from, message, number, world, outbox)?
+            }
+            Item::AskMessages(number) => self.messages.resend(number, sender, outbox),
+            Item::MessagesExpired(number) => self.messages.skip_to(from, number),
             Item::Propose { entity, epoch } => outbox.send(sender, &Item::Ready { entity, epoch }),
             Item::Commit(commit) => self.migrations.receive_commit(from, *commit, world, outbox)?,
             _ => {}
@@ -272,13 +339,20 @@ impl Cluster {
     }
 }
 
+fn is_at_home(world: &World, index: Index) -> bool {
+    world.entities.is_alive(index) && !world.entities.record(index).is_mirror()
+}
+
 fn find_mirror(world: &World, entity: EntityId, home: u32) -> Option<Index> {
     world.entities.find(entity).ok().filter(|&index| world.home_of(index) == home)
 }
 
 /// This server's entities that no client controls or answers for.
 fn parked(world: &World) -> Vec<Index> {
-    let is_kept = |record: &Record| record.custody.keeper.is_some_and(|keeper| world.roster.contains(keeper));
+    let is_kept = |record: &Record| {
+        record.custody.reserved.is_some()
+            || record.custody.keeper.is_some_and(|keeper| world.roster.get_any(keeper).is_some())
+    };
     world
         .entities
         .select(|record| record.authority == Authority::Server && !record.is_mirror() && !is_kept(record))

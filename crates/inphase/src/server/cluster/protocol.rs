@@ -1,25 +1,28 @@
 //! The messages between servers: a header and then items, all in postcard's format.
 //!
-//! Each item stands alone, with no deltas, because a subscriber may begin or lose its place at any message.
+//! A subscriber may begin or lose its place at any message. So a state stands alone, and whatever does not is numbered.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::cause::Refusal;
 use crate::checks::check_limit;
 use crate::codec::state::State;
 use crate::error::Error;
 use crate::ids::{Authority, ClientId, EntityId};
+use crate::messages::{Envelope, To};
 use crate::model::{CuePolicy, CueRecord};
+use crate::properties::Edit;
 use crate::protocol::{PROTOCOL_VERSION, encode};
 use crate::schema::Declaration;
-use crate::server::world::{Index, Record, World};
+use crate::server::world::{Audiences, Index, Record, World};
 use crate::time::{LocalTime, SharedTime};
 
 /// No item is added to a message that has reached this.
 const FULL_BYTES: usize = 32_768;
-/// A full message and then the longest item, which is a schema or a refusal.
+/// A full message and then the longest item, which is a commit.
 pub(crate) const MAX_MESSAGE_BYTES: usize = 131_072;
 /// Past this, nobody is polling, and new items are dropped.
 const MAX_WAITING_BYTES: usize = 32 << 20;
@@ -110,8 +113,25 @@ pub(super) enum Item {
     Refusal {
         entity: EntityId,
         client: ClientId,
-        reason: String,
+        refusal: Refusal,
     },
+    /// Brings a mirror's properties from the version before to this one.
+    Properties {
+        entity: EntityId,
+        version: u32,
+        time: SharedTime,
+        edits: Vec<Edit>,
+        audiences: Audiences,
+    },
+    /// A reliable one has its place in the sender's [log](super::message_log).
+    Message {
+        message: Relayed,
+        number: Option<u64>,
+    },
+    /// Asks for the log from this number on.
+    AskMessages(u64),
+    /// The log no longer has what came before this number.
+    MessagesExpired(u64),
     /// These four are the steps of a [migration](super::migration).
     Propose {
         entity: EntityId,
@@ -128,6 +148,13 @@ pub(super) enum Item {
     },
 }
 
+/// What passes between the clients of different servers.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) enum Relayed {
+    Message(Envelope),
+    Undelivered { client: ClientId, message: Option<u8>, to: To, refusal: Refusal },
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Heartbeat {
     pub name: String,
@@ -138,6 +165,7 @@ pub(super) struct Heartbeat {
     pub schema_edition: Option<u32>,
     pub synchronised: bool,
     pub is_draining: bool,
+    pub messages_sent: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -147,6 +175,8 @@ pub(super) struct Update {
     /// The present epoch, which may have made no state yet.
     pub epoch: u32,
     pub cue_count: u32,
+    pub properties_version: u32,
+    pub is_quiet: bool,
 }
 
 /// What a server needs to start a mirror.
@@ -155,6 +185,8 @@ pub(super) struct Description {
     pub update: Update,
     pub payload: Vec<u8>,
     pub born: SharedTime,
+    pub properties: Vec<Edit>,
+    pub audiences: Audiences,
 }
 
 /// Makes its receiver the entity's home.
@@ -167,15 +199,29 @@ pub(super) struct Commit {
 
 impl Update {
     pub fn of(world: &World, index: Index) -> Self {
-        let Record { authority, epoch, cue_count, .. } = *world.entities.record(index);
-        Self { state: world.entities.logs[index].newest().clone(), authority, epoch, cue_count }
+        let Record { authority, epoch, cue_count, properties_version, is_quiet, .. } =
+            *world.entities.record(index);
+        Self {
+            state: world.entities.logs[index].newest().clone(),
+            authority,
+            epoch,
+            cue_count,
+            properties_version,
+            is_quiet,
+        }
     }
 }
 
 impl Description {
     pub fn of(world: &World, index: Index) -> Self {
         let record = world.entities.record(index);
-        Self { update: Update::of(world, index), payload: record.payload.clone(), born: record.born }
+        Self {
+            update: Update::of(world, index),
+            payload: record.payload.clone(),
+            born: record.born,
+            properties: record.properties.to_edits(|_| true),
+            audiences: record.audiences.clone(),
+        }
     }
 }
 
@@ -198,6 +244,11 @@ impl Outbox {
         if items.len() >= FULL_BYTES {
             self.full.extend(self.open.remove_entry(&topic));
         }
+    }
+
+    /// What has been sent so far leaves before anything later, whatever their topics.
+    pub fn close_messages(&mut self) {
+        self.full.extend(std::mem::take(&mut self.open));
     }
 
     pub fn pop(&mut self, from: u32, sent: SharedTime) -> Option<(Topic, Vec<u8>)> {

@@ -4,25 +4,75 @@ use std::collections::BTreeMap;
 
 use super::interest::Interest;
 use super::peer::Connection;
+use super::receiver::Inbox;
 use super::visibility::Status;
+use crate::cause::{Refusal, RefusalCause};
 use crate::ids::{Authority, ClientId};
+use crate::messages::Envelope;
 use crate::model::{CuePolicy, CueRecord};
+use crate::properties::PropertySet;
 use crate::protocol::ToClient;
+use crate::schema::Writer;
 use crate::server::frame::Frame;
+use crate::server::viewers::Viewers;
+use crate::server::world::commands::Command;
 use crate::server::world::{Change, Index, World};
+
+/// A client with this much waiting is not sent other clients' messages, so that they cannot get it disconnected.
+const MAX_BACKLOG_FOR_RELAY_BYTES: usize = 4 << 20;
 
 /// The connections of the clients that have joined.
 pub(super) type Peers = BTreeMap<ClientId, Connection>;
 
-/// Returns whether it left something for a datagram that should not wait for the next tick.
-pub(super) fn tell(change: &Change, peers: &mut Peers, interest: &mut Interest, world: &World) -> bool {
-    if let Change::Spawned { index, by } = *change {
-        interest.places.note_spawn(world, index);
-        for peer in peers.values_mut().filter(|peer| Some(peer.client) != by) {
-            interest.offer_spawn(peer, index, world);
+/// Takes from clients what a change of groups has hidden from them. That never waits.
+pub(super) fn restrict(change: &Change, peers: &mut Peers, viewers: &mut Viewers, world: &World) {
+    let nothing = PropertySet::default();
+    match *change {
+        Change::AudienceChanged(index) => {
+            peers.values_mut().for_each(|peer| peer.review_audience(index, nothing, world, viewers));
         }
-        return false;
+        Change::SightChanged(client) => {
+            if let Some(peer) = peers.get_mut(&client) {
+                world
+                    .entities
+                    .indices()
+                    .for_each(|index| peer.review_audience(index, nothing, world, viewers));
+            }
+        }
+        _ => {}
     }
+}
+
+/// Offers clients what a change has brought into their sight. It may run the game's filter.
+fn offer(change: &Change, peers: &mut Peers, interest: &mut Interest, world: &World) {
+    match *change {
+        Change::Spawned { index, by } => {
+            interest.places.note_spawn(world, index);
+            for peer in peers.values_mut().filter(|peer| Some(peer.client) != by) {
+                interest.offer_spawn(peer, index, world);
+            }
+        }
+        Change::AudienceChanged(index) => {
+            peers.values_mut().for_each(|peer| interest.offer_spawn(peer, index, world))
+        }
+        Change::SightChanged(client) => {
+            if let Some(peer) = peers.get_mut(&client) {
+                world.entities.indices().for_each(|index| _ = interest.offer(peer, index, world));
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Returns whether it left something for a datagram that should not wait for the next tick.
+pub(super) fn tell(
+    change: &Change,
+    peers: &mut Peers,
+    interest: &mut Interest,
+    inbox: &mut Inbox,
+    world: &World,
+) -> bool {
+    offer(change, peers, interest, world);
     let (frame, viewers) = (Frame { world, places: &interest.places }, &mut interest.viewers);
     match *change {
         Change::Despawned { index, time, lives_on } => {
@@ -30,7 +80,7 @@ pub(super) fn tell(change: &Change, peers: &mut Peers, interest: &mut Interest, 
                 peer.hide(index, time, !lives_on, world, viewers);
             }
         }
-        Change::AuthorityChanged { index, to, .. } => {
+        Change::AuthorityChanged { index, from, to } => {
             if let Some(heir) = to.client().and_then(|client| peers.get_mut(&client)) {
                 heir.show(index, frame, viewers);
             }
@@ -39,6 +89,44 @@ pub(super) fn tell(change: &Change, peers: &mut Peers, interest: &mut Interest, 
                     tell_authority(peer, index, slot, to, world);
                 }
             }
+            for authority in [from, to] {
+                // An owner that has lost the entity may have written values that the server refused.
+                let resend = PropertySet::matching(&world.kind_of(index).properties, |_, property| {
+                    authority == from
+                        && matches!(from, Authority::Owner(_))
+                        && property.writer == Writer::Authority
+                });
+                if let Some(peer) = authority.client().and_then(|client| peers.get_mut(&client)) {
+                    peer.review_audience(index, resend, world, viewers);
+                    peer.flush_properties(index, world, viewers);
+                }
+            }
+        }
+        Change::Properties { index, time, ref changes, by } => {
+            for &(client, slot) in viewers.of(index).iter().filter(|(client, _)| Some(*client) != by) {
+                if let Some(peer) = peers.get_mut(&client) {
+                    peer.properties.note_changes(slot, changes, time);
+                }
+            }
+        }
+        Change::Quiet(index) => {
+            let record = world.entities.record(index);
+            for (client, _) in viewers.of(index) {
+                if let Some(peer) = peers.get_mut(client) {
+                    peer.queue.push(&ToClient::Quiet(record.id, record.is_quiet));
+                }
+            }
+        }
+        Change::Message { ref envelope, ref recipients, .. } => {
+            for client in recipients {
+                if let Some(peer) = peers.get_mut(client)
+                    && let Err(refusal) = send_message(peer, envelope, frame, viewers)
+                {
+                    let command = Command::Undelivered(Box::new((envelope.clone(), refusal)));
+                    inbox.push_back((*client, command, world.clock.local(world.clock.latest)));
+                }
+            }
+            return !envelope.definition(&world.catalog.schema).reliable;
         }
         Change::HomeChanged(index) => {
             for peer in peers.values_mut().filter(|peer| peer.visibility.status(index) == Status::Visible) {
@@ -95,4 +183,33 @@ fn send_cue(peer: &mut Connection, cue: &CueRecord, policy: CuePolicy, is_contro
     let may_have_predicted = cue.moment.is_some() && (is_controller || peer.models.is_subscribed(cue.entity));
     let message = ToClient::Cue(cue.clone());
     if policy.reliable || may_have_predicted { peer.queue.push(&message) } else { peer.models.queue(message) }
+}
+
+/// The entities that it names go first, with their properties, if the client is to see them.
+fn send_message(
+    peer: &mut Connection,
+    envelope: &Envelope,
+    frame: Frame,
+    viewers: &mut Viewers,
+) -> Result<(), Refusal> {
+    if envelope.from.is_some() && peer.queue.bytes() > MAX_BACKLOG_FOR_RELAY_BYTES {
+        let why = format!("client {} is too far behind with its messages", peer.client);
+        return Err(Refusal::new(RefusalCause::Unavailable, why));
+    }
+    let mut envelope = envelope.clone();
+    envelope.names.retain(|&name| {
+        let index = frame.world.entities.find(name).ok();
+        let Some(index) = index.filter(|&index| peer.visibility.status(index) != Status::Hidden) else {
+            return false;
+        };
+        peer.show(index, frame, viewers);
+        peer.flush_properties(index, frame.world, viewers);
+        true
+    });
+    if envelope.definition(&frame.world.catalog.schema).reliable {
+        peer.queue.push(&ToClient::Message(envelope));
+    } else {
+        peer.models.queue(ToClient::Message(envelope));
+    }
+    Ok(())
 }

@@ -11,7 +11,7 @@ use crate::ids::ClientId;
 use crate::server::entity::ServerEntity;
 use crate::server::frame::{Frame, Places, REVIEW_INTERVAL};
 use crate::server::viewers::Viewers;
-use crate::server::world::{Index, World};
+use crate::server::world::{Index, World, audience};
 use crate::time::LocalTime;
 
 /// An entity leaves sight this much further out than it enters, so that one on the edge does not flicker.
@@ -80,7 +80,7 @@ impl Interest {
     }
 
     /// Returns whether the entity has become pending.
-    fn offer(&mut self, peer: &mut Connection, index: Index, world: &World) -> bool {
+    pub(super) fn offer(&mut self, peer: &mut Connection, index: Index, world: &World) -> bool {
         let is_new =
             peer.visibility.status(index) == Status::Hidden && self.is_relevant(peer, index, 1.0, world);
         if is_new {
@@ -93,6 +93,7 @@ impl Interest {
     fn is_relevant(&mut self, peer: &Connection, index: Index, range_scale: f64, world: &World) -> bool {
         let entity = ServerEntity { world, viewers: &self.viewers, index };
         Frame { world, places: &self.places }.is_in_range(&peer.visibility.viewpoints, index, range_scale)
+            && audience::may_see(world, peer.client, index)
             && self.filter.as_mut().is_none_or(|filter| filter(peer.client, entity))
     }
 }

@@ -6,6 +6,7 @@ mod broadcast;
 mod interest;
 mod model_feed;
 mod peer;
+mod property_feed;
 mod receiver;
 mod schedule;
 mod send_queue;
@@ -13,8 +14,6 @@ mod send_queue;
 mod tests;
 mod transmitter;
 mod visibility;
-
-use std::collections::BTreeMap;
 
 use self::broadcast::Peers;
 use self::interest::Interest;
@@ -27,17 +26,19 @@ use self::visibility::Status;
 use super::frame::Frame;
 use super::world::commands::Command;
 use super::world::{Change, Index, World};
+use crate::cause::{Disconnect, DisconnectCause};
 use crate::error::Error;
 use crate::ids::{ClientId, EntityId};
 use crate::link::{Outgoing, Transmit, message_cost};
+use crate::messages::Envelope;
 use crate::model::Anchor;
 use crate::motion::Vec3;
 use crate::observe::ObserverSlot;
-use crate::protocol::{ToClient, ToServer, Welcome};
-use crate::time::{LocalTime, SharedTime};
+use crate::protocol::{ToClient, ToServer, Welcome, encode};
+use crate::time::LocalTime;
 
-/// Several retransmissions on the worst link that is playable.
-const GREETING_TIMEOUT_S: f64 = 10.0;
+/// Twenty of a client's keep-alives, and longer than a satellite link's usual stall.
+const QUIET_AFTER_S: f64 = 2.0;
 /// A minute of the default budget. A client with more waiting is disconnected.
 const MAX_WAITING_BYTES: usize = 16 << 20;
 const TOO_FAR_BEHIND: &str = "the client has fallen too far behind with the server's reliable messages";
@@ -51,22 +52,16 @@ const EVERYONE: ClientId = ClientId(0);
 #[derive(Default)]
 pub(crate) struct Connections {
     pub interest: Interest,
-    /// When each connection that has yet to greet the server was accepted.
-    strangers: BTreeMap<ClientId, LocalTime>,
     peers: Peers,
     inbox: Inbox,
-    /// Spawns, which wait until the game has placed them and its filter can be asked, and what must follow them.
+    /// Spawns and new audiences, which wait until the game has placed them and its filter can be asked, and what must follow them.
     unannounced: Vec<Change>,
     transmitter: Transmitter,
 }
 
 impl Connections {
     pub fn len(&self) -> usize {
-        self.strangers.len() + self.peers.len()
-    }
-
-    pub fn is_stranger(&self, client: ClientId) -> bool {
-        self.strangers.contains_key(&client)
+        self.peers.len()
     }
 
     pub fn clients(&self) -> impl Iterator<Item = ClientId> {
@@ -74,8 +69,7 @@ impl Connections {
     }
 
     pub fn stats(&self, client: ClientId) -> Option<ConnectionStats> {
-        let stranger = || self.is_stranger(client).then(ConnectionStats::default);
-        self.peers.get(&client).map(Connection::stats).or_else(stranger)
+        self.peers.get(&client).map(Connection::stats)
     }
 
     /// Where each client looked from at its last review.
@@ -89,63 +83,57 @@ impl Connections {
         Ok(())
     }
 
-    pub fn accept(&mut self, client: ClientId, now: LocalTime) {
-        self.strangers.insert(client, now);
-    }
-
-    /// The world has let the client join.
-    pub fn welcome(
-        &mut self,
-        client: ClientId,
-        hello_bytes: usize,
-        unix_epoch: Option<SharedTime>,
-        world: &World,
-    ) {
+    /// The client is about to join the world.
+    pub fn welcome(&mut self, welcome: Welcome, hello_bytes: usize, world: &World) {
+        let client = welcome.client;
         let mut peer = Connection::new(client, &world.config, world.clock.local(world.clock.tick));
-        let hello_arrived = world.clock.latest;
-        peer.welcome = Some(Welcome { client, hello_arrived, sent: hello_arrived, unix_epoch });
+        peer.welcome = Some(welcome);
+        peer.last_heard = world.clock.local(world.clock.latest);
         peer.link.traffic.message_bytes_received = hello_bytes as u64;
         if world.simulation.clock.anchor != Anchor::INITIAL {
             peer.queue.push(&ToClient::TickClock(world.simulation.clock.anchor));
         }
-        self.strangers.remove(&client);
         self.peers.insert(client, peer);
         self.transmitter.note_messages(client);
     }
 
     /// Ends a connection. If it `is_open`, the client gets the messages that were waiting, and the reason.
-    pub fn close(&mut self, client: ClientId, reason: &str, is_open: bool, world: &World) {
-        if let Some(mut peer) = self.peers.remove(&client) {
-            for entity in peer.visibility.visible.iter().flatten() {
-                self.interest.viewers.remove(entity.index as Index, client);
-            }
-            if is_open && peer.queue.bytes() <= MAX_WAITING_BYTES {
-                for change in &self.unannounced {
-                    match change {
-                        Change::Reply { to, message } if *to == client => peer.queue.push(message),
-                        _ => {}
+    pub fn close(&mut self, client: ClientId, mut why: Disconnect, is_open: bool, world: &World) {
+        let Some(mut peer) = self.peers.remove(&client) else { return };
+        if is_open && peer.queue.bytes() <= MAX_WAITING_BYTES {
+            for change in &self.unannounced {
+                match change {
+                    Change::Reply { to, message } if *to == client => peer.queue.push(message),
+                    Change::Message { envelope, recipients, .. } if recipients.contains(&client) => {
+                        peer.queue
+                            .push(&ToClient::Message(Envelope { names: Vec::new(), ..envelope.clone() }));
                     }
+                    _ => {}
                 }
-                let mut bytes = 0;
-                let messages = peer.take_all_messages(world.clock.latest).take_while(|message| {
-                    bytes += message_cost(message.len());
-                    bytes <= MAX_FAREWELL_BYTES
-                });
-                self.transmitter
-                    .farewells
-                    .extend(messages.map(|message| (client, Outgoing::Message(message))));
             }
-        } else if self.strangers.remove(&client).is_none() {
-            return;
+            let mut bytes = 0;
+            let messages = peer.take_all_messages(world.clock.latest).take_while(|message| {
+                bytes += message_cost(message.len());
+                bytes <= MAX_FAREWELL_BYTES
+            });
+            self.transmitter.farewells.extend(messages.map(|message| (client, Outgoing::Message(message))));
+        }
+        for entity in peer.visibility.visible.iter().flatten() {
+            self.interest.viewers.remove(entity.index as Index, client);
         }
         if is_open {
-            self.transmitter.farewells.push_back((client, Outgoing::Close(reason.to_owned())));
+            self.say_farewell(client, &why, true);
+        } else if let Some(cause) = peer.closing {
+            why.cause = cause;
         }
-        self.inbox.push_back((
-            client,
-            Command::Leave(reason.to_owned()),
-            world.clock.local(world.clock.latest),
-        ));
+        self.inbox.push_back((client, Command::Leave(why), world.clock.local(world.clock.latest)));
+    }
+
+    /// Has the transport close a connection. The cause goes first, if the client `reads_messages` of this version.
+    pub fn say_farewell(&mut self, client: ClientId, why: &Disconnect, reads_messages: bool) {
+        let cause = reads_messages.then(|| Outgoing::Message(encode(&ToClient::Closing(why.cause))));
+        let farewell = cause.into_iter().chain([Outgoing::Close(why.text.clone())]);
+        self.transmitter.farewells.extend(farewell.map(|outgoing| (client, outgoing)));
     }
 
     /// A datagram that is malformed or past the client's rate is counted and dropped.
@@ -174,12 +162,21 @@ impl Connections {
                 self.transmitter.note_messages(client);
                 peer.window.reopen(bytes).map_err(Error::from)
             }
+            Ok(Some(ToServer::Closing(cause))) => {
+                // It cannot claim that the server kicked it, say.
+                let is_own_doing = matches!(
+                    cause,
+                    DisconnectCause::WrongScene | DisconnectCause::ProtocolError | DisconnectCause::TooSlow
+                );
+                peer.closing = Some(if is_own_doing { cause } else { DisconnectCause::Left });
+                Ok(())
+            }
             read => read.map(|message| {
                 self.inbox.extend(message.map(|message| (client, Command::Message(message), arrived)))
             }),
         };
         if let Err(error) = outcome {
-            self.close(client, &error.to_string(), true, world);
+            self.close(client, Disconnect::new(DisconnectCause::ProtocolError, error), true, world);
         }
     }
 
@@ -201,14 +198,19 @@ impl Connections {
                 self.interest.places.note_spawn(world, index);
                 if let Some(spawner) = by.and_then(|client| self.peers.get_mut(&client)) {
                     let frame = Frame { world, places: &self.interest.places };
-                    spawner.open_slot(index, frame, &mut self.interest.viewers);
-                    spawner.tell_home(index, frame);
+                    spawner.adopt(index, frame, &mut self.interest.viewers);
                     self.transmitter.note_messages(spawner.client);
                 }
                 self.unannounced.push(change.clone());
             }
+            Change::AudienceChanged(_) | Change::SightChanged(_) => {
+                broadcast::restrict(change, &mut self.peers, &mut self.interest.viewers, world);
+                self.transmitter.note_messages(EVERYONE);
+                self.unannounced.push(change.clone());
+            }
             Change::Despawned { .. }
             | Change::Cue { .. }
+            | Change::Message { .. }
             | Change::Reply { message: ToClient::Game(_), .. }
                 if !self.unannounced.is_empty() =>
             {
@@ -246,16 +248,15 @@ impl Connections {
                 self.transmitter.note_messages(client);
             }
             if peer.queue.bytes() > MAX_WAITING_BYTES {
-                failed.push((client, TOO_FAR_BEHIND));
+                failed.push(client);
+            }
+            if peer.is_quiet != (now.secs_since(peer.last_heard) > QUIET_AFTER_S) {
+                peer.is_quiet = !peer.is_quiet;
+                self.inbox.push_back((client, Command::Quiet(peer.is_quiet), now));
             }
         }
-        let silent = self
-            .strangers
-            .iter()
-            .filter(|(_, accepted)| now.secs_since(**accepted).abs() > GREETING_TIMEOUT_S);
-        failed.extend(silent.map(|(&client, _)| (client, "the client did not greet the server in time")));
-        for (client, reason) in failed {
-            self.close(client, reason, true, world);
+        for client in failed {
+            self.close(client, Disconnect::new(DisconnectCause::TooSlow, TOO_FAR_BEHIND), true, world);
         }
         if is_send_due {
             self.transmitter.request_round(SendReason::Tick);
@@ -301,7 +302,7 @@ impl Connections {
     }
 
     fn broadcast(&mut self, change: &Change, world: &World) {
-        if broadcast::tell(change, &mut self.peers, &mut self.interest, world) {
+        if broadcast::tell(change, &mut self.peers, &mut self.interest, &mut self.inbox, world) {
             self.transmitter.request_round(SendReason::NewStates);
         }
         match change {
@@ -327,7 +328,7 @@ impl Connections {
     fn apply_message(&mut self, client: ClientId, message: &ToServer, world: &World) -> bool {
         // A short message can draw a long answer, so this cannot wait for the tick.
         if self.peers.get(&client).is_some_and(|peer| peer.queue.bytes() > MAX_WAITING_BYTES) {
-            self.close(client, TOO_FAR_BEHIND, true, world);
+            self.close(client, Disconnect::new(DisconnectCause::TooSlow, TOO_FAR_BEHIND), true, world);
         }
         let Some(peer) = self.peers.get_mut(&client) else {
             return matches!(message, ToServer::Request { .. });
@@ -354,10 +355,8 @@ impl Connections {
             }
             // An entity out of the client's sight must look just like one that does not exist.
             ToServer::Request { entity } if slot_of(entity).is_none() => {
-                peer.queue.push(&ToClient::RequestRefused {
-                    entity,
-                    reason: Error::UnknownEntity(entity).to_string(),
-                });
+                peer.queue
+                    .push(&ToClient::RequestRefused { entity, refusal: Error::UnknownEntity(entity).into() });
             }
             _ => return false,
         }

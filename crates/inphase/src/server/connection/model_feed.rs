@@ -80,7 +80,7 @@ impl ModelFeed {
     #[inline]
     pub fn is_dirty(&self) -> bool {
         self.subscriptions.values().any(|subscription| subscription.is_due)
-            || self.queued.iter().any(|message| matches!(message, ToClient::Cue(_)))
+            || self.queued.iter().any(|message| matches!(message, ToClient::Cue(_) | ToClient::Message(_)))
     }
 
     /// Marks the states that are due. A large one is not, while earlier ones are `backed_up` in the queue.

@@ -5,20 +5,23 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::model_feed::ModelFeed;
+use super::property_feed::PropertyFeed;
 use super::receiver::{Inbox, Receiver};
 use super::schedule::Schedule;
 use super::send_queue::SendQueue;
 use super::visibility::{Status, Visibility};
+use crate::cause::DisconnectCause;
 use crate::error::Error;
 use crate::ids::ClientId;
 use crate::limits::MAX_BASE_DEPTH;
 use crate::link::{Budget, Link, SendWindow, StateSender, Traffic};
 use crate::observe::{Observation, ObserverSlot};
+use crate::properties::PropertySet;
 use crate::protocol::{ToClient, Welcome, encode};
 use crate::server::config::ServerConfig;
 use crate::server::frame::Frame;
 use crate::server::viewers::Viewers;
-use crate::server::world::{Index, World};
+use crate::server::world::{Index, World, audience};
 use crate::time::{LocalTime, SharedTime};
 
 /// The state of one client's connection, as the server sees it.
@@ -51,12 +54,20 @@ pub(super) struct Connection {
     pub next_review: LocalTime,
     pub queue: SendQueue,
     pub models: ModelFeed,
+    pub properties: PropertyFeed,
     pub schedule: Schedule,
+    pub last_heard: LocalTime,
+    /// As the world was last told.
+    pub is_quiet: bool,
+    /// Why the client has said that it is closing.
+    pub closing: Option<DisconnectCause>,
     /// These two go ahead of the queue. A welcome is encoded as it leaves, because it says when that was.
     pub welcome: Option<Welcome>,
     pub window_update: Option<u32>,
     /// Appearances take turns between the nearest entity and one that a game message waits for.
     serves_message_next: bool,
+    /// They also take turns with changes to properties.
+    appears_next: bool,
 }
 
 impl Connection {
@@ -73,6 +84,11 @@ impl Connection {
             queue: SendQueue::default(),
             models: ModelFeed::default(),
             schedule: Schedule::new(config.relay_packets_per_s),
+            properties: PropertyFeed::default(),
+            last_heard: now,
+            is_quiet: false,
+            closing: None,
+            appears_next: false,
             welcome: None,
             window_update: None,
             serves_message_next: false,
@@ -121,6 +137,7 @@ impl Connection {
             observer,
         )? {
             self.link.accept(header, arrived);
+            self.last_heard = arrived;
             if let Some(round_trip) = round_trip {
                 self.budget.note_round_trip(round_trip, arrived);
             }
@@ -128,12 +145,59 @@ impl Connection {
         Ok(())
     }
 
-    /// Starts sending an entity's states, to a client that has the entity already.
-    pub fn open_slot(&mut self, index: Index, frame: Frame, viewers: &mut Viewers) {
-        let entities = &frame.world.entities;
-        let slot = self.sender.open(&entities.logs[index]);
-        self.visibility.show(index, slot, entities.record(index).authority.client() == Some(self.client));
+    /// Starts sending the states and properties of an entity that the client has spawned.
+    pub fn adopt(&mut self, index: Index, frame: Frame, viewers: &mut Viewers) {
+        let (slot, _) = self.open_slot(index, frame.world, viewers);
+        let record = frame.world.entities.record(index);
+        if !frame.world.kind_of(index).properties.is_empty() {
+            self.queue.push(&ToClient::Slot { entity: record.id, kind: record.kind, slot });
+        }
+        self.tell_home(index, frame);
+    }
+
+    /// Returns the slot, and the properties that the client may read.
+    fn open_slot(&mut self, index: Index, world: &World, viewers: &mut Viewers) -> (u32, PropertySet) {
+        let slot = self.sender.open(&world.entities.logs[index]);
+        self.visibility.show(
+            index,
+            slot,
+            world.entities.record(index).authority.client() == Some(self.client),
+        );
         viewers.add(index, self.client, slot);
+        let readable = audience::readable(world, self.client, index);
+        if !world.kind_of(index).properties.is_empty() {
+            self.properties.open(slot, index, readable);
+        }
+        (slot, readable)
+    }
+
+    /// Takes from the client what it may no longer see of an entity, and gives it the properties that it now may.
+    pub fn review_audience(
+        &mut self,
+        index: Index,
+        resend: PropertySet,
+        world: &World,
+        viewers: &mut Viewers,
+    ) {
+        if self.visibility.status(index) == Status::Hidden {
+            return;
+        }
+        let is_controller = world.entities.record(index).authority.client() == Some(self.client);
+        if !is_controller && !audience::may_see(world, self.client, index) {
+            self.hide(index, world.clock.tick, false, world, viewers);
+        } else if !world.kind_of(index).properties.is_empty()
+            && let Some(slot) = viewers.slot(index, self.client)
+        {
+            let readable = audience::readable(world, self.client, index);
+            self.properties.set_readable(slot, readable, resend, world.clock.tick);
+        }
+    }
+
+    /// Queues an entity's waiting changes, for a message that must follow them.
+    pub fn flush_properties(&mut self, index: Index, world: &World, viewers: &Viewers) {
+        if let Some(slot) = viewers.slot(index, self.client).filter(|_| self.properties.is_dirty()) {
+            self.queue.push_properties(self.properties.message_for(slot, world));
+        }
     }
 
     /// Introduces an entity now, unless it is visible. Its bases go first, since it cannot be drawn without them.
@@ -148,8 +212,8 @@ impl Connection {
         for each in bases.into_iter().rev().chain([index]) {
             let status = self.visibility.status(each);
             if status == Status::Pending || each == index && status == Status::Hidden {
-                self.open_slot(each, frame, viewers);
-                self.queue.push(&frame.appearance(each));
+                let (slot, readable) = self.open_slot(each, frame.world, viewers);
+                self.queue.push(&frame.appearance(each, slot, readable));
                 self.tell_home(each, frame);
             }
         }
@@ -176,8 +240,11 @@ impl Connection {
         };
         self.visibility.hide(index, slot);
         if let Some(slot) = slot {
+            let entity = world.entities.record(index).id;
             self.sender.close(slot);
-            self.queue.push(&ToClient::Gone { entity: world.entities.record(index).id, time, despawned });
+            self.properties.close(slot);
+            self.models.unsubscribe(entity);
+            self.queue.push(&ToClient::Gone { entity, time, despawned });
         }
     }
 
@@ -185,6 +252,7 @@ impl Connection {
     pub fn has_messages(&self) -> bool {
         self.queue.bytes() > 0
             || self.visibility.pending_count() > 0
+            || self.properties.is_dirty()
             || self.welcome.is_some()
             || self.window_update.is_some()
     }
@@ -215,11 +283,17 @@ impl Connection {
     }
 
     fn take_welcome(&mut self, sent: SharedTime) -> Option<Vec<u8>> {
-        self.welcome.take().map(|welcome| encode(&ToClient::Welcome(Welcome { sent, ..welcome })))
+        self.welcome.take().map(|welcome| encode(&ToClient::Welcome(Box::new(Welcome { sent, ..welcome }))))
     }
 
     fn dequeue(&mut self, frame: Frame, viewers: &mut Viewers) -> Option<Vec<u8>> {
         let awaited = self.queue.release(|index| self.visibility.status(index) == Status::Pending);
+        let is_appearance_due =
+            self.appears_next && !self.queue.has_ready() && self.visibility.pending_count() > 0;
+        if self.properties.is_dirty() && !self.queue.has_properties() && !is_appearance_due {
+            self.queue.push_properties(self.properties.next_message(frame.world));
+        }
+        self.appears_next = self.queue.has_ready();
         if let Some(message) = self.queue.pop() {
             return Some(message);
         }

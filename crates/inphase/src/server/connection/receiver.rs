@@ -83,13 +83,13 @@ impl Receiver {
             match item {
                 ClientItem::Moves(run) => runs.push(run),
                 // They count as messages, but never take the half that keeps reliable ones from waiting.
-                ClientItem::Cue(cue, policy)
+                ClientItem::Message(message)
                     if self.message_rate.balance(arrived) > self.message_rate.burst / 2.0 =>
                 {
                     self.message_rate.spend(1.0);
-                    submit(Command::Message(ToServer::Cue(cue, policy)));
+                    submit(Command::Message(message));
                 }
-                ClientItem::Cue(..) => {}
+                ClientItem::Message(_) => {}
             }
         }
         if !runs.is_empty() {

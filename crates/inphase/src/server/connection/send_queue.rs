@@ -15,6 +15,7 @@ enum Sort {
     Grant,
     Revoke,
     ModelState,
+    Properties,
     Other,
 }
 
@@ -27,6 +28,7 @@ pub(super) struct SendQueue {
     recent_spawns: Vec<Index>,
     bytes: usize,
     model_states: usize,
+    property_messages: usize,
     has_new_revoke: bool,
 }
 
@@ -37,6 +39,22 @@ impl SendQueue {
 
     pub fn has_model_state(&self) -> bool {
         self.model_states > 0
+    }
+
+    pub fn has_properties(&self) -> bool {
+        self.property_messages > 0
+    }
+
+    pub fn has_ready(&self) -> bool {
+        !self.ready.is_empty()
+    }
+
+    pub fn push_properties(&mut self, message: Option<Vec<u8>>) {
+        if let Some(bytes) = message {
+            self.property_messages += 1;
+            self.bytes += message_cost(bytes.len());
+            self.ready.push_back((Sort::Properties, bytes));
+        }
     }
 
     pub fn push(&mut self, message: &ToClient) {
@@ -91,7 +109,7 @@ impl SendQueue {
                     ready[front..=place].rotate_right(1);
                     front += 1;
                 }
-                Sort::ModelState | Sort::Other => {}
+                Sort::ModelState | Sort::Properties | Sort::Other => {}
             }
         }
     }
@@ -100,6 +118,7 @@ impl SendQueue {
         let (sort, bytes) = self.ready.pop_front()?;
         self.bytes -= message_cost(bytes.len());
         self.model_states -= usize::from(sort == Sort::ModelState);
+        self.property_messages -= usize::from(sort == Sort::Properties);
         Some(bytes)
     }
 }

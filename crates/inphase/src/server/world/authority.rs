@@ -9,7 +9,8 @@ use super::coast::Coast;
 use super::entities::Index;
 use super::record::{Record, Source, Transfer};
 use super::state::World;
-use super::{grants, lifecycle, mirrors, models, quota};
+use super::{audience, grants, lifecycle, mirrors, models, quota};
+use crate::cause::{Refusal, RefusalCause};
 use crate::entity::Author;
 use crate::error::Error;
 use crate::ids::{Authority, ClientId, EntityId};
@@ -27,13 +28,17 @@ pub(crate) fn set(world: &mut World, id: EntityId, to: Authority) -> Result<(), 
     let index = world.find_at_home(id)?;
     let record = world.entities.record(index);
     if let Some(client) = to.client().filter(|&client| world.servers.server_of(client).is_none()) {
-        world.roster.get(client)?;
+        let player = world.roster.get_any(client).ok_or(Error::UnknownClient(client))?;
+        if !player.knows_kinds[usize::from(record.kind)] {
+            return Err(Error::KindUnknownToClient { client, kind: world.kind_of(index).name.clone() });
+        }
         if record.authority.client() != Some(client) {
             quota::check_room(world, client, id)?;
         }
     }
     let mut custody = record.custody;
     custody.keeper = None;
+    custody.reserved = Some(to).filter(|&to| must_wait(world, index, to));
     if let Authority::Predicted(client) = to {
         world.catalog.require_model(record.kind)?;
         if record.born == world.clock.tick && record.epoch == 0 && !world.kind_of(index).claimable {
@@ -44,48 +49,110 @@ pub(crate) fn set(world: &mut World, id: EntityId, to: Authority) -> Result<(), 
     record.custody = custody;
     match (&mut record.source, record.authority) {
         (Source::Owner { transfer: Some(transfer), .. }, _) => transfer.to = to,
-        (_, from) if from == to => {}
+        (_, Authority::Server) if custody.reserved.is_some() => {}
+        (_, from) if from == to => record.custody.reserved = None,
         (Source::Owner { transfer, .. }, Authority::Owner(owner)) => {
             *transfer = Some(Transfer { to, asked: world.clock.latest });
             world.changes.reply(owner, ToClient::Revoke { entity: id });
         }
-        _ => pass(world, index, to, false),
+        _ => pass_or_reserve(world, index, to),
     }
     Ok(())
 }
 
-/// Answers a client of any server that asks for an entity.
-pub(crate) fn request(world: &mut World, client: ClientId, entity: EntityId) {
-    if let Err(reason) = weigh_request(world, client, entity) {
-        world.changes.reply(client, ToClient::RequestRefused { entity, reason });
+/// Whether the client of this authority is away, or has yet to start the scene.
+fn must_wait(world: &World, index: Index, to: Authority) -> bool {
+    to.client().is_some_and(|client| {
+        let is_loading = world.kind_of(index).has_motion && !audience::is_playing(world, client);
+        world.roster.away.contains_key(&client) || world.roster.contains(client) && is_loading
+    })
+}
+
+fn pass_or_reserve(world: &mut World, index: Index, to: Authority) {
+    if must_wait(world, index, to) { reserve(world, index, to) } else { pass(world, index, to, false) }
+}
+
+/// The server moves the entity until its client is ready for it: by its model with no input, or else to rest.
+fn reserve(world: &mut World, index: Index, authority: Authority) {
+    let kind = world.entities.record(index).kind;
+    let carries_on = world.catalog.kind(kind).when_owner_leaves == WhenOwnerLeaves::ServerCarriesOn;
+    pass(world, index, Authority::Server, !carries_on && world.catalog.model(kind).is_none());
+    world.entities.record_mut(index).custody.reserved = Some(authority);
+}
+
+/// Keeps what a client controlled for it, now that it is away.
+pub(super) fn reserve_controlled(world: &mut World, controlled: &[Index]) {
+    for &index in controlled {
+        if !finish_transfer(world, index) {
+            reserve(world, index, world.entities.record(index).authority);
+            grants::set_quiet(world, index, true);
+        }
     }
 }
 
-/// The error is the reason to give the client.
-fn weigh_request(world: &mut World, client: ClientId, entity: EntityId) -> Result<(), String> {
+pub(super) fn give_reserved(world: &mut World, client: ClientId) {
+    for (index, authority) in reserved_for(world, client) {
+        pass(world, index, authority, false);
+    }
+}
+
+/// A player is back with a new id.
+pub(super) fn move_custody(world: &mut World, from: ClientId, to: ClientId) {
+    for custody in world.entities.records.iter_mut().flatten().map(|record| &mut record.custody) {
+        let reserved = match &mut custody.reserved {
+            Some(Authority::Owner(client) | Authority::Predicted(client)) => Some(client),
+            _ => None,
+        };
+        let clients = [reserved, custody.keeper.as_mut(), custody.spawned_for.as_mut()].into_iter().flatten();
+        clients.filter(|client| **client == from).for_each(|client| *client = to);
+    }
+}
+
+fn reserved_for(world: &World, client: ClientId) -> Vec<(Index, Authority)> {
+    let reserved = |index| {
+        let record = world.entities.record(index);
+        let authority = record.custody.reserved.filter(|_| record.authority == Authority::Server)?;
+        (authority.client() == Some(client)).then_some((index, authority))
+    };
+    world.entities.indices().filter_map(reserved).collect()
+}
+
+/// Answers a client of any server that asks for an entity.
+pub(crate) fn request(world: &mut World, client: ClientId, entity: EntityId) {
+    if let Err(refusal) = weigh_request(world, client, entity) {
+        world.changes.reply(client, ToClient::RequestRefused { entity, refusal });
+    }
+}
+
+fn weigh_request(world: &mut World, client: ClientId, entity: EntityId) -> Result<(), Refusal> {
     if let Ok(index) = world.entities.find(entity)
         && world.entities.record(index).is_mirror()
         && world.roster.contains(client)
     {
-        quota::check_room(world, client, entity).map_err(|error| error.to_string())?;
+        quota::check_room(world, client, entity)?;
         world.changes.push(Change::RemoteRequest { index, client });
         return Ok(());
     }
-    let index = world.find_at_home(entity).map_err(|error| error.to_string())?;
+    let index = world.find_at_home(entity)?;
     if world.config.authority_policy == AuthorityPolicy::Game {
         world.changes.tell_game(ServerEvent::AuthorityRequested { entity, client });
         return Ok(());
     }
-    let kind = world.kind_of(index);
-    match world.entities.record(index).authority.client() {
-        _ if !kind.claimable => Err(format!("kind {:?} is not claimable", kind.name)),
-        None => set(world, entity, claim(world, index, client)).map_err(|error| error.to_string()),
+    let (kind, record) = (world.kind_of(index), world.entities.record(index));
+    match record.authority.client() {
+        _ if !kind.claimable => {
+            Err(Refusal::new(RefusalCause::NotAllowed, format!("kind {:?} is not claimable", kind.name)))
+        }
+        None if record.custody.reserved.is_some() => {
+            Err(Refusal::new(RefusalCause::Taken, "it is being kept for another client"))
+        }
+        None => Ok(set(world, entity, claim(world, index, client))?),
         Some(holder) => {
             if holder != client {
                 world.entities.record_mut(index).custody.requested_by = Some(client);
                 world.changes.reply(holder, ToClient::Requested { entity, by: client });
             }
-            Err(format!("client {holder} controls it"))
+            Err(Refusal::new(RefusalCause::Taken, format!("client {holder} controls it")))
         }
     }
 }
@@ -124,7 +191,10 @@ pub(crate) fn give(world: &mut World, index: Index, to: Authority, was_asked_for
     let Some(client) = to.client() else { return false };
     let is_in_quota = was_asked_for && quota::check_room(world, client, record.id).is_ok();
     let lacks_model = matches!(to, Authority::Predicted(_)) && world.catalog.model(record.kind).is_none();
-    if lacks_model || !(is_in_quota || quota::has_room_for_gift(world, client)) {
+    if lacks_model
+        || !is_fit_heir(world, index, client)
+        || !(is_in_quota || quota::has_room_for_gift(world, client))
+    {
         return false;
     }
     pass(world, index, to, false);
@@ -132,12 +202,27 @@ pub(crate) fn give(world: &mut World, index: Index, to: Authority, was_asked_for
     true
 }
 
-/// Deals with all that a client controlled or had released, now that it is off the roster.
+/// A gift must not show a client what it may not see. Another server judges its own clients.
+fn is_fit_heir(world: &World, index: Index, client: ClientId) -> bool {
+    let kind = usize::from(world.entities.record(index).kind);
+    world
+        .roster
+        .get(client)
+        .ok()
+        .is_none_or(|player| player.knows_kinds[kind] && audience::may_see(world, client, index))
+}
+
+/// Deals with all that a client controlled, had released or was waiting for, now that it is off the roster.
 pub(super) fn abandon(world: &mut World, client: ClientId, controlled: &[Index]) {
     for &index in controlled.iter().rev() {
         if !finish_transfer(world, index) {
-            abandon_controlled(world, index, client);
+            abandon_controlled(world, index, client, world.entities.record(index).authority);
         }
+    }
+    for (index, authority) in reserved_for(world, client) {
+        world.entities.record_mut(index).custody.reserved = None;
+        grants::set_quiet(world, index, false);
+        abandon_controlled(world, index, client, authority);
     }
     for index in world.entities.select(|record| record.custody.keeper == Some(client) && !record.is_mirror())
     {
@@ -148,20 +233,24 @@ pub(super) fn abandon(world: &mut World, client: ClientId, controlled: &[Index])
     world.has_new_abandoned = true;
 }
 
-fn abandon_controlled(world: &mut World, index: Index, client: ClientId) {
+fn abandon_controlled(world: &mut World, index: Index, client: ClientId, held: Authority) {
     if goes_with(world, index, client) {
         return lifecycle::despawn(world, index, world.clock.latest);
     }
     if world.kind_of(index).when_owner_leaves == WhenOwnerLeaves::PassToAnotherClient {
-        let heirs = world.roster.clients().filter(|&heir| quota::has_room_for_gift(world, heir));
+        let heirs = world
+            .roster
+            .clients()
+            .filter(|&heir| quota::has_room_for_gift(world, heir) && is_fit_heir(world, index, heir));
         let heir = heirs.min_by_key(|&heir| world.roster.controlled_by(heir).len());
-        let was_owned = world.entities.record(index).authority == Authority::Owner(client);
-        let role = if was_owned { Authority::Owner } else { Authority::Predicted };
+        let role = if held == Authority::Owner(client) { Authority::Owner } else { Authority::Predicted };
         if heir.is_some_and(|heir| give(world, index, role(heir), false)) {
             return;
         }
     }
-    leave_unmanned(world, index);
+    if world.entities.record(index).authority != Authority::Server {
+        leave_unmanned(world, index);
+    }
 }
 
 /// Whether the entity is despawned when `client`, which answers for it, leaves.
@@ -209,8 +298,8 @@ fn finish_transfer(world: &mut World, index: Index) -> bool {
     else {
         return false;
     };
-    if to.client().is_none_or(|client| world.has_client(client)) {
-        pass(world, index, to, false);
+    if to.client().is_none_or(|client| world.has_client(client) || world.roster.away.contains_key(&client)) {
+        pass_or_reserve(world, index, to);
     } else {
         leave_unmanned(world, index);
     }

@@ -5,7 +5,9 @@ use std::collections::VecDeque;
 
 use super::entities::Index;
 use crate::ids::{Authority, ClientId};
+use crate::messages::Envelope;
 use crate::model::{Anchor, CuePolicy, CueRecord};
+use crate::properties::Edit;
 use crate::protocol::ToClient;
 use crate::server::event::ServerEvent;
 use crate::time::SharedTime;
@@ -39,6 +41,24 @@ pub(crate) enum Change {
         cue: CueRecord,
         policy: CuePolicy,
         controller: Option<ClientId>,
+    },
+    /// `by` is the owner that made the changes, which needs no telling.
+    Properties {
+        index: Index,
+        time: SharedTime,
+        changes: Vec<Edit>,
+        by: Option<ClientId>,
+    },
+    /// The group of the entity, or of one of its properties.
+    AudienceChanged(Index),
+    /// The client's groups, or whether it is ready for the scene.
+    SightChanged(ClientId),
+    Quiet(Index),
+    /// `recipients` are those of this server. `is_local` unless another server passed it on.
+    Message {
+        envelope: Envelope,
+        recipients: Vec<ClientId>,
+        is_local: bool,
     },
     /// A client of this server asks for an entity whose home is another.
     RemoteRequest {

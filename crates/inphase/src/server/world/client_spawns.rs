@@ -1,21 +1,30 @@
 //! Admits or refuses the entities that clients spawn.
 
-use std::error::Error;
-
 use super::change::Change;
 use super::entities::Index;
 use super::models::{self, MAX_START_GAP};
 use super::record::Source;
 use super::state::World;
-use super::{owner_checks, owners, quota};
+use super::{audience, owner_checks, owners, quota};
+use crate::cause::{Refusal, RefusalCause};
 use crate::codec::state::State;
 use crate::entity::{Author, Placement};
 use crate::ids::{Authority, ClientId};
 use crate::link::StateLog;
+use crate::properties::Properties;
 use crate::protocol::{PredictedStart, Spawn, Start, ToClient};
+use crate::server::violation::Violation;
 
-/// It is told to the client.
-type Refusal = Box<dyn Error>;
+impl From<Violation> for Refusal {
+    fn from(violation: Violation) -> Self {
+        let cause = if violation == Violation::RefusedByGame {
+            RefusalCause::ByGame
+        } else {
+            RefusalCause::NotAllowed
+        };
+        Self::new(cause, violation)
+    }
+}
 
 pub(super) fn receive(world: &mut World, client: ClientId, spawn: Spawn) {
     let entity = spawn.entity();
@@ -31,26 +40,40 @@ pub(super) fn receive(world: &mut World, client: ClientId, spawn: Spawn) {
                 owners::accept_state(world, client, index, &state, world.clock.latest);
             }
         }
-        Err(refusal) => {
-            world.changes.reply(client, ToClient::SpawnRefused { entity, reason: refusal.to_string() })
-        }
+        Err(refusal) => world.changes.reply(client, ToClient::SpawnRefused { entity, refusal }),
     }
 }
 
 fn admit(world: &mut World, client: ClientId, spawn: Spawn) -> Result<Index, Refusal> {
     let kind = world.catalog.kind(spawn.kind());
     if kind.server_only {
-        return Err(format!("only the server may spawn kind {:?}", kind.name).into());
+        return Err(Refusal::new(
+            RefusalCause::NotAllowed,
+            format!("only the server may spawn kind {:?}", kind.name),
+        ));
+    }
+    if kind.has_motion && !audience::is_playing(world, client) {
+        return Err(Refusal::new(
+            RefusalCause::Unavailable,
+            "play in the scene has not begun for this client",
+        ));
     }
     if matches!(spawn.start, Start::Owned(_)) && !world.catalog.is_ownable(spawn.kind()) {
         let remedy = if kind.predicted_only { "" } else { ", unless it is made Kind::ownable" };
-        return Err(format!("kind {:?} may be spawned only with spawn_predicted{remedy}", kind.name).into());
+        return Err(Refusal::new(
+            RefusalCause::NotAllowed,
+            format!("kind {:?} may be spawned only with spawn_predicted{remedy}", kind.name),
+        ));
     }
     quota::check_room(world, client, spawn.entity())?;
-    match spawn.start {
-        Start::Owned(state) => admit_owned(world, client, state, spawn.payload),
-        Start::Predicted(start) => admit_predicted(world, client, &start, spawn.payload),
-    }
+    let mut properties = Properties::default();
+    properties.apply(kind, spawn.properties)?;
+    let index = match spawn.start {
+        Start::Owned(state) => admit_owned(world, client, state, spawn.payload)?,
+        Start::Predicted(start) => admit_predicted(world, client, &start, spawn.payload)?,
+    };
+    world.entities.record_mut(index).properties = properties;
+    Ok(index)
 }
 
 fn admit_owned(
@@ -61,7 +84,10 @@ fn admit_owned(
 ) -> Result<Index, Refusal> {
     // A spawn is as old as the client's last update, which is no reason to refuse it.
     if !owners::is_plausible(world, &state, world.clock.latest.min(state.time())) {
-        return Err("the spawn's time or base is not one that the server knows".into());
+        return Err(Refusal::new(
+            RefusalCause::NotFound,
+            "the spawn's time or base is not one that the server knows",
+        ));
     }
     owner_checks::judge_spawn(world, client, &state)?;
     let source = Source::owner(&state, 0, world.catalog.format(state.kind));

@@ -1,17 +1,14 @@
 //! What a connection can ask of the world. A request that events have overtaken is ignored.
 
-use super::change::Change;
-use super::simulation::ServerSimulation;
 use super::state::World;
-use super::{authority, client_spawns, owners, publishing};
-use crate::catalog::Catalog;
+use super::{authority, client_spawns, messages, owners, players, properties, publishing, scenes};
+use crate::cause::{Disconnect, Refusal};
 use crate::codec::state::State;
 use crate::ids::{Authority, ClientId, EntityId};
 use crate::limits::MAX_CLOCK_ERROR;
+use crate::messages::Envelope;
 use crate::model::{CueRecord, ModelFault};
 use crate::protocol::{Control, Run, ToServer};
-use crate::schema::{Schema, mismatch};
-use crate::server::event::ServerEvent;
 use crate::time::LocalTime;
 
 #[derive(Debug)]
@@ -31,34 +28,11 @@ pub(crate) enum Command {
     /// The model's state could not be sent.
     StateTooLarge(EntityId),
     /// The connection has ended, whether or not it had joined.
-    Leave(String),
-}
-
-/// Adds a client to the roster, or says why not. An empty world takes `cluster_schema`, or else the client's.
-pub(crate) fn join(
-    world: &mut World,
-    client: ClientId,
-    schema: &Schema,
-    cluster_schema: Option<&Schema>,
-) -> Result<(), String> {
-    if world.may_adopt_schema() {
-        adopt_schema(world, cluster_schema.unwrap_or(schema));
-    }
-    if let Some(difference) = mismatch(&world.catalog.schema, schema) {
-        return Err(difference);
-    }
-    world.roster.add(client, world.config.max_owned_slots());
-    world.changes.tell_game(ServerEvent::Joined(client));
-    Ok(())
-}
-
-/// The schema was validated as it arrived.
-pub(crate) fn adopt_schema(world: &mut World, schema: &Schema) {
-    let Ok(catalog) = Catalog::new(schema.clone()) else { return };
-    world.catalog = catalog;
-    world.simulation =
-        ServerSimulation::new(schema.tick_rate_hz(), std::mem::take(&mut world.simulation.worlds));
-    world.changes.push(Change::SchemaAdopted);
+    Leave(Disconnect),
+    /// The client has gone quiet, or is heard again.
+    Quiet(bool),
+    /// The client could not be sent another's message.
+    Undelivered(Box<(Envelope, Refusal)>),
 }
 
 pub(crate) fn apply(world: &mut World, client: ClientId, command: Command, arrived: LocalTime) {
@@ -75,19 +49,20 @@ pub(crate) fn apply(world: &mut World, client: ClientId, command: Command, arriv
             }
         }
         Command::StateTooLarge(entity) => world.simulation.models.report(entity, ModelFault::StateTooLarge),
-        Command::Leave(reason) => match world.roster.remove(client) {
-            Some(player) => {
-                authority::abandon(world, client, &player.controlled);
-                world.changes.tell_game(ServerEvent::Left { client, reason });
-            }
-            None => world.changes.tell_game(ServerEvent::Refused { client, reason }),
-        },
+        Command::Leave(why) => players::disconnect(world, client, why),
+        Command::Quiet(is_quiet) => players::set_quiet(world, client, is_quiet),
+        Command::Undelivered(failure) => messages::report_undelivered(world, &failure.0, failure.1),
     }
 }
 
 fn apply_message(world: &mut World, client: ClientId, message: ToServer) {
     match message {
-        ToServer::Game(bytes) => world.changes.tell_game(ServerEvent::Message { client, bytes }),
+        ToServer::Game(bytes) => messages::receive_bytes(world, client, bytes),
+        ToServer::Message(envelope) => messages::receive(world, client, envelope),
+        ToServer::Properties(writes) => {
+            writes.into_iter().for_each(|write| properties::receive(world, client, write))
+        }
+        ToServer::SceneLoaded(number) => scenes::receive_loaded(world, client, number),
         ToServer::Cue(cue, policy) => {
             if let Some(index) = owners::find_owned(world, client, cue.entity) {
                 // A late cue is played late rather than refused.
@@ -128,6 +103,7 @@ fn apply_message(world: &mut World, client: ClientId, message: ToServer) {
         | ToServer::Subscribe(_)
         | ToServer::Unsubscribe(_)
         | ToServer::AskCues(_)
+        | ToServer::Closing(_)
         | ToServer::WindowUpdate(_) => {}
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::record::{Custody, Record, Source};
+use super::record::{Audiences, Custody, Record, Source};
 use crate::catalog::Catalog;
 use crate::checks::check_limit;
 use crate::entity::{carried, check_base};
@@ -13,6 +13,7 @@ use crate::link::StateLog;
 use crate::model::KnownEntities;
 use crate::motion::curve::interpolate;
 use crate::motion::{Body, Snapshot, Vec3};
+use crate::properties::{EntityProperties, Properties};
 use crate::time::SharedTime;
 
 /// An entity's place in [`Entities`]. It is reused after the tick of a despawn.
@@ -63,6 +64,10 @@ impl Entities {
             custody: Custody::default(),
             has_carried: false,
             cue_count: 0,
+            properties: Properties::default(),
+            audiences: Audiences::default(),
+            properties_version: 0,
+            is_quiet: false,
         };
         let index = self.vacant.pop().unwrap_or(self.records.len());
         if index == self.records.len() {
@@ -274,6 +279,11 @@ impl KnownEntities for Known<'_> {
         let kind = self.1.kind(record.kind);
         let index = kind.signal_index(name.into()).filter(|&index| !kind.signals[index].local)?;
         Some((index, record.signals()[index]))
+    }
+
+    fn properties(&self, entity: EntityId) -> Option<EntityProperties<'_>> {
+        let record = self.0.record(self.0.find(entity).ok()?);
+        Some(EntityProperties { kind: self.1.kind(record.kind), store: &record.properties })
     }
 
     /// An entity at rest is not carried anywhere.

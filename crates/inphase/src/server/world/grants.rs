@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::change::Change;
 use super::entities::Index;
+use super::record::Custody;
 use super::state::World;
 use crate::ids::{Authority, EntityId};
 use crate::motion::Snapshot;
@@ -39,11 +40,19 @@ pub(super) fn instant_after_newest(world: &World, index: Index) -> SharedTime {
 pub(super) fn record_authority(world: &mut World, index: Index, to: Authority) {
     let record = world.entities.record_mut(index);
     let from = std::mem::replace(&mut record.authority, to);
-    (record.custody.keeper, record.custody.is_gift) = (None, false);
+    record.custody = Custody { keeper: None, is_gift: false, reserved: None, ..record.custody };
     world.roster.move_control(index, from.client(), to.client());
     if let Some(player) = from.client().and_then(|client| world.roster.get_mut(client)) {
         player.last_controlled = Some(record.id);
     }
     world.has_new_abandoned |= to == Authority::Server;
     world.changes.push(Change::AuthorityChanged { index, from, to });
+    let heir = to.client().and_then(|client| world.roster.get(client).ok());
+    set_quiet(world, index, heir.is_some_and(|player| player.is_quiet));
+}
+
+pub(super) fn set_quiet(world: &mut World, index: Index, is_quiet: bool) {
+    if std::mem::replace(&mut world.entities.record_mut(index).is_quiet, is_quiet) != is_quiet {
+        world.changes.push(Change::Quiet(index));
+    }
 }

@@ -4,13 +4,14 @@ use std::cmp::Ordering;
 
 use super::change::Change;
 use super::entities::Index;
-use super::record::Source;
+use super::record::{Audiences, Source};
 use super::state::World;
-use super::{grants, lifecycle, models};
+use super::{grants, lifecycle, models, properties};
 use crate::codec::state::State;
 use crate::error::Error;
 use crate::ids::Authority;
 use crate::link::StateLog;
+use crate::properties::{Edit, Properties, check_edits};
 use crate::time::SharedTime;
 
 /// What a server says of an entity whose home it is.
@@ -19,6 +20,7 @@ pub(crate) struct Report<'a> {
     pub state: &'a State,
     pub authority: Authority,
     pub epoch: u32,
+    pub is_quiet: bool,
 }
 
 pub(crate) fn add(
@@ -26,13 +28,18 @@ pub(crate) fn add(
     report: &Report,
     payload: Vec<u8>,
     born: SharedTime,
+    (edits, audiences): (Vec<Edit>, Audiences),
 ) -> Result<Index, Error> {
+    let (kind, mut properties) = (world.catalog.kind(report.state.kind), Properties::default());
+    check_edits(kind, &edits, None)?;
+    properties.apply(kind, edits)?;
     let (format, now) = (world.catalog.format(report.state.kind), world.clock.local(world.clock.latest));
     let source = Source::mirror(report.home, report.state, format, now);
     let index =
         world.entities.insert(StateLog::new(report.state.clone()), payload, report.authority, source)?;
     let record = world.entities.record_mut(index);
-    (record.born, record.epoch) = (born, report.epoch);
+    (record.born, record.epoch, record.is_quiet) = (born, report.epoch, report.is_quiet);
+    (record.properties, record.audiences) = (properties, audiences);
     world.changes.push(Change::Spawned { index, by: None });
     Ok(index)
 }
@@ -47,6 +54,7 @@ pub(crate) fn update(world: &mut World, index: Index, report: &Report) -> bool {
     if report.home != home || report.authority != record.authority {
         rehome(world, index, report.home, report.authority);
     }
+    grants::set_quiet(world, index, report.is_quiet);
     world.entities.note_rider(report.state.setting.base);
     let (record, log) = world.entities.entry(index);
     record.epoch = report.epoch;
@@ -60,6 +68,26 @@ pub(crate) fn update(world: &mut World, index: Index, report: &Report) -> bool {
         }
     }
     true
+}
+
+/// With `is_whole`, the edits are all of the entity's properties.
+pub(crate) fn update_properties(
+    world: &mut World,
+    index: Index,
+    time: SharedTime,
+    (edits, audiences): (Vec<Edit>, Audiences),
+    is_whole: bool,
+) -> Result<(), Error> {
+    let record = world.entities.record_mut(index);
+    let (kind, store) = (world.catalog.kind(record.kind), &mut record.properties);
+    check_edits(kind, &edits, None)?;
+    let changes = if is_whole { store.replace(kind, edits)? } else { store.apply(kind, edits)? };
+    if record.audiences != audiences {
+        record.audiences = audiences;
+        world.changes.push(Change::AudienceChanged(index));
+    }
+    properties::announce(world, index, time, changes, None);
+    Ok(())
 }
 
 /// Removes a mirror that has fallen silent.

@@ -1,6 +1,7 @@
 //! The entities, who moves them, and the rules for both. It knows no connection: it takes
 //! [commands](commands::Command), and appends what happens to one list of [changes](Change).
 
+pub(crate) mod audience;
 pub(crate) mod authority;
 mod change;
 mod client_spawns;
@@ -13,14 +14,18 @@ mod grants;
 mod input_buffer;
 mod input_feedback;
 pub(crate) mod lifecycle;
+pub(crate) mod messages;
 pub(crate) mod mirrors;
 pub(crate) mod models;
 mod owner_checks;
 mod owners;
+pub(crate) mod players;
+pub(crate) mod properties;
 pub(crate) mod publishing;
 mod quota;
 mod record;
 mod roster;
+pub(crate) mod scenes;
 mod servers;
 mod simulation;
 mod state;
@@ -33,13 +38,16 @@ use std::any::Any;
 pub(crate) use change::Change;
 pub(crate) use clock::Clock;
 pub(crate) use entities::Index;
-pub(crate) use record::{Record, Source};
+pub(crate) use record::{Audiences, Record, Source};
+pub(crate) use roster::Identity;
 pub(crate) use simulation::{Agreement, ServerSide, ServerSimulation};
 pub(crate) use state::World;
 
 /// The world's part of a tick.
 pub(crate) fn update(world: &mut World, lent: &[&dyn Any]) {
     authority::finish_overdue_transfers(world);
+    players::end_overdue_absences(world);
+    scenes::start_if_ready(world);
     quota::clear_excess_abandoned(world);
     stepping::step(world, lent);
     publishing::update_idle(world);

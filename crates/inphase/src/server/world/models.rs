@@ -71,11 +71,18 @@ pub(crate) fn set_input<M: Model>(world: &mut World, id: EntityId, input: M::Inp
 
 pub(crate) fn set_time_scale(world: &mut World, scale: f64) -> Result<(), Error> {
     within("the time scale", scale, 0.0..=MAX_TIME_SCALE).map_err(Error::InvalidConfig)?;
+    match world.scene.as_mut().and_then(|current| current.wait.as_mut()) {
+        Some(wait) => wait.time_scale = scale,
+        None => apply_time_scale(world, scale),
+    }
+    Ok(())
+}
+
+pub(super) fn apply_time_scale(world: &mut World, scale: f64) {
     if scale != world.simulation.clock.anchor.scale {
         world.simulation.set_time_scale(world.clock.tick, scale);
         world.changes.push(Change::TickClock(world.simulation.clock.anchor));
     }
-    Ok(())
 }
 
 pub(super) fn check_unpredicted(world: &World, id: EntityId) -> Result<(), Error> {

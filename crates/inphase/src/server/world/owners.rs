@@ -62,7 +62,7 @@ pub(super) fn receive_last_state(world: &mut World, client: ClientId, last: Last
     let index = find_owned(world, client, state.entity)?;
     let (record, log) = world.entities.entry(index);
     let Source::Owner { stream, .. } = &record.source else { return None };
-    if record.epoch.wrapping_sub(state.setting.epoch) > record.epoch.wrapping_sub(stream.first_epoch) {
+    if !stream.covers(state.setting.epoch, record.epoch) {
         return None;
     }
     record.hidden_state = hidden;

@@ -51,10 +51,12 @@ pub(crate) fn publish(
     }
     let (record, log) = world.entities.entry(index);
     let Source::Server { author, coast } = &mut record.source else { return Err(Error::NotAuthority(id)) };
+    let format = world.catalog.format(record.kind);
+    format.kind.require_motion()?;
     if coast.take().is_some() {
         record.custody.keeper = None;
     }
-    if author.publish(time, placement, world.catalog.format(record.kind), log) {
+    if author.publish(time, placement, format, log) {
         log.encode_ahead(&world.catalog.quantisers, &mut world.scratch);
         world.changes.server_states += 1;
         // Games mostly publish in one order. The next few logs' cache misses overlap if they are taken together.
@@ -74,6 +76,7 @@ pub(crate) fn teleport(
 ) -> Result<(), Error> {
     motion.validate()?;
     let index = world.find_at_home(id)?;
+    world.kind_of(index).require_motion()?;
     let after_newest = grants::instant_after_newest(world, index);
     let (record, log) = world.entities.entry(index);
     if let Source::Server { author, coast } = &mut record.source {

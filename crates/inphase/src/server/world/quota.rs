@@ -39,7 +39,8 @@ pub(super) fn clear_excess_abandoned(world: &mut World) {
     let is_abandoned = |record: &Record| {
         record.authority == Authority::Server
             && !record.is_mirror()
-            && record.id.spawning_client().is_some_and(|spawner| !world.roster.contains(spawner))
+            && record.custody.reserved.is_none()
+            && record.id.spawning_client().is_some_and(|spawner| world.roster.get_any(spawner).is_none())
     };
     let mut newest_first = world.entities.select(is_abandoned);
     newest_first.sort_by_key(|&index| world.entities.record(index).born);

@@ -1,13 +1,17 @@
 //! What the server keeps for one entity, apart from its states.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
 
 use super::coast::Coast;
 use super::credit::Credit;
 use crate::catalog::Format;
 use crate::codec::state::State;
 use crate::entity::Author;
-use crate::ids::{Authority, ClientId, EntityId};
+use crate::ids::{Authority, ClientId, EntityId, Group};
+use crate::properties::Properties;
 use crate::time::{LocalTime, SharedTime, TokenBucket};
 
 /// An owner may send this many states a second beyond twice its kind's rate, for teleports and changes of base.
@@ -33,6 +37,19 @@ pub(crate) struct Record {
     pub has_carried: bool,
     /// In a cluster, counts its reliable cues, so that a mirror can tell when it has missed one.
     pub cue_count: u32,
+    pub properties: Properties,
+    pub audiences: Audiences,
+    /// In a cluster, counts the published changes to those two, so that a mirror can tell when it has missed one.
+    pub properties_version: u32,
+    /// Its controller is not being heard from, or is away.
+    pub is_quiet: bool,
+}
+
+/// The groups that an entity and its properties are for.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Audiences {
+    pub entity: Option<Group>,
+    pub properties: BTreeMap<u8, Group>,
 }
 
 /// Which clients answer for an entity.
@@ -46,6 +63,8 @@ pub(crate) struct Custody {
     pub requested_by: Option<ClientId>,
     /// Its controller did not ask for it, so it takes none of that client's quota.
     pub is_gift: bool,
+    /// The authority that it gets when its client is back, or has loaded the scene. The server has it until then.
+    pub reserved: Option<Authority>,
 }
 
 /// Where an entity's states come from.
@@ -93,6 +112,13 @@ pub(crate) struct Mirror {
     /// How old the newest state was when it arrived.
     pub lag: Duration,
     pub heard: LocalTime,
+}
+
+impl OwnerStream {
+    /// Whether this owner has had the entity in `epoch`, when the present one is `current`.
+    pub fn covers(&self, epoch: u32, current: u32) -> bool {
+        current.wrapping_sub(epoch) <= current.wrapping_sub(self.first_epoch)
+    }
 }
 
 impl Source {

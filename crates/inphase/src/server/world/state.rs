@@ -12,9 +12,12 @@ use crate::error::Error;
 use crate::ids::{ClientId, EntityId};
 use crate::link::Scratch;
 use crate::model::ModelWorlds;
+use crate::properties::EntityProperties;
+use crate::scene::Scene;
 use crate::schema::Kind;
 use crate::server::config::ServerConfig;
 use crate::server::violation::OwnerReport;
+use crate::time::SharedTime;
 
 pub(crate) type OwnerCheck = Box<dyn FnMut(&OwnerReport) -> bool + Send + Sync>;
 
@@ -29,10 +32,26 @@ pub(crate) struct World {
     pub simulation: ServerSimulation,
     pub owner_check: Option<OwnerCheck>,
     pub changes: Changes,
+    pub scene: Option<CurrentScene>,
+    /// False on a server that has no game to read messages.
+    pub reads_messages: bool,
     pub(super) next_serial: u32,
     /// There may be more abandoned entities than at the last count.
     pub(super) has_new_abandoned: bool,
     pub(super) scratch: Scratch,
+}
+
+pub(crate) struct CurrentScene {
+    pub scene: Scene,
+    pub number: u32,
+    /// Set while play waits for clients to load.
+    pub wait: Option<SceneWait>,
+}
+
+pub(crate) struct SceneWait {
+    pub until: SharedTime,
+    /// What models run at once play starts.
+    pub time_scale: f64,
 }
 
 impl World {
@@ -50,6 +69,8 @@ impl World {
             servers: Servers::default(),
             owner_check: None,
             changes: Changes::default(),
+            scene: None,
+            reads_messages: true,
             next_serial: 0,
             has_new_abandoned: false,
             scratch: Scratch::default(),
@@ -58,6 +79,10 @@ impl World {
 
     pub fn kind_of(&self, index: Index) -> &Kind {
         self.catalog.kind(self.entities.record(index).kind)
+    }
+
+    pub fn properties_of(&self, index: Index) -> EntityProperties<'_> {
+        EntityProperties { kind: self.kind_of(index), store: &self.entities.record(index).properties }
     }
 
     /// The number of the server that may change the entity.
@@ -80,6 +105,6 @@ impl World {
     }
 
     pub fn may_adopt_schema(&self) -> bool {
-        self.adopts_schema && self.entities.len() == 0 && self.roster.is_empty()
+        self.adopts_schema && self.entities.len() == 0 && self.roster.places_taken() == 0
     }
 }

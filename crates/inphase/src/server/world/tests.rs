@@ -1,12 +1,13 @@
 //! The world's rules, with no connections.
 
 use super::commands::{self, Command};
-use super::{Change, World, authority, lifecycle, publishing, update};
+use super::{Change, World, authority, lifecycle, players, publishing, update};
 use crate::catalog::Catalog;
+use crate::cause::{Disconnect, DisconnectCause};
 use crate::entity::{Author, Placement};
 use crate::ids::{Authority, ClientId, EntityId};
 use crate::motion::{Motion, Vec3};
-use crate::protocol::{LastState, Spawn, Start, ToClient, ToServer};
+use crate::protocol::{Hello, LastState, Spawn, Start, ToClient, ToServer};
 use crate::schema::{Kind, Schema, WhenOwnerLeaves};
 use crate::server::config::ServerConfig;
 use crate::time::{LocalTime, SharedTime};
@@ -18,7 +19,10 @@ const BOB: ClientId = ClientId(2);
 pub(crate) fn world(kind: Kind, config: ServerConfig) -> World {
     let schema = Schema::new("test").with_kind(kind);
     let mut world = World::new(Some(Catalog::new(schema.clone()).unwrap()), config);
-    [ANN, BOB].into_iter().for_each(|client| commands::join(&mut world, client, &schema, None).unwrap());
+    let hello = Hello { schema, greeting: Vec::new(), reconnect_key: None };
+    [ANN, BOB]
+        .into_iter()
+        .for_each(|client| players::join(&mut world, client, hello.clone(), Default::default()));
     changes(&mut world);
     world
 }
@@ -36,7 +40,12 @@ fn send(world: &mut World, client: ClientId, message: ToServer) {
 }
 
 fn leave(world: &mut World, client: ClientId) {
-    commands::apply(world, client, Command::Leave(String::new()), LocalTime::ZERO);
+    commands::apply(
+        world,
+        client,
+        Command::Leave(Disconnect::new(DisconnectCause::Left, "")),
+        LocalTime::ZERO,
+    );
 }
 
 fn spawn_as(world: &mut World, client: ClientId, serial: u32) -> EntityId {
@@ -46,7 +55,11 @@ fn spawn_as(world: &mut World, client: ClientId, serial: u32) -> EntityId {
     send(
         world,
         client,
-        ToServer::Spawn(Box::new(Spawn { start: Start::Owned(log.newest().clone()), payload: Vec::new() })),
+        ToServer::Spawn(Box::new(Spawn {
+            start: Start::Owned(log.newest().clone()),
+            payload: Vec::new(),
+            properties: Vec::new(),
+        })),
     );
     id
 }

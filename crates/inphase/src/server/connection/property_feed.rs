@@ -1,0 +1,119 @@
+//! The changes to properties that one client has yet to be sent.
+
+use std::collections::VecDeque;
+
+use crate::properties::{DirtyProperties, Edit, PropertySet};
+use crate::protocol::{ChangeTime, PropertyChanges};
+use crate::server::world::{Index, World};
+use crate::time::SharedTime;
+
+/// No entity is added to a message that has reached this, so that a small budget is spent evenly.
+const FULL_BYTES: usize = 1000;
+
+#[derive(Debug, Default)]
+pub(super) struct PropertyFeed {
+    /// By slot, as far as the last whose kind has properties.
+    slots: Vec<Slot>,
+    /// The slots that have changes, longest waiting first. One that has since been sent is passed over.
+    waiting: VecDeque<u32>,
+}
+
+#[derive(Debug, Default)]
+struct Slot {
+    index: Index,
+    readable: PropertySet,
+    dirty: DirtyProperties,
+    /// Of the newest change.
+    time: SharedTime,
+    is_waiting: bool,
+}
+
+impl PropertyFeed {
+    #[inline]
+    pub fn is_dirty(&self) -> bool {
+        !self.waiting.is_empty()
+    }
+
+    /// The client has the `readable` properties as they are now.
+    pub fn open(&mut self, slot: u32, index: Index, readable: PropertySet) {
+        if self.slots.len() <= slot as usize {
+            self.slots.resize_with(slot as usize + 1, Slot::default);
+        }
+        let entry = &mut self.slots[slot as usize];
+        (entry.index, entry.readable) = (index, readable);
+    }
+
+    pub fn close(&mut self, slot: u32) {
+        if let Some(entry) = self.slots.get_mut(slot as usize) {
+            *entry = Slot { is_waiting: entry.is_waiting, ..Slot::default() };
+        }
+    }
+
+    pub fn note_changes(&mut self, slot: u32, changes: &[Edit], time: SharedTime) {
+        self.mark(slot, time, |entry| {
+            let readable = changes.iter().filter(|change| entry.readable.contains(change.property));
+            readable.for_each(|change| entry.dirty.mark(change));
+        });
+    }
+
+    /// The client is sent what it may now read, and loses what it may not. It gets those in `resend` in any case.
+    pub fn set_readable(&mut self, slot: u32, readable: PropertySet, resend: PropertySet, now: SharedTime) {
+        self.mark(slot, now, |entry| {
+            entry.dirty.mark_whole(std::mem::replace(&mut entry.readable, readable).differing_from(readable));
+            entry.dirty.mark_whole(resend);
+        });
+    }
+
+    /// The changes that have waited longest.
+    pub fn next_message(&mut self, world: &World) -> Option<Vec<u8>> {
+        while let Some(&first) = self.waiting.front() {
+            let time = self.time_of(first, world);
+            let mut message = PropertyChanges::new(time);
+            while let Some(&slot) = self.waiting.front()
+                && message.len() < FULL_BYTES
+                && self.time_of(slot, world) == time
+            {
+                self.waiting.pop_front();
+                self.slots[slot as usize].is_waiting = false;
+                self.write(slot, &mut message, world);
+            }
+            if let Some(message) = message.finish() {
+                return Some(message);
+            }
+        }
+        None
+    }
+
+    /// One entity's changes, ahead of their turn.
+    pub fn message_for(&mut self, slot: u32, world: &World) -> Option<Vec<u8>> {
+        self.slots.get(slot as usize)?;
+        let mut message = PropertyChanges::new(self.time_of(slot, world));
+        self.write(slot, &mut message, world);
+        message.finish()
+    }
+
+    fn mark(&mut self, slot: u32, time: SharedTime, mark: impl FnOnce(&mut Slot)) {
+        let Some(entry) = self.slots.get_mut(slot as usize) else { return };
+        entry.time = if entry.dirty.is_empty() { time } else { entry.time.max(time) };
+        mark(entry);
+        if !entry.dirty.is_empty() && !std::mem::replace(&mut entry.is_waiting, true) {
+            self.waiting.push_back(slot);
+        }
+    }
+
+    fn time_of(&self, slot: u32, world: &World) -> ChangeTime {
+        ChangeTime::new(self.slots[slot as usize].time, world.clock.latest)
+    }
+
+    fn write(&mut self, slot: u32, message: &mut PropertyChanges, world: &World) {
+        let entry = &mut self.slots[slot as usize];
+        if !entry.dirty.is_empty() {
+            let properties = world.properties_of(entry.index);
+            message.push(
+                slot,
+                properties.kind,
+                &entry.dirty.take_edits(properties.store, entry.readable, properties.kind),
+            );
+        }
+    }
+}
