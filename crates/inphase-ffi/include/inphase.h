@@ -111,7 +111,7 @@ enum InphaseView
   : int32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
-    // Present when the entity is near and its states are fresh, and otherwise buffered.
+    // Present for an entity that is near, fresh and has proved predictable, and otherwise buffered.
     INPHASE_VIEW_AUTO = 0,
     // As recent as the link allows while staying accurate.
     INPHASE_VIEW_BUFFERED = 1,
@@ -309,7 +309,7 @@ typedef struct InphaseViewSettings {
     double max_delay_s;
     // The least that a spectator view waits beyond the fastest transit.
     double spectator_delay_s;
-    // How far past its newest state an entity is carried at full speed, before it fades to rest.
+    // How far past its newest state an entity keeps its speed: up to three times as far for a fast one.
     double bridging_limit_s;
     // A buffered view takes a longer delay rather than often bridge with more error than this.
     double bridging_error_m;

@@ -12,7 +12,7 @@ use crate::status::{InphaseStatus, Outcome, guard};
 #[repr(i32)]
 #[derive(Clone, Copy, Debug)]
 pub enum InphaseView {
-    /// Present when the entity is near and its states are fresh, and otherwise buffered.
+    /// Present for an entity that is near, fresh and has proved predictable, and otherwise buffered.
     Auto = 0,
     /// As recent as the link allows while staying accurate.
     Buffered = 1,
@@ -48,7 +48,7 @@ pub struct InphaseViewSettings {
     pub max_delay_s: f64,
     /// The least that a spectator view waits beyond the fastest transit.
     pub spectator_delay_s: f64,
-    /// How far past its newest state an entity is carried at full speed, before it fades to rest.
+    /// How far past its newest state an entity keeps its speed: up to three times as far for a fast one.
     pub bridging_limit_s: f64,
     /// A buffered view takes a longer delay rather than often bridge with more error than this.
     pub bridging_error_m: f64,

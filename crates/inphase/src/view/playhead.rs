@@ -12,8 +12,8 @@ const HURRY_SURGE_MPS2: f64 = 18.0;
 /// Bounds on a hurry's acceleration, so that the fastest entity still gets there and the slowest does not lurch.
 const MIN_HURRY_ACCELERATION: f64 = 0.08;
 const MAX_HURRY_ACCELERATION: f64 = 0.5;
-/// Drifting further than this would take over four seconds.
-const HURRY_BEYOND_S: f64 = 0.06;
+/// Drifting further than this would take too long.
+const HURRY_BEYOND_S: f64 = 0.1;
 /// Only a reset clock moves the target this far, and then there is nothing to be continuous with.
 const JUMP_BEYOND_S: f64 = 12.0;
 /// Delays this close are one delay, rounded differently.

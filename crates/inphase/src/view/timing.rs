@@ -15,6 +15,8 @@ const CALM_TRAINING_INTERVAL_S: f64 = 0.95;
 const STEADY_WITHIN_S: f64 = 0.025;
 /// Any predictor will do for a dry spell this short.
 const HARMLESS_BRIDGE_S: f64 = 0.04;
+/// On a link that comes under load, a delay that is this much too long is given back in a hurry, as it was taken.
+const RELIEVED_BY_S: f64 = 0.05;
 
 /// Proof takes up to a second, and a wingman should be in its place within three.
 const AUTO_EASES_IN_S: f64 = 1.75;
@@ -56,6 +58,8 @@ pub(super) struct Running {
     /// It is further past than the entity can be bridged, as when a link has just come under load. Drifting back would
     /// leave it there for seconds.
     is_starved: bool,
+    /// It has hurried to a longer delay, and may hurry back when the load has gone.
+    was_starved: bool,
 }
 
 impl Timing {
@@ -139,6 +143,7 @@ impl Timing {
         let ahead_s = running.playhead.map_or(0.0, |playhead| running.ages.usual_s - playhead.delay_s);
         running.is_starved =
             running.view != View::Present && bridgeable_s.is_some_and(|bridgeable_s| ahead_s > bridgeable_s);
+        running.was_starved |= running.is_starved;
         running.playhead = running.playhead_to_follow();
         running.is_ahead_of_states =
             ahead_s > HARMLESS_BRIDGE_S * if running.is_ahead_of_states { 0.5 } else { 2.0 };
@@ -158,6 +163,7 @@ impl Running {
             playhead: None,
             is_ahead_of_states: false,
             is_starved: false,
+            was_starved: false,
         }
     }
 
@@ -166,10 +172,11 @@ impl Running {
         self.wanted_delay_s - self.offset_s
     }
 
-    /// The playhead, in a hurry if this entity is starved, so that those who share its instant hurry too.
+    /// The playhead, in a hurry if the load on the link has changed, so that those who share its instant hurry too.
     pub fn playhead_to_follow(&self) -> Option<Playhead> {
         let mut playhead = self.playhead?;
-        if self.is_starved {
+        let is_relieved = self.was_starved && playhead.delay_s - self.target_delay_s() > RELIEVED_BY_S;
+        if self.is_starved || is_relieved {
             playhead.hurry();
         }
         Some(playhead)
