@@ -131,3 +131,11 @@ fn two_pilots_agree_on_their_gap_although_their_clocks_disagree() {
     assert!(present.disagreement_p95_cm < 10.0 && present.gap_error_p95_cm > 100.0, "{present:?}");
     assert!(formation.run(View::Buffered, |_| {}).unwrap().disagreement_p95_cm > 10_000.0);
 }
+
+#[test]
+fn a_replay_in_the_auto_view_keeps_the_viewer_alongside() {
+    let (motion, conditions) = (MotionTrace::built_in_flight(40.0), intercontinental());
+    let present_percent =
+        |view| Replay::new(&motion, &conditions).run(view, |_| {}).unwrap().score.unwrap().present_percent;
+    assert_eq!([View::Auto, View::Buffered].map(present_percent), [100.0, 0.0]);
+}

@@ -196,14 +196,16 @@ fn a_runner_fades_to_rest_soon_after_the_bridging_limit() {
 
 #[test]
 fn the_revisions_of_a_long_horizon_are_blended_in_gently() {
-    let mut noise = Noise(3);
-    let shaken: Vec<_> = (0..1000).map(|_| Vec3::Y * (0.002 * noise.next())).collect();
-    let rounded = |seconds: f64| {
-        let motion = straight(200.0)(seconds);
-        motion.with_velocity(Vec3::X * 200.0 + shaken[(seconds * 20.0).round() as usize])
+    let jolt_over = |transit_s: f64| {
+        let mut rig = Rig { transit_s, ..Rig::new(View::Present) };
+        rig.run(10.0, straight(200.0));
+        let aside = |seconds: f64| Motion {
+            position: Vec3::new(200.0 * seconds, 0.1, 0.0),
+            ..straight(200.0)(seconds)
+        };
+        jolt_m(&rig.run(transit_s + 0.3, aside))
     };
-    let frames = Rig { transit_s: 0.7, ..Rig::new(View::Present) }.run(30.0, rounded);
-    assert_below!(jolt_m(&frames[600..]), 0.001);
+    assert_below!(jolt_over(0.7), 0.6 * jolt_over(0.08));
 }
 
 #[test]
