@@ -89,7 +89,7 @@ impl SignalPlayer {
         }
     }
 
-    /// Shows `time`. Signals are carried past the newest state as the pose is, for `limit_s`, or with `None` held.
+    /// Shows `time`. Signals are carried past the newest state for `limit_s`, or with `None` held.
     pub fn show(&mut self, history: &History, time: SharedTime, limit_s: Option<f64>) {
         let Some(cursor) = Cursor::at(history, time, limit_s) else { return };
         let elapsed_s = time.secs_since(std::mem::replace(&mut self.time, time)).abs();

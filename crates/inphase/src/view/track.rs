@@ -472,7 +472,7 @@ impl Track {
 
     /// How long signals are carried past the newest state. An author shows exactly what it has published.
     fn signal_limit_s(&self) -> Option<f64> {
-        (!self.is_authored()).then(|| self.settings.bridging_limit.as_secs_f64())
+        (!self.is_authored()).then_some(self.settings.bridging_limit.as_secs_f64())
     }
 
     /// In place of [`sample`](Self::sample), shows exactly `time`: for playing a recording, whose states can be
