@@ -188,8 +188,8 @@ fn a_player_that_the_server_takes_and_places_sees_itself_there_and_keeps_its_vie
     let (person, deck) = (harbour.person(harbour.player, PLACE), harbour.deck);
     harbour.wait(3.0);
     harbour.give(person, Authority::Server);
-    harbour.lab.server_mut().publish_on(person, deck, Motion::at(CHAIR)).unwrap();
-    harbour.wait(0.7);
+    harbour.lab.server_mut().publish_on(person, deck, Motion::at(CHAIR).with_velocity(Vec3::ZERO)).unwrap();
+    harbour.wait(1.0);
     harbour.wait(20.0);
     let seen = harbour.on_deck(harbour.player, person);
     assert!(seen.len() > 1150 && furthest_m(&seen, CHAIR) < 0.1, "{}", furthest_m(&seen, CHAIR));

@@ -51,7 +51,7 @@ pub(super) struct Running {
     pub offset_s: f64,
     /// Absent until the first frame's delay is settled, which may be a neighbour's.
     pub playhead: Option<Playhead>,
-    /// The instant shown is usually past the newest state, as when it follows a base that is shown in the present.
+    /// The instant shown is usually past the newest state, as with a time offset or an instant that the game chose.
     is_ahead_of_states: bool,
     /// It is further past than the entity can be bridged, as when a link has just come under load. Drifting back would
     /// leave it there for seconds.

@@ -227,6 +227,12 @@ impl Entities {
         }
         for state in log.states().rev() {
             let (earlier, base) = (quantiser.snapshot(state), state.setting.base);
+            // A state on a base that is gone says nothing of the world, so the one that set it down is carried back.
+            if base.is_some_and(|base| self.find(base).is_err())
+                && let Some((next, next_base)) = later.filter(|(_, next_base)| *next_base != base)
+            {
+                return (carried(&next, time), next_base);
+            }
             if earlier.time > time {
                 later = Some((earlier, base));
                 continue;
