@@ -23,8 +23,8 @@ fn the_ready_made_models_keep_their_versions() {
     assert_eq!(
         versions,
         [
-            0x20e2_7c51_5eb1_41c7,
-            0xf1ca_15f2_70cf_e2f4,
+            0x210c_a791_31d3_4d79,
+            0x9a97_844a_14b7_da52,
             0x4f64_11ed_952e_ae11,
             0xeb3f_cd6a_d878_140a,
             0xe363_9456_5cae_0708
