@@ -161,6 +161,6 @@ fn a_kind_can_say_how_predictable_it_is() {
 fn a_model_says_how_predictable_it_is() {
     use inphase_movement::{Aircraft, Character};
     let steady = |speed_mps| stepped(6.0, Vec3::X * speed_mps, |_, _, _| {});
-    assert_present_from(3.0, &kind(View::Auto).with_model(Aircraft::default()), &steady(1.0));
-    assert_buffered(&kind(View::Auto).with_model(Character::default()), &steady(100.0));
+    assert_present_from(3.0, &kind(View::Auto).with_model(Aircraft::default()).ownable(), &steady(1.0));
+    assert_buffered(&kind(View::Auto).with_model(Character::default()).ownable(), &steady(100.0));
 }
