@@ -3,6 +3,7 @@
 mod aircraft;
 mod authority;
 mod auto_view;
+mod backlogs;
 mod broker;
 mod character;
 mod character_options;
