@@ -24,11 +24,13 @@ use crate::limits::MAX_INPUT_BYTES;
 use crate::motion::{InvalidMotion, Signal};
 use crate::schema::Stepping;
 
+type ApplyEdit = Box<dyn Fn(&mut History) -> Result<(), InvalidMotion> + Send + Sync>;
+
 /// A change from outside `step`, made again whenever its moment is replayed.
 pub(crate) struct Edit {
     pub entity: EntityId,
     pub moment: Moment,
-    pub apply: Box<dyn Fn(&mut History) -> Result<(), InvalidMotion> + Send + Sync>,
+    pub apply: ApplyEdit,
 }
 
 #[derive(Clone, Copy)]
