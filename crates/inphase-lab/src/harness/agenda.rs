@@ -12,6 +12,8 @@ pub(super) enum Event {
     Segment(PeerId, Direction, Segment),
     /// A lost part is sent again.
     Resend(PeerId, Direction, Segment),
+    /// The end of a client's link that this direction leads to has heard nothing for too long.
+    IdleTimeout(PeerId, Direction),
     Thaw(PeerId),
     Timeout(PeerId),
     Frame(PeerId),

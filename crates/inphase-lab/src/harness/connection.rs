@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use inphase::{ClientId, Transmit};
+use inphase::{ClientId, DisconnectCause, Transmit};
 use serde::Serialize;
 
 use super::PeerId;
@@ -25,6 +25,8 @@ pub(super) enum Parcel {
     Datagram(Vec<u8>),
     Message(Vec<u8>),
     Close(String),
+    /// The transport's own word to one end that the connection is over. It does not travel.
+    Failure(DisconnectCause, String),
 }
 
 impl From<Transmit<'_>> for Parcel {
@@ -76,6 +78,8 @@ pub(super) struct Connection {
     pub link: Link,
     /// Why it was closed, once it has been.
     pub close_reason: Option<String>,
+    /// Nothing more gets through, and neither end has been told.
+    pub is_severed: bool,
     pub lanes: [Lane; 2],
 }
 
@@ -89,7 +93,7 @@ impl Connection {
             early: BTreeMap::new(),
             traffic: LinkTraffic::default(),
         });
-        Self { peer, client_id, link, close_reason: None, lanes }
+        Self { peer, client_id, link, close_reason: None, is_severed: false, lanes }
     }
 
     pub fn is_open(&self) -> bool {
@@ -97,7 +101,7 @@ impl Connection {
     }
 
     pub fn send(&mut self, direction: Direction, parcel: Parcel, agenda: &mut Agenda) {
-        if !self.is_open() {
+        if !self.is_open() || self.is_severed {
             return;
         }
         let (lane, now_s) = (&mut self.lanes[direction as usize], agenda.now_s());
@@ -122,7 +126,7 @@ impl Connection {
     }
 
     pub fn send_segment(&mut self, direction: Direction, segment: Segment, agenda: &mut Agenda) {
-        if !self.is_open() {
+        if !self.is_open() || self.is_severed {
             return;
         }
         let way = [&self.link.up, &self.link.down][direction as usize];
@@ -149,6 +153,6 @@ impl Connection {
 fn size(parcel: &Parcel) -> usize {
     match parcel {
         Parcel::Datagram(bytes) | Parcel::Message(bytes) => bytes.len(),
-        Parcel::Close(reason) => reason.len(),
+        Parcel::Close(reason) | Parcel::Failure(_, reason) => reason.len(),
     }
 }

@@ -28,6 +28,8 @@ pub(super) struct Host {
     pub thaw: Option<Ticket>,
     /// Whether the freeze has also stopped whatever stamps arrivals.
     pub socket_frozen: bool,
+    /// Its process is gone.
+    pub has_crashed: bool,
     pub unread: Vec<Arrival>,
 }
 
@@ -42,12 +44,13 @@ impl Host {
             timeout: None,
             thaw: None,
             socket_frozen: false,
+            has_crashed: false,
             unread: Vec::new(),
         }
     }
 
     pub fn is_frozen(&self) -> bool {
-        self.thaw.is_some()
+        self.thaw.is_some() || self.has_crashed
     }
 
     /// Whether it reads and sends between frames.
@@ -56,7 +59,8 @@ impl Host {
     }
 
     pub fn receive(&mut self, link: PeerId, parcel: Parcel, now_s: f64) {
-        if self.unread.len() < MAX_UNREAD || !matches!(parcel, Parcel::Datagram(_)) {
+        let has_room = self.unread.len() < MAX_UNREAD || !matches!(parcel, Parcel::Datagram(_));
+        if has_room && !self.has_crashed {
             let stamp_s = self.thaw.filter(|_| self.socket_frozen).map_or(now_s, Ticket::time_s);
             self.unread.push(Arrival { link, parcel, stamp: self.clock.read(stamp_s) });
         }

@@ -13,7 +13,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use connection::LinkTraffic;
 use inphase::{
-    Client, ClientId, EntityId, LocalTime, Schema, Server, ServerConfig, SharedTime, Shown, TimeSource,
+    Client, ClientId, EntityId, LocalTime, ReconnectKey, Schema, Server, ServerConfig, SharedTime, Shown,
+    TimeSource,
 };
 pub use peer::{Frames, Peer, PeerId};
 
@@ -48,11 +49,16 @@ pub struct Lab {
 }
 
 struct Remote {
+    /// As it was connected.
+    description: Peer,
     client: Client,
     connection: Connection,
 }
 
 impl Lab {
+    /// How long each end of a dead link waits before it gives up, as `inphase-quic` does by default.
+    pub const IDLE_TIMEOUT_S: f64 = 30.0;
+
     /// A lab whose server has the default configuration. The seed decides all that is random.
     pub fn new(schema: Schema, seed: u64) -> Result<Self, Error> {
         Ok(Self::with_server(Server::new(schema.clone(), ServerConfig::default())?, schema, seed))
@@ -76,10 +82,14 @@ impl Lab {
 
     /// Makes a client and opens its connection. Joining takes a round trip or two from there:
     /// see [`run_until_joined`](Self::run_until_joined). An [impossible link](Link::validate) or frame rate is refused.
+    ///
+    /// A client that has no [key](inphase::ClientConfig::reconnect_key) is given one, as a real transport does.
     pub fn connect(&mut self, peer: impl Into<Peer>) -> Result<PeerId, Error> {
         let (mut peer, id) = (peer.into(), PeerId(self.hosts.len()));
         peer.link.validate()?;
         peer.frames.validate()?;
+        peer.config.reconnect_key.get_or_insert(ReconnectKey((id.0 as u128).to_le_bytes()));
+        let description = peer.clone();
         let drifting = Clock::drifting(self.random.u64(..));
         let clock = match peer.clock {
             ClockChoice::Drifting => drifting,
@@ -91,10 +101,13 @@ impl Lab {
         };
         let client = Client::new(peer.schema.unwrap_or_else(|| self.schema.clone()), peer.config)?;
         let now = self.local_time(PeerId::SERVER);
-        let client_id = self.server_mut().accept(now)?;
+        let client_id = match &peer.subject {
+            Some(subject) => self.server_mut().accept_as(now, subject)?,
+            None => self.server_mut().accept(now)?,
+        };
         self.links.insert(client_id, id);
-        self.remotes
-            .push(Remote { client, connection: Connection::new(id, client_id, peer.link, &mut self.random) });
+        let connection = Connection::new(id, client_id, peer.link, &mut self.random);
+        self.remotes.push(Remote { description, client, connection });
         self.hosts.push(Host {
             reads_once_a_frame: peer.reads_once_a_frame,
             ..Host::new(clock, self.random.u64(..))
@@ -104,7 +117,42 @@ impl Lab {
         Ok(id)
     }
 
-    /// Breaks a client's connection and tells both ends, as a transport's time-out does. What is in flight is lost.
+    /// Connects a new client as `peer` was connected, with its subject and its key: the same player, started again.
+    /// The old client is left as it is.
+    pub fn reconnect(&mut self, peer: PeerId) -> Result<PeerId, Error> {
+        self.connect(self.remote(peer).description.clone())
+    }
+
+    /// Ends a client's process with no goodbye. It has no more frames, and its link is [severed](Self::sever).
+    pub fn crash(&mut self, peer: PeerId) {
+        self.sever(peer);
+        self.set_frames(peer, Frames::None);
+        let host = &mut self.hosts[peer.0];
+        host.has_crashed = true;
+        host.unread.clear();
+    }
+
+    /// Cuts a client's link for good, and tells neither end. What is in flight still arrives. After
+    /// [`IDLE_TIMEOUT_S`](Self::IDLE_TIMEOUT_S), each end's connection ends as
+    /// [`TimedOut`](inphase::DisconnectCause::TimedOut).
+    pub fn sever(&mut self, peer: PeerId) {
+        if self.is_connected(peer) {
+            // What the client did before this still goes out.
+            self.send_from(peer);
+            self.remote_mut(peer).connection.is_severed = true;
+            for direction in [Direction::Up, Direction::Down] {
+                self.agenda.add(self.now_s() + Self::IDLE_TIMEOUT_S, Event::IdleTimeout(peer, direction));
+            }
+        }
+    }
+
+    /// Whether a client's connection still carries anything: it has been neither closed nor severed.
+    pub fn is_connected(&self, peer: PeerId) -> bool {
+        let connection = &self.remote(peer).connection;
+        connection.is_open() && !connection.is_severed
+    }
+
+    /// Breaks a client's connection and tells both ends at once. What is in flight is lost.
     pub fn disconnect(&mut self, peer: PeerId, reason: &str) {
         if self.remote(peer).connection.is_open() {
             self.remote_mut(peer).connection.close_reason = Some(reason.into());

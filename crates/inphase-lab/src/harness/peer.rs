@@ -76,6 +76,7 @@ pub struct Peer {
     pub(super) frames: Frames,
     pub(super) config: ClientConfig,
     pub(super) schema: Option<Schema>,
+    pub(super) subject: Option<String>,
     pub(super) reads_once_a_frame: bool,
 }
 
@@ -88,6 +89,7 @@ impl Peer {
             frames: Frames::PerSecond(60.0),
             config: ClientConfig::default(),
             schema: None,
+            subject: None,
             reads_once_a_frame: false,
         }
     }
@@ -120,6 +122,12 @@ impl Peer {
     #[must_use]
     pub fn with_schema(self, schema: Schema) -> Self {
         Self { schema: Some(schema), ..self }
+    }
+
+    /// Has the transport tell the server who it is, as a token's subject does.
+    #[must_use]
+    pub fn with_subject(self, subject: impl Into<String>) -> Self {
+        Self { subject: Some(subject.into()), ..self }
     }
 
     /// Makes it read and send only in its frames. Packets still carry their true arrival times.

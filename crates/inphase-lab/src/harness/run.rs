@@ -1,6 +1,6 @@
 //! Moving virtual time on: delivering packets, serving time-outs and stopping at frames.
 
-use inphase::{Client, ClientId, LocalTime, Server};
+use inphase::{Client, ClientId, DisconnectCause, LocalTime, Server};
 
 use super::agenda::Event;
 use super::connection::{Direction, Parcel};
@@ -18,6 +18,7 @@ const TIMER_SLACK_S: f64 = 1e-6;
 const OVERDUE_RETRY_S: f64 = 1e-3;
 /// No peer has this much to send at one instant. One that does is stuck, and would use up all memory.
 const MAX_BURST: u32 = 1 << 20;
+const TIMED_OUT: &str = "the connection timed out";
 
 impl Lab {
     /// Runs for this long. In each frame of each peer, it updates that peer and then calls `frame`.
@@ -40,7 +41,7 @@ impl Lab {
 
     /// Idles until every client that is connected has joined. It gives up after 30 s, or if one is turned away.
     pub fn run_until_joined(&mut self) -> Result<(), Error> {
-        let waiting: Vec<_> = self.peers().filter(|peer| self.remote(*peer).connection.is_open()).collect();
+        let waiting: Vec<_> = self.peers().filter(|peer| self.is_connected(*peer)).collect();
         let give_up_s = self.now_s() + JOIN_PATIENCE_S;
         while let Some(&peer) = waiting.iter().find(|peer| !self.remote(**peer).client.is_joined()) {
             if let Some(reason) = &self.remote(peer).connection.close_reason {
@@ -76,6 +77,7 @@ impl Lab {
                 Event::Resend(link, direction, segment) => {
                     self.remotes[link.0 - 1].connection.send_segment(direction, segment, &mut self.agenda);
                 }
+                Event::IdleTimeout(link, direction) => self.give_up(link, direction),
                 Event::Thaw(peer) => {
                     self.hosts[peer.0].thaw = None;
                     self.read(peer);
@@ -114,6 +116,11 @@ impl Lab {
             }
             self.touched.insert(peer);
         }
+    }
+
+    /// One end of a severed link ends its connection, unless a close that was in flight has done so.
+    fn give_up(&mut self, link: PeerId, direction: Direction) {
+        self.deliver(link, direction, Parcel::Failure(DisconnectCause::TimedOut, TIMED_OUT.into()));
     }
 
     fn arrive(&mut self, link: PeerId, direction: Direction, parcel: Parcel) {
@@ -202,6 +209,10 @@ fn give_to_server(server: &mut Server, from: ClientId, parcel: &Parcel, stamp: L
             server.handle_disconnect(from, reason);
             return false;
         }
+        Parcel::Failure(cause, reason) => {
+            server.handle_disconnect_with(from, *cause, reason);
+            return false;
+        }
     };
     outcome.is_err() || had_joined && refusals(server) != before
 }
@@ -214,6 +225,10 @@ fn give_to_client(client: &mut Client, parcel: &Parcel, stamp: LocalTime) -> boo
         Parcel::Message(bytes) => client.handle_message(bytes, stamp),
         Parcel::Close(reason) => {
             client.handle_disconnect(reason);
+            return false;
+        }
+        Parcel::Failure(cause, reason) => {
+            client.handle_disconnect_with(*cause, reason);
             return false;
         }
     };
