@@ -181,4 +181,10 @@ pub enum ModelFault {
     /// The cue was dropped.
     #[error("a cue serialises to more than {MAX_CUE_BYTES} bytes")]
     CueTooLarge,
+    /// The [digests](crate::model::Model::world_digest) of this client's world and the server's have differed for 5 s,
+    /// in which neither has changed. It is reported once for each kind that the client predicts, until they agree.
+    #[error(
+        "this client's {0} is not the server's, so its predictions will be corrected: load the server's level"
+    )]
+    WrongWorld(&'static str),
 }

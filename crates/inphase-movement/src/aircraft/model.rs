@@ -107,6 +107,10 @@ impl Model for Aircraft {
         "Aircraft"
     }
 
+    fn world_digest(&self, level: &Level) -> Option<u64> {
+        level.fixed_digest()
+    }
+
     fn version(&self) -> u64 {
         self.settings.version()
     }

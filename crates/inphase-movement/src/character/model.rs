@@ -132,6 +132,10 @@ impl<M: CustomMove> Model for Character<M> {
         "Character"
     }
 
+    fn world_digest(&self, level: &Level) -> Option<u64> {
+        level.fixed_digest()
+    }
+
     fn version(&self) -> u64 {
         let own = Fingerprint::new().word(ENCODING).word(self.settings.version()).word(self.custom.version());
         let own = self.solid_kinds.iter().fold(own, |print, (kind, size)| {

@@ -16,8 +16,10 @@ use parry3d_f64::query::details::contact_support_map_support_map;
 use parry3d_f64::shape::{Cuboid, HeightField, Segment, SupportMap, TriMesh};
 use parry3d_f64::utils::Array2;
 
+use super::level::NO_SHAPES;
 use super::{Capsule, Hit, Overlap, Sweep};
 use crate::error::{InvalidSetting, require};
+use crate::version::Fingerprint;
 
 /// A gap this small is contact.
 const CONTACT_M: f64 = 1e-9;
@@ -31,6 +33,8 @@ const MAX_COORDINATE_M: f64 = 1e9;
 pub struct Geometry {
     shapes: Vec<(Pose, Shape)>,
     tree: Bvh,
+    /// Of each shape's fingerprint, so that the order of adding them does not matter.
+    sum: u64,
 }
 
 #[derive(Clone)]
@@ -55,7 +59,9 @@ impl Geometry {
     ) -> Result<&mut Self, InvalidSetting> {
         let size = size.into();
         require(size.to_array().into_iter().all(is_length), "a box's size", "above zero and finite")?;
-        Ok(self.add(pose(centre.into(), rotation.into())?, Shape::Box(Cuboid::new(vector(size * 0.5)))))
+        let (shape, print) =
+            (Shape::Box(Cuboid::new(vector(size * 0.5))), Fingerprint::new().word(0).vectors(&[size]));
+        Ok(self.add(pose(centre.into(), rotation.into())?, shape, print))
     }
 
     /// Adds triangles, each three indices into `vertices`. They are solid from both sides.
@@ -70,7 +76,9 @@ impl Geometry {
         require(!triangles.is_empty(), "a mesh", "at least one triangle")?;
         let mesh = TriMesh::new(vertices.iter().copied().map(vector).collect(), triangles.to_vec())
             .expect("parry refuses only a mesh with no triangles");
-        Ok(self.add(Pose::IDENTITY, Shape::Mesh(Arc::new(mesh))))
+        let indices = triangles.as_flattened().iter().copied().map(u64::from);
+        let print = indices.fold(Fingerprint::new().word(1).vectors(vertices), Fingerprint::word);
+        Ok(self.add(Pose::IDENTITY, Shape::Mesh(Arc::new(mesh)), print))
     }
 
     /// Adds terrain: a square grid of heights along y, `spacing_m` apart and centred on `centre`.
@@ -93,10 +101,13 @@ impl Geometry {
         let grid = Array2::from_fn(rows, columns, |row, column| heights[row * columns + column]);
         let scale = Vector::new(spacing_m * (columns - 1) as f64, 1.0, spacing_m * (rows - 1) as f64);
         let field = Shape::HeightField(Arc::new(HeightField::new(grid, scale)));
-        Ok(self.add(pose(centre.into(), rotation.into())?, field))
+        let print = Fingerprint::new().word(2).word(columns as u64).numbers(&[spacing_m]).numbers(heights);
+        Ok(self.add(pose(centre.into(), rotation.into())?, field, print))
     }
 
-    fn add(&mut self, pose: Pose, shape: Shape) -> &mut Self {
+    fn add(&mut self, pose: Pose, shape: Shape, print: Fingerprint) -> &mut Self {
+        let print = print.numbers(&pose.translation.to_array()).numbers(&pose.rotation.to_array());
+        self.sum = self.sum.wrapping_add(print.finish());
         let bounds = match &shape {
             Shape::Box(cuboid) => cuboid.aabb(&pose),
             Shape::Mesh(mesh) => mesh.aabb(&pose),
@@ -159,6 +170,10 @@ impl Sweep for Geometry {
             }
         });
         deepest
+    }
+
+    fn digest(&self) -> Option<u64> {
+        Some(self.sum.wrapping_add(NO_SHAPES))
     }
 }
 

@@ -10,6 +10,9 @@ use super::Sweep;
 use crate::error::{InvalidSetting, require};
 use crate::seat::{MAX_SEATS, Seat, SeatId};
 
+/// The digest of empty sky.
+pub(super) const NO_SHAPES: u64 = 1;
+
 /// Everything solid, and the seats of vehicles. The default is empty sky. Clones share their shapes.
 #[derive(Clone, Default)]
 pub struct Level {
@@ -23,6 +26,16 @@ impl Level {
     /// A level with these fixed shapes, in the world frame.
     pub fn new(fixed: impl Sweep + 'static) -> Self {
         Self { fixed: Some(Arc::new(fixed)), ..Self::default() }
+    }
+
+    /// The [digest](Sweep::digest) of the fixed shapes, as a scene's [version](inphase::Scene::with_version). Bases and
+    /// seats are no part of it. It is zero only if the shapes have none.
+    pub fn digest(&self) -> u64 {
+        self.fixed_digest().unwrap_or(0)
+    }
+
+    pub(crate) fn fixed_digest(&self) -> Option<u64> {
+        self.fixed.as_ref().map_or(Some(NO_SHAPES), |fixed| fixed.digest())
     }
 
     /// Makes an entity solid, with shapes in its own frame: a lift, a deck. Characters that stand on it ride it.

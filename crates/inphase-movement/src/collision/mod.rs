@@ -25,6 +25,12 @@ pub trait Sweep: Send + Sync {
 
     /// The surface that reaches deepest into `capsule`.
     fn overlap(&self, capsule: Capsule) -> Option<Overlap>;
+
+    /// A number that differs whenever the shapes do, and is the same on every peer that has them. It is called in every
+    /// frame, so work it out beforehand. With `None`, the default, peers' levels are not compared.
+    fn digest(&self) -> Option<u64> {
+        None
+    }
 }
 
 /// Every point within `radius_m` of the segment from `bottom` to `top`. With equal ends it is a ball.

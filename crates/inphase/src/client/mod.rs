@@ -37,6 +37,7 @@ use self::observation::Observed;
 use self::output::{Output, Queued};
 use self::playout::Playout;
 use self::replica::{Echo, Replica};
+use self::world::scenes::Loaded;
 use self::world::{World, handover, models, properties, publishing};
 use crate::catalog::Catalog;
 use crate::cause::{Disconnect, DisconnectCause};
@@ -227,31 +228,19 @@ impl Client {
 
     /// The scene that the server last [asked for](ClientEvent::LoadScene).
     pub fn scene(&self) -> Option<&Scene> {
-        self.world.scene.as_ref().map(|(_, scene)| scene)
+        self.world.scenes.wanted.as_ref().map(|(_, scene)| scene)
     }
 
     /// Says that the game has loaded the server's scene. Give the version of this peer's own copy: if that is not the
     /// server's, the session ends with [`DisconnectCause::WrongScene`] and the scene's name.
     ///
-    /// It fails, and the session goes on, if the server has asked for another scene meanwhile.
+    /// It fails, and the session goes on, if the last [`ClientEvent::LoadScene`] that was polled named another scene.
     pub fn finish_loading(&mut self, loaded: &Scene) -> Result<(), Error> {
         self.world.joined_id()?;
-        let Some((number, wanted)) =
-            self.world.scene.as_ref().filter(|(_, wanted)| wanted.name() == loaded.name())
-        else {
-            let wanted = self.scene().map_or("", Scene::name).to_owned();
-            return Err(Error::WrongScene { loaded: loaded.name().to_owned(), wanted });
-        };
-        if wanted == loaded {
-            self.out.send(ToServer::SceneLoaded(*number));
-        } else {
-            let (name, theirs, ours) = (wanted.name(), wanted.version(), loaded.version());
-            let why = format!("scene {name:?} is version {theirs} on the server and {ours} on the client");
-            self.connection.close(
-                Disconnect::new(DisconnectCause::WrongScene, why),
-                &mut self.world,
-                &mut self.out,
-            );
+        match self.world.scenes.judge(loaded)? {
+            Loaded::Wanted(number) => self.out.send(ToServer::SceneLoaded(number)),
+            Loaded::Superseded => {}
+            Loaded::OtherVersion(why) => self.connection.close(why, &mut self.world, &mut self.out),
         }
         Ok(())
     }
@@ -300,6 +289,9 @@ impl Client {
                 Queued::Event(event) => Some(event),
                 Queued::Grant(entity) => handover::take_grant(&mut self.world, entity),
             };
+            if let Some(ClientEvent::LoadScene(scene)) = &event {
+                self.world.scenes.polled = Some(scene.clone());
+            }
             if event.is_some() {
                 return event;
             }

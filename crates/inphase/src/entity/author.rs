@@ -59,6 +59,8 @@ pub(crate) struct Author {
     unjudged: bool,
     /// The last state sent was the first at rest, and is sent twice in case it is lost.
     just_stopped: bool,
+    /// Whatever publishes next is not what gave the latest pose.
+    awaits_publisher: bool,
     next_due: SharedTime,
     idleness: Idleness,
     roughness: Roughness,
@@ -104,6 +106,7 @@ impl Author {
         let mut author = Self::new(draft, format, RateEstimator::following(latest), latest, placement);
         format.quantiser.read_signals(last, &mut author.signals);
         author.next_due = latest.time;
+        author.change_publisher();
         author
     }
 
@@ -123,6 +126,7 @@ impl Author {
             unmoved: true,
             unjudged: false,
             just_stopped: false,
+            awaits_publisher: false,
             next_due: next_multiple(latest.time, format.kind.send_rate_hz),
             idleness: Idleness { last_publish: latest.time, ..Idleness::default() },
             roughness: Roughness::default(),
@@ -138,6 +142,11 @@ impl Author {
         self.placement.base
     }
 
+    /// The next motion comes from somewhere new: another authority, or the game in place of a model or a coast.
+    pub fn change_publisher(&mut self) {
+        self.awaits_publisher = true;
+    }
+
     /// Takes the game's motion for one frame. Returns whether a state was added to `log`.
     #[inline]
     pub fn publish(
@@ -147,7 +156,7 @@ impl Author {
         format: Format,
         log: &mut StateLog,
     ) -> bool {
-        self.idleness.note_publish(time);
+        self.note_publish(time);
         self.observe(time, &placement, self.latest.teleports, format, log)
     }
 
@@ -160,7 +169,7 @@ impl Author {
         format: Format,
         log: &mut StateLog,
     ) -> bool {
-        self.idleness.note_publish(time);
+        self.note_publish(time);
         self.observe(time, &placement, self.latest.teleports.wrapping_add(is_teleport.into()), format, log)
     }
 
@@ -194,6 +203,14 @@ impl Author {
         }
         let placement = self.placement;
         self.observe(idle_through, &placement, self.latest.teleports, format, log)
+    }
+
+    #[inline]
+    fn note_publish(&mut self, time: SharedTime) {
+        self.idleness.note_publish(time);
+        if std::mem::take(&mut self.awaits_publisher) {
+            self.rates.change_author();
+        }
     }
 
     fn observe(

@@ -9,10 +9,12 @@ use super::entries::{AnyEntries, Entries};
 use super::history::{AuthoritativeState, History};
 use super::physics::{AnyEngine, Engine, Physics};
 use super::tick::{Moment, SUBTICK, TICK};
+use super::worlds::StepWorlds;
 use crate::motion::{Motion, Vec3};
 use crate::schema::{Kind, ModelInfo, Stepping};
 
 type MakeEntries = Arc<dyn Fn(&Motion, bool) -> Box<dyn AnyEntries> + Send + Sync>;
+type DigestWorld = Arc<dyn Fn(StepWorlds) -> Option<u64> + Send + Sync>;
 type MakeEngine = Arc<dyn Fn() -> Box<dyn AnyEngine> + Send + Sync>;
 
 #[derive(Clone)]
@@ -27,6 +29,7 @@ pub(crate) struct ModelCode {
     /// Where the model's signals are among the kind's.
     pub signals: Range<usize>,
     pub engine: Option<(TypeId, MakeEngine)>,
+    digest_world: DigestWorld,
     make_entries: MakeEntries,
 }
 
@@ -78,6 +81,10 @@ fn bind<M: Model>(kind: Kind, model: M, engine: Option<(TypeId, MakeEngine)>) ->
         world_name: type_name::<M::World>(),
         signals: kind.model_signals.clone(),
         engine,
+        digest_world: {
+            let model = model.clone();
+            Arc::new(move |worlds| model.world_digest(worlds.get()?))
+        },
         make_entries: Arc::new(move |motion, debug| Box::new(Entries::new(model.clone(), motion, debug))),
     }));
     kind
@@ -94,6 +101,11 @@ impl ModelCode {
     pub fn of(kind: &Kind) -> Option<Arc<Self>> {
         let code: &Self = kind.model_code.as_ref()?.downcast_ref()?;
         Some(Arc::new(Self { signals: kind.model_signals.clone(), ..code.clone() }))
+    }
+
+    /// `None` also while the session lacks the model's world.
+    pub fn world_digest(&self, worlds: StepWorlds) -> Option<u64> {
+        (self.digest_world)(worlds)
     }
 
     pub fn is_fixed(&self) -> bool {

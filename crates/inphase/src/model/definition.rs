@@ -103,6 +103,14 @@ pub trait Model: Sized + Send + Sync + 'static {
         0
     }
 
+    /// A number that differs whenever the part of `world` that every peer must share does. A client whose number is
+    /// not the server's gets [`ModelFault::WrongWorld`](super::ModelFault::WrongWorld).
+    ///
+    /// It is called in every frame, so work it out as the world is built. With `None`, the default, nothing is compared.
+    fn world_digest(&self, _world: &Self::World) -> Option<u64> {
+        None
+    }
+
     /// Whether a prediction that differs from the server's state is worth a replay. By default, always.
     fn should_reconcile(&self, _predicted: &Self::State, _truth: &Self::State) -> bool {
         true

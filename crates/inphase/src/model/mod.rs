@@ -42,7 +42,7 @@ pub(crate) use simulated::{Publication, Published, SimulatedEntity};
 pub(crate) use simulation::{Simulation, StepContext, Stepped};
 pub use tick::Tick;
 pub(crate) use tick::{Anchor, MAX_TIME_SCALE, Moment, SUBTICK, TICK, TickClock};
-pub(crate) use worlds::ModelWorlds;
+pub(crate) use worlds::{ModelWorlds, StepWorlds};
 
 pub use crate::error::ModelFault;
 pub use crate::limits::{MAX_CUE_BYTES, MAX_INPUT_BYTES, MAX_STATE_BYTES};

@@ -12,11 +12,16 @@ const MIN_STEP_S: f64 = 0.0005;
 const PARKED_AFTER_S: f64 = 0.1;
 const PARKED_WITHIN_M: f64 = 0.0005;
 const PARKED_WITHIN_RAD: f64 = 0.0001;
+/// A new author that starts further than this, and than one step's travel, from where the last was heading has put the
+/// entity somewhere else. Rounding and the error of a handover are less.
+const RELOCATED_M: f64 = 0.25;
 
 /// Works out the rates that an author leaves out, from the poses that it publishes frame by frame.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RateEstimator {
     previous: Option<Previous>,
+    /// The next pose is another author's than the previous.
+    has_new_author: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -33,12 +38,26 @@ struct Previous {
 impl RateEstimator {
     /// An estimator whose last state was `snapshot`.
     pub fn following(snapshot: Snapshot) -> Self {
-        Self { previous: Some(Previous::first(snapshot, snapshot.reference_point().position, true)) }
+        let previous = Previous::first(snapshot, snapshot.reference_point().position, true);
+        Self { previous: Some(previous), has_new_author: false }
+    }
+
+    /// The step from one author's pose to another's is no motion, so no rate is derived from it. The next pose keeps the
+    /// last rates if it carries on their path, and otherwise starts with none.
+    pub fn change_author(&mut self) {
+        self.has_new_author = true;
     }
 
     pub fn observe(&mut self, time: SharedTime, motion: &Motion, teleports: u8) -> Snapshot {
         let mut snapshot = as_published(time, motion, teleports);
+        let has_new_author = std::mem::take(&mut self.has_new_author);
         match &mut self.previous {
+            Some(previous) if has_new_author => {
+                if snapshot.continues(&previous.snapshot) && previous.leads_to(&snapshot) {
+                    previous.copy_rates(&mut snapshot, motion);
+                }
+                *previous = Previous::first(snapshot, motion.position, motion.velocity.is_some());
+            }
             Some(previous) if snapshot.continues(&previous.snapshot) && time >= previous.snapshot.time => {
                 if time.secs_since(previous.snapshot.time) < MIN_STEP_S {
                     previous.copy_rates(&mut snapshot, motion);
@@ -100,6 +119,12 @@ impl Previous {
             held_position: (position, snapshot.time),
             held_rotation: (snapshot.body.rotation, snapshot.time),
         }
+    }
+
+    fn leads_to(&self, snapshot: &Snapshot) -> bool {
+        let earlier = self.snapshot.body_about(snapshot.centre_of_gravity);
+        let travel = earlier.velocity * snapshot.time.secs_since(self.snapshot.time);
+        snapshot.body.position.distance(earlier.position + travel) <= RELOCATED_M.max(travel.length())
     }
 
     /// A second state for much the same instant keeps the rates of the first.

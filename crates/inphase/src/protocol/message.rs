@@ -1,6 +1,8 @@
 //! The messages of a session. They travel reliably and in order, apart from the few that a datagram's
 //! [section](super::section) can carry.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::Catalog;
@@ -138,6 +140,8 @@ pub(crate) enum ToClient {
     SceneStarted,
     /// Why the server is about to close the connection.
     Closing(DisconnectCause),
+    /// By kind, the digest of what the server steps its model in.
+    WorldDigests(BTreeMap<u8, u64>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -320,6 +324,9 @@ impl ToClient {
             Self::Slot { kind, .. } => Ok(catalog.check_kind(*kind).map(drop)?),
             Self::LoadScene(_, scene) => {
                 check_limit(scene.name().len(), MAX_SCENE_NAME_BYTES, "bytes in a scene's name")
+            }
+            Self::WorldDigests(digests) => {
+                Ok(digests.keys().try_for_each(|&kind| catalog.check_kind(kind).map(drop))?)
             }
             Self::Grant(grant) => Ok(catalog.check(&grant.state)?),
             Self::Home { name, .. } => check_server_name(name),

@@ -37,7 +37,10 @@ fn kind_conflict(server: &Kind, client: &Kind) -> Option<String> {
                 &server.signals,
                 &client.signals,
                 |each| each.name(),
-                |ours, theirs| differ("the definition", ours, theirs),
+                |ours, theirs| {
+                    differ("the range", &ours.range, &theirs.range)
+                        .or_else(|| differ("being local", &ours.local, &theirs.local))
+                },
             )
         })
         .or_else(|| {

@@ -26,7 +26,8 @@ pub struct ServerConfig {
     /// How long a player whose link has failed keeps its place, its groups and its entities, up to an hour. It is known
     /// again by its subject, or else by its [key](crate::ClientConfig::reconnect_key). The default is zero.
     pub reconnect_grace_s: f64,
-    /// The most connections, joined or not. The default is 512.
+    /// The most players, present or away, and the most connections. With a grace, as many connections again may be
+    /// waiting to join. The default is 512.
     pub max_clients: usize,
     /// The most entities that one client has spawned or asked for, and also the most that it is handed unasked.
     /// The default is 64.

@@ -14,9 +14,9 @@ use crate::schema::PropertyId;
 #[allow(missing_docs)]
 pub enum ServerEvent {
     /// Under [`JoinPolicy::Game`](super::JoinPolicy::Game): answer with `admit` or `refuse`, within 10 s of its
-    /// connecting.
+    /// connecting. `previous` is the player that it would come back as.
     #[non_exhaustive]
-    JoinRequested { client: ClientId, subject: Option<String>, greeting: Vec<u8> },
+    JoinRequested { client: ClientId, subject: Option<String>, greeting: Vec<u8>, previous: Option<ClientId> },
     /// A client has joined.
     Joined(ClientId),
     /// A client has not been heard from for 2 s. Its game may have crashed, or be in a long frame.
@@ -27,7 +27,7 @@ pub enum ServerEvent {
     /// [grace](crate::ServerConfig::reconnect_grace_s). `Rejoined` or `Left` follows.
     #[non_exhaustive]
     Away { client: ClientId, cause: DisconnectCause },
-    /// The player that was `previous` is back as `client`, in the same groups and in control of the same entities.
+    /// The player that was `previous` is back as `client`, in the same groups. An update gives it its entities.
     #[non_exhaustive]
     Rejoined { client: ClientId, previous: ClientId },
     /// A client that had joined is gone. Its entities have been dealt with as their kinds say.

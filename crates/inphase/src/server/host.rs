@@ -20,13 +20,10 @@ use crate::ids::ClientId;
 use crate::link::Outgoing;
 use crate::model::{ModelEvent, ModelWorlds};
 use crate::observe::Observer;
-use crate::protocol::{Hello, Welcome};
+use crate::protocol::{Hello, ToServer, Welcome, decode};
 use crate::schema::Declaration;
 use crate::time::LocalTime;
 
-/// Connections past the most clients, on a server that has a grace: a player that is coming back can be told from a
-/// newcomer only once it has spoken.
-const SPARE_CONNECTIONS: usize = 16;
 const REPLACED: &str = "the same player has connected from elsewhere";
 
 pub(super) struct Host {
@@ -104,8 +101,10 @@ impl Host {
             self.close(client, Disconnect::new(DisconnectCause::Replaced, REPLACED), true);
         }
         let config = &self.world.config;
-        let spare = if config.reconnect_grace_s > 0.0 { SPARE_CONNECTIONS } else { 0 };
-        if self.connection_count() >= config.max_clients + spare {
+        // A player that comes back by its key can be told from a newcomer only once it has spoken.
+        let spare = if config.reconnect_grace_s > 0.0 { config.max_clients } else { 0 };
+        let has_place = self.world.roster.find_any(&identity).is_some();
+        if !has_place && self.connection_count() >= config.max_clients + spare {
             return Err(Error::Full);
         }
         let is_admitted = config.join_policy == JoinPolicy::Open;
@@ -120,22 +119,32 @@ impl Host {
         Ok(self.last_client)
     }
 
+    /// The client may have gone since it asked, which is no mistake of the game's.
     pub fn admit(&mut self, client: ClientId) -> Result<(), Error> {
-        self.applicants.0.get_mut(&client).ok_or(Error::UnknownClient(client))?.is_admitted = true;
+        match self.applicants.0.get_mut(&client) {
+            Some(applicant) => applicant.is_admitted = true,
+            None if client > self.last_client => return Err(Error::UnknownClient(client)),
+            None => {}
+        }
         self.join_if_ready(client);
         Ok(())
+    }
+
+    /// The game ends a session, or what is left of its grace.
+    pub fn dismiss(&mut self, client: ClientId, why: Disconnect) {
+        self.change(|world| players::dismiss(world, client, why.clone()));
+        self.close(client, why, true);
     }
 
     /// If the connection `is_open`, the client is told why.
     pub fn close(&mut self, client: ClientId, why: Disconnect, is_open: bool) {
         if let Some(applicant) = self.applicants.0.remove(&client) {
             if is_open {
-                // One that has not greeted the server may speak another version, and read no message of this one.
-                self.connections.say_farewell(client, &why, applicant.request.is_some());
+                let is_stranger = applicant.request.is_none()
+                    && matches!(why.cause, DisconnectCause::WrongVersion | DisconnectCause::ProtocolError);
+                self.connections.say_farewell(client, &why, !is_stranger);
             }
             self.change(|world| players::disconnect(world, client, why));
-        } else if is_open && self.world.roster.away.contains_key(&client) {
-            self.change(|world| players::end_absence(world, client, why));
         } else {
             self.connections.close(client, why, is_open, &self.world);
             self.apply_commands_unless_checked();
@@ -191,11 +200,15 @@ impl Host {
     /// A client says nothing more until it is welcomed, unless it is leaving.
     fn greet(&mut self, client: ClientId, message: &[u8]) -> Result<(), Disconnect> {
         let Some(applicant) = self.applicants.0.get_mut(&client).filter(|each| each.request.is_none()) else {
-            return Ok(());
+            return match decode(message) {
+                Ok(ToServer::Closing(_)) => Err(Disconnect::new(DisconnectCause::Left, "the client left")),
+                _ => Ok(()),
+            };
         };
         let hello = Hello::decode(message)?;
         applicant.identity.key = hello.reconnect_key.filter(|_| self.world.config.reconnect_grace_s > 0.0);
         let (subject, greeting) = (applicant.identity.subject.clone(), hello.greeting.clone());
+        let previous = self.world.roster.find_any(&applicant.identity);
         applicant.request =
             Some(JoinRequest { hello, bytes: message.len(), arrived: self.world.clock.latest });
         if applicant.is_admitted {
@@ -203,7 +216,7 @@ impl Host {
         } else {
             self.check_applicant(client)?;
             self.change(|world| {
-                world.changes.tell_game(ServerEvent::JoinRequested { client, subject, greeting })
+                world.changes.tell_game(ServerEvent::JoinRequested { client, subject, greeting, previous })
             });
         }
         Ok(())

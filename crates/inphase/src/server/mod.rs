@@ -223,6 +223,11 @@ impl Server {
         self.host.connections.clients()
     }
 
+    /// The clients that are [away](ServerEvent::Away). They can still be given groups and entities.
+    pub fn away_clients(&self) -> impl Iterator<Item = ClientId> {
+        self.host.world().roster.away.keys().copied()
+    }
+
     /// The state of a client's connection.
     pub fn connection_stats(&self, client: ClientId) -> Option<ConnectionStats> {
         let applicant = || self.host.applicants.0.get(&client).map(|_| ConnectionStats::default());
@@ -247,14 +252,14 @@ impl Server {
         Some(&self.host.world().roster.get_any(client)?.greeting)
     }
 
-    /// Answers [`ServerEvent::JoinRequested`] with yes.
+    /// Answers [`ServerEvent::JoinRequested`] with yes. It does nothing for a client that has gone meanwhile.
     pub fn admit(&mut self, client: ClientId) -> Result<(), Error> {
         self.host.admit(client)
     }
 
     /// Answers [`ServerEvent::JoinRequested`] with no.
     pub fn refuse(&mut self, client: ClientId, reason: &str) {
-        self.host.close(client, Disconnect::new(DisconnectCause::Refused, reason), true);
+        self.disconnect_with(client, DisconnectCause::Refused, reason);
     }
 
     /// Ends a client's session, and tells it why. It first gets the messages that were waiting, up to 3 MiB. One that is
@@ -265,7 +270,7 @@ impl Server {
 
     /// As [`disconnect`](Self::disconnect), with another cause than [`Kicked`](DisconnectCause::Kicked).
     pub fn disconnect_with(&mut self, client: ClientId, cause: DisconnectCause, reason: &str) {
-        self.host.close(client, Disconnect::new(cause, reason), true);
+        self.host.dismiss(client, Disconnect::new(cause, reason));
     }
 
     /// Sends a typed message to clients, of this server or any other in its world.

@@ -41,11 +41,13 @@ pub(in crate::client) fn apply(
         }
         ToClient::LoadScene(number, scene) => {
             // A delayed view would go on drawing the old scene's entities in the new one.
-            let ended = world.replicas.iter().filter(|(_, replica)| replica.died.is_some());
-            world.forget(&ended.map(|(&id, _)| id).collect::<Vec<_>>(), out);
-            world.scene = Some((number, scene.clone()));
+            let moving =
+                world.replicas.iter().filter(|(_, replica)| world.catalog.kind(replica.kind).has_motion);
+            world.forget(&moving.map(|(&id, _)| id).collect::<Vec<_>>(), out);
+            world.scenes.wanted = Some((number, scene.clone()));
             out.emit(ClientEvent::LoadScene(scene));
         }
+        ToClient::WorldDigests(digests) => world.world_check.server = digests,
         ToClient::SceneStarted => out.emit(ClientEvent::SceneStarted),
         ToClient::Appear(appearance) => states::receive_appearance(world, *appearance, delivery, out)?,
         ToClient::Gone { entity, time, despawned } => {

@@ -7,9 +7,11 @@ pub(super) mod messages;
 pub(super) mod models;
 pub(super) mod properties;
 pub(super) mod publishing;
+pub(super) mod scenes;
 mod state;
 pub(super) mod states;
 mod stepping;
+mod world_check;
 
 use std::any::Any;
 

@@ -115,8 +115,12 @@ pub(in crate::client) fn publish(
     is_teleport: bool,
     out: &mut Output,
 ) -> Result<(), Error> {
+    let was_stepped = world.simulation.role(id).is_some();
+    if was_stepped {
+        world.owned(id)?.author.change_publisher();
+    }
     place(world, id, time, placement, is_teleport, out)?;
-    if world.simulation.role(id).is_none() {
+    if !was_stepped {
         return Ok(());
     }
     if let Some(hidden) = models::hidden_state(world, id).filter(|_| is_teleport) {

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::held_messages::HeldMessages;
+use super::scenes::Scenes;
+use super::world_check::WorldCheck;
 use crate::catalog::Catalog;
 use crate::client::confirmation::Confirmations;
 use crate::client::event::ClientEvent;
@@ -14,7 +16,6 @@ use crate::entity::{Author, EarlyStates};
 use crate::error::Error;
 use crate::ids::{ClientId, EntityId};
 use crate::link::StateLog;
-use crate::scene::Scene;
 use crate::schema::{Declaration, Schema, adopt, conflict, validate};
 use crate::time::{ClockSync, LocalTime, SharedTime, TokenBucket};
 
@@ -39,8 +40,8 @@ pub(in crate::client) struct World {
     pub confirmations: Confirmations,
     pub ownership: Ownership,
     pub simulation: ClientSimulation,
-    /// The server's, with its number.
-    pub scene: Option<(u32, Scene)>,
+    pub scenes: Scenes,
+    pub(super) world_check: WorldCheck,
     /// By the server's slot, each entity whose kind has properties, and that kind.
     pub(super) property_slots: Vec<Option<(EntityId, u8)>>,
     /// The entities with changes that their views have yet to reach.
@@ -62,7 +63,8 @@ impl World {
             can_simulate: catalog.schema.kinds().iter().any(|kind| kind.simulated_by_viewers),
             own_schema: catalog.schema.clone(),
             catalog,
-            scene: None,
+            scenes: Scenes::default(),
+            world_check: WorldCheck::default(),
             property_slots: Vec::new(),
             delayed_properties: BTreeSet::new(),
             held_messages: HeldMessages::default(),
@@ -88,8 +90,10 @@ impl World {
             return Err(Error::InvalidSchema(difference));
         }
         if server.tick_rate_hz() != self.own_schema.tick_rate_hz() {
-            // Only a client with no models is let in so, and it has nothing to keep.
-            self.simulation = ClientSimulation::new(server.tick_rate_hz());
+            // Only a client with no models is let in so, so nothing is being stepped.
+            let before =
+                std::mem::replace(&mut self.simulation, ClientSimulation::new(server.tick_rate_hz()));
+            self.simulation.worlds = before.worlds;
         }
         self.catalog = Catalog::new(adopt(&self.own_schema, server))?;
         self.can_simulate = self.catalog.schema.kinds().iter().any(|kind| kind.simulated_by_viewers);

@@ -37,6 +37,21 @@ pub(super) fn step(world: &mut World, lent: &[&dyn Any], out: &mut Output) {
     for (entity, fault) in world.simulation.models.output.faults.drain(..) {
         out.emit_model(ModelEvent::Fault { entity, fault });
     }
+    check_worlds(world, lent, out);
+}
+
+fn check_worlds(world: &mut World, lent: &[&dyn Any], out: &mut Output) {
+    let (now, simulation) = (world.now(), &world.simulation);
+    world.world_check.update(now, &world.catalog, simulation.worlds.with(lent), |kind| {
+        let is_of_kind = |id| world.replicas.get(id).is_some_and(|replica| replica.kind == kind);
+        let mut stepped = simulation.models.entities.iter();
+        let predicted = stepped.find(|each| each.side.role == Role::Controller && is_of_kind(&each.id));
+        if let Some(predicted) = predicted {
+            let fault = ModelFault::WrongWorld(predicted.code.world_name);
+            out.emit_model(ModelEvent::Fault { entity: predicted.id, fault });
+        }
+        predicted.is_some()
+    });
 }
 
 fn review_simulated_views(world: &mut World, out: &mut Output) {

@@ -60,6 +60,11 @@ fn offer(change: &Change, peers: &mut Peers, interest: &mut Interest, world: &Wo
                 world.entities.indices().for_each(|index| _ = interest.offer(peer, index, world));
             }
         }
+        Change::BasesNeeded { index, client } => {
+            if let Some(peer) = peers.get_mut(&client) {
+                interest.offer_bases(peer, index, world);
+            }
+        }
         _ => {}
     }
 }

@@ -89,11 +89,25 @@ impl Interest {
         is_new
     }
 
+    /// The client is about to look from the rider, so range is no test.
+    pub(super) fn offer_bases(&mut self, peer: &mut Connection, rider: Index, world: &World) {
+        for base in world.entities.bases(rider) {
+            if peer.visibility.status(base) == Status::Hidden && self.is_allowed(peer, base, world) {
+                peer.visibility.add_pending(base, self.places.positions[base]);
+            }
+        }
+    }
+
     #[inline]
     fn is_relevant(&mut self, peer: &Connection, index: Index, range_scale: f64, world: &World) -> bool {
-        let entity = ServerEntity { world, viewers: &self.viewers, index };
         Frame { world, places: &self.places }.is_in_range(&peer.visibility.viewpoints, index, range_scale)
-            && audience::may_see(world, peer.client, index)
+            && self.is_allowed(peer, index, world)
+    }
+
+    #[inline]
+    fn is_allowed(&mut self, peer: &Connection, index: Index, world: &World) -> bool {
+        let entity = ServerEntity { world, viewers: &self.viewers, index };
+        audience::may_see(world, peer.client, index)
             && self.filter.as_mut().is_none_or(|filter| filter(peer.client, entity))
     }
 }

@@ -13,7 +13,6 @@ use super::visibility::{Status, Visibility};
 use crate::cause::DisconnectCause;
 use crate::error::Error;
 use crate::ids::ClientId;
-use crate::limits::MAX_BASE_DEPTH;
 use crate::link::{Budget, Link, SendWindow, StateSender, Traffic};
 use crate::observe::{Observation, ObserverSlot};
 use crate::properties::PropertySet;
@@ -205,10 +204,7 @@ impl Connection {
         if self.visibility.status(index) == Status::Visible {
             return;
         }
-        let entities = &frame.world.entities;
-        let base_of = |&index: &Index| entities.find(entities.base_of(index)?).ok();
-        let bases: Vec<Index> =
-            std::iter::successors(base_of(&index), base_of).take(MAX_BASE_DEPTH).collect();
+        let bases: Vec<Index> = frame.world.entities.bases(index).collect();
         for each in bases.into_iter().rev().chain([index]) {
             let status = self.visibility.status(each);
             if status == Status::Pending || each == index && status == Status::Hidden {

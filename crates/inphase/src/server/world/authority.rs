@@ -38,6 +38,7 @@ pub(crate) fn set(world: &mut World, id: EntityId, to: Authority) -> Result<(), 
     }
     let mut custody = record.custody;
     custody.keeper = None;
+    custody.is_gift &= record.kept_for().is_none();
     custody.reserved = Some(to).filter(|&to| must_wait(world, index, to));
     if let Authority::Predicted(client) = to {
         world.catalog.require_model(record.kind)?;
@@ -57,11 +58,14 @@ pub(crate) fn set(world: &mut World, id: EntityId, to: Authority) -> Result<(), 
         }
         _ => pass_or_reserve(world, index, to),
     }
+    if !world.entities.record(index).is_mirror() {
+        grants::review_quiet(world, index);
+    }
     Ok(())
 }
 
 /// Whether the client of this authority is away, or has yet to start the scene.
-fn must_wait(world: &World, index: Index, to: Authority) -> bool {
+pub(super) fn must_wait(world: &World, index: Index, to: Authority) -> bool {
     to.client().is_some_and(|client| {
         let is_loading = world.kind_of(index).has_motion && !audience::is_playing(world, client);
         world.roster.away.contains_key(&client) || world.roster.contains(client) && is_loading
@@ -78,43 +82,25 @@ fn reserve(world: &mut World, index: Index, authority: Authority) {
     let carries_on = world.catalog.kind(kind).when_owner_leaves == WhenOwnerLeaves::ServerCarriesOn;
     pass(world, index, Authority::Server, !carries_on && world.catalog.model(kind).is_none());
     world.entities.record_mut(index).custody.reserved = Some(authority);
+    grants::review_quiet(world, index);
 }
 
 /// Keeps what a client controlled for it, now that it is away.
 pub(super) fn reserve_controlled(world: &mut World, controlled: &[Index]) {
     for &index in controlled {
         if !finish_transfer(world, index) {
-            reserve(world, index, world.entities.record(index).authority);
-            grants::set_quiet(world, index, true);
+            let Record { authority, custody, .. } = *world.entities.record(index);
+            reserve(world, index, authority);
+            world.entities.record_mut(index).custody.is_gift = custody.is_gift;
         }
     }
 }
 
-pub(super) fn give_reserved(world: &mut World, client: ClientId) {
-    for (index, authority) in reserved_for(world, client) {
-        pass(world, index, authority, false);
-    }
-}
-
-/// A player is back with a new id.
-pub(super) fn move_custody(world: &mut World, from: ClientId, to: ClientId) {
-    for custody in world.entities.records.iter_mut().flatten().map(|record| &mut record.custody) {
-        let reserved = match &mut custody.reserved {
-            Some(Authority::Owner(client) | Authority::Predicted(client)) => Some(client),
-            _ => None,
-        };
-        let clients = [reserved, custody.keeper.as_mut(), custody.spawned_for.as_mut()].into_iter().flatten();
-        clients.filter(|client| **client == from).for_each(|client| *client = to);
-    }
-}
-
-fn reserved_for(world: &World, client: ClientId) -> Vec<(Index, Authority)> {
-    let reserved = |index| {
-        let record = world.entities.record(index);
-        let authority = record.custody.reserved.filter(|_| record.authority == Authority::Server)?;
-        (authority.client() == Some(client)).then_some((index, authority))
-    };
-    world.entities.indices().filter_map(reserved).collect()
+/// Gives a client an entity that was kept for it. A gift stays one, so that coming back renews no allowance.
+pub(super) fn pass_back(world: &mut World, index: Index, to: Authority) {
+    let is_gift = world.entities.record(index).custody.is_gift;
+    pass(world, index, to, false);
+    world.entities.record_mut(index).custody.is_gift = is_gift;
 }
 
 /// Answers a client of any server that asks for an entity.
@@ -177,8 +163,9 @@ pub(super) fn release(world: &mut World, index: Index, client: ClientId, success
         return;
     }
     leave_unmanned(world, index);
-    let spawner = entity.spawning_client();
-    let keeper = spawner.map(|spawner| if world.roster.contains(spawner) { spawner } else { client });
+    let keeper = entity.spawning_client().map(|spawner| {
+        world.roster.spawners().find(|&(id, _)| id == spawner).map_or(client, |(_, player)| player)
+    });
     world.entities.record_mut(index).custody.keeper = keeper.or(custody.spawned_for);
     if let Some(client) = successor.filter(|_| is_game_asked) {
         world.changes.tell_game(ServerEvent::AuthorityRequested { entity, client });
@@ -219,9 +206,9 @@ pub(super) fn abandon(world: &mut World, client: ClientId, controlled: &[Index])
             abandon_controlled(world, index, client, world.entities.record(index).authority);
         }
     }
-    for (index, authority) in reserved_for(world, client) {
-        world.entities.record_mut(index).custody.reserved = None;
-        grants::set_quiet(world, index, false);
+    for index in world.entities.select(|record| record.kept_for() == Some(client)) {
+        let Some(authority) = world.entities.record_mut(index).custody.reserved.take() else { continue };
+        grants::review_quiet(world, index);
         abandon_controlled(world, index, client, authority);
     }
     for index in world.entities.select(|record| record.custody.keeper == Some(client) && !record.is_mirror())
@@ -242,7 +229,8 @@ fn abandon_controlled(world: &mut World, index: Index, client: ClientId, held: A
             .roster
             .clients()
             .filter(|&heir| quota::has_room_for_gift(world, heir) && is_fit_heir(world, index, heir));
-        let heir = heirs.min_by_key(|&heir| world.roster.controlled_by(heir).len());
+        let is_quiet = |heir| world.roster.get(heir).is_ok_and(|player| player.is_quiet);
+        let heir = heirs.min_by_key(|&heir| (is_quiet(heir), world.roster.controlled_by(heir).len()));
         let role = if held == Authority::Owner(client) { Authority::Owner } else { Authority::Predicted };
         if heir.is_some_and(|heir| give(world, index, role(heir), false)) {
             return;

@@ -54,6 +54,11 @@ pub(crate) enum Change {
     /// The client's groups, or whether it is ready for the scene.
     SightChanged(ClientId),
     Quiet(Index),
+    /// The client is about to be given the entity, and cannot move it without what it rides on. Only in an update.
+    BasesNeeded {
+        index: Index,
+        client: ClientId,
+    },
     /// `recipients` are those of this server. `is_local` unless another server passed it on.
     Message {
         envelope: Envelope,

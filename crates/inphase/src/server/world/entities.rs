@@ -158,6 +158,12 @@ impl Entities {
         self.logs[index].newest().setting.base
     }
 
+    /// What the entity rides on, from its own base outwards.
+    pub fn bases(&self, index: Index) -> impl Iterator<Item = Index> {
+        let base_of = |&index: &Index| self.find(self.base_of(index)?).ok();
+        std::iter::successors(base_of(&index), base_of).take(MAX_BASE_DEPTH)
+    }
+
     /// Checks that `rider` may ride on `base`, and notes that it does.
     #[inline]
     pub fn board(&mut self, rider: EntityId, base: Option<EntityId>) -> Result<(), Error> {

@@ -47,8 +47,16 @@ pub(super) fn record_authority(world: &mut World, index: Index, to: Authority) {
     }
     world.has_new_abandoned |= to == Authority::Server;
     world.changes.push(Change::AuthorityChanged { index, from, to });
-    let heir = to.client().and_then(|client| world.roster.get(client).ok());
-    set_quiet(world, index, heir.is_some_and(|player| player.is_quiet));
+    review_quiet(world, index);
+}
+
+/// Tells viewers if the entity's controller is not being heard from, or it is kept for one that is away.
+pub(super) fn review_quiet(world: &mut World, index: Index) {
+    let record = world.entities.record(index);
+    let controller = record.authority.client().and_then(|client| world.roster.get(client).ok());
+    let is_quiet = controller.is_some_and(|player| player.is_quiet)
+        || record.kept_for().is_some_and(|client| world.roster.away.contains_key(&client));
+    set_quiet(world, index, is_quiet);
 }
 
 pub(super) fn set_quiet(world: &mut World, index: Index, is_quiet: bool) {

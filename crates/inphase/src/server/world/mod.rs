@@ -24,6 +24,7 @@ pub(crate) mod properties;
 pub(crate) mod publishing;
 mod quota;
 mod record;
+mod reservations;
 mod roster;
 pub(crate) mod scenes;
 mod servers;
@@ -32,6 +33,7 @@ mod state;
 mod stepping;
 #[cfg(test)]
 pub(crate) mod tests;
+mod world_digests;
 
 use std::any::Any;
 
@@ -48,7 +50,13 @@ pub(crate) fn update(world: &mut World, lent: &[&dyn Any]) {
     authority::finish_overdue_transfers(world);
     players::end_overdue_absences(world);
     scenes::start_if_ready(world);
+    reservations::give_due(world);
     quota::clear_excess_abandoned(world);
     stepping::step(world, lent);
+    if let Some(message) =
+        world.world_digests.poll(world.clock.tick, &world.catalog, world.simulation.worlds.with(lent))
+    {
+        world.roster.clients().for_each(|client| world.changes.reply(client, message.clone()));
+    }
     publishing::update_idle(world);
 }

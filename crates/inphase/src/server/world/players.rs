@@ -5,7 +5,7 @@ use super::input_feedback::InputFeedback;
 use super::roster::{Absence, Identity, Player};
 use super::simulation::ServerSimulation;
 use super::state::World;
-use super::{authority, grants, scenes};
+use super::{authority, grants, reservations, scenes};
 use crate::catalog::Catalog;
 use crate::cause::{Disconnect, DisconnectCause};
 use crate::entity::EarlyStates;
@@ -32,7 +32,7 @@ pub(crate) fn check(
     if let Some(difference) = conflict(&world.catalog.schema, &hello.schema) {
         return Err(Disconnect::new(DisconnectCause::WrongSchema, difference));
     }
-    let has_place = world.roster.find_away(identity).or(world.roster.find_present(identity)).is_some();
+    let has_place = world.roster.find_any(identity).is_some();
     if !has_place && world.roster.places_taken() >= world.config.max_clients {
         return Err(Disconnect::new(DisconnectCause::Full, Error::Full));
     }
@@ -55,6 +55,8 @@ pub(crate) fn join(world: &mut World, client: ClientId, hello: Hello, identity: 
     let (kinds, rate) = (world.catalog.schema.kinds(), world.config.max_relayed_bytes_per_s);
     let mut player = Player {
         identity,
+        former_ids: Vec::new(),
+        dismissal: None,
         greeting: hello.greeting,
         knows_kinds: kinds.iter().map(|kind| hello.schema.kind(kind.name()).is_ok()).collect(),
         groups: Default::default(),
@@ -66,21 +68,28 @@ pub(crate) fn join(world: &mut World, client: ClientId, hello: Hello, identity: 
         feedback: InputFeedback::default(),
         relayed_bytes: TokenBucket::new(rate, rate * RELAY_BURST_S),
     };
-    let is_back = previous.is_some();
     match previous {
-        Some((previous, Absence { player: before, .. })) => {
-            player.groups = before.groups;
-            player.relayed_bytes = before.relayed_bytes;
-            authority::move_custody(world, previous, client);
+        Some((previous, absence)) => {
+            player.groups = absence.player.groups;
+            player.relayed_bytes = absence.player.relayed_bytes;
+            player.last_controlled = absence.player.last_controlled;
+            player.former_ids = absence.player.former_ids;
+            player.former_ids.push(previous);
+            player.former_ids.retain(|&id| world.entities.count_spawned_by(id) > 0);
+            reservations::rename_client(world, previous, client);
+            for index in world.entities.select(|record| record.kept_for() == Some(client)) {
+                grants::review_quiet(world, index);
+            }
+            world.has_reservations_due = true;
             world.changes.tell_game(ServerEvent::Rejoined { client, previous });
         }
         None => world.changes.tell_game(ServerEvent::Joined(client)),
     }
     world.roster.add(client, player);
-    scenes::ask_to_load(world, client);
-    if is_back {
-        scenes::let_in(world, client);
+    if let Some(message) = world.world_digests.for_newcomer() {
+        world.changes.reply(client, message);
     }
+    scenes::ask_to_load(world, client);
 }
 
 /// A connection has ended, whether or not it had joined.
@@ -89,21 +98,25 @@ pub(crate) fn disconnect(world: &mut World, client: ClientId, why: Disconnect) {
     let Some(mut player) = world.roster.remove(client) else {
         return world.changes.tell_game(ServerEvent::Refused { client, cause, reason: why.text });
     };
-    let is_known = player.identity.is_same_player(&player.identity);
-    let may_come_back = is_known && (cause.is_link_failure() || cause == DisconnectCause::Replaced);
-    if may_come_back && world.config.reconnect_grace_s > 0.0 {
-        authority::reserve_controlled(world, &std::mem::take(&mut player.controlled));
+    let is_interrupted = cause.is_link_failure() || cause == DisconnectCause::Replaced;
+    if let Some(dismissal) = player.dismissal.take().filter(|_| is_interrupted) {
+        leave(world, client, player, dismissal);
+    } else if is_interrupted && player.identity.is_recognisable() && world.config.reconnect_grace_s > 0.0 {
+        let controlled = std::mem::take(&mut player.controlled);
         world.roster.away.insert(client, Absence { player, since: world.clock.latest, why });
+        authority::reserve_controlled(world, &controlled);
         world.changes.tell_game(ServerEvent::Away { client, cause });
     } else {
         leave(world, client, player, why);
     }
 }
 
-/// Ends the grace of a player that is away. Does nothing for any other.
-pub(crate) fn end_absence(world: &mut World, client: ClientId, why: Disconnect) {
+/// The game wants a player gone for good. One that is away leaves now, and any other as its connection ends.
+pub(crate) fn dismiss(world: &mut World, client: ClientId, why: Disconnect) {
     if let Some(absence) = world.roster.away.remove(&client) {
         leave(world, client, absence.player, why);
+    } else if let Some(player) = world.roster.get_mut(client).filter(|_| !why.cause.is_link_failure()) {
+        player.dismissal.get_or_insert(why);
     }
 }
 
@@ -130,7 +143,7 @@ pub(super) fn set_quiet(world: &mut World, client: ClientId, is_quiet: bool) {
     let Some(player) = world.roster.get_mut(client) else { return };
     player.is_quiet = is_quiet;
     for index in player.controlled.clone() {
-        grants::set_quiet(world, index, is_quiet);
+        grants::review_quiet(world, index);
     }
     world.changes.tell_game(if is_quiet { ServerEvent::Quiet(client) } else { ServerEvent::Heard(client) });
 }

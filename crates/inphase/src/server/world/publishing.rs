@@ -45,7 +45,8 @@ pub(crate) fn publish(
     placement.motion.validate()?;
     let index = world.entities.find(id)?;
     world.entities.board(id, placement.base)?;
-    if world.simulation.models.get(id).is_some() {
+    let was_stepped = world.simulation.models.get(id).is_some();
+    if was_stepped {
         models::check_unpredicted(world, id)?;
         world.simulation.models.remove(id);
     }
@@ -53,6 +54,9 @@ pub(crate) fn publish(
     let Source::Server { author, coast } = &mut record.source else { return Err(Error::NotAuthority(id)) };
     let format = world.catalog.format(record.kind);
     format.kind.require_motion()?;
+    if was_stepped || coast.is_some() {
+        author.change_publisher();
+    }
     if coast.take().is_some() {
         record.custody.keeper = None;
     }

@@ -163,6 +163,11 @@ impl Record {
         }
     }
 
+    /// The client that the server is holding it for.
+    pub fn kept_for(&self) -> Option<ClientId> {
+        self.custody.reserved.filter(|_| self.authority == Authority::Server && !self.is_mirror())?.client()
+    }
+
     pub fn is_mirror(&self) -> bool {
         matches!(self.source, Source::Mirror(_))
     }

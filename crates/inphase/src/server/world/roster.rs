@@ -20,6 +20,10 @@ pub(crate) struct Roster {
 #[derive(Debug)]
 pub(crate) struct Player {
     pub identity: Identity,
+    /// The ids of its earlier connections that living entities were spawned under.
+    pub former_ids: Vec<ClientId>,
+    /// The game has ended its session, so it has no grace however its connection is found to have ended.
+    pub dismissal: Option<Disconnect>,
     pub greeting: Vec<u8>,
     /// By the kind's place in the server's schema, whether the client's own has it.
     pub knows_kinds: Vec<bool>,
@@ -53,10 +57,16 @@ pub(crate) struct Absence {
 }
 
 impl Identity {
+    /// Whether a later connection could be known for the same player.
+    pub fn is_recognisable(&self) -> bool {
+        self.subject.is_some() || self.key.is_some()
+    }
+
     /// A key counts only between two that have no subject, so that it cannot stand in for a token.
     pub fn is_same_player(&self, other: &Self) -> bool {
-        self.subject == other.subject
-            && (self.subject.is_some() || self.key.is_some() && self.key == other.key)
+        self.is_recognisable()
+            && self.subject == other.subject
+            && (self.subject.is_some() || self.key == other.key)
     }
 }
 
@@ -84,6 +94,19 @@ impl Roster {
     pub fn find_away(&self, identity: &Identity) -> Option<ClientId> {
         let same = self.away.iter().find(|(_, absence)| absence.player.identity.is_same_player(identity));
         same.map(|(&client, _)| client)
+    }
+
+    /// The player, present or away, whose place a connection with this identity would take.
+    pub fn find_any(&self, identity: &Identity) -> Option<ClientId> {
+        self.find_present(identity).or_else(|| self.find_away(identity))
+    }
+
+    /// Each id that a player, present or away, has spawned entities under, with the id that it has now.
+    pub fn spawners(&self) -> impl Iterator<Item = (ClientId, ClientId)> {
+        let away = self.away.iter().map(|(&client, absence)| (client, &absence.player));
+        self.iter().chain(away).flat_map(|(client, player)| {
+            player.former_ids.iter().copied().chain([client]).map(move |spawner| (spawner, client))
+        })
     }
 
     /// A player that is present or away.

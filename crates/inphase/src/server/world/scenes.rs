@@ -1,10 +1,11 @@
 //! Changing the level. A client sees nothing that moves until it has loaded the scene and play has begun.
 
+use std::cmp::Reverse;
 use std::time::Duration;
 
 use super::change::Change;
 use super::state::{CurrentScene, SceneWait, World};
-use super::{audience, authority, lifecycle, models};
+use super::{audience, lifecycle, models};
 use crate::checks::check_limit;
 use crate::error::Error;
 use crate::ids::ClientId;
@@ -18,9 +19,11 @@ const MAX_WAIT: Duration = Duration::from_secs(3600);
 
 pub(crate) fn change(world: &mut World, scene: Scene, wait: Duration) -> Result<(), Error> {
     check_limit(scene.name().len(), MAX_SCENE_NAME_BYTES, "bytes in a scene's name")?;
-    for index in
-        world.entities.select(|record| world.catalog.kind(record.kind).has_motion && !record.is_mirror())
-    {
+    let mut moving =
+        world.entities.select(|record| world.catalog.kind(record.kind).has_motion && !record.is_mirror());
+    // Riders go first, so that none is set down, and its game told so, only to be despawned.
+    moving.sort_by_key(|&index| Reverse(world.entities.bases(index).count()));
+    for index in moving {
         lifecycle::despawn(world, index, world.clock.tick);
     }
     let earlier = world.scene.take();
@@ -72,13 +75,10 @@ pub(super) fn start_if_ready(world: &mut World) {
 }
 
 /// Shows a client the world and gives it its entities, if it has loaded the scene and play has begun.
-pub(super) fn let_in(world: &mut World, client: ClientId) {
-    if !audience::is_playing(world, client) {
-        return;
-    }
-    if world.scene.is_some() {
+fn let_in(world: &mut World, client: ClientId) {
+    if audience::is_playing(world, client) {
         world.changes.reply(client, ToClient::SceneStarted);
         world.changes.push(Change::SightChanged(client));
+        world.has_reservations_due = true;
     }
-    authority::give_reserved(world, client);
 }

@@ -7,6 +7,7 @@ use super::record::Source;
 use super::roster::Roster;
 use super::servers::Servers;
 use super::simulation::ServerSimulation;
+use super::world_digests::WorldDigests;
 use crate::catalog::Catalog;
 use crate::error::Error;
 use crate::ids::{ClientId, EntityId};
@@ -38,6 +39,9 @@ pub(crate) struct World {
     pub(super) next_serial: u32,
     /// There may be more abandoned entities than at the last count.
     pub(super) has_new_abandoned: bool,
+    /// A client has come back or started the scene, so an entity that is kept for it may be due.
+    pub(super) has_reservations_due: bool,
+    pub(super) world_digests: WorldDigests,
     pub(super) scratch: Scratch,
 }
 
@@ -73,6 +77,8 @@ impl World {
             reads_messages: true,
             next_serial: 0,
             has_new_abandoned: false,
+            has_reservations_due: false,
+            world_digests: WorldDigests::default(),
             scratch: Scratch::default(),
         }
     }
