@@ -60,3 +60,7 @@ struct ModelsPage;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/lab.md")]
 struct LabPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/state.md")]
+struct StatePage;

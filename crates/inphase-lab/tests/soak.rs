@@ -1,16 +1,17 @@
-//! An hour of random joins, leaves, spawns, handovers and link faults, and floods of everything reliable. It has a
+//! An hour of random joins, leaves, spawns, handovers, game state and link faults, and floods of everything reliable. It has a
 //! binary of its own because it counts every allocation of the process.
 
 #[path = "soak/flood.rs"]
 mod flood;
 
 use std::alloc::System;
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use cap::Cap;
 use inphase::{
-    Authority, Client, ClientConfig, EntityId, Kind, Motion, Schema, Server, ServerConfig, SharedTime, Vec3,
-    WhenOwnerLeaves,
+    Authority, Client, ClientConfig, ClientId, EntityId, Group, Kind, Message, Motion, Property,
+    ReconnectKey, Schema, Server, ServerConfig, SharedTime, To, Vec3, WhenOwnerLeaves,
 };
 use inphase_lab::{Frames, Lab, Link, Peer, PeerId};
 
@@ -25,10 +26,19 @@ const KINDS: [(&str, WhenOwnerLeaves); 3] = [
     ("passes", WhenOwnerLeaves::PassToAnotherClient),
 ];
 const MAX_ENTITIES: usize = 6;
+const HEALTH: Property<u16> = Property::new("health");
+const SWITCHES: Property<BTreeMap<u8, u8>> = Property::map("switches").written_by_authority();
+const ORDERS: Property<u8> = Property::new("orders").for_group();
+const CHAT: Message<Option<EntityId>> = Message::new("chat").between_players();
 
 fn schema() -> Schema {
     let kind = |(name, rule)| Kind::new(name).with_send_rate_hz(10.0).claimable().when_owner_leaves(rule);
-    KINDS.map(kind).into_iter().fold(Schema::new("soak"), Schema::with_kind)
+    let with_state = |kind: Kind| kind.with_property(HEALTH).with_property(SWITCHES).with_property(ORDERS);
+    KINDS
+        .map(kind)
+        .map(with_state)
+        .into_iter()
+        .fold(Schema::new("soak").with_message(CHAT), Schema::with_kind)
 }
 
 fn path(entity: u64, time: SharedTime) -> Motion {
@@ -45,19 +55,23 @@ struct Soak {
 
 impl Soak {
     fn new() -> Self {
+        let mut config = ServerConfig::default();
+        config.reconnect_grace_s = 10.0;
         let mut soak = Self {
-            lab: Lab::new(schema(), 1).unwrap(),
+            lab: Lab::with_server(Server::new(schema(), config).unwrap(), schema(), 1),
             peers: Vec::new(),
             random: fastrand::Rng::with_seed(1),
         };
-        soak.peers = (0..3).map(|_| soak.connect()).collect();
+        soak.peers = (0..3).map(|seat| soak.connect(seat)).collect();
         soak
     }
 
-    fn connect(&mut self) -> PeerId {
-        self.lab
-            .connect(Peer::on(Link::from_rtt_ms(80.0)).with_frames(Frames::UnevenMs(50.0, 100.0)))
-            .unwrap()
+    /// Half of those that take a seat are the player that had it.
+    fn connect(&mut self, seat: usize) -> PeerId {
+        let mut config = ClientConfig::default();
+        config.reconnect_key = self.random.bool().then_some(ReconnectKey([seat as u8; 16]));
+        let peer = Peer::on(Link::from_rtt_ms(80.0)).with_frames(Frames::UnevenMs(50.0, 100.0));
+        self.lab.connect(peer.with_config(config)).unwrap()
     }
 
     fn play(&mut self, seconds: f64) {
@@ -78,6 +92,9 @@ impl Soak {
         let (seat, entity) = (self.random.usize(..self.peers.len()), self.random.choice(&entities).copied());
         let (peer, other) =
             (self.peers[seat], self.lab.client_id(self.peers[self.random.usize(..self.peers.len())]));
+        if let Some(id) = entity {
+            self.change_state(id, other);
+        }
         // Many of these are out of date or out of turn, and are refused.
         let _ = match (self.random.u8(..12), entity) {
             (0..3, _) if entities.len() < MAX_ENTITIES => self
@@ -98,6 +115,23 @@ impl Soak {
         };
     }
 
+    fn change_state(&mut self, id: EntityId, client: ClientId) {
+        let (number, server) = (self.random.u8(..), self.lab.server_mut());
+        server.set_property(id, HEALTH, u16::from(number)).unwrap();
+        server.set_property(id, ORDERS, number).unwrap();
+        server.set_property_audience(id, ORDERS, Some(Group(0))).unwrap();
+        let _ = if number < 128 {
+            server.join_group(client, Group(0))
+        } else {
+            server.leave_group(client, Group(0))
+        };
+        for &peer in &self.peers {
+            let value = Some(self.random.u8(..)).filter(|&value| value > 80);
+            let _ = self.lab.client_mut(peer).set_entry(id, SWITCHES, &(number % 8), value.as_ref());
+            let _ = self.lab.client_mut(peer).send(CHAT, To::Everyone, Some(id));
+        }
+    }
+
     fn fault(&mut self, fault: u8, seat: usize) {
         let (peer, random) = (self.peers[seat], &mut self.random);
         match fault {
@@ -110,7 +144,7 @@ impl Soak {
                     self.lab.disconnect(peer, "cable pulled")
                 }
                 self.lab.set_frames(peer, Frames::None);
-                self.peers[seat] = self.connect();
+                self.peers[seat] = self.connect(seat);
             }
             9 => self.lab.freeze(peer, 4.0 * random.f64()),
             _ => {
@@ -135,6 +169,17 @@ impl Soak {
                 self.lab.client(peer).entities().map(|entity| (entity.id(), entity.authority())).collect();
             assert_eq!(seen, truth);
             for &(id, _) in &truth {
+                let (ours, theirs) =
+                    (self.lab.server().entity(id).unwrap(), self.lab.client(peer).entity(id).unwrap());
+                let is_member = self.lab.server().groups(self.lab.client_id(peer)).next().is_some();
+                assert_eq!(
+                    (theirs.property(HEALTH), theirs.property(SWITCHES), theirs.property(ORDERS)),
+                    (
+                        ours.property(HEALTH),
+                        ours.property(SWITCHES),
+                        ours.property(ORDERS).filter(|_| is_member)
+                    )
+                );
                 let shown = self.lab.shown(peer, id).unwrap();
                 let miss_m = self
                     .lab

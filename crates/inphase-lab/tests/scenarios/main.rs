@@ -1,6 +1,8 @@
 //! Faults that users of networked games and simulators report, each kept as a seeded test of the public API.
 
 mod aircraft;
+mod arena;
+mod audiences;
 mod authority;
 mod auto_view;
 mod backlogs;
@@ -9,6 +11,8 @@ mod character;
 mod character_options;
 mod clocks;
 mod cluster;
+mod cluster_state;
+mod convergence;
 mod corrections;
 mod crew;
 mod flow_control;
@@ -27,11 +31,13 @@ mod prediction_loop;
 mod prediction_shots;
 mod prediction_sync_check;
 mod present;
+mod properties;
 mod riding;
 mod scene;
 mod seats;
 mod sessions;
 mod solid_characters;
+mod typed_messages;
 mod viewing_lifetime;
 mod viewing_limits;
 mod viewing_signals;
