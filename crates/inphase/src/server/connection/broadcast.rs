@@ -11,6 +11,9 @@ use crate::protocol::ToClient;
 use crate::server::frame::Frame;
 use crate::server::world::{Change, Index, World};
 
+/// A reliable cue brings its entity's appearance forward while less than this waits. Past it, the cue waits instead.
+const MAX_HURRIED_BYTES: usize = 256 << 10;
+
 /// The connections of the clients that have joined.
 pub(super) type Peers = BTreeMap<ClientId, Connection>;
 
@@ -27,6 +30,9 @@ pub(super) fn tell(change: &Change, peers: &mut Peers, interest: &mut Interest, 
     match *change {
         Change::Despawned { index, time, lives_on } => {
             for peer in peers.values_mut().rev() {
+                if peer.queue.holds_cues(index) {
+                    peer.show(index, frame, viewers);
+                }
                 peer.hide(index, time, !lives_on, world, viewers);
             }
         }
@@ -50,7 +56,11 @@ pub(super) fn tell(change: &Change, peers: &mut Peers, interest: &mut Interest, 
                 let is_controller = controller == Some(peer.client);
                 let is_wanted = if is_controller { policy.controller } else { policy.viewers };
                 if is_wanted && policy.reliable && peer.visibility.status(index) == Status::Pending {
-                    peer.show(index, frame, viewers);
+                    if peer.queue.bytes() < MAX_HURRIED_BYTES {
+                        peer.show(index, frame, viewers);
+                    } else {
+                        peer.queue.hold_cue(index, &ToClient::Cue(cue.clone()));
+                    }
                 }
                 if is_wanted && peer.visibility.status(index) == Status::Visible {
                     send_cue(peer, cue, policy, is_controller);

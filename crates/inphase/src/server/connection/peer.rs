@@ -151,6 +151,7 @@ impl Connection {
                 self.open_slot(each, frame, viewers);
                 self.queue.push(&frame.appearance(each));
                 self.tell_home(each, frame);
+                self.queue.release_cues(each);
             }
         }
     }

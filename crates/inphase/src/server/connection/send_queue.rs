@@ -3,7 +3,7 @@
 //! A game message may name an entity, so it waits for those spawned before it to be introduced. The session's own
 //! messages do not, and so a player is given its entity without waiting for the world to load.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use crate::link::message_cost;
 use crate::protocol::{ToClient, encode};
@@ -25,6 +25,8 @@ pub(super) struct SendQueue {
     held: VecDeque<(Vec<Index>, Vec<u8>)>,
     /// Those since the last game message that may be pending still.
     recent_spawns: Vec<Index>,
+    /// The cues that are to follow each pending entity's appearance.
+    early_cues: BTreeMap<Index, Vec<Vec<u8>>>,
     bytes: usize,
     model_states: usize,
     has_new_revoke: bool,
@@ -61,8 +63,26 @@ impl SendQueue {
         self.recent_spawns.push(index);
     }
 
+    pub fn hold_cue(&mut self, index: Index, cue: &ToClient) {
+        let bytes = encode(cue);
+        self.bytes += message_cost(bytes.len());
+        self.early_cues.entry(index).or_default().push(bytes);
+    }
+
+    pub fn holds_cues(&self, index: Index) -> bool {
+        self.early_cues.contains_key(&index)
+    }
+
+    pub fn release_cues(&mut self, index: Index) {
+        self.ready.extend(self.early_cues.remove(&index).into_iter().flatten().map(|cue| (Sort::Other, cue)));
+    }
+
+    /// An entity that has left sight before it appeared takes its cues with it.
     pub fn forget_spawns(&mut self, is_pending: impl Fn(Index) -> bool) {
         self.recent_spawns.retain(|&index| is_pending(index));
+        for (_, cues) in self.early_cues.extract_if(.., |&index, _| !is_pending(index)) {
+            self.bytes -= cues.iter().map(|cue| message_cost(cue.len())).sum::<usize>();
+        }
     }
 
     /// Releases the game messages that need wait no longer, and returns a spawn that the next is waiting for.

@@ -123,3 +123,25 @@ fn reliable_cues_wait_at_their_senders_for_games_that_are_not_polling() {
         assert!(sent > 40_000 && played == sent, "upload {is_upload}: {played} of {sent}");
     }
 }
+
+#[test]
+fn a_cue_on_each_entity_of_a_large_world_arrives_and_disconnects_nobody() {
+    let mut session = Session::new(ServerConfig { max_bytes_per_s: 1e8, ..ServerConfig::default() });
+    let (origin, mut cars) = (Motion::at(Vec3::ZERO), Vec::new());
+    for _ in 0..4200 {
+        let car = session.server.spawn("car", origin, &[0; MAX_PAYLOAD_BYTES]).unwrap();
+        session.server.raise_cue(car, b"horn", CuePolicy::EVERYONE).unwrap();
+        cars.push(car);
+    }
+    session.server.despawn(cars[4000]).unwrap();
+    session.run(100);
+    let (id, client) = &mut session.clients[1];
+    let cues = std::iter::from_fn(|| client.poll_event()).filter_map(|event| match event {
+        ClientEvent::Model(ModelEvent::Cue(cue)) => Some(cue.entity),
+        _ => None,
+    });
+    let mut heard: Vec<_> = cues.collect();
+    heard.sort_unstable();
+    assert!(heard == cars, "{} were heard", heard.len());
+    assert_eq!(session.server.connection_stats(*id).unwrap().bytes_waiting, 0);
+}
