@@ -20,6 +20,8 @@ use crate::server::world::{Change, Index, World};
 
 /// A client with this much waiting is not sent other clients' messages, so that they cannot get it disconnected.
 const MAX_BACKLOG_FOR_RELAY_BYTES: usize = 4 << 20;
+/// A reliable cue brings its entity's appearance forward while less than this waits. Past it, the cue waits instead.
+const MAX_HURRIED_BYTES: usize = 256 << 10;
 
 /// The connections of the clients that have joined.
 pub(super) type Peers = BTreeMap<ClientId, Connection>;
@@ -77,6 +79,9 @@ pub(super) fn tell(
     match *change {
         Change::Despawned { index, time, lives_on } => {
             for peer in peers.values_mut().rev() {
+                if peer.queue.holds_cues(index) {
+                    peer.show(index, frame, viewers);
+                }
                 peer.hide(index, time, !lives_on, world, viewers);
             }
         }
@@ -138,7 +143,11 @@ pub(super) fn tell(
                 let is_controller = controller == Some(peer.client);
                 let is_wanted = if is_controller { policy.controller } else { policy.viewers };
                 if is_wanted && policy.reliable && peer.visibility.status(index) == Status::Pending {
-                    peer.show(index, frame, viewers);
+                    if peer.queue.bytes() < MAX_HURRIED_BYTES {
+                        peer.show(index, frame, viewers);
+                    } else {
+                        peer.queue.hold_cue(index, &ToClient::Cue(cue.clone()));
+                    }
                 }
                 if is_wanted && peer.visibility.status(index) == Status::Visible {
                     send_cue(peer, cue, policy, is_controller);
