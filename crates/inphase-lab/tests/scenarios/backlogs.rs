@@ -143,3 +143,27 @@ fn a_waiting_spawn_is_admitted_though_it_has_boarded_one_that_waits_behind_it() 
     let position = lab.server().entity(pilot).expect("it was refused").estimate(lab.server().now()).position;
     assert!(position.distance(Vec3::X + Vec3::Y) < 0.01, "{position:?}");
 }
+
+#[test]
+fn other_players_reliable_cues_cannot_get_a_viewer_disconnected() {
+    let (mut lab, viewer, _) = owning();
+    let players: Vec<_> = (0..8).map(|_| lab.connect(link(50.0)).unwrap()).collect();
+    lab.run_until_joined().unwrap();
+    for &player in &players {
+        lab.client_mut(player).spawn(KIND, Motion::at(Vec3::ZERO), &[]).unwrap();
+    }
+    for (seconds, cues_a_frame) in [(25.0, 7), (30.0, 0)] {
+        lab.run_for(seconds, |lab, peer| {
+            if peer == PeerId::SERVER {
+                return while lab.server_mut().poll_event().is_some() {};
+            }
+            let client = lab.client_mut(peer);
+            while client.poll_event().is_some() {}
+            let own = client.controlled().next().unwrap();
+            for _ in (0..cues_a_frame).filter(|_| peer != viewer) {
+                client.raise_cue(own, &[0; 256], CuePolicy::EVERYONE).unwrap();
+            }
+        });
+    }
+    assert_eq!(lab.client(viewer).entities().count(), 9);
+}

@@ -27,7 +27,10 @@ fn another_schema_is_refused_with_both_sides_named() {
     lab.run_until_joined().unwrap();
     let others = [
         (Schema::new("theirs"), r#""ours" is not the client's "theirs""#),
-        (Schema::new("ours"), "20.0 on the server and 30.0 on the client"),
+        (
+            Schema::new("ours").with_kind(Kind::new("boat")),
+            r#"a kind "boat", and the server only ["vehicle"]"#,
+        ),
     ];
     for (schema, expected) in others {
         let peer = Peer::on(link(50.0)).with_schema(schema.with_kind(Kind::new(KIND)));

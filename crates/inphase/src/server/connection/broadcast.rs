@@ -18,7 +18,8 @@ use crate::server::viewers::Viewers;
 use crate::server::world::commands::Command;
 use crate::server::world::{Change, Index, World};
 
-/// A client with this much waiting is not sent other clients' messages, so that they cannot get it disconnected.
+/// A client with this much waiting is not sent other clients' messages or reliable cues, so that they cannot get it
+/// disconnected.
 const MAX_BACKLOG_FOR_RELAY_BYTES: usize = 4 << 20;
 /// A reliable cue brings its entity's appearance forward while less than this waits. Past it, the cue waits instead.
 const MAX_HURRIED_BYTES: usize = 256 << 10;
@@ -139,9 +140,16 @@ pub(super) fn tell(
             }
         }
         Change::Cue { index, ref cue, policy, controller } => {
+            let is_relayed = policy.reliable
+                && policy.viewers
+                && (cue.came_reliably || world.entities.record(index).is_mirror());
             for peer in peers.values_mut() {
                 let is_controller = controller == Some(peer.client);
                 let is_wanted = if is_controller { policy.controller } else { policy.viewers };
+                if is_relayed && !is_controller && peer.queue.bytes() > MAX_BACKLOG_FOR_RELAY_BYTES {
+                    // Only a viewer of the entity is owed its cues. It appears again when the backlog has gone.
+                    peer.hide(index, world.clock.tick, false, world, viewers);
+                }
                 if is_wanted && policy.reliable && peer.visibility.status(index) == Status::Pending {
                     if peer.queue.bytes() < MAX_HURRIED_BYTES {
                         peer.show(index, frame, viewers);
