@@ -38,7 +38,7 @@ impl SeatControls {
     }
 
     /// Call it after each update. When a player sits, it gets the seat's parts. When it leaves, or a bot sits, the
-    /// server has them. In between, the game may set any authority that it likes.
+    /// server has them. One that is away keeps them. In between, the game may set any authority that it likes.
     ///
     /// The error is the first that `set_authority` gave. The other parts are still dealt with, and that one is not tried
     /// again until its seat changes hands.
@@ -47,7 +47,7 @@ impl SeatControls {
         let mut players = BTreeMap::new();
         for entity in server.entities() {
             if let Some(seat) = seat_of(entity.base(), |name| entity.signal(name)) {
-                players.entry(seat).or_insert(entity.authority().client());
+                players.entry(seat).or_insert(entity.authority().client().or(entity.reserved_for()));
             }
         }
         let mut outcome = Ok(());

@@ -90,3 +90,36 @@ fn every_part_of_a_clip_changes_the_version() {
     });
     assert_eq!(BTreeSet::from(versions).len(), versions.len());
 }
+
+#[test]
+fn a_levels_digest_follows_its_fixed_shapes_and_nothing_else() {
+    type Add = fn(&mut Geometry) -> Result<&mut Geometry, InvalidSetting>;
+    const LEVEL: inphase::Quat = inphase::Quat::IDENTITY;
+    const CORNERS: [inphase::Vec3; 3] = [inphase::Vec3::X, inphase::Vec3::Y, inphase::Vec3::Z];
+    let shapes: [Add; 10] = [
+        |geometry| geometry.add_box([0.0; 3], LEVEL, [1.0; 3]),
+        |geometry| geometry.add_box([0.0, 0.001, 0.0], LEVEL, [1.0; 3]),
+        |geometry| geometry.add_box([0.0; 3], LEVEL, [1.0, 1.0, 2.0]),
+        |geometry| geometry.add_box([0.0; 3], [0.0, 0.6, 0.0, 0.8], [1.0; 3]),
+        |geometry| geometry.add_mesh(&CORNERS, &[[0, 1, 2]]),
+        |geometry| geometry.add_mesh(&CORNERS.map(|corner| corner * 2.0), &[[0, 1, 2]]),
+        |geometry| geometry.add_height_field([0.0; 3], LEVEL, 1.0, 2, &[0.0; 6]),
+        |geometry| geometry.add_height_field([0.0; 3], LEVEL, 1.0, 3, &[0.0; 6]),
+        |geometry| geometry.add_height_field([0.0; 3], LEVEL, 2.0, 2, &[0.0; 6]),
+        |geometry| geometry.add_height_field([0.0; 3], LEVEL, 1.0, 2, &[0.0, 0.0, 0.0, 0.0, 0.0, 0.1]),
+    ];
+    let level_of = |shapes: &[Add]| {
+        let mut geometry = Geometry::new();
+        shapes.iter().for_each(|add| _ = add(&mut geometry).unwrap());
+        Level::new(geometry)
+    };
+    let digests: BTreeSet<u64> = shapes.iter().map(|&add| level_of(&[add]).digest()).collect();
+    assert_eq!(digests.len(), shapes.len());
+    assert_eq!(level_of(&[]).digest(), Level::default().digest());
+
+    let mut level = level_of(&[shapes[0], shapes[4], shapes[6]]);
+    level.set_base(inphase::EntityId::from_bits(1), Geometry::new());
+    assert_eq!(level.digest(), level_of(&[shapes[6], shapes[0], shapes[4]]).digest());
+    assert_eq!(Character::default().world_digest(&level), Some(level.digest()));
+    assert_eq!(Aircraft::default().world_digest(&level), Some(level.digest()));
+}
