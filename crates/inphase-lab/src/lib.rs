@@ -64,3 +64,7 @@ struct LabPage;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/state.md")]
 struct StatePage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/sessions.md")]
+struct SessionsPage;

@@ -85,7 +85,7 @@ pub enum LossCause {
     Released,
     /// The server asked for the entity.
     Revoked,
-    /// The server took the entity without this client's answer.
+    /// The server had taken the entity before this client could answer, as after a frame of over 3 s.
     TimedOut,
 }
 

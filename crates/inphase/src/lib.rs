@@ -124,9 +124,5 @@ pub use time::{ClockStats, ClockSync, LocalTime, SharedTime, TokenBucket};
 pub use view::{Predictability, Shown, Track, TrackError, TrackStats, View, ViewSettings};
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/sessions.md")]
-struct SessionsPage;
-
-#[cfg(doctest)]
 #[doc = include_str!("../../../docs/authority.md")]
 struct AuthorityPage;

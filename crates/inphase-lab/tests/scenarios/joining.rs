@@ -70,7 +70,10 @@ fn a_client_that_gives_up_while_the_game_decides_is_no_error_of_the_games() {
     assert_eq!(lobby.story(id), ["refused: Left"]);
     assert_eq!(lobby.server().admit(id), Ok(()));
     assert_eq!(lobby.server().clients().count(), 0);
-    assert_eq!(lobby.server().admit(ClientId(99)), Err(Error::UnknownClient(ClientId(99))));
+    assert_eq!(
+        lobby.server().admit(ClientId::from_bits(99)),
+        Err(Error::UnknownClient(ClientId::from_bits(99)))
+    );
 }
 
 #[test]
@@ -216,13 +219,12 @@ fn an_owner_is_told_why_it_lost_an_entity() {
         lobby.play(2.0);
         assert_eq!(losses(&lobby), [(released, LossCause::Released), (revoked, LossCause::Revoked)]);
 
-        // The request comes before the news that the server has stopped waiting, however late both are.
-        lobby.lab.freeze(ann, 4.0);
+        lobby.lab.freeze(ann, 4.5);
         lobby.server().set_authority(unanswered, Authority::Server).unwrap();
         lobby.play(3.5);
         assert_eq!(lobby.authority(unanswered), Some(Authority::Server));
         lobby.play(2.0);
-        assert_eq!(losses(&lobby), [(unanswered, LossCause::Revoked)]);
+        assert_eq!(losses(&lobby), [(unanswered, LossCause::TimedOut)]);
     }
 }
 

@@ -285,7 +285,7 @@ impl Client {
     /// The next event. Read them all after each [`update`](Self::update), before publishing.
     pub fn poll_event(&mut self) -> Option<ClientEvent> {
         loop {
-            let event = match self.out.events.pop()? {
+            let event = match self.out.pop_event()? {
                 Queued::Event(event) => Some(event),
                 Queued::Grant(entity) => handover::take_grant(&mut self.world, entity),
             };

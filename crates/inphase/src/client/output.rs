@@ -4,6 +4,7 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use super::event::ClientEvent;
+use crate::cause::LossCause;
 use crate::event_queue::{EventQueue, Weight};
 use crate::ids::EntityId;
 use crate::link::message_cost;
@@ -41,6 +42,8 @@ pub(super) struct Output {
     property_messages: usize,
     /// The entities that the server has asked for since the messages were last hurried, or all sent.
     revoked: BTreeSet<EntityId>,
+    /// Those of them that the server took before the answer had left, until the game has been told.
+    unanswered: BTreeSet<EntityId>,
 }
 
 impl Output {
@@ -138,6 +141,28 @@ impl Output {
         if !self.messages.is_empty() {
             self.revoked.insert(entity);
         }
+    }
+
+    /// The server has given the entity to another authority.
+    pub fn note_taken(&mut self, entity: EntityId) {
+        if self.revoked.contains(&entity) {
+            self.unanswered.insert(entity);
+        }
+    }
+
+    /// After a long frame, the server's request for an entity and the news that it stopped waiting are read together.
+    pub fn pop_event(&mut self) -> Option<Queued> {
+        let mut queued = self.events.pop();
+        match &mut queued {
+            Some(Queued::Event(ClientEvent::AuthorityLost { entity, cause: cause @ LossCause::Revoked }))
+                if self.unanswered.contains(entity) =>
+            {
+                *cause = LossCause::TimedOut;
+            }
+            None => self.unanswered.clear(),
+            _ => {}
+        }
+        queued
     }
 
     /// The messages have to wait, but the server will not wait long for what it has revoked. So all that this client

@@ -200,6 +200,7 @@ pub(in crate::client) fn take_grant(world: &mut World, entity: EntityId) -> Opti
 pub(super) fn receive_authority(world: &mut World, entity: EntityId, authority: Authority, out: &mut Output) {
     let Some(replica) = world.replicas.get_mut(&entity) else { return };
     (replica.authority, replica.unread_grant) = (authority, None);
+    out.note_taken(entity);
     tell_control(world, entity, false, out);
     world.simulation.stop(entity, out);
     if world.stop_owning(entity).is_some() {
