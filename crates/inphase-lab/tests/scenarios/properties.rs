@@ -182,6 +182,23 @@ fn a_slow_link_gets_the_newest_values_with_no_backlog_while_the_world_still_load
 }
 
 #[test]
+fn megabytes_of_large_values_do_not_hold_up_a_small_one() {
+    let (mut arena, [viewer]) = Arena::new(Link::from_rtt_ms(50.0));
+    let tanks: Vec<_> = (0..100).map(|_| arena.spawn("tank")).collect();
+    arena.play(1.0);
+    for &tank in &tanks[1..] {
+        arena.server().set_property(tank, CALLSIGN, "x".repeat(20_000)).unwrap();
+    }
+    arena.play(1.0);
+    arena.server().set_property(tanks[0], ALARM, true).unwrap();
+    arena.play(0.3);
+    assert_eq!(
+        (arena.seen(viewer, tanks[0], ALARM), arena.seen(viewer, tanks[99], CALLSIGN)),
+        (Some(true), None)
+    );
+}
+
+#[test]
 fn the_next_owner_starts_from_the_last_owner_s_last_write_on_a_server_with_no_game() {
     let server = Server::adopting_schema(ServerConfig::default()).unwrap();
     let (mut arena, [first, second]) = Arena::with_server(server, bad_link());

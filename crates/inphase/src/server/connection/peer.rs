@@ -195,7 +195,9 @@ impl Connection {
 
     /// Queues an entity's waiting changes, for a message that must follow them.
     pub fn flush_properties(&mut self, index: Index, world: &World, viewers: &Viewers) {
-        if let Some(slot) = viewers.slot(index, self.client).filter(|_| self.properties.is_dirty()) {
+        if self.properties.is_dirty()
+            && let Some(slot) = viewers.slot(index, self.client)
+        {
             self.queue.push_properties(self.properties.message_for(slot, world));
         }
     }

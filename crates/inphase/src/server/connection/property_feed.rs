@@ -16,6 +16,9 @@ pub(super) struct PropertyFeed {
     slots: Vec<Slot>,
     /// The slots that have changes, longest waiting first. One that has since been sent is passed over.
     waiting: VecDeque<u32>,
+    /// Those of them whose changes fill a message. The two take turns, so that large values cannot hold up small ones.
+    bulky: VecDeque<u32>,
+    is_bulky_next: bool,
 }
 
 #[derive(Debug, Default)]
@@ -25,13 +28,15 @@ struct Slot {
     dirty: DirtyProperties,
     /// Of the newest change.
     time: SharedTime,
+    /// What the changes have come to.
+    bytes: usize,
     is_waiting: bool,
 }
 
 impl PropertyFeed {
     #[inline]
     pub fn is_dirty(&self) -> bool {
-        !self.waiting.is_empty()
+        !(self.waiting.is_empty() && self.bulky.is_empty())
     }
 
     /// The client has the `readable` properties as they are now.
@@ -51,8 +56,10 @@ impl PropertyFeed {
 
     pub fn note_changes(&mut self, slot: u32, changes: &[Edit], time: SharedTime) {
         self.mark(slot, time, |entry| {
-            let readable = changes.iter().filter(|change| entry.readable.contains(change.property));
-            readable.for_each(|change| entry.dirty.mark(change));
+            for change in changes.iter().filter(|change| entry.readable.contains(change.property)) {
+                entry.dirty.mark(change);
+                entry.bytes = entry.bytes.saturating_add(change.bytes());
+            }
         });
     }
 
@@ -66,22 +73,38 @@ impl PropertyFeed {
 
     /// The changes that have waited longest.
     pub fn next_message(&mut self, world: &World) -> Option<Vec<u8>> {
-        while let Some(&first) = self.waiting.front() {
-            let time = self.time_of(first, world);
-            let mut message = PropertyChanges::new(time);
-            while let Some(&slot) = self.waiting.front()
-                && message.len() < FULL_BYTES
-                && self.time_of(slot, world) == time
-            {
-                self.waiting.pop_front();
-                self.slots[slot as usize].is_waiting = false;
-                self.write(slot, &mut message, world);
-            }
-            if let Some(message) = message.finish() {
-                return Some(message);
+        while self.is_dirty() {
+            self.is_bulky_next = !self.is_bulky_next;
+            let message = if self.is_bulky_next { self.next_bulky(world) } else { self.next_batch(world) };
+            if message.is_some() {
+                return message;
             }
         }
         None
+    }
+
+    fn next_bulky(&mut self, world: &World) -> Option<Vec<u8>> {
+        let slot = self.bulky.pop_front()?;
+        self.slots[slot as usize].is_waiting = false;
+        self.message_for(slot, world)
+    }
+
+    fn next_batch(&mut self, world: &World) -> Option<Vec<u8>> {
+        let time = self.time_of(*self.waiting.front()?, world);
+        let mut message = PropertyChanges::new(time);
+        while let Some(&slot) = self.waiting.front()
+            && message.len() < FULL_BYTES
+            && self.time_of(slot, world) == time
+        {
+            self.waiting.pop_front();
+            if self.slots[slot as usize].bytes > FULL_BYTES {
+                self.bulky.push_back(slot);
+            } else {
+                self.slots[slot as usize].is_waiting = false;
+                self.write(slot, &mut message, world);
+            }
+        }
+        message.finish()
     }
 
     /// One entity's changes, ahead of their turn.
@@ -107,6 +130,7 @@ impl PropertyFeed {
 
     fn write(&mut self, slot: u32, message: &mut PropertyChanges, world: &World) {
         let entry = &mut self.slots[slot as usize];
+        entry.bytes = 0;
         if !entry.dirty.is_empty() {
             let properties = world.properties_of(entry.index);
             message.push(
