@@ -58,7 +58,7 @@ pub enum Observation<'a> {
     /// The entity was despawned or went out of range, at the observation's time.
     #[non_exhaustive]
     Gone { entity: EntityId },
-    /// Where an entity was.
+    /// Where an entity was. A kind without motion has no states, and is never [`Shown`](Self::Shown).
     State(EntityState<'a>),
     /// One of an entity's properties has a new value or has lost it. Each that it has is reported after it appears.
     ///

@@ -66,7 +66,7 @@ impl Observed {
 }
 
 fn report_drawn(entity: EntityId, replica: &Replica, world: &World, observer: &mut ObserverSlot) {
-    let Some(drawn) = Entity::new(world, entity, replica) else { return };
+    let Some(drawn) = Entity::new(world, entity, replica).filter(Entity::has_motion) else { return };
     let (now, shown, kind) = (world.now(), drawn.shown(), world.catalog.kind(replica.kind));
     if !drawn.is_owned() {
         observer.tell(now, Observation::Shown { entity, shown: &shown, stats: &drawn.stats() });

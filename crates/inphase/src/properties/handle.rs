@@ -175,6 +175,11 @@ impl<T> Property<T> {
         self.id
     }
 
+    /// The value that these bytes hold, or `None` if they are not of its shape and type.
+    pub fn decode(&self, raw: RawProperty) -> Option<T> {
+        (self.join)(raw)
+    }
+
     pub(crate) fn index_in(&self, kind: &Kind) -> Result<u8, Error> {
         find(kind, self.id, self.name)
     }
@@ -189,7 +194,7 @@ impl<T> Property<T> {
 
     pub(crate) fn read(&self, EntityProperties { kind, store }: EntityProperties) -> Option<T> {
         let property = kind.property_index(self.id)?;
-        (self.join)(match kind.properties[usize::from(property)].shape {
+        self.decode(match kind.properties[usize::from(property)].shape {
             Shape::Value => RawProperty::Value(store.get(property, &[])?.to_vec()),
             Shape::Map(_) => RawProperty::Map(
                 store.entries(property).map(|(key, value)| (key.to_vec(), value.to_vec())).collect(),

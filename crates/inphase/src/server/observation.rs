@@ -76,6 +76,9 @@ impl WorldObserver {
         let (now, record, log) =
             (world.clock.tick, world.entities.record(index), &world.entities.logs[index]);
         let (format, newest) = (world.catalog.format(record.kind), log.newest());
+        if !format.kind.has_motion {
+            return;
+        }
         let fresh = match self.reported[index].replace(newest.time()) {
             Some(last) if last <= newest.time() => {
                 log.states().rev().take_while(|state| state.time() > last).count()

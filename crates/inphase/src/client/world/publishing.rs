@@ -177,8 +177,9 @@ fn track_own(world: &mut World, id: EntityId, out: &mut Output) {
         signals: &owned.author.signals,
         arrived: snapshot.time,
     };
-    if out.observer.is_set() && arrival.base.is_none() {
-        let state = arrival.observed(id, world.catalog.kind(owned.kind()), false, StateSource::Published);
+    let kind = world.catalog.kind(owned.kind());
+    if out.observer.is_set() && arrival.base.is_none() && kind.has_motion {
+        let state = arrival.observed(id, kind, false, StateSource::Published);
         out.observer.tell(snapshot.time, Observation::State(state));
     }
     world.replicas.push(id, arrival);

@@ -72,7 +72,7 @@ pub(in crate::client) fn receive(world: &mut World, state: &State, delivery: Del
     } else {
         world.replicas.push(state.entity, arrival);
     }
-    if out.observer.is_set() && arrival.base.is_none() {
+    if out.observer.is_set() && arrival.base.is_none() && format.kind.has_motion {
         let state = arrival.observed(state.entity, format.kind, state.flags.steady, StateSource::Received);
         out.observer.tell(arrived, Observation::State(state));
     }
