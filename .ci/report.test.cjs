@@ -86,6 +86,21 @@ withPage("fixture", "it opens on the worst moment, zooms, and keeps names as tex
 withPage("calm-server", "it says that nothing jumped, and plots states", async (page) => {
   await assertIncludes(page, "#moments", "Nothing jumped");
   await assertIncludes(page, "#timeline", "Age of each state");
+  assert.ok(await page.isHidden("#property-changes"));
+});
+
+withPage("properties", "it lists changes, keeps a player's text as text, and plots no scoreboard", async (page) => {
+  await assertIncludes(page, "#first-values", "=1+1;<img src=x onerror=alert(1)>", "0x1e05");
+  await assertIncludes(page, "#property-changes", "health", "999", "slot 0", "scoreboard", "round 0");
+  assert.equal(await page.locator("img").count(), 0);
+  assert.ok(!(await page.textContent("#subject")).includes("scoreboard"));
+  for (const entity of ["scoreboard", "soldier"]) {
+    await page.click("#whole");
+    await page.locator("#property-changes tbody tr", { hasText: entity }).first().click();
+    assert.ok((await spanOf(page)) < 3);
+  }
+  await page.setViewportSize({ width: 420, height: 800 });
+  await page.waitForFunction(() => document.documentElement.scrollWidth <= 420);
 });
 
 withPage("handover", "it shows each tenure, in the dark and on a phone too", async (page) => {

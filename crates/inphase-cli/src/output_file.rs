@@ -10,12 +10,14 @@ use anyhow::{Context, bail, ensure};
 /// Enough of a file to recognise it: the longest header, and many rows.
 const START_BYTES: u64 = 16 << 10;
 const MOTION_HEADER: &str = "t_s,x_m,y_m,z_m,qx,qy,qz,qw,vx_mps,vy_mps,vz_mps,wx_radps,wy_radps,wz_radps";
+const PROPERTIES_HEADER: &str = "t_s,entity,kind,property,key,change,value\n";
 
 #[derive(Clone, Copy, Debug)]
 pub enum Format {
     Report,
     Motion,
     Link,
+    Properties,
     Shown,
 }
 
@@ -25,6 +27,7 @@ impl Format {
             Self::Report => "a report",
             Self::Motion => "an exported motion",
             Self::Link => "an exported link",
+            Self::Properties => "an export of properties",
             Self::Shown => "the output of `lab replay`",
         }
     }
@@ -36,6 +39,7 @@ impl Format {
             }
             Self::Motion => is_export(start, MOTION_HEADER),
             Self::Link => is_export(start, "t_s,up_ms,down_ms"),
+            Self::Properties => start.starts_with(PROPERTIES_HEADER) && is_export(start, "t_s"),
             Self::Shown => start.starts_with("t_s,shown_t_s,x_m,y_m,z_m,qx,qy,qz,qw"),
         }
     }

@@ -22,6 +22,7 @@ fn recording(bytes: &[u8]) {
         for client in recording.clients().take(2) {
             let _ = recording.export_link(client, &all, sink());
         }
+        let _ = recording.export_properties(None, &all, sink());
         let (middle_s, mut playback) = (recording.duration_s() / 2.0, Playback::new(recording));
         let _ = playback.seek(middle_s);
         assert!(playback.entities().all(|entity| entity.shown().position.is_finite()));

@@ -14,7 +14,8 @@ use crate::output::OutputArgs;
 use crate::output_file::{Format, OutputFile};
 
 #[derive(clap::Args, Debug)]
-#[command(after_help = "With neither --entity nor --client, it lists what the recording holds.")]
+#[command(after_help = "Without --entity, --client or --properties, it lists what the recording holds.")]
+#[command(group = clap::ArgGroup::new("subject").multiple(true))]
 pub struct Args {
     #[command(flatten)]
     source: SourceArgs,
@@ -22,8 +23,11 @@ pub struct Args {
     #[arg(long, value_name = "ID", group = "subject")]
     entity: Option<EntityId>,
     /// Export this client's connection as a link for `inphase lab replay --link`
-    #[arg(long, value_name = "ID", group = "subject")]
+    #[arg(long, value_name = "ID", group = "subject", conflicts_with_all = ["entity", "properties"])]
     client: Option<u32>,
+    /// Export the values of properties and each change to them: of every entity, or of --entity in place of its motion
+    #[arg(long, group = "subject")]
+    properties: bool,
     /// The CSV file to write [default: standard output]
     #[arg(long, value_name = "FILE", requires = "subject")]
     out: Option<PathBuf>,
@@ -32,10 +36,15 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let format = if args.entity.is_some() { Format::Motion } else { Format::Link };
+    let format = match args.entity {
+        _ if args.properties => Format::Properties,
+        Some(_) => Format::Motion,
+        None => Format::Link,
+    };
     let file = args.out.as_deref().map(|file| OutputFile::open(file, format)).transpose()?;
     let ((recording, selection), mut csv) = (args.source.open()?, Vec::new());
     match (args.entity, args.client) {
+        (entity, _) if args.properties => recording.export_properties(entity, &selection, &mut csv)?,
         (Some(entity), _) => recording.export_motion(entity, &selection, &mut csv)?,
         (_, Some(client)) => recording.export_link(ClientId::from_bits(client), &selection, &mut csv)?,
         (None, None) => return args.output.print(&Contents::of(&recording), as_flags(&recording)),
@@ -55,6 +64,7 @@ struct Contents<'a> {
     duration_s: f64,
     peers: Vec<&'a str>,
     clients: Vec<u32>,
+    properties: Vec<&'a str>,
     /// There may be millions, so no list is made of them.
     #[serde(serialize_with = "list_entities")]
     entities: &'a Recording,
@@ -67,6 +77,7 @@ impl<'a> Contents<'a> {
             duration_s: recording.duration_s(),
             peers: recording.peers().collect(),
             clients: recording.clients().map(ClientId::to_bits).collect(),
+            properties: recording.properties().collect(),
             entities: recording,
         }
     }
@@ -83,6 +94,9 @@ fn as_flags(recording: &Recording) -> impl fmt::Display {
         writeln!(out, "{:.1} s of {:?}", recording.duration_s(), recording.game())?;
         recording.peers().try_for_each(|name| writeln!(out, "  --peer {name:?}"))?;
         recording.clients().try_for_each(|client| writeln!(out, "  --client {client}"))?;
+        if let names @ [_, ..] = &recording.properties().collect::<Vec<_>>()[..] {
+            writeln!(out, "  --properties  {names:?}")?;
+        }
         recording.entities().try_for_each(|(entity, kind)| writeln!(out, "  --entity {entity}  {kind:?}"))
     })
 }

@@ -94,6 +94,9 @@ fn a_mistake_is_named_and_costs_no_file() {
         ("export run.mcap --entity 7#7 --out new.csv", "it has 1#0 (\"vehicle\")"),
         ("export run.mcap --entity plane", "such as 1#0"),
         ("export run.mcap --entity 1#0 --client 1", "cannot be used with"),
+        ("export run.mcap --properties --client 1", "cannot be used with"),
+        ("export run.mcap --properties --entity 7#7", "it has 1#0 (\"vehicle\")"),
+        ("export run.mcap --out new.csv", "--properties"),
         ("export run.mcap --entity 1#0 --json", "--json needs --out"),
         ("lab replay --out run.mcap", "run.mcap exists and is not the output"),
         ("lab replay --motion turn.csv --out ./turn.csv", "--out and --motion both name"),
@@ -127,6 +130,7 @@ fn every_output_is_checked_at_the_start_and_replaces_only_its_own_kind() {
         ("inspect run.mcap --out", "page.html"),
         ("export run.mcap --entity 1#0 --out", "motion.csv"),
         ("export run.mcap --client 2 --out", "link.csv"),
+        ("export run.mcap --properties --out", "properties.csv"),
         ("lab replay --motion turn.csv --out", "shown.csv"),
     ];
     for (command, file) in rerunnable {
@@ -186,4 +190,23 @@ fn a_signals_name_reaches_neither_a_terminal_nor_a_spreadsheet_as_a_command() {
     assert!(String::from_utf8(replay.stderr).unwrap().contains("column note\\u{7}: \"up\" is not a"));
     let export = stdout_of(folder.path(), "export run.mcap --entity 1#0");
     assert!(export.lines().next().unwrap().ends_with("wz_radps,a_=3+3_b,c_[2j_"));
+}
+
+#[test]
+fn properties_are_listed_and_exported_for_one_entity_or_all() {
+    let (folder, stored) = (TempDir::new().unwrap(), "../inphase-record/tests/properties.mcap");
+    let folder = folder.path();
+    std::fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).join(stored), folder.join("run.mcap")).unwrap();
+    assert!(stdout_of(folder, "export run.mcap").contains("--properties  [\"ammo\", \"feed\", \"health\","));
+    let contents = json(folder, "export run.mcap");
+    assert_eq!(contents["properties"], json!(["ammo", "feed", "health", "name", "waypoint"]));
+
+    let all = stdout_of(folder, "export run.mcap --properties");
+    assert!(
+        all.contains(",soldier,health,,changed,999\n") && all.contains(",feed,0,added,'round 0'\n"),
+        "{all}"
+    );
+    let board = contents["entities"][1]["id"].as_str().unwrap();
+    let one = stdout_of(folder, &format!("export run.mcap --properties --entity {board}"));
+    assert!(one.lines().skip(1).eq(all.lines().filter(|row| row.contains(",scoreboard,"))));
 }

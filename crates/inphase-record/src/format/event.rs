@@ -3,7 +3,7 @@
 use inphase::{Authority, SharedTime, Signal};
 use serde::{Deserialize, Serialize};
 
-use super::{PeerIndex, micros};
+use super::{PeerIndex, PropertyInfo, micros};
 
 /// The message that opens a block. A block with many events has several.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,6 +37,10 @@ pub(crate) enum What {
         entity: u64,
         kind: String,
         signals: Vec<SignalInfo>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        properties: Vec<PropertyInfo>,
+        #[serde(default, rename = "motionless", skip_serializing_if = "std::ops::Not::not")]
+        is_motionless: bool,
         payload: Vec<u8>,
         authority: Authority,
     },

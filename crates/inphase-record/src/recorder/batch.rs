@@ -2,7 +2,7 @@
 
 use inphase::SharedTime;
 
-use crate::format::{Event, Frame, PeerIndex, State, What};
+use crate::format::{Event, Frame, PeerIndex, State, Update, What};
 
 /// A larger update is handed over in pieces, so that the length of the queue bounds its memory.
 const MAX_ROWS: usize = 1024;
@@ -10,6 +10,8 @@ const MAX_ROWS: usize = 1024;
 const SMALL_ITEMS_PER_ROW: usize = 12;
 /// An event can carry a payload or a correction's texts.
 const ROWS_PER_EVENT: usize = 16;
+/// About what a row takes.
+const ROW_BYTES: usize = 128;
 
 #[derive(Debug, Default)]
 pub(super) struct Batch {
@@ -26,6 +28,9 @@ pub(super) struct Batch {
     pub bits: Vec<(u64, u64)>,
     /// Each with the client whose connection it concerns.
     pub datagrams: Vec<(u32, Datagram)>,
+    /// Each with its entity.
+    pub updates: Vec<(u64, Update)>,
+    update_bytes: usize,
 }
 
 /// News of one datagram.
@@ -46,14 +51,40 @@ impl Batch {
         self.events.push(Event { peer: self.peer, time, what });
     }
 
+    pub fn add_update(&mut self, entity: u64, update: Update) {
+        self.update_bytes += update.bytes();
+        self.updates.push((entity, update));
+    }
+
+    /// Entries of one property that change at one instant make one update.
+    pub fn add_entry(
+        &mut self,
+        (entity, property): (u64, u32),
+        time: SharedTime,
+        key: &[u8],
+        value: Option<&[u8]>,
+    ) {
+        let entry = (key.to_vec(), value.map(<[u8]>::to_vec));
+        match self.updates.last_mut() {
+            Some((of, last)) if (*of, last.property, last.time) == (entity, property, time) => {
+                self.update_bytes += Update::entry_bytes(key, value);
+                last.entries.push(entry);
+            }
+            _ => self.add_update(entity, Update { property, time, is_whole: false, entries: vec![entry] }),
+        }
+    }
+
     pub fn rows(&self) -> usize {
-        self.states.len() + self.frames.len() + self.datagrams.len()
+        self.states.len() + self.frames.len() + self.datagrams.len() + self.updates.len()
     }
 
     /// Its memory, in rows.
     pub fn weight(&self) -> usize {
         let small_items = self.signals.len() + self.bits.len();
-        self.rows() + small_items / SMALL_ITEMS_PER_ROW + self.events.len() * ROWS_PER_EVENT
+        self.rows()
+            + small_items / SMALL_ITEMS_PER_ROW
+            + self.events.len() * ROWS_PER_EVENT
+            + self.update_bytes / ROW_BYTES
     }
 
     pub fn is_full(&self) -> bool {
@@ -69,6 +100,8 @@ impl Batch {
             frames: Vec::with_capacity(self.frames.len()),
             bits: Vec::with_capacity(self.bits.len()),
             datagrams: Vec::with_capacity(self.datagrams.len()),
+            updates: Vec::new(),
+            update_bytes: 0,
             ..*self
         };
         std::mem::replace(self, next)

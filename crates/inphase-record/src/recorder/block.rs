@@ -7,8 +7,10 @@ use inphase::SharedTime;
 
 use super::batch::{Batch, Datagram};
 use super::link::Link;
+use super::property_log::PropertyLog;
 use crate::format::{
-    Bandwidth, Event, Events, Frame, Packet, PeerIndex, REPEAT_STATE_AFTER_S, Row, State, Table, Topic, What,
+    Bandwidth, Event, Events, Frame, Packet, PeerIndex, REPEAT_STATE_AFTER_S, Row, State, Table, Topic,
+    Updates, What,
 };
 
 /// A crash loses about this much.
@@ -36,6 +38,7 @@ struct Entity {
     states: Table<State>,
     frames: Table<Frame>,
     bits: u64,
+    properties: PropertyLog,
     /// The last state that was written, and when.
     last: Option<(Table<State>, SharedTime)>,
     /// The peer has reported that it appeared, and not that it has gone.
@@ -74,6 +77,7 @@ impl Block {
         batch.frames.iter().for_each(|&(id, frame)| self.entity(peer, id).frames.rows.push(frame));
         batch.bits.iter().for_each(|&(id, bits)| self.entity(peer, id).bits += bits);
         batch.datagrams.iter().for_each(|&(client, datagram)| self.add_datagram(&batch, client, datagram));
+        batch.updates.into_iter().for_each(|(id, update)| self.entity(peer, id).properties.add(update));
         batch.events.into_iter().for_each(|event| self.add_event(event));
     }
 
@@ -108,7 +112,14 @@ impl Block {
 
     fn entity(&mut self, peer: PeerIndex, id: u64) -> &mut Entity {
         let (states, frames) = (Table::new(peer, id), Table::new(peer, id));
-        let new = || Entity { states, frames, bits: 0, last: None, is_present: false };
+        let new = || Entity {
+            states,
+            frames,
+            bits: 0,
+            properties: PropertyLog::default(),
+            last: None,
+            is_present: false,
+        };
         self.entities.entry((peer, id)).or_insert_with(new)
     }
 
@@ -128,7 +139,11 @@ impl Block {
 
     fn add_event(&mut self, event: Event) {
         match event.what {
-            What::Appeared { entity, .. } => self.entity(event.peer, entity).is_present = true,
+            What::Appeared { entity, is_motionless, .. } => {
+                let entity = self.entity(event.peer, entity);
+                entity.is_present = true;
+                entity.properties.note_appearance(is_motionless);
+            }
             What::Gone { entity } => self.entity(event.peer, entity).is_present = false,
             What::Disconnected { client, .. } => {
                 self.connections
@@ -153,6 +168,10 @@ impl Block {
             }
             drain(&mut entity.states, Topic::States, emit)?;
             drain(&mut entity.frames, Topic::Frames, emit)?;
+            for updates in entity.properties.take_messages(now) {
+                let message = rmp_serde::to_vec_named(&Updates { peer, id, updates });
+                emit(Topic::Properties, message.map_err(io::Error::other)?)?;
+            }
             if let bits @ 1.. = std::mem::take(&mut entity.bits) {
                 bandwidths
                     .entry(peer)

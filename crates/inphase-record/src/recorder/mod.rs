@@ -7,6 +7,8 @@ mod batch;
 mod block;
 mod file;
 mod link;
+mod property_log;
+mod property_tap;
 mod tap;
 mod writer;
 

@@ -8,8 +8,9 @@ use inphase::observe::{EntityState, Observation, Observer, StateSource};
 use inphase::{ClientId, SharedTime, Shown, TrackStats};
 
 use super::batch::{Batch, Datagram};
+use super::property_tap::PropertyTap;
 use super::{Order, Recorder};
-use crate::format::{Change, Correction, Event, Frame, Note, SignalInfo, State, What};
+use crate::format::{Change, Correction, Event, Frame, Note, PropertyInfo, SignalInfo, State, What};
 
 /// Rows mean nothing without the events that name their entities, so this many wait out a slow disk.
 const MAX_HELD_EVENTS: usize = 1 << 16;
@@ -26,6 +27,7 @@ pub(super) struct SessionTap {
     /// Keeps the file open, whatever becomes of the game's own handle.
     recorder: Recorder,
     batch: Batch,
+    properties: PropertyTap,
     name: String,
     /// The game and the client id that were last written.
     introduced: Option<(String, Option<ClientId>)>,
@@ -42,6 +44,7 @@ impl SessionTap {
         Self {
             recorder: recorder.clone(),
             batch,
+            properties: PropertyTap::default(),
             name: shortened(name),
             introduced: None,
             last_heard: None,
@@ -86,11 +89,13 @@ impl SessionTap {
             return self.hold(batch);
         }
         self.dropped_rows = 0;
+        self.properties.resend(&mut self.batch);
     }
 
     fn hold(&mut self, mut batch: Batch) {
         batch.events.pop_if(|event| matches!(event.what, What::Dropped { .. }));
         self.dropped_rows += (batch.rows() + batch.events.len().saturating_sub(MAX_HELD_EVENTS)) as u64;
+        self.properties.note_lost(&batch.updates);
         batch.events.truncate(MAX_HELD_EVENTS);
         self.held_events = batch.events;
     }
@@ -111,6 +116,14 @@ impl Observer for SessionTap {
                     state.signals.len(),
                 ));
                 self.batch.signals.extend_from_slice(state.signals);
+            }
+            Observation::Property { entity, property, key, value, .. } => {
+                let of = (entity.to_bits(), property.id().to_bits());
+                self.properties.change(of, time, key, value, &mut self.batch);
+            }
+            Observation::Gone { entity, .. } => {
+                self.properties.forget(entity.to_bits(), time, &mut self.batch);
+                self.batch.note(time, What::Gone { entity: entity.to_bits() });
             }
             Observation::Shown { entity, shown, stats, .. } => {
                 self.batch.frames.push((entity.to_bits(), frame_row(time, shown, stats)));
@@ -184,13 +197,14 @@ fn event(observation: Observation<'_>) -> Option<What> {
             entity: entity.to_bits(),
             kind: kind.name().to_owned(),
             signals: kind.signals().iter().map(SignalInfo::of).collect(),
+            properties: kind.properties().iter().map(PropertyInfo::of).collect(),
+            is_motionless: !kind.has_motion(),
             payload: payload.to_vec(),
             authority,
         },
         Observation::AuthorityChanged { entity, authority, .. } => {
             What::Authority { entity: entity.to_bits(), authority }
         }
-        Observation::Gone { entity, .. } => What::Gone { entity: entity.to_bits() },
         Observation::Disconnected { client, reason, .. } => {
             What::Disconnected { client: client.to_bits(), reason: shortened(reason) }
         }

@@ -8,19 +8,30 @@ use std::num::NonZeroU64;
 
 use inphase::{Authority, SharedTime, Signal};
 
-use crate::format::{PeerIndex, SignalInfo};
+use crate::format::{PeerIndex, PropertyInfo, SignalInfo};
 
 /// The name of the kind of an entity whose appearance was in a damaged part of the file.
 const UNKNOWN_KIND: &str = "unknown";
 /// In a change that is not an appearance.
 const NO_KIND: u32 = u32::MAX;
+/// Four times what a kind can have.
+const MAX_PROPERTIES: usize = 256;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Kind {
     pub name: String,
     pub signals: Vec<SignalInfo>,
+    pub properties: Vec<PropertyInfo>,
+    pub has_motion: bool,
     /// It stands in for one that was lost.
     pub is_unknown: bool,
+}
+
+impl Kind {
+    pub fn property(&self, id: u32) -> Option<&PropertyInfo> {
+        // A forged kind could have far more than a session's, and make each search slow.
+        self.properties.iter().take(MAX_PROPERTIES).find(|property| property.id == id)
+    }
 }
 
 /// Changes can be added in any order of entities, and are read after [`sort`](Self::sort).
@@ -76,7 +87,13 @@ impl Histories {
     ) {
         let signals =
             (1..=signal_count).map(|number| SignalInfo::of(&Signal::float(format!("signal_{number}"))));
-        let kind = Kind { name: UNKNOWN_KIND.into(), signals: signals.collect(), is_unknown: true };
+        let kind = Kind {
+            name: UNKNOWN_KIND.into(),
+            signals: signals.collect(),
+            properties: Vec::new(),
+            has_motion: true,
+            is_unknown: true,
+        };
         self.appear(key, time, kind, Authority::Server, None);
     }
 
@@ -126,6 +143,10 @@ impl Histories {
         size_of_val(&self.changes[..]) + self.kind_bytes
     }
 
+    pub fn kinds(&self) -> &[Kind] {
+        &self.kinds
+    }
+
     /// By entity, and then by peer.
     pub fn all(&self) -> impl Iterator<Item = History<'_>> {
         self.changes.chunk_by(|a, b| a.key() == b.key()).map(|changes| self.history(changes))
@@ -154,6 +175,8 @@ impl Histories {
         *self.kind_numbers.entry(kind).or_insert_with_key(|kind| {
             let names = kind.signals.iter().map(|signal| &signal.name).chain([&kind.name]);
             self.kind_bytes += 2 * names.map(|name| size_of::<Kind>() + name.len()).sum::<usize>();
+            let properties = kind.properties.iter().map(|each| size_of::<PropertyInfo>() + each.text_bytes());
+            self.kind_bytes += 2 * properties.sum::<usize>();
             self.kinds.push(kind.clone());
             self.kinds.len() as u32 - 1
         })

@@ -6,10 +6,12 @@
 mod file;
 mod history;
 mod index;
+mod property_changes;
 mod roster;
 mod selection;
 mod walk;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use inphase::{ClientId, EntityId, SharedTime};
@@ -19,13 +21,14 @@ pub(crate) use self::file::is_recording;
 pub(crate) use self::history::History;
 pub(crate) use self::index::Chunk;
 use self::index::Index;
+pub(crate) use self::property_changes::{PropertyChange, PropertyChanges, Value};
 pub(crate) use self::roster::Roster;
 pub use self::selection::Selection;
 pub(crate) use self::selection::Window;
 use crate::Error;
 use crate::format::{Event, Events, PeerIndex, REPEAT_STATE_AFTER_S, Topic, What};
 
-/// A state is written again within this long, and a block more.
+/// A state or a property is written again within this long, and a block more.
 const LOOK_BACK_S: f64 = REPEAT_STATE_AFTER_S + 2.0;
 /// A row is written when it is known, which after a stall of the link is this much later than it was true.
 pub(crate) const LOOK_AHEAD_S: f64 = 6.0;
@@ -71,6 +74,12 @@ impl Recording {
     /// Every entity that any peer knew, with the name of its kind.
     pub fn entities(&self) -> impl Iterator<Item = (EntityId, &str)> {
         self.roster().entities().map(|each| (EntityId::from_bits(each.entity), each.kind.name.as_str()))
+    }
+
+    /// The names of those entities' properties, each once, in alphabetical order.
+    pub fn properties(&self) -> impl Iterator<Item = &str> {
+        let all = self.roster().histories.kinds().iter().flat_map(|kind| &kind.properties);
+        all.map(|property| property.name.as_str()).collect::<BTreeSet<_>>().into_iter()
     }
 
     /// The clients whose connections were recorded, at either end.

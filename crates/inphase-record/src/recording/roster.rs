@@ -39,8 +39,9 @@ impl Roster {
             What::Connected { client } => {
                 self.clients.insert(client);
             }
-            What::Appeared { entity, kind, signals, payload, authority } => {
-                let kind = Kind { name: kind, signals, is_unknown: false };
+            What::Appeared { entity, kind, signals, properties, is_motionless, payload, authority } => {
+                let kind =
+                    Kind { name: kind, signals, properties, has_motion: !is_motionless, is_unknown: false };
                 let payload_offset = NonZeroU64::new(offset).filter(|_| !payload.is_empty());
                 self.histories.appear((entity, peer), time, kind, authority, payload_offset);
             }
@@ -65,6 +66,11 @@ impl Roster {
     /// The fullest history of an entity: the server's, or else that of the first client that knew it.
     pub fn best_history(&self, entity: u64) -> Option<History<'_>> {
         self.histories.of_entity(entity).min_by_key(|each| (each.kind.is_unknown, !self.is_server(each.peer)))
+    }
+
+    /// The history that a peer has, or with none the best.
+    pub fn history_for(&self, entity: u64, peer: Option<PeerIndex>) -> Option<History<'_>> {
+        peer.map_or_else(|| self.best_history(entity), |peer| self.histories.get(entity, peer))
     }
 
     /// The peer with the best record of a connection: its client, or else the server.

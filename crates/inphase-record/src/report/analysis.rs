@@ -68,7 +68,8 @@ impl<'a> Analysis<'a> {
     pub fn overview(recording: &'a Recording, window: Window, only_peer: Option<PeerIndex>) -> Self {
         let (roster, length_s) = (recording.roster(), window.to.secs_since(window.from));
         let histories = roster.histories.all().filter(|each| only_peer.is_none_or(|peer| peer == each.peer));
-        let seen_s: f64 = histories.map(|history| history.seconds_within(window)).sum();
+        let seen_s: f64 =
+            histories.filter(|each| each.kind.has_motion).map(|history| history.seconds_within(window)).sum();
         let least_s = (length_s / MAX_PLOT_POINTS).max(MIN_WIDTH_S);
         Self {
             subjects: Subjects::new(recording, window, least_s.max(seen_s / MAX_SUBJECT_POINTS)),

@@ -43,7 +43,7 @@ impl<'a> Excerpt<'a> {
                 let client = table.id as u32;
                 [viewer, author].contains(&Some(client)) && roster.best_link_peer(client) == Some(table.peer)
             }
-            Item::Bandwidth(_) => false,
+            Item::Bandwidth(_) | Item::Properties(_) => false,
         };
         let mut items = Vec::new();
         let keep = |mut item: Item| {

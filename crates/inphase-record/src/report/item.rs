@@ -2,7 +2,7 @@
 
 use std::sync::mpsc::sync_channel;
 
-use crate::format::{Bandwidth, Events, Frame, Packet, State, Table, Topic};
+use crate::format::{Bandwidth, Events, Frame, Packet, State, Table, Topic, Updates};
 use crate::recording::{Chunk, Window};
 use crate::{Error, Recording};
 
@@ -16,6 +16,7 @@ pub(super) enum Item {
     /// With [`Topic::Up`] or [`Topic::Down`].
     Packets(Topic, Table<Packet>),
     Bandwidth(Table<Bandwidth>),
+    Properties(Updates),
 }
 
 /// Gives `take` all that can concern a window, in the file's order. Decoding, about half the work, has its own thread.
@@ -48,6 +49,7 @@ fn read(recording: &Recording, chunk: &Chunk) -> Result<Vec<Item>, Error> {
             Topic::Frames => Item::Frames(Table::decode(message)?),
             Topic::Up | Topic::Down => Item::Packets(topic, Table::decode(message)?),
             Topic::Bandwidth => Item::Bandwidth(Table::decode(message)?),
+            Topic::Properties => Item::Properties(Updates::decode(message)?),
         });
         Some(())
     })?;

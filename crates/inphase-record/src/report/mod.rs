@@ -13,6 +13,7 @@ mod links;
 mod log;
 mod moment;
 mod page;
+mod properties;
 mod queries;
 mod series;
 mod silence;
@@ -30,13 +31,15 @@ use serde::Serialize;
 use self::analysis::{Analysis, Measurements};
 use self::cause::Cause;
 use self::excerpt::Excerpt;
+use self::item::Item;
 use self::links::LinkPlot;
 use self::log::Log;
 pub use self::moment::Moment;
+use self::properties::PropertyLists;
 use self::subject::SubjectPlot;
 use self::subjects::MAX_SUBJECTS;
 use self::worst::{Jump, JumpKind};
-use crate::recording::Window;
+use crate::recording::{PropertyChange, PropertyChanges, Window};
 use crate::{Error, Recording, Selection};
 
 /// As many as fit the first screen.
@@ -70,6 +73,8 @@ struct Contents {
     links: Vec<LinkPlot>,
     #[serde(flatten)]
     log: Log,
+    #[serde(flatten)]
+    properties: PropertyLists,
 }
 
 /// A [`Moment`] with its plots, as the page shows it.
@@ -95,7 +100,16 @@ impl Report {
     ) -> Result<Self, Error> {
         let (window, peer) = (selection.window(recording)?, selection.peer(recording)?);
         let mut analysis = Analysis::overview(recording, window, peer);
-        item::read_all(recording, window, |item| analysis.add(item), progress)?;
+        let mut changes = PropertyChanges::new(recording.roster(), window, peer);
+        let mut properties = PropertyLists::default();
+        let mut list = |change: PropertyChange<'_>| properties.add(recording, &change);
+        let take = |item| match item {
+            Item::Properties(updates) => changes.add(&updates, &mut list),
+            other => analysis.add(other),
+        };
+        item::read_all(recording, window, take, progress)?;
+        changes.finish(&mut list);
+        properties.finish();
         let Measurements { mut subjects, subject_count, mut links, overview, jumps, log } = analysis.finish();
         let moments = moments(recording, window, jumps)?;
 
@@ -109,7 +123,7 @@ impl Report {
         links.sort_by_key(|link| !featured.contains(&link.client));
         notices.extend(words::left_out(links.len(), MAX_LINKS, "connections that lost most"));
         links.truncate(MAX_LINKS);
-        notices.extend(log.notices());
+        notices.extend(log.notices().chain(properties.notices()));
 
         let contents = Contents {
             game: recording.game().to_owned(),
@@ -124,6 +138,7 @@ impl Report {
             subjects,
             links,
             log,
+            properties,
         };
         Ok(Self { contents })
     }

@@ -3,7 +3,9 @@
 mod exporting;
 mod files;
 mod playing;
+mod properties;
 #[cfg(feature = "report")]
 mod reporting;
 mod scene;
+mod skirmish;
 mod writing;

@@ -3,10 +3,11 @@
 use inphase::{Authority, Motion, Vec3, View};
 use inphase_lab::PeerId;
 use inphase_record::{Report, Selection};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::files::FIRST_VERSION;
 use crate::scene::{PLANE, Scene, Scratch, circling};
+use crate::skirmish::{PLAYER, Skirmish};
 
 fn report(scratch: &Scratch) -> Report {
     Report::of(&scratch.open(), &Selection::default(), |_| {}).unwrap()
@@ -183,4 +184,24 @@ fn a_long_recording_makes_a_page_of_bounded_plots() {
     let data = data(&Scene::new().record_viewer(|scene| scene.run_until(200.0)));
     let points = data["subjects"][0]["readings"].as_array().unwrap().len();
     assert!((7000..=8001).contains(&points), "{points}");
+}
+
+#[test]
+fn the_page_lists_properties_once_and_plots_nothing_without_motion() {
+    let mut skirmish = Skirmish::new();
+    let scratch = skirmish.record(110, true);
+    let (data, soldier) = (data(&scratch), format!("soldier {}", skirmish.soldier));
+    let list = |name: &str| data[name].as_array().unwrap().iter();
+    assert_eq!(
+        list("subjects").map(|subject| subject["entity"].as_str().unwrap()).collect::<Vec<_>>(),
+        [&soldier; 4]
+    );
+    assert_eq!(list("first_values").map(|row| &row["after"]).collect::<Vec<_>>(), [PLAYER, "0x1e05"]);
+    assert!(!page(&scratch).contains("<img src=x"));
+
+    let health = list("property_changes").filter(|row| row["property"] == "health");
+    let health: Vec<_> = health.map(|row| json!([row["peer"], row["before"], row["after"]])).collect();
+    assert_eq!(health[..2], [json!(["server", null, "1000"]), json!(["server", "1000", "999"])]);
+    assert_eq!(health.len(), 100);
+    assert!(data["notices"][0].as_str().unwrap().starts_with("This page has 300 changes of properties, of "));
 }

@@ -9,6 +9,7 @@ use inphase::{Kind, LocalTime, Motion, Schema, Server, ServerConfig, Vec3};
 use inphase_record::{Error, Playback, Recorder, Recording};
 
 use crate::scene::{PLANE, Scene, Scratch, circling};
+use crate::skirmish::{FEED, Skirmish};
 
 struct Disk {
     file: File,
@@ -37,6 +38,14 @@ fn recorder(scratch: &Scratch, room_bytes: usize, gate: Receiver<()>) -> Recorde
     Recorder::new(Disk { file: File::create(&scratch.file).unwrap(), room_bytes, gate }).unwrap()
 }
 
+fn wait_for_writer(scratch: &Scratch) {
+    let has_caught_up = |_: &u32| {
+        std::thread::sleep(Duration::from_millis(20));
+        Recording::open(&scratch.file).is_ok_and(|so_far| so_far.duration_s() > 10.0)
+    };
+    (0..6000).find(has_caught_up).expect("the writer carries on once the disk does");
+}
+
 #[test]
 fn a_full_disk_is_reported_while_play_goes_on() {
     let (mut scene, scratch) = (Scene::new(), Scratch::new());
@@ -60,11 +69,7 @@ fn a_stuck_disk_holds_up_no_tick_and_loses_no_entity() {
     let late = scene.lab.server_mut().spawn(PLANE, Motion::at(Vec3::X), &[]).unwrap();
     scene.run_until(31.0);
     drop(stuck);
-    let has_caught_up = |_: &u32| {
-        std::thread::sleep(Duration::from_millis(20));
-        Recording::open(&scratch.file).is_ok_and(|so_far| so_far.duration_s() > 10.0)
-    };
-    (0..6000).find(has_caught_up).expect("the writer carries on once the disk does");
+    wait_for_writer(&scratch);
     scene.run_until(36.0);
     recorder.finish().unwrap();
 
@@ -72,6 +77,26 @@ fn a_stuck_disk_holds_up_no_tick_and_loses_no_entity() {
     assert!(playback.recording().warnings()[0].contains("The disk fell behind"));
     playback.seek(33.5).unwrap();
     assert!(playback.entity(late).is_some());
+}
+
+#[test]
+fn properties_that_changed_while_the_disk_was_stuck_are_right_after_it() {
+    let (mut skirmish, scratch, (stuck, gate)) = (Skirmish::new(), Scratch::new(), channel());
+    let recorder = recorder(&scratch, usize::MAX, gate);
+    recorder.record_server(skirmish.lab.server_mut());
+    (0..120).for_each(|_| skirmish.step());
+    let late = skirmish.lab.server_mut().spawn_without_motion("scoreboard").unwrap();
+    skirmish.lab.server_mut().set_property(late, FEED, vec!["first".to_owned()]).unwrap();
+    skirmish.run_for(1.0);
+    drop(stuck);
+    wait_for_writer(&scratch);
+    skirmish.run_for(3.0);
+    recorder.finish().unwrap();
+
+    let mut playback = Playback::new(scratch.open());
+    assert!(playback.recording().warnings()[0].contains("The disk fell behind"));
+    assert_eq!(skirmish.played(&mut playback, 119, 2.0), skirmish.written[119].1);
+    assert_eq!(playback.entity(late).unwrap().property(FEED).unwrap(), ["first"]);
 }
 
 #[test]

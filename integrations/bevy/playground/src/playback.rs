@@ -6,7 +6,7 @@ use bevy::prelude::*;
 use bevy_egui::egui::{Align2, Slider};
 use bevy_egui::{EguiContexts, EguiPrimaryContextPass};
 use inphase_bevy::{InphaseSystems, Pose, ToBevy};
-use inphase_record::{Playback, Recording};
+use inphase_record::{Playback, PlayedEntity, Recording};
 
 use crate::scene::{self, Actor, Cast, Figure, Role, Subject};
 use crate::ui::{card, legend};
@@ -62,7 +62,7 @@ fn show(mut reel: ResMut<Reel>, mut cast: Cast) {
     problems.extend(problem.filter(|problem| !problems.contains(problem)));
     cast.show(
         (),
-        playback.entities().map(|entity| Role {
+        playback.entities().filter(PlayedEntity::has_motion).map(|entity| Role {
             id: entity.id(),
             figure: Figure::of(entity.kind(), entity.payload()),
             pose: entity.shown().body().to_bevy(),

@@ -30,6 +30,27 @@ function changes({ fields, more_fields: more }) {
   return values(more ? [...pairs, ["…", `${more} more`]] : pairs);
 }
 
+// A property's key or value. Its frame tells an empty text, or one that is a dash, from no value.
+const datum = (text) => (text === null ? "–" : element("span", { className: "datum" }, text));
+
+function fillProperties(whenAndWhere, showEntry) {
+  const which = [["Property", (row) => row.property], ["Key or index", (row) => datum(row.key)]];
+  fillTable("property-changes", report.property_changes, "No property changed in this time.", [
+    ...whenAndWhere,
+    ...which,
+    ["Before", (row) => datum(row.before)],
+    ["After", (row) => datum(row.after)],
+  ], showEntry);
+  fillTable("first-values", report.first_values, "No property had a value yet.", [
+    ...whenAndWhere.slice(1),
+    ...which,
+    ["Value", (row) => datum(row.after)],
+  ]);
+  for (const id of ["property-changes", "first-values"]) {
+    byId(id).closest("section").hidden = !report.property_changes.length && !report.first_values.length;
+  }
+}
+
 function fillTables(showEntry, showSubject) {
   const whenAndWhere = [
     ["Time", (entry) => clock(entry.time_s), true],
@@ -48,7 +69,8 @@ function fillTables(showEntry, showSubject) {
     ["Event", ({ what }) => what.title],
     ["Detail", ({ what }) => what.detail],
   ], showEntry);
-  fillTable("entities", report.subjects, "No entity was recorded in this time.", [
+  fillProperties(whenAndWhere, showEntry);
+  fillTable("entities", report.subjects, "No entity with motion was recorded in this time.", [
     ["Entity", (subject) => subject.entity],
     ["Peer", (subject) => `${subject.peer} (${subject.is_drawn ? "frames" : "states"})`],
     ["Largest jump, cm", (subject) => figure(subject.jump_max_cm), true],

@@ -1,5 +1,7 @@
 //! An entity as a motion CSV and a connection as a link CSV, which the lab replays.
 
+mod properties;
+
 use std::collections::BTreeMap;
 use std::io::Write;
 
@@ -26,17 +28,14 @@ impl Recording {
         selection: &Selection,
         out: impl Write,
     ) -> Result<(), Error> {
-        let (id, window, roster) = (entity.to_bits(), selection.window(self)?, self.roster());
-        let peer = selection.peer(self)?;
-        let history = peer.map_or_else(|| roster.best_history(id), |peer| roster.histories.get(id, peer));
-        let history = history.ok_or_else(|| {
-            let known = roster
-                .entities()
-                .filter(|each| peer.is_none_or(|peer| roster.histories.get(each.entity, peer).is_some()));
-            let names =
-                known.map(|each| format!("{} ({:?})", EntityId::from_bits(each.entity), each.kind.name));
-            Error::not_recorded(format_args!("entity {entity}"), names)
-        })?;
+        let (id, window) = (entity.to_bits(), selection.window(self)?);
+        let history = self.history_to_export(entity, selection.peer(self)?)?;
+        if !history.kind.has_motion {
+            let kind = &history.kind.name;
+            return Err(Error::NotRecorded(format!(
+                "entity {entity} is a {kind:?}, which has no motion: export its properties instead"
+            )));
+        }
         let mut states = BTreeMap::new();
         for chunk in self.chunks_for(window) {
             self.read(chunk, |topic, message| {
@@ -81,6 +80,16 @@ impl Recording {
             return Err(Error::NotRecorded(format!("client {client} exchanged no datagrams in that time")));
         };
         write_link(out, window, [up_us, down_us], &packets).map_err(Error::write)
+    }
+
+    fn history_to_export(&self, entity: EntityId, peer: Option<PeerIndex>) -> Result<History<'_>, Error> {
+        let roster = self.roster();
+        roster.history_for(entity.to_bits(), peer).ok_or_else(|| {
+            let known = roster.entities().filter(|each| roster.history_for(each.entity, peer).is_some());
+            let names =
+                known.map(|each| format!("{} ({:?})", EntityId::from_bits(each.entity), each.kind.name));
+            Error::not_recorded(format_args!("entity {entity}"), names)
+        })
     }
 
     /// One peer's rows of one connection, in both directions, in the order sent.

@@ -1,12 +1,21 @@
 //! Showing a recording at any instant.
 //!
-//! Each entity has a Spectator [`Track`], as it would on a client, and is given its states just ahead of need.
+//! Each entity has a Spectator [`Track`], as it would on a client, and is given its states just ahead of need. Its
+//! properties are built up from the last time that all were written.
+
+mod properties;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use inphase::{Authority, EntityId, SharedTime, Shown, Track, View, ViewSettings};
+use inphase::{
+    Authority, Body, EntityId, Property, PropertyDefinition, RawProperty, Shape, SharedTime, Shown, Track,
+    View, ViewSettings,
+};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use crate::format::{STEADY_FOR_S, SignalInfo, State, Table, Topic};
+use self::properties::PlayedProperties;
+use crate::format::{PeerIndex, PropertyInfo, STEADY_FOR_S, SignalInfo, State, Table, Topic, Updates};
 use crate::recording::{History, LOOK_AHEAD_S};
 use crate::{Error, Recording};
 
@@ -35,6 +44,10 @@ struct Actor {
     /// The time of the last state that it has been given.
     newest: Option<SharedTime>,
     shown: Option<Shown>,
+    has_motion: bool,
+    properties: PlayedProperties,
+    /// The end of the last block that told of its properties.
+    properties_until: Option<SharedTime>,
 }
 
 /// An entity at the instant that a [`Playback`] is showing.
@@ -44,6 +57,7 @@ pub struct PlayedEntity<'a> {
     history: History<'a>,
     payload: &'a [u8],
     track: &'a Track,
+    properties: &'a PlayedProperties,
     shown: Shown,
     authority: Authority,
 }
@@ -79,6 +93,7 @@ impl Playback {
         self.actors.retain(|&id, actor| {
             actor.show(now);
             !actor.upcoming.is_empty()
+                || actor.properties_until > Some(now)
                 || roster.best_history(id).is_some_and(|history| !history.has_gone_at(now))
         });
         if self.next_chunk > first_chunk {
@@ -87,7 +102,8 @@ impl Playback {
         Ok(())
     }
 
-    /// The entities that exist at the instant shown, in the order of their ids.
+    /// The entities that exist at the instant shown, in the order of their ids. Draw those that
+    /// [have motion](PlayedEntity::has_motion).
     pub fn entities(&self) -> impl Iterator<Item = PlayedEntity<'_>> {
         self.actors.keys().filter_map(|&id| self.entity(EntityId::from_bits(id)))
     }
@@ -98,7 +114,8 @@ impl Playback {
             (self.actors.get(&id.to_bits())?, self.recording.roster().best_history(id.to_bits())?);
         let authority = history.authority_at(self.now?)?;
         let payload = self.payloads.get(&id.to_bits()).map_or(&[][..], Vec::as_slice);
-        Some(PlayedEntity { id, history, payload, track: &actor.track, shown: actor.shown?, authority })
+        let (track, properties) = (&actor.track, &actor.properties);
+        Some(PlayedEntity { id, history, payload, track, properties, shown: actor.shown?, authority })
     }
 
     fn read_payloads(&mut self) -> Result<(), Error> {
@@ -126,13 +143,21 @@ impl Playback {
         {
             self.next_chunk += 1;
             recording.read(chunk, |topic, message| {
-                if topic == Topic::States {
-                    let table = Table::<State>::decode(message)?;
-                    let best = recording.roster().best_history(table.id);
-                    if let Some(history) = best.filter(|history| history.peer == table.peer) {
-                        let actor = self.actors.entry(table.id).or_insert_with(|| Actor::new(history));
-                        actor.queue(&table, chunk.to.plus_secs(LOOK_AHEAD_S));
+                match topic {
+                    Topic::States => {
+                        let table = Table::<State>::decode(message)?;
+                        if let Some(actor) = actor_for(&mut self.actors, recording, table.id, table.peer) {
+                            actor.queue(&table, chunk.to.plus_secs(LOOK_AHEAD_S));
+                        }
                     }
+                    Topic::Properties => {
+                        let Updates { peer, id, updates } = Updates::decode(message)?;
+                        if let Some(actor) = actor_for(&mut self.actors, recording, id, peer) {
+                            updates.into_iter().for_each(|update| actor.properties.queue(update));
+                            actor.properties_until = Some(chunk.to);
+                        }
+                    }
+                    _ => {}
                 }
                 Some(())
             })?;
@@ -141,12 +166,31 @@ impl Playback {
     }
 }
 
+/// `None` unless this peer's account of the entity is the one that is played.
+fn actor_for<'a>(
+    actors: &'a mut BTreeMap<u64, Actor>,
+    recording: &Recording,
+    entity: u64,
+    peer: PeerIndex,
+) -> Option<&'a mut Actor> {
+    let history = recording.roster().best_history(entity).filter(|history| history.peer == peer)?;
+    Some(actors.entry(entity).or_insert_with(|| Actor::new(history)))
+}
+
 impl Actor {
     fn new(history: History<'_>) -> Self {
         let signals: Vec<_> = history.kind.signals.iter().map(SignalInfo::signal).collect();
         let track = Track::with_settings(View::Spectator, &ViewSettings::default(), &signals);
         let track = track.expect("the default settings are valid");
-        Self { track, upcoming: VecDeque::new(), newest: None, shown: None }
+        Self {
+            track,
+            upcoming: VecDeque::new(),
+            newest: None,
+            shown: None,
+            has_motion: history.kind.has_motion,
+            properties: PlayedProperties::default(),
+            properties_until: None,
+        }
     }
 
     /// A state after `latest` was stamped by a clock that had stepped, and would hold up all that follow it.
@@ -162,6 +206,20 @@ impl Actor {
     }
 
     fn show(&mut self, now: SharedTime) {
+        self.properties.advance(now);
+        if self.has_motion { self.show_motion(now) } else { self.show_origin(now) }
+    }
+
+    fn show_origin(&mut self, now: SharedTime) {
+        if self.shown.is_none() && self.track.push_with(now, Body::default().into(), &[], 0, now).is_ok() {
+            self.shown = self.track.sample_at(now);
+        }
+        if let Some(shown) = &mut self.shown {
+            shown.time = now;
+        }
+    }
+
+    fn show_motion(&mut self, now: SharedTime) {
         while self.newest.is_none_or(|newest| newest <= now)
             && let Some((state, signals)) = self.upcoming.pop_front()
         {
@@ -201,7 +259,12 @@ impl<'a> PlayedEntity<'a> {
         self.authority
     }
 
-    /// Its pose and rates in the world.
+    /// False if its kind is [without motion](inphase::Kind::without_motion), so that there is nothing to draw.
+    pub fn has_motion(&self) -> bool {
+        self.history.kind.has_motion
+    }
+
+    /// Its pose and rates in the world. An entity without motion rests at the origin.
     pub fn shown(&self) -> Shown {
         self.shown
     }
@@ -215,5 +278,31 @@ impl<'a> PlayedEntity<'a> {
     pub fn signals(&self) -> impl Iterator<Item = (&'a str, f64)> + use<'a> {
         let names = self.history.kind.signals.iter().map(|signal| signal.name.as_str());
         names.zip(self.track.signals().iter().copied())
+    }
+
+    /// A property at the instant shown. `None` if its kind has no such property, or it has not been set.
+    ///
+    /// A client's recording has only what that client was sent: any other map or list is empty.
+    pub fn property<T>(&self, property: Property<T>) -> Option<T> {
+        let recorded = self.history.kind.property(property.id().to_bits())?;
+        property.decode(self.properties.entries(recorded.id).to_raw(recorded.shape())?)
+    }
+
+    /// One entry of a map, without reading the rest.
+    pub fn entry<K, V>(&self, map: Property<BTreeMap<K, V>>, key: &K) -> Option<V>
+    where
+        K: Serialize + DeserializeOwned + Ord,
+        V: Serialize + DeserializeOwned,
+    {
+        let recorded = self.history.kind.property(map.id().to_bits());
+        let recorded = recorded.filter(|recorded| matches!(recorded.shape(), Shape::Map(_)))?;
+        let value = self.properties.entries(recorded.id).get(&postcard::to_stdvec(key).ok()?)?;
+        Property::<V>::new(map.name()).decode(RawProperty::Value(value.to_vec()))
+    }
+
+    /// Its kind's properties, in the order declared. With [`Property::raw`], a tool can read them without the game's
+    /// types.
+    pub fn properties(&self) -> impl Iterator<Item = PropertyDefinition> + use<'a> {
+        self.history.kind.properties.iter().map(PropertyInfo::definition)
     }
 }
