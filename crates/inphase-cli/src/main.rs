@@ -38,7 +38,7 @@ enum Command {
     Lab(lab::Experiment),
     /// Explain a recording's worst moments, and write a page of zoomable plots
     Inspect(recording::inspect::Args),
-    /// Write a recording's entity as a motion CSV, or its connection as a link CSV, for the lab
+    /// Write CSV from a recording: a motion or a link for the lab, or the changes of properties
     Export(recording::export::Args),
 }
 

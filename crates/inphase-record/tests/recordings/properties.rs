@@ -103,6 +103,7 @@ fn an_entity_that_comes_back_into_sight_keeps_no_old_entry() {
     let (mut skirmish, scratch) = (Skirmish::new(), Scratch::new());
     let (recorder, board) = (Recorder::create(&scratch.file).unwrap().waiting_for_disk(), skirmish.board);
     recorder.record_client(skirmish.lab.client_mut(skirmish.players[1]), "second");
+    skirmish.run_for(1.0);
     for (feed, audience) in [(&["a", "b"][..], None), (&["a", "b"], Some(Group(1))), (&["b"], None)] {
         let (server, feed): (_, Vec<_>) =
             (skirmish.lab.server_mut(), feed.iter().map(|&item| item.into()).collect());
@@ -113,7 +114,7 @@ fn an_entity_that_comes_back_into_sight_keeps_no_old_entry() {
     recorder.finish().unwrap();
 
     let mut playback = Playback::new(scratch.open());
-    let feeds = [1.2, 2.7, 4.2].map(|time_s| {
+    let feeds = [2.2, 3.7, 5.2].map(|time_s| {
         playback.seek(time_s).unwrap();
         playback.entity(board).map(|board| board.property(FEED).unwrap().concat())
     });
@@ -172,10 +173,4 @@ fn a_stored_file_is_read_without_the_games_types() {
         std::collections::BTreeSet::from_iter(initial),
         [r"'=1+1\x3b<img src=x onerror=alert(1)>'", "0x1e05"].into()
     );
-}
-
-#[test]
-#[ignore]
-fn store() {
-    std::fs::copy(&Skirmish::new().record(20, true).file, "tests/properties.mcap").unwrap();
 }

@@ -84,7 +84,7 @@ fn properties_that_changed_while_the_disk_was_stuck_are_right_after_it() {
     let (mut skirmish, scratch, (stuck, gate)) = (Skirmish::new(), Scratch::new(), channel());
     let recorder = recorder(&scratch, usize::MAX, gate);
     recorder.record_server(skirmish.lab.server_mut());
-    (0..120).for_each(|_| skirmish.step());
+    (0..200).for_each(|_| skirmish.step());
     let late = skirmish.lab.server_mut().spawn_without_motion("scoreboard").unwrap();
     skirmish.lab.server_mut().set_property(late, FEED, vec!["first".to_owned()]).unwrap();
     skirmish.run_for(1.0);
@@ -95,7 +95,7 @@ fn properties_that_changed_while_the_disk_was_stuck_are_right_after_it() {
 
     let mut playback = Playback::new(scratch.open());
     assert!(playback.recording().warnings()[0].contains("The disk fell behind"));
-    assert_eq!(skirmish.played(&mut playback, 119, 2.0), skirmish.written[119].1);
+    assert_eq!(skirmish.played(&mut playback, 199, 2.0), skirmish.written[199].1);
     assert_eq!(playback.entity(late).unwrap().property(FEED).unwrap(), ["first"]);
 }
 
