@@ -8,7 +8,7 @@ const { chromium } = require("playwright-core");
 
 const { CHROMIUM, PAGES, SCREENSHOTS } = process.env;
 // The fixture's names are markup.
-const PLANE = "</script><img src=x onerror=alert(1)> 1.0";
+const PLANE = "</script><img src=x onerror=alert(1)> 1#0";
 const VIEWER = "<a href='x'>viewer</a>";
 const PATIENCE_MS = 120_000;
 let browser;
