@@ -15,7 +15,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use self::properties::PlayedProperties;
-use crate::format::{PeerIndex, PropertyInfo, STEADY_FOR_S, SignalInfo, State, Table, Topic, Updates};
+use crate::format::{
+    PeerIndex, PropertyInfo, STEADY_FOR_S, SignalInfo, State, Table, Topic, Update, Updates,
+};
 use crate::recording::{History, LOOK_AHEAD_S};
 use crate::{Error, Recording};
 
@@ -146,14 +148,20 @@ impl Playback {
                 match topic {
                     Topic::States => {
                         let table = Table::<State>::decode(message)?;
-                        if let Some(actor) = actor_for(&mut self.actors, recording, table.id, table.peer) {
+                        if let Some((actor, _)) = actor_for(&mut self.actors, recording, table.id, table.peer)
+                        {
                             actor.queue(&table, chunk.to.plus_secs(LOOK_AHEAD_S));
                         }
                     }
                     Topic::Properties => {
                         let Updates { peer, id, updates } = Updates::decode(message)?;
-                        if let Some(actor) = actor_for(&mut self.actors, recording, id, peer) {
-                            updates.into_iter().for_each(|update| actor.properties.queue(update));
+                        if let Some((actor, history)) = actor_for(&mut self.actors, recording, id, peer) {
+                            let is_declared =
+                                |update: &Update| history.kind.property(update.property).is_some();
+                            updates
+                                .into_iter()
+                                .filter(is_declared)
+                                .for_each(|update| actor.properties.queue(update));
                             actor.properties_until = Some(chunk.to);
                         }
                     }
@@ -169,12 +177,12 @@ impl Playback {
 /// `None` unless this peer's account of the entity is the one that is played.
 fn actor_for<'a>(
     actors: &'a mut BTreeMap<u64, Actor>,
-    recording: &Recording,
+    recording: &'a Recording,
     entity: u64,
     peer: PeerIndex,
-) -> Option<&'a mut Actor> {
+) -> Option<(&'a mut Actor, History<'a>)> {
     let history = recording.roster().best_history(entity).filter(|history| history.peer == peer)?;
-    Some(actors.entry(entity).or_insert_with(|| Actor::new(history)))
+    Some((actors.entry(entity).or_insert_with(|| Actor::new(history)), history))
 }
 
 impl Actor {

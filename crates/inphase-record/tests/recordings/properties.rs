@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use inphase::{Audience, EntityId, Group, Property, RawProperty, Shape, ValueType, Vec3, Writer};
+use inphase::{Audience, EntityId, Group, Property, RawProperty, Shape, SharedTime, ValueType, Vec3, Writer};
 use inphase_record::{Playback, Recorder, Recording, Selection};
 
 use crate::scene::Scratch;
@@ -124,6 +124,20 @@ fn an_entity_that_comes_back_into_sight_keeps_no_old_entry() {
         rows.iter().map(|row| row[4..].join(" ")).collect::<Vec<_>>(),
         ["0 added 'a'", "1 added 'b'", "0 added 'b'"]
     );
+}
+
+#[test]
+fn values_are_right_again_within_five_seconds_of_damage() {
+    let mut skirmish = Skirmish::new();
+    let mut bytes = std::fs::read(&skirmish.record(60, true).file).unwrap();
+    let chunk = &mcap::Summary::read(&bytes).unwrap().unwrap().chunk_indexes[5];
+    let damage_ends = SharedTime::from_nanos(chunk.message_end_time as i64);
+    bytes[chunk.chunk_start_offset as usize + 500] ^= 1;
+    let scratch = Scratch::holding(&bytes);
+    let mut playback = Playback::new(scratch.open());
+    let wrong = (0..60).filter(|&step| skirmish.played(&mut playback, step, 0.1) != skirmish.written[step].1);
+    let wrong_s: Vec<_> = wrong.map(|step| skirmish.written[step].0.secs_since(damage_ends)).collect();
+    assert!(wrong_s.len() > 4 && wrong_s.iter().all(|time_s| (-1.2..5.0).contains(time_s)), "{wrong_s:?}");
 }
 
 #[test]
