@@ -428,6 +428,11 @@ impl Client {
         properties::write(&mut self.world, id, property.write(value.borrow())?, &mut self.out)
     }
 
+    /// As [`set_property`](Self::set_property), to leave it with no value, or a map or list with no entries.
+    pub fn clear_property<T>(&mut self, id: EntityId, property: Property<T>) -> Result<(), Error> {
+        properties::write(&mut self.world, id, property.clear(), &mut self.out)
+    }
+
     /// As [`set_property`](Self::set_property), for one entry of a map. `None` removes it.
     pub fn set_entry<K, V>(
         &mut self,

@@ -175,16 +175,21 @@ impl<T> Property<T> {
         self.id
     }
 
+    /// A value as the bytes that would travel.
+    pub fn to_raw(&self, value: &T) -> Result<RawProperty, Error> {
+        (self.split)(value, self.name)
+    }
+
     pub(crate) fn index_in(&self, kind: &Kind) -> Result<u8, Error> {
         find(kind, self.id, self.name)
     }
 
     pub(crate) fn write(&self, value: &T) -> Result<PropertyWrite, Error> {
-        Ok(PropertyWrite {
-            id: self.id,
-            name: self.name,
-            content: Content::Whole((self.split)(value, self.name)?),
-        })
+        Ok(PropertyWrite { id: self.id, name: self.name, content: Content::Whole(self.to_raw(value)?) })
+    }
+
+    pub(crate) fn clear(&self) -> PropertyWrite {
+        PropertyWrite { id: self.id, name: self.name, content: Content::Nothing }
     }
 
     pub(crate) fn read(&self, EntityProperties { kind, store }: EntityProperties) -> Option<T> {
@@ -225,6 +230,7 @@ pub(crate) struct PropertyWrite {
 enum Content {
     Whole(RawProperty),
     Entry(Vec<u8>, Option<Vec<u8>>),
+    Nothing,
 }
 
 impl PropertyWrite {
@@ -252,6 +258,7 @@ impl PropertyWrite {
                 let keys: Result<Vec<_>, _> = keys.iter().map(|key| encode(key, self.name)).collect();
                 replacing(store, property, keys?.into_iter().zip(items))
             }
+            (Content::Nothing, _) => replacing(store, property, []),
             _ => return Err(wrong_type()),
         };
         wanted.retain(|key, value| store.get(property, key) != value.as_deref());

@@ -488,6 +488,11 @@ impl Server {
         self.host.change(|world| properties::write(world, id, write))
     }
 
+    /// Leaves a property with no value, or a map or list with no entries.
+    pub fn clear_property<T>(&mut self, id: EntityId, property: Property<T>) -> Result<(), Error> {
+        self.host.change(|world| properties::write(world, id, property.clear()))
+    }
+
     /// Sets one entry of a map, or removes it with `None`.
     pub fn set_entry<K, V>(
         &mut self,
