@@ -5,14 +5,13 @@ use std::collections::BTreeMap;
 use bevy_ecs::prelude::*;
 use inphase::{Authority, EntityId, View};
 
-use crate::Pose;
-
-/// This entity is in the session. The plugin adds it; observe `Add` to give the entity its looks.
+/// This entity is in the session. The plugin adds it; observe `Add` to give the entity its looks. It comes with a
+/// [`Pose`](crate::Pose) and a `Transform`, unless its kind is [without motion](inphase::Kind::without_motion).
 ///
 /// The Bevy entity is despawned when it goes from the session. Despawning it yourself despawns it for everyone
 /// if this peer may do that; otherwise it comes back in the next frame.
 #[derive(Component, Debug)]
-#[require(Pose, Signals)]
+#[require(Signals)]
 pub struct Networked {
     pub(crate) id: EntityId,
     pub(crate) kind: String,

@@ -3,15 +3,17 @@
 //! Add [`InphasePlugin`], and insert a [`Session`] made from a client, a server or a host. Every entity of the
 //! session then has a Bevy entity with [`Networked`], whose `Transform`, [`Pose`] and [`Signals`] are written before
 //! `Update`. [`Replicate`] puts an entity of your own into the session, [`Publish`] sends its `Transform`, and a
-//! [`ModelPlugin`] carries a predicted model's input, state and cues. For everything else, the session lends out
-//! the core's `Client` and `Server`.
+//! [`ModelPlugin`] carries a predicted model's input, state and cues. [`ReplicateComponents::replicate`] keeps a
+//! component the same on every peer. For everything else, the session lends out the core's `Client` and `Server`.
 
 mod components;
+mod hand_over;
 mod messages;
 mod mirror;
 mod mistakes;
 mod model;
 mod origin;
+mod properties;
 mod publish;
 mod replicate;
 mod session;
@@ -25,9 +27,11 @@ use bevy_time::TimePlugin;
 use bevy_transform::TransformSystems;
 
 pub use components::{Controlled, Networked, NetworkedEntities, Signals, ViewAs};
+pub use hand_over::HandOver;
 pub use messages::{ClientNews, Refused, ServerNews};
 pub use model::{CueStatus, ModelCue, ModelInput, ModelPlugin, ModelState};
 pub use origin::{OriginAnchor, OriginShifted, WorldOrigin};
+pub use properties::ReplicateComponents;
 pub use publish::{Publish, Teleport};
 pub use replicate::Replicate;
 pub use session::Session;
@@ -53,7 +57,7 @@ pub enum InphaseSystems {
     /// In `PreUpdate`. Spawns, despawns and updates the Bevy entities.
     Show,
     /// In `PostUpdate`, after transforms propagate, and so after any physics that writes back there. Spawns
-    /// and publishes what this peer moves, and sends.
+    /// and publishes what this peer moves, sets its properties, and sends.
     Publish,
 }
 
@@ -67,9 +71,14 @@ impl Plugin for InphasePlugin {
             publish::report_mistakes,
             publish::set_signals,
             publish::publish,
+            hand_over::hand_over,
             mirror::set_views,
             session::flush,
         );
+        let properties = properties::SendProperties
+            .in_set(Publish)
+            .after(replicate::spawn)
+            .before(publish::report_mistakes);
         app.init_resource::<NetworkedEntities>()
             .init_resource::<WorldOrigin>()
             .add_message::<ClientNews>()
@@ -81,6 +90,7 @@ impl Plugin for InphasePlugin {
             .configure_sets(PreUpdate, Advance.run_if(resource_exists::<Session>))
             .configure_sets(PostUpdate, Publish.after(TransformSystems::Propagate))
             .configure_sets(PostUpdate, Publish.run_if(resource_exists::<Session>))
+            .configure_sets(PostUpdate, properties)
             .add_systems(PreUpdate, session::advance.in_set(Advance))
             .add_systems(PreUpdate, (origin::follow_anchor, show.chain(), origin::place).chain().in_set(Show))
             .add_systems(PostUpdate, publish.chain().in_set(Publish))

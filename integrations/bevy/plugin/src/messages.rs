@@ -1,17 +1,34 @@
 //! What the plugin tells the game.
 
 use bevy_ecs::prelude::*;
-use inphase::{ClientEvent, Error, ServerEvent};
+use inphase::{ClientEvent, ClientId, Error, ServerEvent};
 
 /// Something that happened to the client, or to a host's own player.
 #[derive(Message, Clone, Debug)]
 pub struct ClientNews(pub ClientEvent);
 
+impl ClientNews {
+    /// The sender and the value, if this is a message of that type. The sender is `None` if the server sent it.
+    pub fn message<T>(&self, message: inphase::Message<T>) -> Option<(Option<ClientId>, T)> {
+        let ClientEvent::Received(received) = &self.0 else { return None };
+        Some((received.from, message.read(received)?))
+    }
+}
+
 /// Something that happened to the server.
 #[derive(Message, Clone, Debug)]
 pub struct ServerNews(pub ServerEvent);
 
-/// The session refused what an entity's components asked for, such as an unknown kind or signal. It is also logged.
+impl ServerNews {
+    /// The sender and the value, if this is a message of that type.
+    pub fn message<T>(&self, message: inphase::Message<T>) -> Option<(ClientId, T)> {
+        let ServerEvent::Received(received) = &self.0 else { return None };
+        Some((received.from?, message.read(received)?))
+    }
+}
+
+/// The session refused what an entity's components asked for, such as an unknown kind, or a change to a property that
+/// another peer writes. It is also logged.
 #[derive(Message, Clone, Debug)]
 #[non_exhaustive]
 pub struct Refused {

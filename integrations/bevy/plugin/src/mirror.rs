@@ -106,19 +106,25 @@ pub(crate) fn spawn_new(
         {
             let ((kind, payload, authority), pose) = (sighting.description(), sighting.body().to_bevy());
             let networked = Networked::new(id, kind, payload, authority);
-            let transform = origin.place(&pose, &Transform::IDENTITY);
-            entities.by_id.insert(id, commands.spawn((networked, pose, transform)).id());
+            let entity = if session.has_motion(kind) {
+                commands.spawn((networked, pose, origin.place(&pose, &Transform::IDENTITY)))
+            } else {
+                commands.spawn(networked)
+            };
+            entities.by_id.insert(id, entity.id());
         }
     }
 }
 
-type Shown<'a> = (Entity, &'a mut Networked, &'a mut Pose, &'a mut Signals, Has<Controlled>);
+type Shown<'a> = (Entity, &'a mut Networked, Option<&'a mut Pose>, &'a mut Signals, Has<Controlled>);
 
 pub(crate) fn show(mut commands: Commands, session: If<Res<Session>>, mut entities: Query<Shown>) {
     let player = session.client().and_then(Client::id);
-    for (entity, mut networked, mut pose, mut signals, was_controlled) in &mut entities {
+    for (entity, mut networked, pose, mut signals, was_controlled) in &mut entities {
         let Some(sighting) = Sighting::of(&session, networked.id) else { continue };
-        pose.set_if_neq(sighting.body().to_bevy());
+        if let Some(mut pose) = pose {
+            pose.set_if_neq(sighting.body().to_bevy());
+        }
         sighting.show_signals(&mut signals);
 
         let (.., authority) = sighting.description();

@@ -17,7 +17,7 @@ use crate::{Controlled, Networked, Pose, Refused, Replicate, Session, Signals, T
 /// the plugin writes it, and on gaining control puts it where the last authority left off.
 ///
 /// A predicted entity is moved by its model, so the plugin always writes that. An entity with a parent is [`Refused`],
-/// and is not sent.
+/// and is not sent. On a kind without motion it does nothing.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
 #[require(Transform)]
 #[non_exhaustive]
@@ -26,8 +26,9 @@ pub struct Publish {
     pub velocity: Option<Vec3>,
     /// The angular velocity in the world's axes, likewise.
     pub spin: Option<Vec3>,
-    /// A [`Networked`] entity that this one rides on, so that viewers draw it on that as they show it. The `Transform`
-    /// and the rates stay in the world's axes. Any other entity is [`Refused`], and this one is sent with no base.
+    /// A [`Networked`] entity with motion that this one rides on, so that viewers draw it on that as they show it. The
+    /// `Transform` and the rates stay in the world's axes. Any other entity is [`Refused`], and this one is sent with
+    /// no base.
     pub base: Option<Entity>,
     pub(crate) in_fixed_steps: bool,
 }
@@ -83,29 +84,34 @@ pub(crate) fn set_signals(
     }
 }
 
+/// A base that is about to join the session, or has just been despawned from it, is no mistake.
+type NoBase = (Or<(Without<Networked>, Without<Pose>)>, Without<Replicate>);
+
 pub(crate) fn report_mistakes(
     entities: Query<(Entity, &Publish, Has<ChildOf>), With<Networked>>,
-    // A base that is about to join the session, or has just been despawned from it, is no mistake.
-    outsiders: Query<(), (Without<Networked>, Without<Replicate>)>,
+    outsiders: Query<(), NoBase>,
     mut mistakes: Mistakes,
 ) {
     mistakes.report(entities.iter().filter_map(|(entity, publish, has_parent)| {
         if has_parent {
             Some((entity, "an entity with Publish must have no parent: use Publish::base"))
         } else {
-            outsiders.contains(publish.base?).then_some((entity, "Publish::base must be a Networked entity"))
+            outsiders
+                .contains(publish.base?)
+                .then_some((entity, "Publish::base must be a Networked entity with motion"))
         }
     }));
 }
 
 type Published<'a> = (Entity, &'a Networked, &'a Transform, &'a Publish, Has<Teleport>);
+type Moved = (With<Controlled>, With<Pose>, Without<ChildOf>);
 
 pub(crate) fn publish(
     mut commands: Commands,
     (mut session, origin): (ResMut<Session>, Res<WorldOrigin>),
     clocks: GameClocks,
     mut fixed_time_published: Local<Duration>,
-    entities: Query<Published, (With<Controlled>, Without<ChildOf>)>,
+    entities: Query<Published, Moved>,
     bases: Query<(&Networked, &Transform, &Pose)>,
     mut refusals: MessageWriter<Refused>,
 ) {

@@ -2,7 +2,7 @@
 
 use bevy_ecs::prelude::*;
 use bevy_transform::prelude::*;
-use inphase::{Authority, EntityId, Error, LocalTime, Motion};
+use inphase::{Authority, Body, EntityId, Error, LocalTime, Motion};
 
 use crate::messages::report;
 use crate::session::{Side, on_side};
@@ -11,8 +11,8 @@ use crate::{
     Controlled, Networked, NetworkedEntities, Pose, Publish, Refused, Session, Signals, WorldOrigin,
 };
 
-/// Puts this entity into the session at its `Transform`, as soon as there is a session that has joined.
-/// It is then replaced by [`Networked`], or removed with a [`Refused`].
+/// Puts this entity into the session at its `Transform`, as soon as there is a session that has joined and play in
+/// its scene has started. It is then replaced by [`Networked`], or removed with a [`Refused`].
 #[derive(Component, Clone, Debug)]
 #[require(Transform, Signals)]
 pub struct Replicate {
@@ -50,7 +50,7 @@ impl Replicate {
         Self { payload: payload.into(), ..self }
     }
 
-    /// `None` while a client has yet to join.
+    /// `None` while a client has yet to join, or to be let into the scene.
     fn spawn_in(
         &self,
         session: &mut Session,
@@ -58,6 +58,9 @@ impl Replicate {
         motion: Motion,
     ) -> Option<Result<(EntityId, Authority), Error>> {
         let Self { kind, payload, mover } = self;
+        if *mover != Mover::Server && session.has_motion(kind) && session.is_player_loading() {
+            return None;
+        }
         let (id, authority) = match (session.side(*mover != Mover::Server), mover) {
             (Side::Server(server), Mover::Server) => {
                 (server.spawn_at(kind, time, motion, payload), Authority::Server)
@@ -106,9 +109,9 @@ pub(crate) fn spawn(
     for (entity, request, transform, publish) in in_order {
         let publish = publish.copied().unwrap_or_default();
         let time = session.frame_time().plus_secs(-clocks.age_after_update_s(&publish));
-        let Some(outcome) = request.spawn_in(&mut session, time, publish.motion(transform, *origin)) else {
-            continue;
-        };
+        let has_motion = session.has_motion(&request.kind);
+        let motion = if has_motion { publish.motion(transform, *origin) } else { Body::default().into() };
+        let Some(outcome) = request.spawn_in(&mut session, time, motion) else { continue };
         let outcome = outcome.map(|(id, authority)| {
             let networked = Networked::new(id, &request.kind, &request.payload, authority);
             let pose = Pose {
@@ -116,7 +119,7 @@ pub(crate) fn spawn(
                 ..Pose::at(origin.to_world(transform.translation))
             };
             entities.by_id.insert(id, entity);
-            commands.entity(entity).insert((networked, pose, Controlled));
+            commands.entity(entity).insert_if(pose, || has_motion).insert((networked, Controlled));
         });
         commands.entity(entity).remove::<Replicate>();
         report(&mut refusals, entity, outcome);

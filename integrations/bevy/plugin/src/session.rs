@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use bevy_ecs::prelude::*;
 use bevy_time::prelude::*;
-use inphase::{Client, EntityId, LocalTime, Server};
+use inphase::{Client, ClientEvent, EntityId, Kind, LocalTime, Server};
 use inphase_quic::{QuicClient, QuicServer};
 
 use crate::{ClientNews, ServerNews};
@@ -22,6 +22,8 @@ pub struct Session {
     frame_time: LocalTime,
     /// The socket has failed, or the connection has ended.
     is_closed: bool,
+    /// The client has been asked to load a scene, in which play has yet to start.
+    awaits_scene: bool,
 }
 
 #[derive(Debug)]
@@ -48,7 +50,7 @@ impl Session {
     fn new(peer: Peer) -> Self {
         static NEXT_SERIAL: AtomicU64 = AtomicU64::new(0);
         let serial = NEXT_SERIAL.fetch_add(1, Ordering::Relaxed);
-        Self { peer, serial, frame_time: LocalTime::ZERO, is_closed: false }
+        Self { peer, serial, frame_time: LocalTime::ZERO, is_closed: false, awaits_scene: false }
     }
 
     /// The client, or a host's own player. `None` on a dedicated server.
@@ -109,6 +111,21 @@ impl Session {
         if let Some(client) = self.client_mut() {
             client.set_world(world);
         }
+    }
+
+    pub(crate) fn kind(&self, name: &str) -> Option<&Kind> {
+        let schema = self.server().map(Server::schema).or(self.client().map(Client::schema))?;
+        schema.kinds().iter().find(|kind| kind.name() == name)
+    }
+
+    pub(crate) fn has_motion(&self, kind: &str) -> bool {
+        self.kind(kind).is_none_or(Kind::has_motion)
+    }
+
+    /// Whether the server would refuse this peer's player an entity that moves.
+    pub(crate) fn is_player_loading(&self) -> bool {
+        let host = self.server().zip(self.client());
+        self.awaits_scene || host.is_some_and(|(server, player)| server.scene() != player.scene())
     }
 
     /// The side that can act for an entity: a host's player for what it controls, and otherwise the server.
@@ -187,8 +204,13 @@ pub(crate) fn advance(
     if let Some(server) = session.server_mut() {
         server_news.write_batch(std::iter::from_fn(|| server.poll_event()).map(ServerNews));
     }
-    if let Some(client) = session.client_mut() {
-        client_news.write_batch(std::iter::from_fn(|| client.poll_event()).map(ClientNews));
+    while let Some(event) = session.client_mut().and_then(Client::poll_event) {
+        match event {
+            ClientEvent::LoadScene(_) => session.awaits_scene = true,
+            ClientEvent::SceneStarted => session.awaits_scene = false,
+            _ => {}
+        }
+        client_news.write(ClientNews(event));
     }
 }
 

@@ -10,7 +10,7 @@ use inphase_quic::{QuicClient, QuicServer};
 use crate::owning::{drive, x_of};
 use crate::party::{FRAME_S, Inspect, Party, Walker, app, client, server};
 
-fn host() -> Server {
+pub fn host() -> Server {
     let mut server = server();
     server.attach_local_player(client()).unwrap();
     server

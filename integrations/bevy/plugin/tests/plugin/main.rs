@@ -1,7 +1,9 @@
 //! Headless apps that play together in virtual time.
 
+mod components;
 mod hosting;
 mod models;
+mod news;
 mod origin;
 mod owning;
 mod party;

@@ -10,6 +10,9 @@ use inphase::model::{Model, Step};
 use inphase::{Client, ClientConfig, ClientId, Kind, Motion, Schema, Server, ServerConfig, Signal, Transmit};
 use inphase_bevy::{InphasePlugin, ModelCue, ModelPlugin, Networked, Refused, Session};
 
+use crate::components::{replicate_all, with_properties};
+use crate::news::CHAT;
+
 pub const FRAME_S: f64 = 0.02;
 const ONE_WAY_FRAMES: usize = 3;
 
@@ -42,9 +45,13 @@ impl Model for Walker {
 }
 
 fn schema() -> Schema {
+    let car = Kind::new("car").with_signal(Signal::unit("brake")).claimable();
     Schema::new("test")
-        .with_kind(Kind::new("car").with_signal(Signal::unit("brake")).claimable())
-        .with_kind(Kind::new("walker").with_model(Walker))
+        .with_message(CHAT)
+        .with_kind(with_properties(car))
+        .with_kind(with_properties(Kind::new("match").without_motion()))
+        .with_kind(with_properties(Kind::new("walker").with_model(Walker)))
+        .with_kind(Kind::new("rock"))
 }
 
 pub fn client() -> Client {
@@ -69,7 +76,7 @@ pub fn app(session: impl Into<Session>) -> App {
     let mut app = App::new();
     app.add_plugins((TimePlugin, InphasePlugin::default(), ModelPlugin::<Walker>::default()))
         .insert_resource(session.into());
-    app.add_plugins((listen::<Refused>, listen::<ModelCue<Walker>>));
+    app.add_plugins((replicate_all, listen::<Refused>, listen::<ModelCue<Walker>>));
     app
 }
 
@@ -112,7 +119,7 @@ struct Packet {
 pub struct Party {
     pub server: App,
     pub clients: [App; 2],
-    ids: [ClientId; 2],
+    pub ids: [ClientId; 2],
     frame: usize,
     in_flight: VecDeque<Packet>,
 }
@@ -131,6 +138,11 @@ impl Party {
         let mut party = Self { server, clients, ids, frame: 0, in_flight: VecDeque::new() };
         party.run_s(1.0);
         party
+    }
+
+    pub fn apps(&mut self) -> [&mut App; 3] {
+        let [first, second] = &mut self.clients;
+        [&mut self.server, first, second]
     }
 
     pub fn run_s(&mut self, seconds: f64) {
