@@ -1,14 +1,13 @@
 //! The other aircraft, as this FlightGear is told of them.
 
-use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
 use inphase::{Client, Entity, EntityId, LocalTime};
 use tracing::{info, warn};
 
 use super::easing::Easing;
-use super::schema::{AIRCRAFT, Identity, PATCH_SIGNALS, PROPERTIES};
-use super::{FEED_INTERVAL, SEATING_INTERVAL, patches};
+use super::schema::{AIRCRAFT, Identity, PROPERTIES};
+use super::{FEED_INTERVAL, SEATING_INTERVAL, pieces};
 use crate::feed::{Delivery, Feed, HALF_FRAME_S, NEAR_M, REMOVED_AFTER_S, acceleration};
 use crate::simulator::Simulator;
 use crate::{Callsign, Datagram, Position};
@@ -44,6 +43,8 @@ struct Guest {
     /// The last datagram, under the name that it has here.
     position: Position,
     easing: Easing,
+    /// Whether the easing has been given the entity's properties as they are now.
+    is_current: bool,
     feed: Feed,
     last_fed: LocalTime,
 }
@@ -51,6 +52,13 @@ struct Guest {
 impl Guests {
     pub fn is_seating(&self) -> bool {
         self.seating
+    }
+
+    /// The entity's properties are read again when it is next fed.
+    pub fn note_change(&mut self, entity: EntityId) {
+        for guest in self.guests.iter_mut().filter(|guest| guest.entity == entity) {
+            guest.is_current = false;
+        }
     }
 
     pub fn feed(
@@ -66,7 +74,6 @@ impl Guests {
             return out;
         }
         self.forget_removed(now);
-        let carriers = carriers(client);
         for (range_m, aircraft) in in_sight(client, viewer) {
             let Some(guest) = self.guest_for(&aircraft, viewer.position.callsign, now) else { continue };
             let near = range_m <= NEAR_M;
@@ -75,7 +82,7 @@ impl Guests {
                 Round::Seating => near && guest.feed.steering.is_seating(),
             };
             if due {
-                guest.refresh(&aircraft, carriers.get(&aircraft.id()), now);
+                guest.refresh(&aircraft, now);
                 let wait_s = if near { SEATING_INTERVAL.as_secs_f64() / 2.0 } else { HALF_FRAME_S };
                 let delivery = Delivery { to, answered: now, wait_s, lead_s: FEED_INTERVAL.as_secs_f64() };
                 guest.feed.send(&mut guest.position, viewer, delivery, &mut out);
@@ -111,7 +118,7 @@ impl Guests {
         if let Some(index) = self.guests.iter().position(left_behind) {
             // The pilot is back. FlightGear loads another model for a name only after it has removed the old one.
             let guest = Some(&mut self.guests[index]).filter(|guest| guest.identity == identity)?;
-            (guest.entity, guest.last_fed) = (entity, now);
+            (guest.entity, guest.is_current, guest.last_fed) = (entity, false, now);
             return Some(index);
         }
         if self.guests.len() >= MAX_REMEMBERED {
@@ -127,22 +134,27 @@ impl Guests {
         }
         let position = Position::new(name, identity.model_path);
         let (easing, feed) = (Easing::default(), Feed::default());
-        self.guests.push(Guest { entity, identity, position, easing, feed, last_fed: now });
+        self.guests.push(Guest {
+            entity,
+            identity,
+            position,
+            easing,
+            is_current: false,
+            feed,
+            last_fed: now,
+        });
         Some(self.guests.len() - 1)
     }
 }
 
 impl Guest {
-    /// The last properties stand while one carrier gives way to the next.
-    fn refresh(&mut self, aircraft: &Entity, carrier: Option<&Entity>, now: LocalTime) {
+    fn refresh(&mut self, aircraft: &Entity, now: LocalTime) {
         let shown = aircraft.shown();
         self.position
             .set_motion(shown.body(), acceleration(shown.time, |time| Some(aircraft.estimate(time))));
-        let patched = |carrier: &Entity| {
-            let signals = PATCH_SIGNALS.iter().map_while(|name| Some(carrier.signal(name)? as i32));
-            patches::apply(carrier.payload(), signals)
-        };
-        if let Some(properties) = carrier.and_then(patched) {
+        if !std::mem::replace(&mut self.is_current, true)
+            && let Some(properties) = aircraft.property(PROPERTIES).and_then(pieces::join)
+        {
             self.easing.aim(properties, self.last_fed, aircraft.stats().received_rate_hz);
         }
         self.position.properties = self.easing.advance(&self.position.properties, self.last_fed, now);
@@ -161,16 +173,6 @@ fn in_sight<'a>(client: &'a Client, viewer: &Simulator) -> Vec<(f64, Entity<'a>)
     aircraft.sort_by(|(one, _), (other, _)| one.total_cmp(other));
     aircraft.truncate(MAX_SHOWN);
     aircraft
-}
-
-/// The newest carrier of each aircraft's properties. Only the aircraft's own pilot can speak for it.
-fn carriers(client: &Client) -> BTreeMap<EntityId, Entity<'_>> {
-    let riders = client.entities().filter(|entity| entity.kind() == PROPERTIES);
-    riders
-        .filter_map(|rider| Some((client.entity(rider.base()?)?, rider)))
-        .filter(|(aircraft, rider)| aircraft.authority() == rider.authority())
-        .map(|(aircraft, rider)| (aircraft.id(), rider))
-        .collect()
 }
 
 /// Spreads the far aircraft over the rounds.

@@ -3,7 +3,7 @@
 mod easing;
 mod guests;
 mod own;
-mod patches;
+mod pieces;
 mod schema;
 
 use std::net::SocketAddr;
@@ -108,7 +108,10 @@ impl Bridge {
         client.update(now);
         while let Some(event) = client.poll_event() {
             match event {
-                ClientEvent::Joined(_) => self.own.forget_entities(),
+                ClientEvent::Joined(_) => self.own.forget_aircraft(),
+                ClientEvent::Appeared(entity) | ClientEvent::PropertyChanged { entity, .. } => {
+                    self.guests.note_change(entity)
+                }
                 ClientEvent::SpawnRefused { reason, .. } => {
                     warn!("Others cannot see you, because the server refused your aircraft: {reason:?}");
                     self.own.back_off(client, now);

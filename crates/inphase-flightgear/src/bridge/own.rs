@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use inphase::{Client, EntityId, LocalTime, Motion, Vec3};
+use inphase::{Client, EntityId, LocalTime};
 use tracing::debug;
 
-use super::patches::Patches;
-use super::schema::{AIRCRAFT, Identity, PATCH_SIGNALS, PROPERTIES};
+use super::pieces;
+use super::schema::{AIRCRAFT, Identity, PROPERTIES};
+use crate::Position;
 use crate::simulator::Report;
-use crate::{Position, Properties};
 
 /// How long after a refusal the aircraft is offered to the server again.
 const RETRY_AFTER: Duration = Duration::from_secs(10);
@@ -18,7 +18,6 @@ pub(super) struct Own {
     /// The newest report, until it is published.
     news: Option<Report>,
     aircraft: Option<(EntityId, Identity)>,
-    properties: Option<(EntityId, Patches)>,
     retry_at: Option<LocalTime>,
 }
 
@@ -45,9 +44,10 @@ impl Own {
 
     /// Takes the aircraft out of the world until the next report.
     pub fn withdraw(&mut self, client: &mut Client) {
-        let entities = [self.properties.take().map(|(id, _)| id), self.aircraft.take().map(|(id, _)| id)];
-        // The server may have removed either already.
-        entities.into_iter().flatten().for_each(|id| drop(client.despawn(id)));
+        if let Some((id, _)) = self.aircraft.take() {
+            // The server may have removed it already.
+            _ = client.despawn(id);
+        }
     }
 
     pub fn back_off(&mut self, client: &mut Client, now: LocalTime) {
@@ -56,7 +56,7 @@ impl Own {
     }
 
     /// A new session has begun.
-    pub fn forget_entities(&mut self) {
+    pub fn forget_aircraft(&mut self) {
         *self = Self { news: self.news, ..Self::default() };
     }
 
@@ -82,29 +82,6 @@ impl Own {
                 self.aircraft.insert((client.spawn(AIRCRAFT, motion_now, &identity.encode())?, identity)).0
             }
         };
-        let carrier = self.carrier_of(client, &position.properties, report.body.position)?;
-        client.publish_on(carrier, aircraft, Motion::at(Vec3::ZERO))
-    }
-
-    /// The entity that stands for `list`, once its signals are set.
-    fn carrier_of(
-        &mut self,
-        client: &mut Client,
-        list: &Properties,
-        near: Vec3,
-    ) -> Result<EntityId, inphase::Error> {
-        if let Some((id, patches)) = &mut self.properties
-            && let Some(signals) = patches.signals_for(list)
-        {
-            let mut signals = PATCH_SIGNALS.iter().zip(signals);
-            signals.try_for_each(|(name, value)| client.set_signal(*id, name, value.into()))?;
-            return Ok(*id);
-        }
-        if let Some((outgrown, _)) = self.properties.take() {
-            client.despawn(outgrown)?;
-        }
-        let id = client.spawn(PROPERTIES, Motion::at(near), list.as_bytes())?;
-        self.properties = Some((id, Patches::new(list)));
-        Ok(id)
+        client.set_property(aircraft, PROPERTIES, pieces::split(&position.properties))
     }
 }

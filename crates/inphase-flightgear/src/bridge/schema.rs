@@ -1,28 +1,24 @@
 //! How FlightGear's aircraft appear in an inphase world.
 
-use std::sync::LazyLock;
 use std::time::Duration;
 
-use inphase::{Kind, Predictability, Schema, Signal, View, ViewSettings};
+use inphase::{Kind, Predictability, Property, Schema, View, ViewSettings};
 
+use super::pieces::Pieces;
 use super::{BridgeConfig, FEED_INTERVAL};
 use crate::{Callsign, ModelPath, Position};
 
-/// The number goes up when bridges can no longer read each other's payloads or patches.
-const NAME: &str = "flightgear 1";
+/// The number goes up when bridges can no longer read each other's payloads or properties.
+const NAME: &str = "flightgear 2";
 pub(super) const AIRCRAFT: &str = "aircraft";
-/// Rides on an aircraft, and carries its [property list](super::patches).
-pub(super) const PROPERTIES: &str = "properties";
+/// An aircraft's FlightGear property list.
+pub(super) const PROPERTIES: Property<Pieces> = Property::map("properties").written_by_authority();
 /// Twice the most that pilots set FlightGear to, so that every one of its datagrams is sent on.
 const SEND_RATE_HZ: f64 = 60.0;
 /// Two satellite links, and the time between a slow sender's datagrams.
 const BRIDGING_LIMIT: Duration = Duration::from_secs(2);
 /// Prediction any further than this is guesswork, so a slower sender is shown late, on the path that it flew.
 const PRESENT_HORIZON: Duration = Duration::from_secs(1);
-
-/// As many signals as a kind can have.
-pub(super) static PATCH_SIGNALS: LazyLock<[String; 128]> =
-    LazyLock::new(|| std::array::from_fn(|slot| format!("patch{slot}")));
 
 pub(super) fn schema(config: &BridgeConfig) -> Schema {
     let mut settings = ViewSettings::default();
@@ -32,11 +28,8 @@ pub(super) fn schema(config: &BridgeConfig) -> Schema {
     // Helicopters hover in formation, and gliders are towed from a standstill.
     settings.predictability = Predictability::Predictable;
     let view = if config.spectator { View::Spectator } else { View::Auto };
-    let kind = |name| {
-        Kind::new(name).with_send_rate_hz(SEND_RATE_HZ).with_view(view).with_view_settings(settings.clone())
-    };
-    let properties = PATCH_SIGNALS.iter().map(Signal::integer).fold(kind(PROPERTIES), Kind::with_signal);
-    Schema::new(NAME).with_kind(kind(AIRCRAFT)).with_kind(properties)
+    let aircraft = Kind::new(AIRCRAFT).with_send_rate_hz(SEND_RATE_HZ).with_property(PROPERTIES);
+    Schema::new(NAME).with_kind(aircraft.with_view(view).with_view_settings(settings))
 }
 
 /// The payload of an aircraft.

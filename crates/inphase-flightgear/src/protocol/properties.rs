@@ -14,7 +14,6 @@ use super::table::{CHAT, Type, type_of};
 use crate::Error;
 
 const MAX_BYTES: usize = MAX_DATAGRAM_BYTES - PROPERTIES_OFFSET;
-const MARK_BYTES: usize = 4;
 const V2_MARK: u32 = 0x1FAC_E002;
 const MAX_TEXT_BYTES: usize = 767;
 
@@ -46,11 +45,14 @@ pub struct Properties(Vec<u8>);
 
 impl Default for Properties {
     fn default() -> Self {
-        Self(vec![0; MARK_BYTES])
+        Self(vec![0; Self::MARK_BYTES])
     }
 }
 
 impl Properties {
+    /// The word that marks the encoding.
+    pub(crate) const MARK_BYTES: usize = 4;
+
     /// Writes each value under its id. [`Encoding::V2`] rounds and limits the numbers that it sends in 16 bits.
     pub fn encode(encoding: Encoding, entries: &[(u16, Value)]) -> Result<Self, Error> {
         let mut bytes = Vec::new();
@@ -66,8 +68,7 @@ impl Properties {
 
     /// Each id and value. As in FlightGear, the list ends at an id that is unknown or an entry that is cut short.
     pub fn iter(&self) -> impl Iterator<Item = (u16, Value)> {
-        let mut bytes = &self.0[MARK_BYTES..];
-        std::iter::from_fn(move || read(&mut bytes)).fuse()
+        self.entries().map(|(id, value, _)| (id, value))
     }
 
     /// The line of chat, which FlightGear repeats for ten seconds.
@@ -108,13 +109,19 @@ impl Properties {
 
     /// The id of each real number, and where its value is: the second half of its entry, in either encoding.
     fn floats(&self) -> impl Iterator<Item = (u16, Range<usize>)> {
-        let mut rest = &self.0[MARK_BYTES..];
+        let floats = self.entries().filter(|(_, value, _)| matches!(value, Value::Float(_)));
+        floats.map(|(id, _, Range { start, end })| (id, start.midpoint(end)..end))
+    }
+
+    /// As [`iter`](Self::iter), with each entry's place in the list's bytes.
+    pub(crate) fn entries(&self) -> impl Iterator<Item = (u16, Value, Range<usize>)> {
+        let mut rest = &self.0[Self::MARK_BYTES..];
         let entries = std::iter::from_fn(move || {
             let start = self.0.len() - rest.len();
-            let ((id, value), end) = (read(&mut rest)?, self.0.len() - rest.len());
-            Some(matches!(value, Value::Float(_)).then_some((id, start.midpoint(end)..end)))
+            let (id, value) = read(&mut rest)?;
+            Some((id, value, start..self.0.len() - rest.len()))
         });
-        entries.fuse().flatten()
+        entries.fuse()
     }
 
     /// From the word that marks the encoding to the end of the datagram.
@@ -123,7 +130,7 @@ impl Properties {
     }
 
     pub(crate) fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        (MARK_BYTES..=MAX_BYTES).contains(&bytes.len()).then(|| Self(bytes.to_vec()))
+        (Self::MARK_BYTES..=MAX_BYTES).contains(&bytes.len()).then(|| Self(bytes.to_vec()))
     }
 }
 

@@ -202,6 +202,19 @@ fn properties_chat_and_model_paths_arrive_intact() {
 }
 
 #[test]
+fn a_late_joiner_is_fed_every_property_in_its_first_datagram() {
+    let mut sky = pair(24);
+    let lists = [1, 5, 3].map(|index| decode(&recorded()[index].0).properties);
+    for list in &lists {
+        sky.simulators[0].message.properties = list.clone();
+        sky.run(1.0);
+    }
+    sky.join("LATE", bad_link());
+    sky.run(3.0);
+    assert_eq!(sky.simulators[2].remote("LEAD").unwrap().first.properties, lists[2]);
+}
+
+#[test]
 fn properties_that_never_stop_changing_are_shown_only_as_they_were_sent() {
     let mut sky = settled_pair(8);
     let (mut random, mut bytes) = (fastrand::Rng::with_seed(8), vec![0; 971]);
@@ -216,6 +229,49 @@ fn properties_that_never_stop_changing_are_shown_only_as_they_were_sent() {
         }
     });
     assert!(seen.is_subset(&sent) && seen.len() > 70, "{} of 100 lists were seen", seen.len());
+}
+
+/// The bytes a second that a Cessna's bridge sends and another receives, while `change` edits its properties.
+fn bytes_per_s(change: impl Fn(f64, &mut Vec<(u16, Value)>)) -> [u64; 2] {
+    let (mut sky, cessna) = (pair(23), decode(&recorded()[3].0).properties);
+    let mut fly = |seconds| {
+        sky.run_with(seconds, |_, simulators| {
+            let mut entries = cessna.iter().collect();
+            change(simulators[0].instant_s, &mut entries);
+            simulators[0].message.properties = Properties::encode(Encoding::V2, &entries).unwrap();
+        });
+        let [lead, wing] =
+            [0, 1].map(|index| sky.network.lab.client(sky.network.stations[index].peer).stats().traffic);
+        [
+            lead.datagram_bytes_sent + lead.message_bytes_sent,
+            wing.datagram_bytes_received + wing.message_bytes_received,
+        ]
+    };
+    let [before, after] = [fly(10.0), fly(20.0)];
+    [0, 1].map(|way| (after[way] - before[way]) / 20)
+}
+
+#[test]
+fn only_the_properties_that_change_cost_bytes() {
+    let steady = bytes_per_s(|_, _| {});
+    let eight_moving = bytes_per_s(|time_s, entries| {
+        let reals = entries.iter_mut().filter(|(_, value)| matches!(value, Value::Float(_)));
+        for (id, value) in reals.take(8) {
+            *value = Value::Float((time_s + f64::from(*id)).sin() as f32);
+        }
+    });
+    let one_coming_and_going = bytes_per_s(|time_s, entries| {
+        if time_s % 2.0 < 1.0 {
+            entries.remove(3);
+        }
+    });
+    println!(
+        "steady {steady:?}, eight moving {eight_moving:?}, one coming and going {one_coming_and_going:?}"
+    );
+    for (way, steady_limit, each_change) in [(0, 450, 13), (1, 750, 9)] {
+        assert!(steady[way] < steady_limit && eight_moving[way] < steady[way] + 8 * 10 * each_change);
+        assert!(one_coming_and_going[way] < steady[way] + 30);
+    }
 }
 
 #[test]
@@ -290,7 +346,7 @@ fn a_restarted_simulator_comes_back_under_its_name_with_its_new_aircraft() {
         assert_eq!(names_shown(&sky, 1), ["LEAD"]);
         assert_eq!(sky.simulators[1].remote("LEAD").unwrap().first.model_path.to_string(), model);
         assert!(sky.rms_m(5.0) < 1.0);
-        assert_eq!(sky.network.lab.server().entities().count(), 4);
+        assert_eq!(sky.network.lab.server().entities().count(), 2);
     }
 }
 
