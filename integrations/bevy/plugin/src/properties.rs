@@ -151,6 +151,10 @@ impl<C: Component, T: 'static> Replicas<'_, '_, C, T> {
     fn show(&mut self, entity: Entity, session: &Session) {
         let Ok((networked, component, agreed)) = self.entities.get(entity) else { return };
         let Some(place) = Place::of(&networked, self.binding.property, session) else { return };
+        // A host draws a despawned entity, with its last components, until its player's view has caught up.
+        if session.server().is_some_and(|server| server.entity(place.id).is_none()) {
+            return;
+        }
         let raw = place.read(Property::raw(self.binding.property.id()), session);
         let is_missing = raw.is_some() && component.is_none() && agreed.is_none();
         if is_missing || raw.filter(has_content).as_ref() != agreed.and_then(|agreed| agreed.0.as_ref()) {

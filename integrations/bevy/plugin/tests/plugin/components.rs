@@ -6,7 +6,7 @@ use std::ops::{Deref, DerefMut};
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
 use bevy_transform::prelude::*;
-use inphase::{Authority, EntityId, Error, Group, Kind, Property};
+use inphase::{Authority, EntityId, Error, Group, Kind, Property, View};
 use inphase_bevy::*;
 use serde::{Deserialize, Serialize};
 
@@ -173,6 +173,22 @@ fn a_host_spawns_its_players_entity_with_the_servers_components() {
         assert_eq!((healths(&mut party), fuels(&mut party)), ([Some(100); 3], [Some(60); 3]));
         assert_eq!(refusals(&mut party), [0; 3]);
     }
+}
+
+#[test]
+fn a_host_keeps_the_components_of_a_despawned_entity_while_it_draws_that() {
+    let mut party = Party::around(host());
+    party.clients[0].world_mut().spawn((Replicate::owned("car"), Fuel(60)));
+    party.run_s(1.0);
+    party.server.only().insert(ViewAs(View::Spectator));
+    party.run_s(4.0);
+    party.clients[0].only().insert(Fuel(0));
+    party.run_s(0.08);
+    // The owner's write has reached the server, whose game has yet to read of it.
+    let id = id_of(&mut party.server);
+    party.server.session().server_mut().unwrap().despawn(id).unwrap();
+    party.run_s(FRAME_S);
+    assert_eq!(party.server.only().get::<Fuel>().map(|fuel| fuel.0), Some(60));
 }
 
 #[test]
