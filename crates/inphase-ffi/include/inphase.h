@@ -20,7 +20,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// The longest name of a game, a kind or a signal.
+// The longest name of a game, a kind, a signal, a property or a message.
 #define INPHASE_MAX_NAME_BYTES 64
 
 // The longest datagram that your own transport must carry.
@@ -40,6 +40,21 @@
 
 // The longest cue.
 #define INPHASE_MAX_CUE_BYTES 256
+
+// The most that one entity's properties hold for each of their two writers, counting 4 more for each value or entry.
+#define INPHASE_MAX_PROPERTY_BYTES 24000
+
+// The longest unreliable message, counting 10 more for each entity that it names.
+#define INPHASE_MAX_UNRELIABLE_MESSAGE_BYTES 400
+
+// The most entities that one message can name.
+#define INPHASE_MAX_NAMED_ENTITIES 128
+
+// The longest greeting that a client joins with.
+#define INPHASE_MAX_GREETING_BYTES 1024
+
+// The length of a reconnect key.
+#define INPHASE_RECONNECT_KEY_BYTES 16
 
 // For `InphaseMotion.given`: the velocity counts even if it is zero.
 #define INPHASE_GIVEN_VELOCITY 1
@@ -76,9 +91,9 @@ enum InphaseStatus
     INPHASE_ERROR_NULL = -1,
     // An argument, a setting or the schema is not valid.
     INPHASE_ERROR_INVALID = -2,
-    // There is no such entity, client, kind or signal.
+    // There is no such entity, client, kind, signal, property, message or place in a list.
     INPHASE_ERROR_NOT_FOUND = -3,
-    // Another peer moves the entity.
+    // Another peer moves the entity, or writes the property.
     INPHASE_ERROR_NOT_AUTHORITY = -4,
     // The call does not suit this handle or this entity as it is now.
     INPHASE_ERROR_WRONG_STATE = -5,
@@ -102,6 +117,27 @@ enum InphaseStatus
 typedef enum InphaseStatus InphaseStatus;
 #else
 typedef int32_t InphaseStatus;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Whether the auto view may show an entity in the present.
+enum InphasePredictability
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // Once it has proved predictable, at more than a person's speed.
+    INPHASE_PREDICTABILITY_MEASURED = 0,
+    // Always, however slow it is: a helicopter that hovers in formation.
+    INPHASE_PREDICTABILITY_PREDICTABLE = 1,
+    // Never: it can stop, turn or land without warning.
+    INPHASE_PREDICTABILITY_ERRATIC = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum InphasePredictability InphasePredictability;
+#else
+typedef int32_t InphasePredictability;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -167,7 +203,7 @@ enum InphaseWhenOwnerLeaves
   : int32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
-    // It is despawned. If it is only released, it coasts to rest.
+    // It is despawned, even if the server spawned it. Its owner may also despawn it.
     INPHASE_WHEN_OWNER_LEAVES_DESPAWN = 0,
     // The server slows it to rest along its path.
     INPHASE_WHEN_OWNER_LEAVES_COAST_TO_REST = 1,
@@ -175,12 +211,140 @@ enum InphaseWhenOwnerLeaves
     INPHASE_WHEN_OWNER_LEAVES_PASS_TO_ANOTHER_CLIENT = 2,
     // The server runs its model, or keeps its speed and turn until the server's game publishes for it.
     INPHASE_WHEN_OWNER_LEAVES_SERVER_CARRIES_ON = 3,
+    // What a client spawned is despawned, as is a player spawned for it. The rest goes back to the server.
+    INPHASE_WHEN_OWNER_LEAVES_AUTO = 4,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
 typedef enum InphaseWhenOwnerLeaves InphaseWhenOwnerLeaves;
 #else
 typedef int32_t InphaseWhenOwnerLeaves;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// The type of a property, a key or a message. A value is passed as a pointer to the C type named here, and its size.
+//
+// Where one is read, `length` may be NULL. Bytes that are not exactly `capacity` long are then `INPHASE_EMPTY`, so
+// that a peer cannot give you half a struct.
+enum InphaseValueType
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // Any bytes, which travel as they are. A Rust peer reads them as any other type, in postcard's format.
+    INPHASE_TYPE_BYTES = 0,
+    // `bool`
+    INPHASE_TYPE_BOOL = 1,
+    // `uint8_t`
+    INPHASE_TYPE_U8 = 2,
+    // `uint16_t`
+    INPHASE_TYPE_U16 = 3,
+    // `uint32_t`, or `InphaseClientId`
+    INPHASE_TYPE_U32 = 4,
+    // `uint64_t`
+    INPHASE_TYPE_U64 = 5,
+    // `int8_t`
+    INPHASE_TYPE_I8 = 6,
+    // `int16_t`
+    INPHASE_TYPE_I16 = 7,
+    // `int32_t`
+    INPHASE_TYPE_I32 = 8,
+    // `int64_t`
+    INPHASE_TYPE_I64 = 9,
+    // `float`
+    INPHASE_TYPE_F32 = 10,
+    // `double`
+    INPHASE_TYPE_F64 = 11,
+    // UTF-8 that ends in a NUL, which sizes and lengths include.
+    INPHASE_TYPE_TEXT = 12,
+    // `InphaseEntityId`
+    INPHASE_TYPE_ENTITY = 13,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum InphaseValueType InphaseValueType;
+#else
+typedef int32_t InphaseValueType;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Whether a property is one value, or entries of which only those that change travel.
+enum InphaseShape
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // One value. It reads as `INPHASE_EMPTY` until it is first set.
+    INPHASE_SHAPE_VALUE = 0,
+    // Values under keys of `key_type`.
+    INPHASE_SHAPE_MAP = 1,
+    // Values in order. The key of each is its place, as a `size_t`.
+    INPHASE_SHAPE_LIST = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum InphaseShape InphaseShape;
+#else
+typedef int32_t InphaseShape;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Who may set a property.
+enum InphaseWriter
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // The server, whoever moves the entity.
+    INPHASE_WRITTEN_BY_SERVER = 0,
+    // The client that owns the entity, or the server while none does.
+    INPHASE_WRITTEN_BY_AUTHORITY = 1,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum InphaseWriter InphaseWriter;
+#else
+typedef int32_t InphaseWriter;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Which of an entity's viewers are sent a property. An owner always has what it may write.
+enum InphaseAudience
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // All of them.
+    INPHASE_FOR_VIEWERS = 0,
+    // The client that owns or predicts the entity.
+    INPHASE_FOR_CONTROLLER = 1,
+    // The group given to `inphase_server_set_property_audience`. Until then, nobody.
+    INPHASE_FOR_GROUP = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum InphaseAudience InphaseAudience;
+#else
+typedef int32_t InphaseAudience;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// When a viewer's game sees a property change.
+enum InphaseTiming
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // When its view of the entity reaches the time of the change.
+    INPHASE_TIMING_WITH_VIEW = 0,
+    // As soon as it arrives.
+    INPHASE_TIMING_AT_ONCE = 1,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum InphaseTiming InphaseTiming;
+#else
+typedef int32_t InphaseTiming;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -192,25 +356,25 @@ enum InphaseEventType
  {
     // Both: `client` has joined.
     INPHASE_EVENT_JOINED = 1,
-    // Client: the session is over, for the reason in `text`. Server: `client` has left, likewise.
+    // Client: the session is over, for the `cause` and the reason in `text`. Server: `client` has left, likewise.
     INPHASE_EVENT_DISCONNECTED = 2,
-    // Server: `client` was turned away, for the reason in `text`.
+    // Server: `client` was turned away, with a `cause` and `text`.
     INPHASE_EVENT_JOIN_REFUSED = 3,
     // Client: `entity` is now to be drawn. Server: `client` has spawned `entity`.
     INPHASE_EVENT_APPEARED = 4,
     // Both: `entity` is `despawned`, or has only left a client's sight.
     INPHASE_EVENT_GONE = 5,
-    // Client: the server refused the spawn of `entity`, for the reason in `text`.
+    // Client: the server refused the spawn of `entity`, with a `cause` and `text`.
     INPHASE_EVENT_SPAWN_REFUSED = 6,
-    // Both: a message, as the data. On a server it is from `client`.
+    // Both: a message with no type, as the data. On a server it is from `client`.
     INPHASE_EVENT_MESSAGE = 7,
     // Client: it now owns `entity`. Start from `motion`, `time`, `base`, and the hidden state as the data.
     INPHASE_EVENT_AUTHORITY_GAINED = 8,
-    // Client: it no longer owns `entity`.
+    // Client: it no longer owns `entity`, for the `cause`.
     INPHASE_EVENT_AUTHORITY_LOST = 9,
     // Both: `client` asks for `entity`.
     INPHASE_EVENT_AUTHORITY_REQUESTED = 10,
-    // Client: its request for `entity` was refused, for the reason in `text`.
+    // Client: its request for `entity` was refused, with a `cause` and `text`.
     INPHASE_EVENT_AUTHORITY_REFUSED = 11,
     // Server: `entity` now has `authority` and `client`. If the server has it, the fields of a gain are set too.
     INPHASE_EVENT_AUTHORITY_CHANGED = 12,
@@ -229,6 +393,35 @@ enum InphaseEventType
     INPHASE_EVENT_SNAPPED = 18,
     // Both: the model of `entity` has the mistake in `text`.
     INPHASE_EVENT_MODEL_FAULT = 19,
+    // Server: `entity` was riding on `base`, which is being despawned. It is now in the world.
+    INPHASE_EVENT_BASE_DESPAWNED = 20,
+    // Both: another peer has changed the property `name` of `entity`, or this client has entered or left its audience.
+    INPHASE_EVENT_PROPERTY_CHANGED = 21,
+    // Both: a message of the type `name`, for `to` and `recipient`, from `client` or else the server. An `event_value`
+    // function copies its value. On a server, one for other clients has been relayed already.
+    INPHASE_EVENT_RECEIVED = 22,
+    // Client: its message `name`, for `to` and `recipient`, did not reach them all, with a `cause` and `text`.
+    INPHASE_EVENT_UNDELIVERED = 23,
+    // Server: `client` asks to join, with its greeting as the data. Admit or refuse it within 10 s of its connecting.
+    INPHASE_EVENT_JOIN_REQUESTED = 24,
+    // Server: `client` has not been heard from for 2 s.
+    INPHASE_EVENT_QUIET = 25,
+    // Server: `client`, which was quiet, is heard again.
+    INPHASE_EVENT_HEARD = 26,
+    // Server: the link of `client` has failed for the `cause`. Its entities are kept until it rejoins or the grace ends.
+    INPHASE_EVENT_AWAY = 27,
+    // Server: the player that was `previous` is back as `client`, in the same groups and with the same entities.
+    INPHASE_EVENT_REJOINED = 28,
+    // Client: load the scene named in `text`, of `scene_version`, and then call `inphase_client_finish_loading`.
+    INPHASE_EVENT_LOAD_SCENE = 29,
+    // Server: `client` has loaded the scene.
+    INPHASE_EVENT_SCENE_LOADED = 30,
+    // Both: play in the scene has begun.
+    INPHASE_EVENT_SCENE_STARTED = 31,
+    // Client: it now predicts `entity`, so set its input.
+    INPHASE_EVENT_CONTROL_GAINED = 32,
+    // Client: it no longer predicts `entity`.
+    INPHASE_EVENT_CONTROL_LOST = 33,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -259,6 +452,90 @@ typedef int32_t InphaseAuthority;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// Why something happened, for a program to match. The event's `text` says it for people.
+enum InphaseCause
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // The event has no cause.
+    INPHASE_CAUSE_NONE = 0,
+    // Ending: the client chose to leave.
+    INPHASE_CAUSE_LEFT = 1,
+    // Ending: the server's game disconnected the client.
+    INPHASE_CAUSE_KICKED = 2,
+    // Ending: the server's game refused the request to join.
+    INPHASE_CAUSE_REFUSED = 3,
+    // Ending: the server has no room for another client.
+    INPHASE_CAUSE_FULL = 4,
+    // Ending: the two speak different versions of the protocol.
+    INPHASE_CAUSE_WRONG_VERSION = 5,
+    // Ending: the two schemas conflict.
+    INPHASE_CAUSE_WRONG_SCHEMA = 6,
+    // Ending: the client's level is not the server's.
+    INPHASE_CAUSE_WRONG_SCENE = 7,
+    // Ending: the token is missing, has expired or is not valid.
+    INPHASE_CAUSE_UNAUTHORISED = 8,
+    // Ending: the same player has connected from elsewhere.
+    INPHASE_CAUSE_REPLACED = 9,
+    // Ending: the server is stopping.
+    INPHASE_CAUSE_SHUTTING_DOWN = 10,
+    // Ending: one side was not heard from in time. Loss: the server took the entity without this client's answer.
+    INPHASE_CAUSE_TIMED_OUT = 11,
+    // Ending: one side fell too far behind with the other's reliable messages.
+    INPHASE_CAUSE_TOO_SLOW = 12,
+    // Ending: one side sent bytes that do not follow the protocol.
+    INPHASE_CAUSE_PROTOCOL_ERROR = 13,
+    // Ending: the transport's connection ended, and neither side said why.
+    INPHASE_CAUSE_CONNECTION_LOST = 14,
+    // Refusal: the schema's rules do not let this client do that.
+    INPHASE_CAUSE_NOT_ALLOWED = 15,
+    // Refusal: a quota or a rate would be passed.
+    INPHASE_CAUSE_LIMIT = 16,
+    // Refusal: another client controls the entity, or it is being kept for one.
+    INPHASE_CAUSE_TAKEN = 17,
+    // Refusal: there is no such entity or client, or nobody reads such a message.
+    INPHASE_CAUSE_NOT_FOUND = 18,
+    // Refusal: it may work later.
+    INPHASE_CAUSE_UNAVAILABLE = 19,
+    // Refusal: the server's game said no.
+    INPHASE_CAUSE_BY_GAME = 20,
+    // Loss: this client released the entity, or handed it over.
+    INPHASE_CAUSE_RELEASED = 21,
+    // Loss: the server asked for the entity.
+    INPHASE_CAUSE_REVOKED = 22,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum InphaseCause InphaseCause;
+#else
+typedef int32_t InphaseCause;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Who a message is for. A `recipient` goes with it, which is zero unless the comment names one.
+enum InphaseTo
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // The server's game.
+    INPHASE_TO_SERVER = 0,
+    // The client `recipient`.
+    INPHASE_TO_CLIENT = 1,
+    // Each member of the group `recipient`. A client may address only a group that it is in.
+    INPHASE_TO_GROUP = 2,
+    // Every client, and so also one that sends it.
+    INPHASE_TO_EVERYONE = 3,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum InphaseTo InphaseTo;
+#else
+typedef int32_t InphaseTo;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // What your own transport is to do with some bytes.
 enum InphaseTransmitType
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -284,7 +561,7 @@ typedef int32_t InphaseTransmitType;
 // wait for the next frame.
 typedef struct InphaseClient InphaseClient;
 
-// A game's name and its kinds of entity. A server refuses a client whose schema differs.
+// A game's name, its kinds of entity and its messages. A server takes a client whose schema is part of its own.
 //
 // It is checked and copied when a client or a server is made, and can then be destroyed.
 typedef struct InphaseSchema InphaseSchema;
@@ -331,6 +608,8 @@ typedef struct InphaseViewSettings {
     double neighbour_wait_s;
     // Added to the instant shown: positive is later.
     double time_offset_s;
+    // Default: measured.
+    InphasePredictability predictability;
 } InphaseViewSettings;
 
 // A named value that is shown at the instant of the pose: a control surface, RPM, a lamp. Start from all zeros.
@@ -535,6 +814,27 @@ typedef struct InphaseModel {
     double max_step_s;
 } InphaseModel;
 
+// A typed value on entities, such as health or an inventory. Start from all zeros, make it a constant, and give it
+// both to each kind that has it and to the calls that set and read it.
+typedef struct InphaseProperty {
+    // What peers and events know it by.
+    const char *name;
+    // The type of its value, or of each entry's.
+    InphaseValueType type;
+    // One value, a map or a list.
+    InphaseShape shape;
+    // The type of a map's keys.
+    InphaseValueType key_type;
+    // Who may set it.
+    InphaseWriter writer;
+    // Who is sent it.
+    InphaseAudience audience;
+    // When they see a change.
+    InphaseTiming timing;
+    // Zero. Room for later versions.
+    uint64_t reserved[4];
+} InphaseProperty;
+
 // A sort of entity, such as a trainer aircraft or a player on foot.
 typedef struct InphaseKindConfig {
     // Set by `inphase_kind_config_init`.
@@ -549,7 +849,7 @@ typedef struct InphaseKindConfig {
     const struct InphaseViewSettings *view_settings;
     // How this peer first shows it. Default: auto.
     InphaseView view;
-    // Default: despawn.
+    // Default: auto.
     InphaseWhenOwnerLeaves when_owner_leaves;
     // Any client may take an unmanned one, and its owner may hand it over.
     bool claimable;
@@ -583,7 +883,32 @@ typedef struct InphaseKindConfig {
     struct InphaseVec3 bounds_min;
     // The highest corner of the bounds.
     struct InphaseVec3 bounds_max;
+    // Its game state, of at most 64 properties.
+    const struct InphaseProperty *properties;
+    // How many `properties` there are.
+    size_t property_count;
+    // A client may spawn or claim one to own it, though it has a model that the server could run.
+    bool ownable;
+    // It is only its properties, as a scoreboard is: in range of every client, and kept through a change of scene.
+    bool without_motion;
+    // Each is hidden from all but its controller until `inphase_server_set_audience` gives it a group.
+    bool for_group;
 } InphaseKindConfig;
+
+// A type of message, such as a line of chat. Start from all zeros, make it a constant, and give it both to the schema
+// and to the calls that send and read it.
+typedef struct InphaseMessage {
+    // What peers and events know it by.
+    const char *name;
+    // The type of what it holds.
+    InphaseValueType type;
+    // It is sent once in a datagram, so it may be lost or overtaken but never waits for a loss.
+    bool unreliable;
+    // A client may address it to other clients. Any server relays it, within a rate for each sender.
+    bool between_players;
+    // Zero. Room for later versions.
+    uint64_t reserved[4];
+} InphaseMessage;
 
 // A client's settings. The defaults suit any link.
 typedef struct InphaseClientConfig {
@@ -605,6 +930,15 @@ typedef struct InphaseClientConfig {
     InphaseSharedTime external_clock_offset;
     // How often changing controls are sent to the server. Default 0.016.
     double control_interval_s;
+    // The most that is sent, in states and messages. Default 256,000.
+    double max_bytes_per_s;
+    // What the server's game is given as this client asks to join, such as a name or a password, or NULL.
+    const void *greeting;
+    // The length of `greeting`.
+    size_t greeting_length;
+    // `INPHASE_RECONNECT_KEY_BYTES` random bytes, or NULL. A player that joins with the same key within the server's
+    // grace gets its place and entities back. One that has a subject is known by that instead.
+    const uint8_t *reconnect_key;
 } InphaseClientConfig;
 
 // One connection to a server. It is never zero, and never used twice.
@@ -640,6 +974,18 @@ typedef struct InphaseEvent {
     double error_m;
     // A reason for people to read, cut short if need be. It may come from a peer: print it with "%s".
     char text[512];
+    // Why it happened.
+    InphaseCause cause;
+    // The id that a player had before it rejoined.
+    InphaseClientId previous;
+    // Who a message was addressed to.
+    InphaseTo to;
+    // The client or group that `to` means.
+    uint32_t recipient;
+    // The server's version of a scene.
+    uint64_t scene_version;
+    // The name of a property or of a type of message.
+    char name[72];
 } InphaseEvent;
 
 // Totals for one connection, without the transport's own overhead.
@@ -688,6 +1034,9 @@ typedef struct InphaseClientStats {
     uint64_t snaps;
 } InphaseClientStats;
 
+// A set of clients, such as a team or a room. The numbers are your own, and zero is an ordinary one.
+typedef uint32_t InphaseGroup;
+
 // One entity in this frame.
 typedef struct InphaseEntity {
     // Its id.
@@ -704,6 +1053,14 @@ typedef struct InphaseEntity {
     bool owned;
     // The name of its kind.
     char kind[71];
+    // On a server, the group that it is for, or `INPHASE_NO_GROUP`.
+    InphaseGroup audience;
+    // On a server, the client that gets it on coming back or on loading the scene, or `INPHASE_NO_CLIENT`.
+    InphaseClientId reserved_for;
+    // False if its kind is `without_motion`, so that there is nothing to draw.
+    bool has_motion;
+    // On a client: the server has not heard from its controller for 2 s, or is keeping it for one that is away.
+    bool controller_quiet;
 } InphaseEntity;
 
 // Describes the bytes that a `poll_transmit` function has put in your buffer.
@@ -741,7 +1098,7 @@ typedef struct InphaseServerConfig {
     double send_rate_hz;
     // How many more packets a second each client may get, to relay owners' states at once. Default 60.
     double relay_packets_per_s;
-    // The most that each client is sent in datagrams. Default 256,000.
+    // The most that each client is sent, in states and messages. Default 256,000.
     double max_bytes_per_s;
     // Clients see entities within this range. Default `INFINITY`.
     double interest_range_m;
@@ -749,14 +1106,20 @@ typedef struct InphaseServerConfig {
     size_t max_clients;
     // Default 64.
     size_t max_entities_per_client;
-    // The most entities that clients have spawned and none controls. Past it the oldest go. Default 8,192.
+    // The most entities that departed clients spawned and none controls. Default 8,192.
     size_t max_abandoned_entities;
     // A client's datagrams past this rate are dropped. Default 1,000.
     double max_client_datagrams_per_s;
-    // A client whose messages pass this rate is disconnected. Default 500.
+    // Past this rate, a client's messages wait at the client. Default 500.
     double max_client_messages_per_s;
     // Likewise for their bytes. Default 256,000.
     double max_client_message_bytes_per_s;
+    // Past this rate, a client's messages to other clients are refused. Default 16,000.
+    double max_relayed_bytes_per_s;
+    // How long a player whose link has failed keeps its place, its groups and its entities, up to an hour. Default 0.
+    double reconnect_grace_s;
+    // Your game admits or refuses each client. By default any whose schema fits joins at once.
+    bool game_decides_joining;
 } InphaseServerConfig;
 
 // One client's connection, as the server sees it.
@@ -780,6 +1143,9 @@ typedef void (*InphaseEdit)(void *state, void *aux, const void *argument);
 
 // Stands where there is no client.
 #define INPHASE_NO_CLIENT 0
+
+// Stands where there is no group.
+#define INPHASE_NO_GROUP 4294967295
 
 // Everyone gets the cue, reliably, and a client that steps the entity plays it at once.
 #define INPHASE_CUE_EVERYONE 0
@@ -880,10 +1246,13 @@ void inphase_schema_destroy(struct InphaseSchema *schema);
 // Fills in the defaults. Pass `sizeof *config`.
 InphaseStatus inphase_kind_config_init(struct InphaseKindConfig *config, size_t size);
 
-// Adds a kind, of at most 256. Peers must add theirs in the same order. `config` may be NULL for the defaults.
+// Adds a kind, of at most 256. `config` may be NULL for the defaults.
 InphaseStatus inphase_schema_add_kind(struct InphaseSchema *schema,
                                       const char *name,
                                       const struct InphaseKindConfig *config);
+
+// Adds a type of message, of at most 256.
+InphaseStatus inphase_schema_add_message(struct InphaseSchema *schema, const struct InphaseMessage *message);
 
 // Sets how many fixed steps all models take in a second, from 5 to 500. The default is 60.
 InphaseStatus inphase_schema_set_tick_rate(struct InphaseSchema *schema, double rate_hz);
@@ -936,6 +1305,19 @@ InphaseStatus inphase_client_send_message(struct InphaseClient *client, const vo
 
 // This client's id. It is `INPHASE_ERROR_DISCONNECTED` unless the client is joined.
 InphaseStatus inphase_client_id(const struct InphaseClient *client, InphaseClientId *id);
+
+// Copies the key to give a new client that is to take this one's place, or gives `INPHASE_EMPTY` if it has none. Store
+// it, to come back after a crash too.
+InphaseStatus inphase_client_reconnect_key(const struct InphaseClient *client,
+                                           void *buffer,
+                                           size_t capacity,
+                                           size_t *length);
+
+// Says that the scene of `INPHASE_EVENT_LOAD_SCENE` is loaded. Give the version of your own copy: if that is not the
+// server's, the session ends. If the server has asked for another scene meanwhile, it is `INPHASE_ERROR_WRONG_STATE`.
+InphaseStatus inphase_client_finish_loading(struct InphaseClient *client,
+                                            const char *scene,
+                                            uint64_t version);
 
 // The shared time at a local time. It is known from the moment of joining.
 InphaseStatus inphase_client_shared_time(const struct InphaseClient *client,
@@ -996,8 +1378,11 @@ InphaseStatus inphase_client_set_view(struct InphaseClient *client, InphaseEntit
 InphaseStatus inphase_client_set_viewpoint(struct InphaseClient *client,
                                            const struct InphaseVec3 *viewpoint);
 
-// Shows all the entities of one group at one instant, however far apart they are. Zero is no group.
-InphaseStatus inphase_client_set_group(struct InphaseClient *client, InphaseEntityId id, uint32_t group);
+// Shows all the entities of one group at one instant, however far apart they are. Zero is no group. These numbers
+// are this client's own, and have nothing to do with an `InphaseGroup`.
+InphaseStatus inphase_client_set_group(struct InphaseClient *client,
+                                       InphaseEntityId id,
+                                       uint32_t group);
 
 // Shows every remote entity up to 10 s later than its view would, or earlier if negative: to make up for a
 // display's own lag, say.
@@ -1032,6 +1417,11 @@ InphaseStatus inphase_client_spawn(struct InphaseClient *client,
                                    const void *payload,
                                    size_t payload_length,
                                    InphaseEntityId *id);
+
+// Spawns an entity of a kind `without_motion`, which this client owns.
+InphaseStatus inphase_client_spawn_without_motion(struct InphaseClient *client,
+                                                  const char *kind,
+                                                  InphaseEntityId *id);
 
 // Despawns an owned entity. Each viewer sees it go when its view reaches this instant.
 InphaseStatus inphase_client_despawn(struct InphaseClient *client, InphaseEntityId id);
@@ -1085,6 +1475,94 @@ InphaseStatus inphase_client_set_hidden_state(struct InphaseClient *client,
                                               InphaseEntityId id,
                                               const void *bytes,
                                               size_t length);
+
+// Copies a property's value at the instant shown. It is `INPHASE_EMPTY` if the kind has no such property, it has not
+// been set, or it is not for this client.
+InphaseStatus inphase_client_property(const struct InphaseClient *client,
+                                      InphaseEntityId id,
+                                      const struct InphaseProperty *property,
+                                      void *buffer,
+                                      size_t capacity,
+                                      size_t *length);
+
+// Copies one value of a map or a list, or gives `INPHASE_EMPTY`.
+InphaseStatus inphase_client_entry(const struct InphaseClient *client,
+                                   InphaseEntityId id,
+                                   const struct InphaseProperty *property,
+                                   const void *key,
+                                   size_t key_size,
+                                   void *buffer,
+                                   size_t capacity,
+                                   size_t *length);
+
+// Copies a map or a list into arrays with room for `capacity` elements. Either may be NULL, and a list has no `keys`.
+// Text and bytes are padded with zeros to the element's size; one that is longer is `INPHASE_ERROR_LIMIT`.
+//
+// `count` is set to how many entries there are. If that is over `capacity`, the arrays are filled and the result is
+// `INPHASE_ERROR_BUFFER_TOO_SMALL`. A map's order is the same on every peer, but is not that of its keys.
+InphaseStatus inphase_client_entries(const struct InphaseClient *client,
+                                     InphaseEntityId id,
+                                     const struct InphaseProperty *property,
+                                     void *keys,
+                                     size_t key_size,
+                                     void *values,
+                                     size_t value_size,
+                                     size_t capacity,
+                                     size_t *count);
+
+// Sets a property that is `INPHASE_WRITTEN_BY_AUTHORITY`, on an owned entity. What is set in the frame of a spawn goes
+// with the spawn.
+InphaseStatus inphase_client_set_property(struct InphaseClient *client,
+                                          InphaseEntityId id,
+                                          const struct InphaseProperty *property,
+                                          const void *value,
+                                          size_t value_size);
+
+// Sets one entry of a map or a list. The place just past a list's end adds to it.
+InphaseStatus inphase_client_set_entry(struct InphaseClient *client,
+                                       InphaseEntityId id,
+                                       const struct InphaseProperty *property,
+                                       const void *key,
+                                       size_t key_size,
+                                       const void *value,
+                                       size_t value_size);
+
+// Removes one entry. In a list, those after it move up.
+InphaseStatus inphase_client_remove_entry(struct InphaseClient *client,
+                                          InphaseEntityId id,
+                                          const struct InphaseProperty *property,
+                                          const void *key,
+                                          size_t key_size);
+
+// Replaces a map or a list with `count` entries from arrays. For a list, `keys` is NULL. Only what differs is sent.
+InphaseStatus inphase_client_set_entries(struct InphaseClient *client,
+                                         InphaseEntityId id,
+                                         const struct InphaseProperty *property,
+                                         const void *keys,
+                                         size_t key_size,
+                                         const void *values,
+                                         size_t value_size,
+                                         size_t count);
+
+// Sends a typed message. If a reliable one cannot be delivered, an event says why.
+//
+// It is delivered after `entities` have appeared, so list those that its bytes name. A value of `INPHASE_TYPE_ENTITY`
+// is listed for you. `entities` may be NULL if its count is zero.
+InphaseStatus inphase_client_send(struct InphaseClient *client,
+                                  const struct InphaseMessage *message,
+                                  InphaseTo to,
+                                  uint32_t recipient,
+                                  const void *value,
+                                  size_t value_size,
+                                  const InphaseEntityId *entities,
+                                  size_t entity_count);
+
+// Copies the value of the last event polled, if that is a message of this type. Otherwise it is `INPHASE_EMPTY`.
+InphaseStatus inphase_client_event_value(const struct InphaseClient *client,
+                                         const struct InphaseMessage *message,
+                                         void *buffer,
+                                         size_t capacity,
+                                         size_t *length);
 
 // Makes a client for your own transport. It opens no socket and reads no clock, and starts joining with its first
 // `inphase_client_poll_transmit`. `config` may be NULL for the defaults. Setting its token, `ca_file`,
@@ -1151,7 +1629,7 @@ InphaseStatus inphase_server_poll_event(struct InphaseServer *server,
                                         struct InphaseEvent *event,
                                         size_t event_size);
 
-// Copies the data of the last event polled: a message, hidden state or a cue.
+// Copies the data of the last event polled: a message, a greeting, hidden state or a cue.
 InphaseStatus inphase_server_event_data(const struct InphaseServer *server,
                                         void *buffer,
                                         size_t capacity,
@@ -1173,18 +1651,43 @@ InphaseStatus inphase_server_broadcast_message(struct InphaseServer *server,
                                                const void *bytes,
                                                size_t length);
 
+// Despawns every entity that has motion, and has each client load a scene, as later ones will too. Its name has up to
+// 256 bytes, and `version` differs whenever its content does.
+//
+// Play starts when all have loaded it, or after `longest_wait_s`. Until then models are paused.
+InphaseStatus inphase_server_change_scene(struct InphaseServer *server,
+                                          const char *scene,
+                                          uint64_t version,
+                                          double longest_wait_s);
+
+// Fills in the defaults. Pass `sizeof *config`.
+InphaseStatus inphase_server_config_init(struct InphaseServerConfig *config, size_t size);
+
 // The clients that have joined. `count` is set to how many there are; a NULL array asks for that alone.
 InphaseStatus inphase_server_clients(const struct InphaseServer *server,
                                      InphaseClientId *clients,
                                      size_t capacity,
                                      size_t *count);
 
-// Copies the subject of the token that admitted a client, or gives `INPHASE_EMPTY` if there was none.
-// 257 bytes hold it.
+// Copies the subject of a client's token, or the one that it was accepted as. It is `INPHASE_EMPTY` if there was none.
+// 257 bytes hold a token's. Of a client that has left, it is known until the event after the one that says so.
 InphaseStatus inphase_server_client_subject(const struct InphaseServer *server,
                                             InphaseClientId client,
                                             char *buffer,
                                             size_t capacity);
+
+// Copies the greeting that a client has joined with.
+InphaseStatus inphase_server_client_greeting(const struct InphaseServer *server,
+                                             InphaseClientId client,
+                                             void *buffer,
+                                             size_t capacity,
+                                             size_t *length);
+
+// Answers `INPHASE_EVENT_JOIN_REQUESTED` with yes.
+InphaseStatus inphase_server_admit(struct InphaseServer *server, InphaseClientId client);
+
+// Answers `INPHASE_EVENT_JOIN_REQUESTED` with no.
+InphaseStatus inphase_server_refuse(struct InphaseServer *server, InphaseClientId client, const char *reason);
 
 // The state of a client's connection.
 InphaseStatus inphase_server_connection_stats(const struct InphaseServer *server,
@@ -1196,9 +1699,6 @@ InphaseStatus inphase_server_connection_stats(const struct InphaseServer *server
 InphaseStatus inphase_server_disconnect(struct InphaseServer *server,
                                         InphaseClientId client,
                                         const char *reason);
-
-// Fills in the defaults. Pass `sizeof *config`.
-InphaseStatus inphase_server_config_init(struct InphaseServerConfig *config, size_t size);
 
 // Every entity, as `inphase_client_entities` gives them.
 InphaseStatus inphase_server_entities(const struct InphaseServer *server,
@@ -1232,6 +1732,36 @@ InphaseStatus inphase_server_estimate(const struct InphaseServer *server,
                                       InphaseSharedTime time,
                                       struct InphaseShown *shown);
 
+// Puts a client in a group. It can be in any number.
+InphaseStatus inphase_server_join_group(struct InphaseServer *server,
+                                        InphaseClientId client,
+                                        InphaseGroup group);
+
+// Takes a client out of a group. It is sent nothing more that is for the group.
+InphaseStatus inphase_server_leave_group(struct InphaseServer *server,
+                                         InphaseClientId client,
+                                         InphaseGroup group);
+
+// The groups that a client is in. `count` is set to how many there are; a NULL array asks for that alone.
+InphaseStatus inphase_server_client_groups(const struct InphaseServer *server,
+                                           InphaseClientId client,
+                                           InphaseGroup *groups,
+                                           size_t capacity,
+                                           size_t *count);
+
+// Shows an entity only to a group and to its controller, from the next packet on. With `INPHASE_NO_GROUP` it is for
+// everyone again, unless its kind is `for_group`.
+InphaseStatus inphase_server_set_audience(struct InphaseServer *server,
+                                          InphaseEntityId id,
+                                          InphaseGroup group);
+
+// Gives a property that is `INPHASE_FOR_GROUP` its group on this entity, or `INPHASE_NO_GROUP`. A viewer that is no
+// longer in its audience loses the value.
+InphaseStatus inphase_server_set_property_audience(struct InphaseServer *server,
+                                                   InphaseEntityId id,
+                                                   const struct InphaseProperty *property,
+                                                   InphaseGroup group);
+
 // Spawns an entity that the server moves. `payload` may be NULL if its length is zero.
 InphaseStatus inphase_server_spawn(struct InphaseServer *server,
                                    const char *kind,
@@ -1239,6 +1769,11 @@ InphaseStatus inphase_server_spawn(struct InphaseServer *server,
                                    const void *payload,
                                    size_t payload_length,
                                    InphaseEntityId *id);
+
+// Spawns an entity of a kind `without_motion`.
+InphaseStatus inphase_server_spawn_without_motion(struct InphaseServer *server,
+                                                  const char *kind,
+                                                  InphaseEntityId *id);
 
 // Despawns any entity.
 InphaseStatus inphase_server_despawn(struct InphaseServer *server, InphaseEntityId id);
@@ -1296,16 +1831,103 @@ InphaseStatus inphase_server_set_hidden_state(struct InphaseServer *server,
                                               const void *bytes,
                                               size_t length);
 
+// Copies a property's value. It is `INPHASE_EMPTY` if the kind has no such property, or it has not been set.
+InphaseStatus inphase_server_property(const struct InphaseServer *server,
+                                      InphaseEntityId id,
+                                      const struct InphaseProperty *property,
+                                      void *buffer,
+                                      size_t capacity,
+                                      size_t *length);
+
+// As `inphase_client_entry`.
+InphaseStatus inphase_server_entry(const struct InphaseServer *server,
+                                   InphaseEntityId id,
+                                   const struct InphaseProperty *property,
+                                   const void *key,
+                                   size_t key_size,
+                                   void *buffer,
+                                   size_t capacity,
+                                   size_t *length);
+
+// As `inphase_client_entries`.
+InphaseStatus inphase_server_entries(const struct InphaseServer *server,
+                                     InphaseEntityId id,
+                                     const struct InphaseProperty *property,
+                                     void *keys,
+                                     size_t key_size,
+                                     void *values,
+                                     size_t value_size,
+                                     size_t capacity,
+                                     size_t *count);
+
+// Sets a property at the instant of the last update. Setting the value that it has sends nothing.
+InphaseStatus inphase_server_set_property(struct InphaseServer *server,
+                                          InphaseEntityId id,
+                                          const struct InphaseProperty *property,
+                                          const void *value,
+                                          size_t value_size);
+
+// As `inphase_client_set_entry`.
+InphaseStatus inphase_server_set_entry(struct InphaseServer *server,
+                                       InphaseEntityId id,
+                                       const struct InphaseProperty *property,
+                                       const void *key,
+                                       size_t key_size,
+                                       const void *value,
+                                       size_t value_size);
+
+// As `inphase_client_remove_entry`.
+InphaseStatus inphase_server_remove_entry(struct InphaseServer *server,
+                                          InphaseEntityId id,
+                                          const struct InphaseProperty *property,
+                                          const void *key,
+                                          size_t key_size);
+
+// As `inphase_client_set_entries`.
+InphaseStatus inphase_server_set_entries(struct InphaseServer *server,
+                                         InphaseEntityId id,
+                                         const struct InphaseProperty *property,
+                                         const void *keys,
+                                         size_t key_size,
+                                         const void *values,
+                                         size_t value_size,
+                                         size_t count);
+
+// As `inphase_client_send`, to clients.
+InphaseStatus inphase_server_send(struct InphaseServer *server,
+                                  const struct InphaseMessage *message,
+                                  InphaseTo to,
+                                  uint32_t recipient,
+                                  const void *value,
+                                  size_t value_size,
+                                  const InphaseEntityId *entities,
+                                  size_t entity_count);
+
+// As `inphase_client_event_value`.
+InphaseStatus inphase_server_event_value(const struct InphaseServer *server,
+                                         const struct InphaseMessage *message,
+                                         void *buffer,
+                                         size_t capacity,
+                                         size_t *length);
+
 // Makes a server for your own transport, which must also encrypt and admit. It opens no socket and reads no clock.
 // `config` may be NULL for the defaults. Setting its identity, admission or idle time-out is an error.
 InphaseStatus inphase_server_create(const struct InphaseSchema *schema,
                                     const struct InphaseServerConfig *config,
                                     struct InphaseServer **server);
 
-// Says that your transport has a new connection, and names it.
+// Says that your transport has a new connection, and names it. With `INPHASE_ERROR_LIMIT` the server is full: close
+// the connection with the text of `inphase_last_error`, and its client knows the cause.
 InphaseStatus inphase_server_accept(struct InphaseServer *server,
                                     InphaseLocalTime now,
                                     InphaseClientId *client);
+
+// As `inphase_server_accept`, for a player whom your transport has identified. An earlier connection with that
+// subject is closed.
+InphaseStatus inphase_server_accept_as(struct InphaseServer *server,
+                                       InphaseLocalTime now,
+                                       const char *subject,
+                                       InphaseClientId *client);
 
 // Hands in a client's datagram, with the time that it reached the socket. A bad one is dropped.
 InphaseStatus inphase_server_handle_datagram(struct InphaseServer *server,
@@ -1349,6 +1971,36 @@ InphaseStatus inphase_step_raise_cue(const struct InphaseStep *step,
 InphaseStatus inphase_step_motion_of(const struct InphaseStep *step,
                                      InphaseEntityId id,
                                      struct InphaseMotion *motion);
+
+// The newest known value of any entity's property, or `INPHASE_EMPTY`. A client learns of a change late, and is
+// corrected once. Depend only on properties that are sent to the client that predicts.
+InphaseStatus inphase_step_property(const struct InphaseStep *step,
+                                    InphaseEntityId id,
+                                    const struct InphaseProperty *property,
+                                    void *buffer,
+                                    size_t capacity,
+                                    size_t *length);
+
+// As `inphase_client_entry`, for the newest known entries.
+InphaseStatus inphase_step_entry(const struct InphaseStep *step,
+                                 InphaseEntityId id,
+                                 const struct InphaseProperty *property,
+                                 const void *key,
+                                 size_t key_size,
+                                 void *buffer,
+                                 size_t capacity,
+                                 size_t *length);
+
+// As `inphase_client_entries`, for the newest known entries.
+InphaseStatus inphase_step_entries(const struct InphaseStep *step,
+                                   InphaseEntityId id,
+                                   const struct InphaseProperty *property,
+                                   void *keys,
+                                   size_t key_size,
+                                   void *values,
+                                   size_t value_size,
+                                   size_t capacity,
+                                   size_t *count);
 
 // Says that this step jumped, so that nobody is shown a pose in between.
 InphaseStatus inphase_step_mark_teleport(const struct InphaseStep *step);

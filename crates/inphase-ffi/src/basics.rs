@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use inphase::{Authority, ClientId, EntityId};
+use inphase::{Authority, ClientId, EntityId, Group};
 
 /// An instant on this peer's own clock, in nanoseconds from any origin.
 pub type InphaseLocalTime = i64;
@@ -12,13 +12,17 @@ pub type InphaseSharedTime = i64;
 pub type InphaseEntityId = u64;
 /// One connection to a server. It is never zero, and never used twice.
 pub type InphaseClientId = u32;
+/// A set of clients, such as a team or a room. The numbers are your own, and zero is an ordinary one.
+pub type InphaseGroup = u32;
 
 /// Stands where there is no entity, as the base of one that is not riding.
 pub const INPHASE_NO_ENTITY: InphaseEntityId = 0xffff_ffff_ffff_ffff;
 /// Stands where there is no client.
 pub const INPHASE_NO_CLIENT: InphaseClientId = 0;
+/// Stands where there is no group.
+pub const INPHASE_NO_GROUP: InphaseGroup = 0xffff_ffff;
 
-/// The longest name of a game, a kind or a signal.
+/// The longest name of a game, a kind, a signal, a property or a message.
 pub const INPHASE_MAX_NAME_BYTES: usize = 64;
 /// The longest datagram that your own transport must carry.
 pub const INPHASE_MAX_DATAGRAM_BYTES: usize = 1100;
@@ -32,6 +36,16 @@ pub const INPHASE_MAX_PAYLOAD_BYTES: usize = 4096;
 pub const INPHASE_MAX_HIDDEN_STATE_BYTES: usize = 32_768;
 /// The longest cue.
 pub const INPHASE_MAX_CUE_BYTES: usize = 256;
+/// The most that one entity's properties hold for each of their two writers, counting 4 more for each value or entry.
+pub const INPHASE_MAX_PROPERTY_BYTES: usize = 24_000;
+/// The longest unreliable message, counting 10 more for each entity that it names.
+pub const INPHASE_MAX_UNRELIABLE_MESSAGE_BYTES: usize = 400;
+/// The most entities that one message can name.
+pub const INPHASE_MAX_NAMED_ENTITIES: usize = 128;
+/// The longest greeting that a client joins with.
+pub const INPHASE_MAX_GREETING_BYTES: usize = 1024;
+/// The length of a reconnect key.
+pub const INPHASE_RECONNECT_KEY_BYTES: usize = 16;
 
 // Compiled programs keep these numbers, so a change in the core must not pass unnoticed.
 const _: () = assert!(
@@ -41,6 +55,10 @@ const _: () = assert!(
         && INPHASE_MAX_PAYLOAD_BYTES == inphase::MAX_PAYLOAD_BYTES
         && INPHASE_MAX_HIDDEN_STATE_BYTES == inphase::MAX_HIDDEN_STATE_BYTES
         && INPHASE_MAX_CUE_BYTES == inphase::model::MAX_CUE_BYTES
+        && INPHASE_MAX_PROPERTY_BYTES == inphase::MAX_PROPERTY_BYTES
+        && INPHASE_MAX_UNRELIABLE_MESSAGE_BYTES == inphase::MAX_UNRELIABLE_MESSAGE_BYTES
+        && INPHASE_MAX_NAMED_ENTITIES == inphase::MAX_NAMED_ENTITIES
+        && INPHASE_MAX_GREETING_BYTES == inphase::MAX_GREETING_BYTES
 );
 
 /// Who moves an entity.
@@ -70,6 +88,10 @@ pub extern "C" fn inphase_now() -> InphaseLocalTime {
 
 pub(crate) fn id_or_none(entity: Option<EntityId>) -> InphaseEntityId {
     entity.map_or(INPHASE_NO_ENTITY, EntityId::to_bits)
+}
+
+pub(crate) fn group_or_none(group: InphaseGroup) -> Option<Group> {
+    (group != INPHASE_NO_GROUP).then_some(Group(group))
 }
 
 /// An authority, and the client that it names.

@@ -2,10 +2,13 @@
 
 use std::ffi::c_char;
 
-use inphase::{Entity, ServerEntity, SharedTime};
+use inphase::{ClientId, Entity, Server, ServerEntity};
 
 use crate::args::inline_text;
-use crate::basics::{InphaseAuthority, InphaseClientId, InphaseEntityId, id_or_none, split_authority};
+use crate::basics::{
+    INPHASE_NO_CLIENT, INPHASE_NO_GROUP, InphaseAuthority, InphaseClientId, InphaseEntityId, InphaseGroup,
+    id_or_none, split_authority,
+};
 use crate::motion::InphaseShown;
 use crate::status::Failure;
 
@@ -27,6 +30,14 @@ pub struct InphaseEntity {
     pub owned: bool,
     /// The name of its kind.
     pub kind: [c_char; 71],
+    /// On a server, the group that it is for, or `INPHASE_NO_GROUP`.
+    pub audience: InphaseGroup,
+    /// On a server, the client that gets it on coming back or on loading the scene, or `INPHASE_NO_CLIENT`.
+    pub reserved_for: InphaseClientId,
+    /// False if its kind is `without_motion`, so that there is nothing to draw.
+    pub has_motion: bool,
+    /// On a client: the server has not heard from its controller for 2 s, or is keeping it for one that is away.
+    pub controller_quiet: bool,
 }
 
 impl From<Entity<'_>> for InphaseEntity {
@@ -40,12 +51,17 @@ impl From<Entity<'_>> for InphaseEntity {
             controller,
             owned: entity.is_owned(),
             kind: inline_text(entity.kind()),
+            audience: INPHASE_NO_GROUP,
+            reserved_for: INPHASE_NO_CLIENT,
+            has_motion: entity.has_motion(),
+            controller_quiet: entity.is_controller_quiet(),
         }
     }
 }
 
 impl InphaseEntity {
-    pub(crate) fn on_server(entity: ServerEntity<'_>, now: SharedTime) -> Self {
+    pub(crate) fn on_server(entity: ServerEntity<'_>, server: &Server) -> Self {
+        let (now, kinds) = (server.now(), server.schema().kinds());
         let (authority, controller) = split_authority(entity.authority());
         Self {
             id: entity.id().to_bits(),
@@ -55,6 +71,10 @@ impl InphaseEntity {
             controller,
             owned: authority == InphaseAuthority::Server,
             kind: inline_text(entity.kind()),
+            audience: entity.audience().map_or(INPHASE_NO_GROUP, |group| group.0),
+            reserved_for: entity.reserved_for().map_or(INPHASE_NO_CLIENT, ClientId::to_bits),
+            has_motion: kinds.iter().all(|kind| kind.has_motion() || kind.name() != entity.kind()),
+            controller_quiet: false,
         }
     }
 }

@@ -3,7 +3,10 @@
 use std::ffi::{c_char, c_void};
 
 use inphase::model::{Cue, ModelEvent};
-use inphase::{ClientEvent, ClientId, EntityId, Handover, ServerEvent};
+use inphase::{
+    ClientEvent, ClientId, EntityId, Handover, Kind, MessageId, PropertyId, Received, Schema, Server,
+    ServerEvent, To,
+};
 
 use self::InphaseEventType::*;
 use crate::args::{give_array, inline_text};
@@ -11,6 +14,8 @@ use crate::basics::{
     INPHASE_NO_CLIENT, INPHASE_NO_ENTITY, InphaseAuthority, InphaseClientId, InphaseEntityId,
     InphaseSharedTime, id_or_none, split_authority,
 };
+use crate::cause::InphaseCause;
+use crate::message::{InphaseTo, split_to};
 use crate::model::CallbackModel;
 use crate::motion::InphaseMotion;
 use crate::status::{Failure, Outcome};
@@ -22,25 +27,25 @@ use crate::status::{Failure, Outcome};
 pub enum InphaseEventType {
     /// Both: `client` has joined.
     InphaseEventJoined = 1,
-    /// Client: the session is over, for the reason in `text`. Server: `client` has left, likewise.
+    /// Client: the session is over, for the `cause` and the reason in `text`. Server: `client` has left, likewise.
     InphaseEventDisconnected = 2,
-    /// Server: `client` was turned away, for the reason in `text`.
+    /// Server: `client` was turned away, with a `cause` and `text`.
     InphaseEventJoinRefused = 3,
     /// Client: `entity` is now to be drawn. Server: `client` has spawned `entity`.
     InphaseEventAppeared = 4,
     /// Both: `entity` is `despawned`, or has only left a client's sight.
     InphaseEventGone = 5,
-    /// Client: the server refused the spawn of `entity`, for the reason in `text`.
+    /// Client: the server refused the spawn of `entity`, with a `cause` and `text`.
     InphaseEventSpawnRefused = 6,
-    /// Both: a message, as the data. On a server it is from `client`.
+    /// Both: a message with no type, as the data. On a server it is from `client`.
     InphaseEventMessage = 7,
     /// Client: it now owns `entity`. Start from `motion`, `time`, `base`, and the hidden state as the data.
     InphaseEventAuthorityGained = 8,
-    /// Client: it no longer owns `entity`.
+    /// Client: it no longer owns `entity`, for the `cause`.
     InphaseEventAuthorityLost = 9,
     /// Both: `client` asks for `entity`.
     InphaseEventAuthorityRequested = 10,
-    /// Client: its request for `entity` was refused, for the reason in `text`.
+    /// Client: its request for `entity` was refused, with a `cause` and `text`.
     InphaseEventAuthorityRefused = 11,
     /// Server: `entity` now has `authority` and `client`. If the server has it, the fields of a gain are set too.
     InphaseEventAuthorityChanged = 12,
@@ -61,6 +66,33 @@ pub enum InphaseEventType {
     InphaseEventModelFault = 19,
     /// Server: `entity` was riding on `base`, which is being despawned. It is now in the world.
     InphaseEventBaseDespawned = 20,
+    /// Both: another peer has changed the property `name` of `entity`, or this client has entered or left its audience.
+    InphaseEventPropertyChanged = 21,
+    /// Both: a message of the type `name`, for `to` and `recipient`, from `client` or else the server. An `event_value`
+    /// function copies its value. On a server, one for other clients has been relayed already.
+    InphaseEventReceived = 22,
+    /// Client: its message `name`, for `to` and `recipient`, did not reach them all, with a `cause` and `text`.
+    InphaseEventUndelivered = 23,
+    /// Server: `client` asks to join, with its greeting as the data. Admit or refuse it within 10 s of its connecting.
+    InphaseEventJoinRequested = 24,
+    /// Server: `client` has not been heard from for 2 s.
+    InphaseEventQuiet = 25,
+    /// Server: `client`, which was quiet, is heard again.
+    InphaseEventHeard = 26,
+    /// Server: the link of `client` has failed for the `cause`. Its entities are kept until it rejoins or the grace ends.
+    InphaseEventAway = 27,
+    /// Server: the player that was `previous` is back as `client`, in the same groups and with the same entities.
+    InphaseEventRejoined = 28,
+    /// Client: load the scene named in `text`, of `scene_version`, and then call `inphase_client_finish_loading`.
+    InphaseEventLoadScene = 29,
+    /// Server: `client` has loaded the scene.
+    InphaseEventSceneLoaded = 30,
+    /// Both: play in the scene has begun.
+    InphaseEventSceneStarted = 31,
+    /// Client: it now predicts `entity`, so set its input.
+    InphaseEventControlGained = 32,
+    /// Client: it no longer predicts `entity`.
+    InphaseEventControlLost = 33,
 }
 
 /// Something that happened. Fields that its type does not set are zero, empty or `INPHASE_NO_ENTITY`.
@@ -95,6 +127,18 @@ pub struct InphaseEvent {
     pub error_m: f64,
     /// A reason for people to read, cut short if need be. It may come from a peer: print it with "%s".
     pub text: [c_char; 512],
+    /// Why it happened.
+    pub cause: InphaseCause,
+    /// The id that a player had before it rejoined.
+    pub previous: InphaseClientId,
+    /// Who a message was addressed to.
+    pub to: InphaseTo,
+    /// The client or group that `to` means.
+    pub recipient: u32,
+    /// The server's version of a scene.
+    pub scene_version: u64,
+    /// The name of a property or of a type of message.
+    pub name: [c_char; 72],
 }
 
 /// What the last event that was polled has beyond its struct.
@@ -102,6 +146,9 @@ pub struct InphaseEvent {
 pub(crate) struct LastEvent {
     data: Vec<u8>,
     handover: Option<Handover>,
+    received: Option<Received>,
+    /// The event's client may be gone from the server by the time that it is polled.
+    subject: Option<(ClientId, Option<String>)>,
 }
 
 impl LastEvent {
@@ -120,52 +167,75 @@ impl LastEvent {
         Ok(handover.motion_before(seconds).into())
     }
 
+    pub(crate) fn received(&self) -> Option<&Received> {
+        self.received.as_ref()
+    }
+
+    /// `None` unless the event says whether this client had a subject.
+    pub(crate) fn subject_of(&self, client: ClientId) -> Option<Option<&str>> {
+        self.subject.as_ref().filter(|(of, _)| *of == client).map(|(_, subject)| subject.as_deref())
+    }
+
     /// `None` for an event that C has no type for.
-    pub(crate) fn of_client(&mut self, event: ClientEvent) -> Option<InphaseEvent> {
+    pub(crate) fn of_client(&mut self, event: ClientEvent, schema: &Schema) -> Option<InphaseEvent> {
         *self = Self::default();
         Some(match event {
             ClientEvent::Joined(client) => InphaseEventJoined.event().by(client),
-            ClientEvent::Disconnected { reason, .. } => InphaseEventDisconnected.event().saying(&reason),
+            ClientEvent::Disconnected { cause, reason, .. } => {
+                InphaseEventDisconnected.event().because(cause).saying(&reason)
+            }
             ClientEvent::Appeared(entity) => InphaseEventAppeared.of(entity),
             ClientEvent::Gone { entity, despawned, .. } => {
                 InphaseEvent { despawned, ..InphaseEventGone.of(entity) }
             }
-            ClientEvent::SpawnRefused { entity, reason, .. } => {
-                InphaseEventSpawnRefused.of(entity).saying(&reason)
+            ClientEvent::SpawnRefused { entity, cause, reason, .. } => {
+                InphaseEventSpawnRefused.of(entity).because(cause).saying(&reason)
             }
             ClientEvent::Message(bytes) => self.keep(bytes, InphaseEventMessage.event()),
             ClientEvent::AuthorityGained { entity, handover, .. } => {
                 self.keep_handover(*handover, InphaseEventAuthorityGained.of(entity))
             }
-            ClientEvent::AuthorityLost { entity, .. } => InphaseEventAuthorityLost.of(entity),
+            ClientEvent::AuthorityLost { entity, cause, .. } => {
+                InphaseEventAuthorityLost.of(entity).because(cause)
+            }
             ClientEvent::Corrected { entity, handover, .. } => {
                 self.keep_handover(*handover, InphaseEventOwnerCorrected.of(entity))
             }
-            ClientEvent::AuthorityRefused { entity, reason, .. } => {
-                InphaseEventAuthorityRefused.of(entity).saying(&reason)
+            ClientEvent::AuthorityRefused { entity, cause, reason, .. } => {
+                InphaseEventAuthorityRefused.of(entity).because(cause).saying(&reason)
             }
             ClientEvent::AuthorityRequested { entity, client: by, .. } => {
                 InphaseEventAuthorityRequested.of(entity).by(by)
             }
+            ClientEvent::PropertyChanged { entity, property, .. } => {
+                InphaseEventPropertyChanged.of(entity).with_property(property, schema)
+            }
+            ClientEvent::Received(message) => self.keep_received(message, schema),
+            ClientEvent::Undelivered { message, to, cause, reason, .. } => InphaseEventUndelivered
+                .event()
+                .with_message(message, to, schema)
+                .because(cause)
+                .saying(&reason),
+            ClientEvent::LoadScene(scene) => InphaseEvent {
+                scene_version: scene.version(),
+                ..InphaseEventLoadScene.event().saying(scene.name())
+            },
+            ClientEvent::SceneStarted => InphaseEventSceneStarted.event(),
             ClientEvent::Model(event) => self.of_model(event)?,
             _ => return None,
         })
     }
 
-    /// `handover` says where the server goes on from with an entity that it has taken.
-    pub(crate) fn of_server(
-        &mut self,
-        event: ServerEvent,
-        handover: impl FnOnce(EntityId) -> Option<Handover>,
-    ) -> Option<InphaseEvent> {
+    pub(crate) fn of_server(&mut self, event: ServerEvent, server: &Server) -> Option<InphaseEvent> {
         *self = Self::default();
         Some(match event {
             ServerEvent::Joined(client) => InphaseEventJoined.event().by(client),
-            ServerEvent::Left { client, reason, .. } => {
-                InphaseEventDisconnected.event().by(client).saying(&reason)
+            ServerEvent::Left { client, cause, reason, subject, .. } => {
+                self.subject = Some((client, subject));
+                InphaseEventDisconnected.event().by(client).because(cause).saying(&reason)
             }
-            ServerEvent::Refused { client, reason, .. } => {
-                InphaseEventJoinRefused.event().by(client).saying(&reason)
+            ServerEvent::Refused { client, cause, reason, .. } => {
+                InphaseEventJoinRefused.event().by(client).because(cause).saying(&reason)
             }
             ServerEvent::Spawned { entity, client: by, .. } => InphaseEventAppeared.of(entity).by(by),
             ServerEvent::Despawned { entity, .. } => {
@@ -183,12 +253,28 @@ impl LastEvent {
             ServerEvent::AuthorityChanged { entity, to, .. } => {
                 let (authority, client) = split_authority(to);
                 let event = InphaseEvent { authority, client, ..InphaseEventAuthorityChanged.of(entity) };
-                let handover = handover(entity).filter(|_| authority == InphaseAuthority::Server);
+                let handover = server.handover(entity).ok().filter(|_| authority == InphaseAuthority::Server);
                 handover.map_or(event, |handover| self.keep_handover(handover, event))
             }
             ServerEvent::OwnerCorrected { entity, owner, violation, .. } => {
                 InphaseEventOwnerCorrected.of(entity).by(owner).saying(&violation.to_string())
             }
+            ServerEvent::PropertyChanged { entity, property, .. } => {
+                InphaseEventPropertyChanged.of(entity).with_property(property, server.schema())
+            }
+            ServerEvent::Received(message) => self.keep_received(message, server.schema()),
+            ServerEvent::JoinRequested { client, subject, greeting, .. } => {
+                self.subject = Some((client, subject));
+                self.keep(greeting, InphaseEventJoinRequested.event().by(client))
+            }
+            ServerEvent::Quiet(client) => InphaseEventQuiet.event().by(client),
+            ServerEvent::Heard(client) => InphaseEventHeard.event().by(client),
+            ServerEvent::Away { client, cause, .. } => InphaseEventAway.event().by(client).because(cause),
+            ServerEvent::Rejoined { client, previous, .. } => {
+                InphaseEvent { previous: previous.to_bits(), ..InphaseEventRejoined.event().by(client) }
+            }
+            ServerEvent::SceneLoaded(client) => InphaseEventSceneLoaded.event().by(client),
+            ServerEvent::SceneStarted => InphaseEventSceneStarted.event(),
             ServerEvent::Model(event) => self.of_model(event)?,
             _ => return None,
         })
@@ -202,6 +288,8 @@ impl LastEvent {
             ModelEvent::Corrected { entity, tick, error_m, .. } => {
                 InphaseEvent { tick: tick.number(), error_m, ..InphaseEventPredictionCorrected.of(entity) }
             }
+            ModelEvent::ControlGained { entity, .. } => InphaseEventControlGained.of(entity),
+            ModelEvent::ControlLost { entity, .. } => InphaseEventControlLost.of(entity),
             ModelEvent::Snapped { entity, .. } => InphaseEventSnapped.of(entity),
             ModelEvent::Fault { entity, fault, .. } => {
                 InphaseEventModelFault.of(entity).saying(&fault.to_string())
@@ -221,6 +309,13 @@ impl LastEvent {
         let data = std::mem::take(&mut handover.hidden_state);
         self.handover = Some(handover);
         self.keep(data, InphaseEvent { time, motion, base, ..event })
+    }
+
+    fn keep_received(&mut self, message: Received, schema: &Schema) -> InphaseEvent {
+        let event = InphaseEventReceived.event().with_message(Some(message.id), message.to, schema);
+        let client = message.from.map_or(INPHASE_NO_CLIENT, ClientId::to_bits);
+        self.received = Some(message);
+        InphaseEvent { client, ..event }
     }
 
     fn keep_cue(&mut self, cue: &Cue, sort: InphaseEventType) -> InphaseEvent {
@@ -248,6 +343,12 @@ impl InphaseEventType {
             tick: 0,
             error_m: 0.0,
             text: inline_text(""),
+            cause: InphaseCause::None,
+            previous: INPHASE_NO_CLIENT,
+            to: InphaseTo::Server,
+            recipient: 0,
+            scene_version: 0,
+            name: inline_text(""),
         }
     }
 
@@ -259,6 +360,22 @@ impl InphaseEventType {
 impl InphaseEvent {
     fn by(self, client: ClientId) -> Self {
         Self { client: client.to_bits(), ..self }
+    }
+
+    fn because(self, cause: impl Into<InphaseCause>) -> Self {
+        Self { cause: cause.into(), ..self }
+    }
+
+    /// The entity may be gone by now, so the name is sought in every kind.
+    fn with_property(self, id: PropertyId, schema: &Schema) -> Self {
+        let property = schema.kinds().iter().flat_map(Kind::properties).find(|property| property.id() == id);
+        Self { name: inline_text(property.map_or("", |property| property.name())), ..self }
+    }
+
+    fn with_message(self, id: Option<MessageId>, to: To, schema: &Schema) -> Self {
+        let message = schema.messages().iter().find(|message| Some(message.id()) == id);
+        let (to, recipient) = split_to(to);
+        Self { name: inline_text(message.map_or("", |message| message.name())), to, recipient, ..self }
     }
 
     fn saying(self, text: &str) -> Self {

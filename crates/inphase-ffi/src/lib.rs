@@ -9,10 +9,15 @@
 pub mod status;
 
 pub mod basics;
+pub mod cause;
 pub mod cue;
 pub mod motion;
 pub mod signal;
+pub mod value;
 pub mod view;
+
+pub mod message;
+pub mod property;
 
 pub mod track;
 
@@ -31,3 +36,5 @@ pub mod model;
 mod args;
 mod growable;
 mod handle;
+#[cfg(test)]
+mod rust_peers;

@@ -10,13 +10,15 @@ use inphase::{Kind, OwnerLimits, Schema, WhenOwnerLeaves};
 use crate::args::{choose, refuse_unused, text, unless_infinite};
 use crate::growable::{self, Config};
 use crate::handle::{apply, borrow, create, destroy, handle, with};
+use crate::message::{InphaseMessage, MessageHandle};
 use crate::model::{CallbackModel, InphaseModel};
 use crate::motion::InphaseVec3;
+use crate::property::{InphaseProperty, read_properties};
 use crate::signal::{InphaseSignal, read_signals};
 use crate::status::{InphaseStatus, Outcome, guard};
 use crate::view::{InphaseView, InphaseViewSettings, read_view, read_view_settings};
 
-/// A game's name and its kinds of entity. A server refuses a client whose schema differs.
+/// A game's name, its kinds of entity and its messages. A server takes a client whose schema is part of its own.
 ///
 /// It is checked and copied when a client or a server is made, and can then be destroyed.
 pub struct InphaseSchema(Mutex<Schema>);
@@ -76,8 +78,6 @@ pub struct InphaseKindConfig {
     pub simulated_by_viewers: bool,
     /// An owner must keep it between `bounds_min` and `bounds_max`.
     pub has_bounds: bool,
-    /// A client may spawn or claim one to own it, though it has a model that the server could run.
-    pub ownable: bool,
     /// Default 30.
     pub send_rate_hz: f64,
     /// Positions are rounded to this on the wire. Default 0.002.
@@ -98,6 +98,16 @@ pub struct InphaseKindConfig {
     pub bounds_min: InphaseVec3,
     /// The highest corner of the bounds.
     pub bounds_max: InphaseVec3,
+    /// Its game state, of at most 64 properties.
+    pub properties: *const InphaseProperty,
+    /// How many `properties` there are.
+    pub property_count: usize,
+    /// A client may spawn or claim one to own it, though it has a model that the server could run.
+    pub ownable: bool,
+    /// It is only its properties, as a scoreboard is: in range of every client, and kept through a change of scene.
+    pub without_motion: bool,
+    /// Each is hidden from all but its controller until `inphase_server_set_audience` gives it a group.
+    pub for_group: bool,
 }
 
 /// Makes a schema with no kinds. Put a version in the name to keep apart builds whose messages differ.
@@ -124,7 +134,7 @@ pub unsafe extern "C" fn inphase_kind_config_init(
     guard(|| unsafe { growable::init(config, size) })
 }
 
-/// Adds a kind, of at most 256. Peers must add theirs in the same order. `config` may be NULL for the defaults.
+/// Adds a kind, of at most 256. `config` may be NULL for the defaults.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn inphase_schema_add_kind(
     schema: *mut InphaseSchema,
@@ -134,6 +144,20 @@ pub unsafe extern "C" fn inphase_schema_add_kind(
     unsafe {
         with(schema, |schema| {
             *schema = schema.clone().with_kind(growable::read(config)?.to_kind(text(name, "name")?)?);
+            Ok(())
+        })
+    }
+}
+
+/// Adds a type of message, of at most 256.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_schema_add_message(
+    schema: *mut InphaseSchema,
+    message: *const InphaseMessage,
+) -> InphaseStatus {
+    unsafe {
+        with(schema, |schema| {
+            *schema = schema.clone().with_message(MessageHandle::read(message)?.definition());
             Ok(())
         })
     }
@@ -172,7 +196,6 @@ impl Default for InphaseKindConfig {
             predicted_only: false,
             simulated_by_viewers: false,
             has_bounds: false,
-            ownable: false,
             send_rate_hz: 30.0,
             precision_m: 0.002,
             precision_deg: 0.05,
@@ -183,6 +206,11 @@ impl Default for InphaseKindConfig {
             max_base_distance_m: f64::INFINITY,
             bounds_min: InphaseVec3::default(),
             bounds_max: InphaseVec3::default(),
+            properties: null(),
+            property_count: 0,
+            ownable: false,
+            without_motion: false,
+            for_group: false,
         }
     }
 }
@@ -211,6 +239,9 @@ impl InphaseKindConfig {
         kind = unsafe { read_signals(self.signals, self.signal_count) }?
             .into_iter()
             .fold(kind, Kind::with_signal);
+        kind = unsafe { read_properties(self.properties, self.property_count) }?
+            .into_iter()
+            .fold(kind, Kind::with_property);
         if !self.model.is_null() {
             kind = kind.with_model(unsafe { CallbackModel::read(self.model) }?);
         }
@@ -220,6 +251,8 @@ impl InphaseKindConfig {
             (self.always_relevant, Kind::always_relevant),
             (self.predicted_only, Kind::predicted_only),
             (self.ownable, Kind::ownable),
+            (self.without_motion, Kind::without_motion),
+            (self.for_group, Kind::for_group),
             (self.simulated_by_viewers, Kind::simulated_by_viewers),
         ];
         Ok(switches.into_iter().filter(|(is_on, _)| *is_on).fold(kind, |kind, (_, switch)| switch(kind)))

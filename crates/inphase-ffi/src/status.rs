@@ -18,9 +18,9 @@ pub enum InphaseStatus {
     InphaseErrorNull = -1,
     /// An argument, a setting or the schema is not valid.
     InphaseErrorInvalid = -2,
-    /// There is no such entity, client, kind or signal.
+    /// There is no such entity, client, kind, signal, property, message or place in a list.
     InphaseErrorNotFound = -3,
-    /// Another peer moves the entity.
+    /// Another peer moves the entity, or writes the property.
     InphaseErrorNotAuthority = -4,
     /// The call does not suit this handle or this entity as it is now.
     InphaseErrorWrongState = -5,
@@ -121,7 +121,9 @@ impl From<inphase::Error> for Failure {
             UnknownKind(_) | UnknownSignal { .. } | UnknownEntity(_) | UnknownClient(_) => {
                 InphaseErrorNotFound
             }
-            NotAuthority(_) | Predicted(_) | SpawnedByServer(_) => InphaseErrorNotAuthority,
+            NotAuthority(_) | Predicted(_) | SpawnedByServer(_) | NotWriter { .. } => {
+                InphaseErrorNotAuthority
+            }
             // Its own message names a Rust type.
             NotStepped { entity, remedy, .. } => {
                 return Self::wrong_state(format_args!(
@@ -129,8 +131,9 @@ impl From<inphase::Error> for Failure {
                 ));
             }
             NotOwned(_) | UnreadEvent(_) | NoModel(_) | NotSimulated(_) => InphaseErrorWrongState,
+            NoMotion(_) | WrongScene { .. } | KindUnknownToClient { .. } => InphaseErrorWrongState,
             NotJoined => InphaseErrorDisconnected,
-            Limit { .. } => InphaseErrorLimit,
+            Limit { .. } | Full => InphaseErrorLimit,
             Malformed(_) => InphaseErrorMalformed,
             _ => InphaseErrorInvalid,
         };

@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use inphase::{TrackStats, View, ViewSettings};
+use inphase::{Predictability, TrackStats, View, ViewSettings};
 
 use crate::args::{choose, duration};
 use crate::growable::{self, Config};
@@ -35,6 +35,24 @@ const VIEWS: [(InphaseView, View); 5] = [
 pub(crate) unsafe fn read_view(view: MaybeUninit<InphaseView>) -> Outcome<View> {
     unsafe { choose(view, &VIEWS, "the view") }
 }
+
+/// Whether the auto view may show an entity in the present.
+#[repr(i32)]
+#[derive(Clone, Copy, Debug)]
+pub enum InphasePredictability {
+    /// Once it has proved predictable, at more than a person's speed.
+    Measured = 0,
+    /// Always, however slow it is: a helicopter that hovers in formation.
+    Predictable = 1,
+    /// Never: it can stop, turn or land without warning.
+    Erratic = 2,
+}
+
+const PREDICTABILITIES: [(InphasePredictability, Predictability); 3] = [
+    (InphasePredictability::Measured, Predictability::Measured),
+    (InphasePredictability::Predictable, Predictability::Predictable),
+    (InphasePredictability::Erratic, Predictability::Erratic),
+];
 
 /// The limits and rates of a view. The defaults suit anything from a person on foot to a jet.
 #[repr(C)]
@@ -70,6 +88,8 @@ pub struct InphaseViewSettings {
     pub neighbour_wait_s: f64,
     /// Added to the instant shown: positive is later.
     pub time_offset_s: f64,
+    /// Default: measured.
+    pub predictability: MaybeUninit<InphasePredictability>,
 }
 
 /// Fills in the defaults. Pass `sizeof *settings`.
@@ -104,6 +124,7 @@ impl Default for InphaseViewSettings {
             neighbour_range_m: from.neighbour_range_m,
             neighbour_wait_s: from.neighbour_wait.as_secs_f64(),
             time_offset_s: from.time_offset_s,
+            predictability: MaybeUninit::new(InphasePredictability::Measured),
         }
     }
 }
@@ -124,6 +145,7 @@ pub(crate) unsafe fn read_view_settings(settings: *const InphaseViewSettings) ->
     to.neighbour_range_m = from.neighbour_range_m;
     to.neighbour_wait = duration(from.neighbour_wait_s, "neighbour_wait_s")?;
     to.time_offset_s = from.time_offset_s;
+    to.predictability = unsafe { choose(from.predictability, &PREDICTABILITIES, "predictability") }?;
     Ok(to)
 }
 

@@ -14,6 +14,12 @@ static_assert(offsetof(InphaseEntity, kind) == 185 && offsetof(InphaseEvent, tex
 static_assert(offsetof(InphaseClientConfig, control_interval_s) == 56 && offsetof(InphaseStep, context) == 56);
 static_assert(offsetof(InphaseServerConfig, max_client_message_bytes_per_s) == 136);
 static_assert(offsetof(InphaseClientStats, snaps) == 216 && offsetof(InphaseConnectionStats, traffic) == 24);
+static_assert(sizeof(InphaseProperty) == 64 && sizeof(InphaseMessage) == 48);
+// Each field that came later starts past the size that its struct had, padding and all.
+static_assert(offsetof(InphaseViewSettings, predictability) == 120 && offsetof(InphaseKindConfig, properties) == 168);
+static_assert(offsetof(InphaseEntity, audience) == 256 && offsetof(InphaseEvent, cause) == 808);
+static_assert(offsetof(InphaseClientConfig, max_bytes_per_s) == 64);
+static_assert(offsetof(InphaseServerConfig, max_relayed_bytes_per_s) == 144);
 #endif
 
 struct Handles {

@@ -31,6 +31,28 @@ TEST(a_track_alone_shows_late_states_at_the_present_with_their_signals) {
     inphase_track_destroy(track);
 }
 
+TEST(the_auto_view_shows_a_slow_entity_in_the_present_only_if_it_is_declared_predictable) {
+    for (bool is_declared : {false, true}) {
+        InphaseViewSettings settings;
+        OK(inphase_view_settings_init(&settings, sizeof settings));
+        if (is_declared) settings.predictability = INPHASE_PREDICTABILITY_PREDICTABLE;
+        InphaseKindConfig kind = default_kind();
+        kind.view_settings = &settings;
+        Rig rig(kind);
+        InphaseEntityId id;
+        InphaseMotion motion = at(rig.seconds(), 1);
+        OK(inphase_client_set_viewpoint(rig.clients[0], &motion.position));
+        OK(inphase_server_spawn(rig.server, "thing", &motion, nullptr, 0, &id));
+        rig.run(4, [&] {
+            motion.position.x = rig.seconds();
+            OK(inphase_server_publish(rig.server, id, &motion));
+        });
+        InphaseViewStats stats;
+        OK(inphase_client_view_stats(rig.clients[0], id, &stats, sizeof stats));
+        EXPECT(stats.view == (is_declared ? INPHASE_VIEW_PRESENT : INPHASE_VIEW_BUFFERED));
+    }
+}
+
 TEST(a_viewer_sees_an_owners_entity_with_its_payload_signals_and_cues_in_either_view) {
     InphaseSignal flaps = signal_named("flaps", INPHASE_SIGNAL_UNIT);
     InphaseKindConfig kind = default_kind();
@@ -101,6 +123,7 @@ TEST(authority_goes_from_the_server_to_a_client_and_back_with_hidden_state) {
     OK(inphase_server_set_authority(rig.server, id, INPHASE_AUTHORITY_OWNER, rig.ids[1]));
     rig.run(0.5);
     EXPECT(rig.logs[0].only(INPHASE_EVENT_AUTHORITY_REFUSED).text == std::string("no licence"));
+    EXPECT(rig.logs[0].only(INPHASE_EVENT_AUTHORITY_REFUSED).cause == INPHASE_CAUSE_BY_GAME);
     Heard gained = rig.logs[1].only(INPHASE_EVENT_AUTHORITY_GAINED);
     EXPECT(gained.entity == id && gained.data == "full" && near(gained.motion.position.x, 7, 0.01));
 
@@ -115,6 +138,7 @@ TEST(authority_goes_from_the_server_to_a_client_and_back_with_hidden_state) {
     Heard taken = rig.server_log.only(INPHASE_EVENT_AUTHORITY_CHANGED);
     EXPECT(taken.authority == INPHASE_AUTHORITY_SERVER && taken.data == "empty");
     EXPECT(near(taken.motion.position.x, 90, 0.01) && rig.logs[1].only(INPHASE_EVENT_AUTHORITY_LOST).entity == id);
+    EXPECT(rig.logs[1].only(INPHASE_EVENT_AUTHORITY_LOST).cause == INPHASE_CAUSE_RELEASED);
 }
 
 TEST(a_rider_keeps_its_place_on_the_servers_deck_and_a_push_reaches_its_owner) {
@@ -141,6 +165,11 @@ TEST(a_rider_keeps_its_place_on_the_servers_deck_and_a_push_reaches_its_owner) {
     rig.run(0.2, sail);
     Heard pushed = rig.logs[0].only(INPHASE_EVENT_OWNER_CORRECTED);
     EXPECT(pushed.base == deck && near(pushed.motion.velocity.y, 5, 0.01));
+
+    OK(inphase_server_despawn(rig.server, deck));
+    rig.run(0.1);
+    Heard adrift = rig.server_log.only(INPHASE_EVENT_BASE_DESPAWNED);
+    EXPECT(adrift.entity == rider && adrift.base == deck);
 }
 
 TEST(a_clients_viewpoint_decides_what_is_in_its_range) {
@@ -169,6 +198,7 @@ TEST(the_longest_message_arrives_whole_and_a_client_hears_why_it_was_sent_away) 
     rig.run(0.2);
     EXPECT(rig.logs[0].only(INPHASE_EVENT_MESSAGE).data == longest);
     EXPECT(rig.logs[1].only(INPHASE_EVENT_DISCONNECTED).text == std::string("go home"));
+    EXPECT(rig.logs[1].only(INPHASE_EVENT_DISCONNECTED).cause == INPHASE_CAUSE_KICKED);
     InphaseClientId ids[2];
     size_t count;
     OK(inphase_server_clients(rig.server, ids, 2, &count));

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <deque>
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -45,6 +46,18 @@ inline InphaseKindConfig default_kind() {
     InphaseKindConfig kind;
     OK(inphase_kind_config_init(&kind, sizeof kind));
     return kind;
+}
+
+inline InphaseServerConfig default_server() {
+    InphaseServerConfig config;
+    OK(inphase_server_config_init(&config, sizeof config));
+    return config;
+}
+
+inline InphaseClientConfig default_client() {
+    InphaseClientConfig config;
+    OK(inphase_client_config_init(&config, sizeof config));
+    return config;
 }
 
 // With one kind, "thing".
@@ -99,25 +112,40 @@ struct Log : std::vector<Heard> {
 class Rig {
   public:
     InphaseServer *server;
-    InphaseClient *clients[2];
-    InphaseClientId ids[2];
+    InphaseClient *clients[2] = {};
+    InphaseClientId ids[2] = {};
     Log server_log, logs[2];
     InphaseLocalTime now = 0;
-    bool loses_upstream_datagrams = false;
+    bool loses_upstream_datagrams = false, is_silent[2] = {};
 
+    // With both clients joined.
     explicit Rig(const InphaseKindConfig &kind, const InphaseServerConfig *config = nullptr) {
         Schema schema(kind);
-        OK(inphase_server_create(schema.handle, config, &server));
-        for (int n : {0, 1}) {
-            OK(inphase_client_create(schema.handle, nullptr, &clients[n]));
-            OK(inphase_server_accept(server, now, &ids[n]));
-        }
-        run(2);
+        OK(inphase_server_create(schema_ = schema.handle, config, &server));
+        join();
+        schema_ = nullptr;
+    }
+
+    // With no clients yet.
+    explicit Rig(const Schema &schema, const InphaseServerConfig *config = nullptr) : schema_(schema.handle) {
+        OK(inphase_server_create(schema_, config, &server));
     }
 
     ~Rig() {
         for (InphaseClient *client : clients) inphase_client_destroy(client);
         inphase_server_destroy(server);
+    }
+
+    // In place of any earlier client `n`.
+    void connect(int n, const InphaseClientConfig *config = nullptr, const char *subject = nullptr) {
+        inphase_client_destroy(clients[n]);
+        OK(inphase_client_create(schema_, config, &clients[n]));
+        OK(subject ? inphase_server_accept_as(server, now, subject, &ids[n]) : inphase_server_accept(server, now, &ids[n]));
+    }
+
+    void join() {
+        for (int n : {0, 1}) connect(n);
+        run(2);
     }
 
     double seconds() const { return static_cast<double>(now) * 1e-9; }
@@ -142,7 +170,9 @@ class Rig {
             }
             frame();
             send(server, inphase_server_poll_transmit, INPHASE_NO_CLIENT);
-            for (int n : {0, 1}) send(clients[n], inphase_client_poll_transmit, ids[n]);
+            for (int n : {0, 1}) {
+                if (!is_silent[n]) send(clients[n], inphase_client_poll_transmit, ids[n]);
+            }
         }
     }
 
@@ -154,6 +184,7 @@ class Rig {
         std::string bytes;
     };
     std::deque<Parcel> in_flight_;
+    const InphaseSchema *schema_;
 
     template <class Peer, class Poll>
     void send(Peer *peer, Poll poll, InphaseClientId from) {
@@ -175,9 +206,8 @@ class Rig {
         } else {
             if (loses_upstream_datagrams && type == INPHASE_TRANSMIT_DATAGRAM) return;
             InphaseClientId id = parcel.from;
-            // These fail for a client that the server has just sent away.
-            if (type == INPHASE_TRANSMIT_DATAGRAM) inphase_server_handle_datagram(server, id, bytes, length, now);
-            if (type == INPHASE_TRANSMIT_MESSAGE) inphase_server_handle_message(server, id, bytes, length, now);
+            if (type == INPHASE_TRANSMIT_DATAGRAM) OK(inphase_server_handle_datagram(server, id, bytes, length, now));
+            if (type == INPHASE_TRANSMIT_MESSAGE) OK(inphase_server_handle_message(server, id, bytes, length, now));
             if (type == INPHASE_TRANSMIT_CLOSE) OK(inphase_server_handle_disconnect(server, id, bytes));
         }
     }

@@ -117,7 +117,8 @@ pub unsafe extern "C" fn inphase_client_set_viewpoint(
     unsafe { with_core(client, |core| Ok(core.set_viewpoint(viewpoint.as_ref().map(|&at| at.into()))?)) }
 }
 
-/// Shows all the entities of one group at one instant, however far apart they are. Zero is no group.
+/// Shows all the entities of one group at one instant, however far apart they are. Zero is no group. These numbers
+/// are this client's own, and have nothing to do with an `InphaseGroup`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn inphase_client_set_group(
     client: *mut InphaseClient,

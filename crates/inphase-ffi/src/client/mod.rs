@@ -2,6 +2,7 @@
 
 pub mod entities;
 pub mod owned;
+pub mod state;
 
 pub mod bytes;
 
@@ -9,11 +10,11 @@ use std::ffi::{c_char, c_void};
 use std::ptr::null;
 use std::sync::Mutex;
 
-use inphase::{Client, ClientConfig, LocalTime, SharedTime, TimeSource};
+use inphase::{Client, ClientConfig, LocalTime, ReconnectKey, Scene, SharedTime, TimeSource};
 use inphase_quic::{QuicClient, ServerAddress};
 
-use crate::args::{self, duration, give, optional_text, refuse_unused, text};
-use crate::basics::{InphaseClientId, InphaseLocalTime, InphaseSharedTime};
+use crate::args::{self, duration, give, give_array, optional_text, refuse_unused, text};
+use crate::basics::{INPHASE_RECONNECT_KEY_BYTES, InphaseClientId, InphaseLocalTime, InphaseSharedTime};
 use crate::event::{InphaseEvent, LastEvent};
 use crate::growable::{self, Config, fill};
 use crate::handle::{create, destroy, handle, with};
@@ -55,6 +56,15 @@ pub struct InphaseClientConfig {
     pub external_clock_offset: InphaseSharedTime,
     /// How often changing controls are sent to the server. Default 0.016.
     pub control_interval_s: f64,
+    /// The most that is sent, in states and messages. Default 256,000.
+    pub max_bytes_per_s: f64,
+    /// What the server's game is given as this client asks to join, such as a name or a password, or NULL.
+    pub greeting: *const c_void,
+    /// The length of `greeting`.
+    pub greeting_length: usize,
+    /// `INPHASE_RECONNECT_KEY_BYTES` random bytes, or NULL. A player that joins with the same key within the server's
+    /// grace gets its place and entities back. One that has a subject is known by that instead.
+    pub reconnect_key: *const u8,
 }
 
 /// Fills in the defaults. Pass `sizeof *config`.
@@ -138,9 +148,12 @@ pub unsafe extern "C" fn inphase_client_poll_event(
     event: *mut InphaseEvent,
     event_size: usize,
 ) -> InphaseStatus {
-    let next = |ClientSide { session, last_event }: &mut ClientSide| {
-        let mut events = std::iter::from_fn(|| session.core().poll_event());
-        events.find_map(|event| last_event.of_client(event)).ok_or_else(Failure::empty)
+    let next = |ClientSide { session, last_event }: &mut ClientSide| loop {
+        let core = session.core();
+        let event = core.poll_event().ok_or_else(Failure::empty)?;
+        if let Some(event) = last_event.of_client(event, core.schema()) {
+            return Ok(event);
+        }
     };
     unsafe { with(client, |client| fill(event, event_size, "event", || next(client))) }
 }
@@ -185,6 +198,38 @@ pub unsafe extern "C" fn inphase_client_id(
 ) -> InphaseStatus {
     unsafe {
         with_core(client, |core| give(id, "id", || Ok(core.id().ok_or(inphase::Error::NotJoined)?.to_bits())))
+    }
+}
+
+/// Copies the key to give a new client that is to take this one's place, or gives `INPHASE_EMPTY` if it has none. Store
+/// it, to come back after a crash too.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_client_reconnect_key(
+    client: *const InphaseClient,
+    buffer: *mut c_void,
+    capacity: usize,
+    length: *mut usize,
+) -> InphaseStatus {
+    unsafe {
+        with_core(client, |core| {
+            let ReconnectKey(key) = core.reconnect_key().ok_or_else(Failure::empty)?;
+            give_array(&key, buffer.cast(), capacity, length)
+        })
+    }
+}
+
+/// Says that the scene of `INPHASE_EVENT_LOAD_SCENE` is loaded. Give the version of your own copy: if that is not the
+/// server's, the session ends. If the server has asked for another scene meanwhile, it is `INPHASE_ERROR_WRONG_STATE`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_client_finish_loading(
+    client: *mut InphaseClient,
+    scene: *const c_char,
+    version: u64,
+) -> InphaseStatus {
+    unsafe {
+        with_core(client, |core| {
+            Ok(core.finish_loading(&Scene::new(text(scene, "scene")?).with_version(version))?)
+        })
     }
 }
 
@@ -239,6 +284,10 @@ impl Default for InphaseClientConfig {
             external_clock: false,
             external_clock_offset: 0,
             control_interval_s: ClientConfig::default().control_interval.as_secs_f64(),
+            max_bytes_per_s: ClientConfig::default().max_bytes_per_s,
+            greeting: null(),
+            greeting_length: 0,
+            reconnect_key: null(),
         }
     }
 }
@@ -247,6 +296,10 @@ impl InphaseClientConfig {
     unsafe fn core(&self, schema: *const InphaseSchema) -> Outcome<Client> {
         let mut config = ClientConfig::default();
         config.control_interval = duration(self.control_interval_s, "control_interval_s")?;
+        config.max_bytes_per_s = self.max_bytes_per_s;
+        config.greeting = unsafe { args::bytes(self.greeting, self.greeting_length, "greeting") }?.to_vec();
+        let key = self.reconnect_key.cast::<[u8; INPHASE_RECONNECT_KEY_BYTES]>();
+        config.reconnect_key = unsafe { key.as_ref() }.map(|&key| ReconnectKey(key));
         if self.external_clock {
             config.time_source =
                 TimeSource::External { offset: SharedTime::from_nanos(self.external_clock_offset) };

@@ -31,6 +31,20 @@ pub unsafe extern "C" fn inphase_client_spawn(
     }
 }
 
+/// Spawns an entity of a kind `without_motion`, which this client owns.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_client_spawn_without_motion(
+    client: *mut InphaseClient,
+    kind: *const c_char,
+    id: *mut InphaseEntityId,
+) -> InphaseStatus {
+    unsafe {
+        with_core(client, |core| {
+            give(id, "id", || Ok(core.spawn_without_motion(text(kind, "kind")?)?.to_bits()))
+        })
+    }
+}
+
 /// Despawns an owned entity. Each viewer sees it go when its view reaches this instant.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn inphase_client_despawn(

@@ -9,6 +9,8 @@ use super::CallbackModel;
 use crate::args::{self, give, required};
 use crate::basics::{INPHASE_MAX_CUE_BYTES, InphaseEntityId};
 use crate::motion::InphaseMotion;
+use crate::property::InphaseProperty;
+use crate::property::access::Access;
 use crate::status::{Failure, InphaseStatus, Outcome, guard};
 
 /// The core's limit on a cue includes its length.
@@ -63,6 +65,66 @@ pub unsafe extern "C" fn inphase_step_motion_of(
 ) -> InphaseStatus {
     let find = |step: &Step<'_, _>| step.body(EntityId::from_bits(id)).ok_or_else(Failure::empty);
     unsafe { with_step(step, |step| give(motion, "motion", || Ok(Motion::from(find(step)?).into()))) }
+}
+
+/// The newest known value of any entity's property, or `INPHASE_EMPTY`. A client learns of a change late, and is
+/// corrected once. Depend only on properties that are sent to the client that predicts.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_step_property(
+    step: *const InphaseStep,
+    id: InphaseEntityId,
+    property: *const InphaseProperty,
+    buffer: *mut c_void,
+    capacity: usize,
+    length: *mut usize,
+) -> InphaseStatus {
+    unsafe {
+        with_step(step, |step| Access::to_value(id, property)?.give_value(step, (buffer, capacity, length)))
+    }
+}
+
+/// As `inphase_client_entry`, for the newest known entries.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_step_entry(
+    step: *const InphaseStep,
+    id: InphaseEntityId,
+    property: *const InphaseProperty,
+    key: *const c_void,
+    key_size: usize,
+    buffer: *mut c_void,
+    capacity: usize,
+    length: *mut usize,
+) -> InphaseStatus {
+    unsafe {
+        with_step(step, |step| {
+            Access::to_entries(id, property)?.give_entry(step, (key, key_size), (buffer, capacity, length))
+        })
+    }
+}
+
+/// As `inphase_client_entries`, for the newest known entries.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_step_entries(
+    step: *const InphaseStep,
+    id: InphaseEntityId,
+    property: *const InphaseProperty,
+    keys: *mut c_void,
+    key_size: usize,
+    values: *mut c_void,
+    value_size: usize,
+    capacity: usize,
+    count: *mut usize,
+) -> InphaseStatus {
+    unsafe {
+        with_step(step, |step| {
+            Access::to_entries(id, property)?.give_entries(
+                step,
+                ((keys, key_size), (values, value_size)),
+                capacity,
+                count,
+            )
+        })
+    }
 }
 
 /// Says that this step jumped, so that nobody is shown a pose in between.

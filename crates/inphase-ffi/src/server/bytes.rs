@@ -27,7 +27,8 @@ pub unsafe extern "C" fn inphase_server_create(
     }
 }
 
-/// Says that your transport has a new connection, and names it.
+/// Says that your transport has a new connection, and names it. With `INPHASE_ERROR_LIMIT` the server is full: close
+/// the connection with the text of `inphase_last_error`, and its client knows the cause.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn inphase_server_accept(
     server: *mut InphaseServer,
@@ -36,6 +37,23 @@ pub unsafe extern "C" fn inphase_server_accept(
 ) -> InphaseStatus {
     let now = LocalTime::from_nanos(now);
     unsafe { with_bare(server, |core| give(client, "client", || Ok(core.accept(now)?.to_bits()))) }
+}
+
+/// As `inphase_server_accept`, for a player whom your transport has identified. An earlier connection with that
+/// subject is closed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_server_accept_as(
+    server: *mut InphaseServer,
+    now: InphaseLocalTime,
+    subject: *const c_char,
+    client: *mut InphaseClientId,
+) -> InphaseStatus {
+    unsafe {
+        with_bare(server, |core| {
+            let (now, subject) = (LocalTime::from_nanos(now), text(subject, "subject")?);
+            give(client, "client", || Ok(core.accept_as(now, subject)?.to_bits()))
+        })
+    }
 }
 
 /// Hands in a client's datagram, with the time that it reached the socket. A bad one is dropped.

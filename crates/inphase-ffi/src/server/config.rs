@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 use std::ptr::null;
 
-use inphase::{AuthorityPolicy, Server, ServerConfig};
+use inphase::{AuthorityPolicy, JoinPolicy, Server, ServerConfig};
 use inphase_quic::{Admission, Identity, ServerOptions, TokenKey};
 
 use crate::args::{duration, optional_text, refuse_unused, text, unless_infinite};
@@ -38,7 +38,7 @@ pub struct InphaseServerConfig {
     pub send_rate_hz: f64,
     /// How many more packets a second each client may get, to relay owners' states at once. Default 60.
     pub relay_packets_per_s: f64,
-    /// The most that each client is sent in datagrams. Default 256,000.
+    /// The most that each client is sent, in states and messages. Default 256,000.
     pub max_bytes_per_s: f64,
     /// Clients see entities within this range. Default `INFINITY`.
     pub interest_range_m: f64,
@@ -46,14 +46,20 @@ pub struct InphaseServerConfig {
     pub max_clients: usize,
     /// Default 64.
     pub max_entities_per_client: usize,
-    /// The most entities that clients have spawned and none controls. Past it the oldest go. Default 8,192.
+    /// The most entities that departed clients spawned and none controls. Default 8,192.
     pub max_abandoned_entities: usize,
     /// A client's datagrams past this rate are dropped. Default 1,000.
     pub max_client_datagrams_per_s: f64,
-    /// A client whose messages pass this rate is disconnected. Default 500.
+    /// Past this rate, a client's messages wait at the client. Default 500.
     pub max_client_messages_per_s: f64,
     /// Likewise for their bytes. Default 256,000.
     pub max_client_message_bytes_per_s: f64,
+    /// Past this rate, a client's messages to other clients are refused. Default 16,000.
+    pub max_relayed_bytes_per_s: f64,
+    /// How long a player whose link has failed keeps its place, its groups and its entities, up to an hour. Default 0.
+    pub reconnect_grace_s: f64,
+    /// Your game admits or refuses each client. By default any whose schema fits joins at once.
+    pub game_decides_joining: bool,
 }
 
 /// Fills in the defaults. Pass `sizeof *config`.
@@ -92,6 +98,9 @@ impl Default for InphaseServerConfig {
             max_client_datagrams_per_s: from.max_client_datagrams_per_s,
             max_client_messages_per_s: from.max_client_messages_per_s,
             max_client_message_bytes_per_s: from.max_client_message_bytes_per_s,
+            max_relayed_bytes_per_s: from.max_relayed_bytes_per_s,
+            reconnect_grace_s: from.reconnect_grace_s,
+            game_decides_joining: false,
         }
     }
 }
@@ -101,6 +110,9 @@ impl InphaseServerConfig {
         let mut to = ServerConfig::default();
         if self.game_decides_authority {
             to.authority_policy = AuthorityPolicy::Game;
+        }
+        if self.game_decides_joining {
+            to.join_policy = JoinPolicy::Game;
         }
         to.send_rate_hz = self.send_rate_hz;
         to.relay_packets_per_s = self.relay_packets_per_s;
@@ -112,6 +124,8 @@ impl InphaseServerConfig {
         to.max_client_datagrams_per_s = self.max_client_datagrams_per_s;
         to.max_client_messages_per_s = self.max_client_messages_per_s;
         to.max_client_message_bytes_per_s = self.max_client_message_bytes_per_s;
+        to.max_relayed_bytes_per_s = self.max_relayed_bytes_per_s;
+        to.reconnect_grace_s = self.reconnect_grace_s;
         Ok(Server::new(unsafe { read_schema(schema) }?, to)?)
     }
 

@@ -23,7 +23,7 @@ pub unsafe extern "C" fn inphase_server_entities(
 ) -> InphaseStatus {
     unsafe {
         with_core(server, |core| {
-            let all = core.entities().map(|entity| InphaseEntity::on_server(entity, core.now()));
+            let all = core.entities().map(|entity| InphaseEntity::on_server(entity, core));
             fill_array(all, (entities, entity_size, capacity), count)
         })
     }
@@ -37,7 +37,7 @@ pub unsafe extern "C" fn inphase_server_entity(
     entity: *mut InphaseEntity,
     entity_size: usize,
 ) -> InphaseStatus {
-    let describe = |core: &Server| Ok(InphaseEntity::on_server(find(core, id)?, core.now()));
+    let describe = |core: &Server| Ok(InphaseEntity::on_server(find(core, id)?, core));
     unsafe { with_core(server, |core| fill(entity, entity_size, "entity", || describe(core))) }
 }
 

@@ -1,26 +1,29 @@
-//! A server with the program's own game in it: making one, its tick, events, messages and clients.
+//! A server with the program's own game in it: making one, its tick, events, messages and scenes.
 
 pub mod config;
+
+pub mod clients;
 pub mod entities;
+pub mod groups;
 pub mod moving;
+pub mod state;
 
 pub mod bytes;
 
 use std::ffi::{c_char, c_void};
 use std::sync::Mutex;
 
-use inphase::{ClientId, Server};
+use inphase::{ClientId, Scene, Server};
 use inphase_quic::QuicServer;
 
 use self::config::InphaseServerConfig;
-use crate::args::{self, give, give_array, give_text, text};
+use crate::args::{self, duration, give, give_text, text};
 use crate::basics::{InphaseClientId, InphaseLocalTime};
 use crate::event::{InphaseEvent, LastEvent};
 use crate::growable::{self, fill};
 use crate::handle::{create, destroy, handle, with};
 use crate::motion::InphaseMotion;
 use crate::schema::InphaseSchema;
-use crate::stats::InphaseConnectionStats;
 use crate::status::{Failure, InphaseStatus, Outcome};
 use crate::transport::Session;
 
@@ -117,14 +120,14 @@ pub unsafe extern "C" fn inphase_server_poll_event(
     let next = |ServerSide { session, last_event }: &mut ServerSide| loop {
         let core = session.core();
         let event = core.poll_event().ok_or_else(Failure::empty)?;
-        if let Some(event) = last_event.of_server(event, |entity| core.handover(entity).ok()) {
+        if let Some(event) = last_event.of_server(event, core) {
             return Ok(event);
         }
     };
     unsafe { with(server, |server| fill(event, event_size, "event", || next(server))) }
 }
 
-/// Copies the data of the last event polled: a message, hidden state or a cue.
+/// Copies the data of the last event polled: a message, a greeting, hidden state or a cue.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn inphase_server_event_data(
     server: *const InphaseServer,
@@ -167,59 +170,23 @@ pub unsafe extern "C" fn inphase_server_broadcast_message(
     unsafe { with_core(server, |core| Ok(core.broadcast_message(args::bytes(bytes, length, "bytes")?)?)) }
 }
 
-/// The clients that have joined. `count` is set to how many there are; a NULL array asks for that alone.
+/// Despawns every entity that has motion, and has each client load a scene, as later ones will too. Its name has up to
+/// 256 bytes, and `version` differs whenever its content does.
+///
+/// Play starts when all have loaded it, or after `longest_wait_s`. Until then models are paused.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_server_clients(
-    server: *const InphaseServer,
-    clients: *mut InphaseClientId,
-    capacity: usize,
-    count: *mut usize,
+pub unsafe extern "C" fn inphase_server_change_scene(
+    server: *mut InphaseServer,
+    scene: *const c_char,
+    version: u64,
+    longest_wait_s: f64,
 ) -> InphaseStatus {
-    let ids = |core: &Server| Vec::from_iter(core.clients().map(ClientId::to_bits));
-    unsafe { with_core(server, |core| give_array(&ids(core), clients, capacity, count)) }
-}
-
-/// Copies the subject of the token that admitted a client, or gives `INPHASE_EMPTY` if there was none.
-/// 257 bytes hold it.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_server_client_subject(
-    server: *const InphaseServer,
-    client: InphaseClientId,
-    buffer: *mut c_char,
-    capacity: usize,
-) -> InphaseStatus {
-    let client = ClientId::from_bits(client);
     unsafe {
-        with(server, |server| {
-            let peer =
-                server.session.built_in()?.peer(client).ok_or(inphase::Error::UnknownClient(client))?;
-            give_text(&peer.subject.ok_or_else(Failure::empty)?, buffer, capacity)
+        with_core(server, |core| {
+            let scene = Scene::new(text(scene, "scene")?).with_version(version);
+            Ok(core.change_scene(scene, duration(longest_wait_s, "longest_wait_s")?)?)
         })
     }
-}
-
-/// The state of a client's connection.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_server_connection_stats(
-    server: *const InphaseServer,
-    client: InphaseClientId,
-    stats: *mut InphaseConnectionStats,
-    stats_size: usize,
-) -> InphaseStatus {
-    let client = ClientId::from_bits(client);
-    let find = |core: &Server| core.connection_stats(client).ok_or(inphase::Error::UnknownClient(client));
-    unsafe { with_core(server, |core| fill(stats, stats_size, "stats", || Ok(find(core)?.into()))) }
-}
-
-/// Ends a client's session, and tells it why.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_server_disconnect(
-    server: *mut InphaseServer,
-    client: InphaseClientId,
-    reason: *const c_char,
-) -> InphaseStatus {
-    let client = ClientId::from_bits(client);
-    unsafe { with_core(server, |core| text(reason, "reason").map(|reason| core.disconnect(client, reason))) }
 }
 
 pub(crate) unsafe fn with_core(

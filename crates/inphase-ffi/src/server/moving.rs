@@ -30,6 +30,20 @@ pub unsafe extern "C" fn inphase_server_spawn(
     }
 }
 
+/// Spawns an entity of a kind `without_motion`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_server_spawn_without_motion(
+    server: *mut InphaseServer,
+    kind: *const c_char,
+    id: *mut InphaseEntityId,
+) -> InphaseStatus {
+    unsafe {
+        with_core(server, |core| {
+            give(id, "id", || Ok(core.spawn_without_motion(text(kind, "kind")?)?.to_bits()))
+        })
+    }
+}
+
 /// Despawns any entity.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn inphase_server_despawn(
