@@ -39,6 +39,8 @@ pub enum DisconnectCause {
     ProtocolError,
     /// The transport's connection ended, and neither side said why.
     ConnectionLost,
+    /// The server did not prove that it is the one which the client asked for.
+    WrongServer,
 }
 
 impl DisconnectCause {

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::acks::{Acks, Exchange, Fate, Header, Settled};
+use crate::cause::Disconnect;
 use crate::codec::bits::{BitReader, BitWriter, Malformed};
 use crate::limits::MAX_DATAGRAM_BYTES;
 use crate::time::LocalTime;
@@ -22,14 +23,14 @@ pub enum Transmit<'a> {
 #[derive(Debug)]
 pub(crate) enum Outgoing {
     Message(Vec<u8>),
-    Close(String),
+    Close(Disconnect),
 }
 
 impl Outgoing {
     pub fn as_transmit(&self) -> Transmit<'_> {
         match self {
             Self::Message(bytes) => Transmit::Message(bytes),
-            Self::Close(reason) => Transmit::Close(reason),
+            Self::Close(why) => Transmit::Close(&why.text),
         }
     }
 }

@@ -17,6 +17,8 @@ pub(super) struct Applicant {
     pub request: Option<JoinRequest>,
     /// The game has said yes, or need not be asked.
     pub is_admitted: bool,
+    /// It has ended the connection of a player with its subject.
+    pub has_replaced_player: bool,
 }
 
 #[derive(Debug)]

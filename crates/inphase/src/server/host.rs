@@ -36,6 +36,8 @@ pub(super) struct Host {
     pub cluster: Option<Box<Cluster>>,
     pub events: EventQueue<ServerEvent>,
     pub unix_epoch: Option<LocalTime>,
+    /// While set, the reason for turning away all but the players that it has.
+    pub newcomer_refusal: Option<String>,
     observer: WorldObserver,
     /// A lone server's last client id.
     last_client: ClientId,
@@ -53,6 +55,7 @@ impl Host {
             cluster,
             events,
             unix_epoch,
+            newcomer_refusal: None,
             observer,
             last_client: ClientId(0),
         }
@@ -100,7 +103,10 @@ impl Host {
         let identity = Identity { subject: subject.map(str::to_owned), key: None };
         // One token cannot fill the server, and a player whose game crashed need not wait for a time-out.
         let earlier = subject.map(|subject| self.applicants.with_subject(subject)).unwrap_or_default();
-        for client in earlier.into_iter().chain(self.world.roster.find_present(&identity)) {
+        let player = self.world.roster.find_present(&identity);
+        let has_replaced_player =
+            player.is_some() || earlier.iter().any(|client| self.applicants.0[client].has_replaced_player);
+        for client in earlier.into_iter().chain(player) {
             self.close(client, Disconnect::new(DisconnectCause::Replaced, REPLACED), true);
         }
         let config = &self.world.config;
@@ -114,9 +120,9 @@ impl Host {
             None => (self.last_client.0..u32::MAX).skip(1).map(ClientId).find(|id| !id.stands_for_a_server()),
         };
         self.last_client = client.ok_or(Error::Limit { what: "ids left for connections", limit: 0 })?;
-        self.applicants
-            .0
-            .insert(self.last_client, Applicant { accepted: now, identity, request: None, is_admitted });
+        let applicant =
+            Applicant { accepted: now, identity, request: None, is_admitted, has_replaced_player };
+        self.applicants.0.insert(self.last_client, applicant);
         Ok(self.last_client)
     }
 
@@ -210,9 +216,16 @@ impl Host {
     }
 
     fn check_applicant(&mut self, client: ClientId) -> Result<(), Disconnect> {
-        let Some(Applicant { identity, request: Some(request), .. }) = self.applicants.0.get(&client) else {
+        let Some(Applicant { identity, request: Some(request), has_replaced_player, .. }) =
+            self.applicants.0.get(&client)
+        else {
             return Ok(());
         };
+        if let Some(reason) = &self.newcomer_refusal
+            && !(*has_replaced_player || self.world.roster.has_place_for(identity))
+        {
+            return Err(Disconnect::new(DisconnectCause::ShuttingDown, reason));
+        }
         let cluster_schema = self.cluster.as_ref().and_then(|cluster| cluster.members.schema_in_use());
         let outcome = players::check(&mut self.world, &request.hello, identity, cluster_schema);
         self.dispatch();

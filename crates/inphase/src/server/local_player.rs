@@ -20,8 +20,8 @@ impl LocalPlayer {
         host.admit(player.id)?;
         player.send_to(host, now);
         while let Some(outgoing) = host.take_outgoing(player.id, now) {
-            if let Outgoing::Close(reason) = outgoing {
-                return Err(Error::InvalidSchema(reason));
+            if let Outgoing::Close(why) = outgoing {
+                return Err(Error::InvalidSchema(why.text));
             }
             player.receive(outgoing.as_transmit(), now);
         }

@@ -175,6 +175,12 @@ impl Server {
         }
     }
 
+    /// The cause of the [`Transmit::Close`] that [`poll_transmit`](Self::poll_transmit) has just given, for a transport
+    /// that has close codes. Those also reach a client that is too far behind to read its last messages.
+    pub fn close_cause(&self) -> Option<DisconnectCause> {
+        self.host.connections.prepared_close_cause()
+    }
+
     // The tick.
 
     /// Starts a tick at `now`, which [`publish`](Self::publish) then stamps with. Call it at your game's own
@@ -223,6 +229,11 @@ impl Server {
         self.host.connections.clients()
     }
 
+    /// The clients that are [away](ServerEvent::Away), and may yet come back.
+    pub fn away_clients(&self) -> impl Iterator<Item = ClientId> {
+        self.host.world().roster.away.keys().copied()
+    }
+
     /// The state of a client's connection.
     pub fn connection_stats(&self, client: ClientId) -> Option<ConnectionStats> {
         let applicant = || self.host.applicants.0.get(&client).map(|_| ConnectionStats::default());
@@ -255,6 +266,12 @@ impl Server {
     /// Answers [`ServerEvent::JoinRequested`] with no.
     pub fn refuse(&mut self, client: ClientId, reason: &str) {
         self.host.close(client, Disconnect::new(DisconnectCause::Refused, reason), true);
+    }
+
+    /// Turns away every later client with [`DisconnectCause::ShuttingDown`] and `reason`. The players that it has play
+    /// on, and can still come back on a new connection.
+    pub fn refuse_newcomers(&mut self, reason: &str) {
+        self.host.newcomer_refusal = Some(reason.to_owned());
     }
 
     /// Ends a client's session, and tells it why. It first gets the messages that were waiting, up to 3 MiB. One that is

@@ -151,7 +151,7 @@ impl Connection {
         }
         self.farewell.extend(std::iter::from_fn(|| dequeue(world, out)).map(Outgoing::Message));
         self.farewell.push_back(Outgoing::Message(encode(&ToServer::Closing(why.cause))));
-        self.farewell.push_back(Outgoing::Close(why.text.clone()));
+        self.farewell.push_back(Outgoing::Close(why.clone()));
         self.end(why, world, out);
     }
 

@@ -132,7 +132,7 @@ impl Connections {
     /// Has the transport close a connection. The cause goes first, if the client `reads_messages` of this version.
     pub fn say_farewell(&mut self, client: ClientId, why: &Disconnect, reads_messages: bool) {
         let cause = reads_messages.then(|| Outgoing::Message(encode(&ToClient::Closing(why.cause))));
-        let farewell = cause.into_iter().chain([Outgoing::Close(why.text.clone())]);
+        let farewell = cause.into_iter().chain([Outgoing::Close(why.clone())]);
         self.transmitter.farewells.extend(farewell.map(|outgoing| (client, outgoing)));
     }
 
@@ -278,6 +278,10 @@ impl Connections {
 
     pub fn prepared(&self) -> Transmit<'_> {
         self.transmitter.prepared()
+    }
+
+    pub fn prepared_close_cause(&self) -> Option<DisconnectCause> {
+        self.transmitter.prepared_close_cause()
     }
 
     /// One client's next reliable item, ahead of everyone else's.

@@ -8,6 +8,7 @@ use super::interest::Interest;
 use super::peer::Connection;
 use super::receiver::Inbox;
 use super::schedule::SendReason;
+use crate::cause::DisconnectCause;
 use crate::ids::ClientId;
 use crate::link::{Outgoing, Transmit};
 use crate::observe::ObserverSlot;
@@ -94,6 +95,10 @@ impl Transmitter {
 
     pub fn prepared(&self) -> Transmit<'_> {
         self.lent.as_ref().map_or(Transmit::Datagram(&self.batch.datagram), Outgoing::as_transmit)
+    }
+
+    pub fn prepared_close_cause(&self) -> Option<DisconnectCause> {
+        if let Some(Outgoing::Close(why)) = &self.lent { Some(why.cause) } else { None }
     }
 
     fn next_message(

@@ -32,8 +32,7 @@ pub(crate) fn check(
     if let Some(difference) = conflict(&world.catalog.schema, &hello.schema) {
         return Err(Disconnect::new(DisconnectCause::WrongSchema, difference));
     }
-    let has_place = world.roster.find_away(identity).or(world.roster.find_present(identity)).is_some();
-    if !has_place && world.roster.places_taken() >= world.config.max_clients {
+    if !world.roster.has_place_for(identity) && world.roster.places_taken() >= world.config.max_clients {
         return Err(Disconnect::new(DisconnectCause::Full, Error::Full));
     }
     Ok(())

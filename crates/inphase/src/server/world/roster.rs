@@ -74,6 +74,11 @@ impl Roster {
         self.present.len() + self.away.len()
     }
 
+    /// Whether this player is here already, present or away.
+    pub fn has_place_for(&self, identity: &Identity) -> bool {
+        self.find_away(identity).or(self.find_present(identity)).is_some()
+    }
+
     pub fn find_present(&self, identity: &Identity) -> Option<ClientId> {
         self.present
             .iter()
