@@ -65,7 +65,8 @@ impl ServerAddress {
         Self { token: token.trim().to_owned(), ..self }
     }
 
-    /// How long to wait for the server before giving up. The default is 10 s.
+    /// How long to wait for the handshake, and then again for the answer to the request to join. The default is 10 s,
+    /// which is as long as a server's game may take to decide.
     #[must_use]
     pub fn with_connect_timeout(self, connect_timeout: Duration) -> Self {
         Self { connect_timeout, ..self }

@@ -1,20 +1,32 @@
 //! Joins the core's sessions to an endpoint's connections. Like both of them, it touches no socket or clock.
+//!
+//! The core's `handle_datagram` and `handle_message` never fail: it counts or disconnects a peer that is at fault.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use inphase::{Client, ClientId, LocalTime, Server, Transmit};
+use inphase::{Client, ClientId, DisconnectCause, LocalTime, Server, Transmit};
 
-use crate::protocol::{ConnectionId, Endpoint, Event};
+use crate::protocol::{Close, ConnectionId, Endpoint, Event};
 
-const REPLACED: &str = "the same player has connected from elsewhere";
+/// One of the core's transmits, with the cause of a close.
+pub(crate) enum Outgoing<'a> {
+    Datagram(&'a [u8]),
+    Message(&'a [u8]),
+    Close(Close),
+}
 
-/// Queues one of the core's transmits.
-pub(crate) fn send(endpoint: &mut Endpoint, now: LocalTime, id: ConnectionId, transmit: Transmit) {
-    match transmit {
-        Transmit::Datagram(bytes) => endpoint.send_datagram(now, id, Bytes::copy_from_slice(bytes)),
-        Transmit::Message(bytes) => endpoint.send_message(now, id, bytes),
-        Transmit::Close(reason) => endpoint.close(now, id, reason),
+impl Outgoing<'_> {
+    fn close(reason: String, cause: Option<DisconnectCause>) -> Self {
+        Self::Close(Close { cause: cause.unwrap_or(DisconnectCause::ConnectionLost), reason })
+    }
+
+    pub fn queue(self, endpoint: &mut Endpoint, now: LocalTime, id: ConnectionId) {
+        match self {
+            Self::Datagram(bytes) => endpoint.send_datagram(now, id, Bytes::copy_from_slice(bytes)),
+            Self::Message(bytes) => endpoint.send_message(now, id, bytes),
+            Self::Close(why) => endpoint.close(now, id, &why),
+        }
     }
 }
 
@@ -23,25 +35,39 @@ pub(crate) fn send(endpoint: &mut Endpoint, now: LocalTime, id: ConnectionId, tr
 pub(crate) enum ClientBridge {
     Connecting,
     Open,
-    Closed { reason: String, permanent: bool },
+    Closed(Close),
 }
 
 impl ClientBridge {
     pub fn deliver(&mut self, core: &mut Client, event: Event) {
         match event {
             Event::Opened { .. } => *self = Self::Open,
-            Event::Datagram { bytes, arrived } => note_refusal(core.handle_datagram(&bytes, arrived)),
-            Event::Message { bytes, arrived } => note_refusal(core.handle_message(&bytes, arrived)),
-            Event::Closed { reason, permanent } => {
-                core.handle_disconnect(&reason);
-                *self = Self::Closed { reason, permanent };
+            Event::Datagram { bytes, arrived } => _ = core.handle_datagram(&bytes, arrived),
+            Event::Message { bytes, arrived } => _ = core.handle_message(&bytes, arrived),
+            Event::Closed(Close { cause, reason }) => {
+                match cause {
+                    // A server of another version has no code for us, and the core knows it by its words.
+                    DisconnectCause::ConnectionLost => core.handle_disconnect(&reason),
+                    _ => core.handle_disconnect_with(cause, &reason),
+                }
+                *self = Self::Closed(Close { cause: core.disconnect_cause().unwrap_or(cause), reason });
             }
         }
     }
 
-    /// The core is not asked during the handshake, which would look to its clock like a slow link.
-    pub fn poll_transmit<'a>(&self, core: &'a mut Client, now: LocalTime) -> Option<Transmit<'a>> {
-        if *self == Self::Open { core.poll_transmit(now) } else { None }
+    /// Returns whether the core had anything to send. It is not asked during the handshake, which would look to its
+    /// clock like a slow link.
+    pub fn send_next(&self, core: &mut Client, now: LocalTime, send: impl FnOnce(Outgoing)) -> bool {
+        if *self != Self::Open {
+            return false;
+        }
+        let Some(transmit) = core.poll_transmit(now) else { return false };
+        match transmit {
+            Transmit::Datagram(bytes) => send(Outgoing::Datagram(bytes)),
+            Transmit::Message(bytes) => send(Outgoing::Message(bytes)),
+            Transmit::Close(reason) => send(Outgoing::close(reason.to_owned(), core.disconnect_cause())),
+        }
+        true
     }
 }
 
@@ -49,51 +75,26 @@ impl ClientBridge {
 #[derive(Default)]
 pub(crate) struct ServerBridge {
     clients: BTreeMap<ConnectionId, ClientId>,
-    routes: BTreeMap<ClientId, Route>,
-    subjects: HashMap<String, ClientId>,
-    /// Connections that the core did not take, and the reason to give each.
-    turned_away: Vec<(ConnectionId, String)>,
-    /// Connections whose subject has made a newer one.
-    replaced: Vec<ConnectionId>,
-    /// While set, newcomers are refused with this reason.
-    pub refusal: Option<String>,
-}
-
-struct Route {
-    connection: ConnectionId,
-    subject: Option<String>,
+    connections: BTreeMap<ClientId, ConnectionId>,
+    /// Connections that the core had no room for.
+    turned_away: Vec<(ConnectionId, Close)>,
 }
 
 impl ServerBridge {
     pub fn deliver(&mut self, core: &mut Server, now: LocalTime, connection: ConnectionId, event: Event) {
         match (event, self.clients.get(&connection).copied()) {
-            (Event::Opened { subject }, _) => {
-                if let Err(reason) = self.accept(core, now, Route { connection, subject }) {
-                    self.turned_away.push((connection, reason));
-                }
-            }
+            (Event::Opened { subject }, _) => self.accept(core, now, connection, subject.as_deref()),
             (Event::Datagram { bytes, arrived }, Some(client)) => {
-                note_refusal(core.handle_datagram(client, &bytes, arrived));
+                _ = core.handle_datagram(client, &bytes, arrived);
             }
             (Event::Message { bytes, arrived }, Some(client)) => {
-                note_refusal(core.handle_message(client, &bytes, arrived));
+                _ = core.handle_message(client, &bytes, arrived);
             }
-            (Event::Closed { reason, .. }, Some(client)) => {
+            (Event::Closed(Close { cause, reason }), Some(client)) => {
                 self.forget(client);
-                core.handle_disconnect(client, &reason);
+                core.handle_disconnect_with(client, cause, &reason);
             }
             (_, None) => {}
-        }
-    }
-
-    /// Ends the connections that the core does not have.
-    pub fn close_unwanted(&mut self, endpoint: &mut Endpoint, now: LocalTime) {
-        for (connection, reason) in self.turned_away.drain(..) {
-            endpoint.close(now, connection, &reason);
-        }
-        // If these came back, two games with one token would throw each other out for ever.
-        for connection in self.replaced.drain(..) {
-            endpoint.refuse(now, connection, REPLACED);
         }
     }
 
@@ -102,53 +103,52 @@ impl ServerBridge {
         &mut self,
         core: &mut Server,
         clock: impl Fn() -> LocalTime,
-        mut send: impl FnMut(ConnectionId, Transmit),
+        mut send: impl FnMut(ConnectionId, Outgoing),
     ) {
+        for (connection, why) in self.turned_away.drain(..) {
+            send(connection, Outgoing::Close(why));
+        }
         while let Some((client, transmit)) = core.poll_transmit(clock()) {
-            let is_last = matches!(transmit, Transmit::Close(_));
-            if let Some(connection) = if is_last { self.forget(client) } else { self.connection(client) } {
-                send(connection, transmit);
+            let Some(connection) = self.connection(client) else { continue };
+            match transmit {
+                Transmit::Datagram(bytes) => send(connection, Outgoing::Datagram(bytes)),
+                Transmit::Message(bytes) => send(connection, Outgoing::Message(bytes)),
+                Transmit::Close(reason) => {
+                    self.forget(client);
+                    send(connection, Outgoing::close(reason.to_owned(), core.close_cause()));
+                }
             }
         }
     }
 
     pub fn connection(&self, client: ClientId) -> Option<ConnectionId> {
-        self.routes.get(&client).map(|route| route.connection)
+        self.connections.get(&client).copied()
     }
 
-    fn accept(&mut self, core: &mut Server, now: LocalTime, route: Route) -> Result<(), String> {
-        if let Some(reason) = &self.refusal {
-            return Err(reason.clone());
-        }
-        // One token cannot fill the server, and a player whose game crashed need not wait for a time-out.
-        if let Some(&previous) = route.subject.as_ref().and_then(|subject| self.subjects.get(subject)) {
-            let connection = self.forget(previous);
-            self.replaced.extend(connection);
-            core.handle_disconnect(previous, REPLACED);
-        }
+    fn accept(&mut self, core: &mut Server, now: LocalTime, connection: ConnectionId, subject: Option<&str>) {
         // The date may have been set since the last client came.
         core.set_unix_epoch(crate::unix_epoch());
-        let client = core.accept(now).map_err(|refusal| format!("the server is full: {refusal}"))?;
-        self.subjects.extend(route.subject.clone().map(|subject| (subject, client)));
-        self.clients.insert(route.connection, client);
-        self.routes.insert(client, route);
-        Ok(())
-    }
-
-    fn forget(&mut self, client: ClientId) -> Option<ConnectionId> {
-        let Route { connection, subject } = self.routes.remove(&client)?;
-        self.clients.remove(&connection);
-        if let Some(subject) = subject {
-            self.subjects.remove(&subject);
+        let accepted = match subject {
+            Some(subject) => core.accept_as(now, subject),
+            None => core.accept(now),
+        };
+        match accepted {
+            Ok(client) => {
+                self.clients.insert(connection, client);
+                self.connections.insert(client, connection);
+            }
+            // It has no id, so the game gets no event.
+            Err(problem) => {
+                let why = Close::new(DisconnectCause::Full, problem);
+                tracing::info!(cause = ?why.cause, reason = why.reason, subject, "client refused");
+                self.turned_away.push((connection, why));
+            }
         }
-        Some(connection)
     }
-}
 
-/// The core closes the session itself when that is called for. A peer decides how often this happens, so it is
-/// logged only at the debug level.
-fn note_refusal(outcome: Result<(), inphase::Error>) {
-    if let Err(problem) = outcome {
-        tracing::debug!(%problem, "the session refused what a peer sent");
+    fn forget(&mut self, client: ClientId) {
+        if let Some(connection) = self.connections.remove(&client) {
+            self.clients.remove(&connection);
+        }
     }
 }

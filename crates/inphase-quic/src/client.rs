@@ -5,12 +5,13 @@ use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
-use inphase::{Client, LocalTime, Transmit};
+use inphase::{Client, DisconnectCause, LocalTime, ReconnectKey};
+use ring::rand::SystemRandom;
 
-use crate::bridge::ClientBridge;
+use crate::bridge::{ClientBridge, Outgoing};
 use crate::clock::next_beat;
 use crate::dialer::Dialer;
-use crate::protocol::{ConnectionId, Event};
+use crate::protocol::{Close, ConnectionId, Event};
 use crate::shadow::shadow;
 use crate::socket::FAREWELL_TIMEOUT;
 use crate::{ClientOptions, Error, ServerAddress, TransportStats, now};
@@ -40,6 +41,8 @@ pub struct QuicClient {
     dialer: Dialer,
     bridge: ClientBridge,
     events: Vec<(ConnectionId, Event)>,
+    options: ClientOptions,
+    connect_timeout: Duration,
     /// `None` once joined.
     join_deadline: Option<LocalTime>,
 }
@@ -48,7 +51,10 @@ impl QuicClient {
     /// Connects and joins, so entities can be spawned as soon as this returns. All the addresses of a host name are
     /// tried, a quarter of a second apart, and the first to answer is used.
     ///
-    /// A refusal is [`Error::Disconnected`] with the server's reason.
+    /// If the server's [game decides](inphase::JoinPolicy::Game) who joins, this waits for its answer. A refusal is
+    /// [`Error::Disconnected`] with the server's cause and reason.
+    ///
+    /// A core with no [reconnect key](Client::reconnect_key) is given a random one.
     pub fn connect(server: &ServerAddress, core: Client) -> Result<Self, Error> {
         Self::connect_with(server, core, ClientOptions::default())
     }
@@ -56,10 +62,7 @@ impl QuicClient {
     /// As [`connect`](Self::connect), with other settings.
     pub fn connect_with(server: &ServerAddress, core: Client, options: ClientOptions) -> Result<Self, Error> {
         let mut client = Self::start(server, core, options)?;
-        while let Some(deadline) = client.join_deadline {
-            client.flush();
-            client.receive_by(deadline)?;
-        }
+        client.wait_until_joined()?;
         Ok(client)
     }
 
@@ -69,10 +72,55 @@ impl QuicClient {
         Self::start(server, core, ClientOptions::default())
     }
 
-    fn start(server: &ServerAddress, core: Client, options: ClientOptions) -> Result<Self, Error> {
-        let dialer = Dialer::start(server, server.resolve()?, options.reader_thread)?;
-        let (bridge, join_deadline) = (ClientBridge::Connecting, Some(now() + server.connect_timeout));
-        Ok(Self { core, dialer, bridge, events: Vec::new(), join_deadline })
+    /// Comes back as the same player, on a new connection with a new `core`, which is given this one's
+    /// [key](Client::reconnect_key). Within the server's [grace](inphase::ServerConfig::reconnect_grace_s), the player
+    /// gets its place and entities back. It blocks as [`connect`](Self::connect) does, and can be called again if it fails.
+    ///
+    /// There is no need to wait for the old connection to time out. It is given up without leaving the server.
+    ///
+    /// ```no_run
+    /// # use inphase::{Client, ClientConfig, Schema};
+    /// # use inphase_quic::{Error, QuicClient, ServerAddress};
+    /// # fn frame(client: &mut QuicClient, server: &ServerAddress, schema: &Schema) -> Result<(), Box<dyn std::error::Error>> {
+    /// match client.update() {
+    ///     Err(Error::Disconnected { cause, .. }) if cause.is_link_failure() => {
+    ///         client.reconnect(server, Client::new(schema.clone(), ClientConfig::default())?)?;
+    ///     }
+    ///     other => _ = other?,
+    /// }
+    /// # Ok(()) }
+    /// ```
+    pub fn reconnect(&mut self, server: &ServerAddress, core: Client) -> Result<(), Error> {
+        self.start_reconnecting(server, core)?;
+        self.wait_until_joined()
+    }
+
+    /// As [`reconnect`](Self::reconnect), but returns as [`start_connecting`](Self::start_connecting) does.
+    pub fn start_reconnecting(&mut self, server: &ServerAddress, mut core: Client) -> Result<(), Error> {
+        if let Some(key) = self.core.reconnect_key() {
+            core.set_default_reconnect_key(key);
+        }
+        let successor = Self::start(server, core, self.options.clone())?;
+        // To leave would give up the player's place.
+        let why = Close::new(DisconnectCause::ConnectionLost, "the client is connecting again");
+        self.dialer.abort(&why);
+        self.bridge.deliver(&mut self.core, Event::Closed(why));
+        *self = successor;
+        Ok(())
+    }
+
+    fn start(server: &ServerAddress, mut core: Client, options: ClientOptions) -> Result<Self, Error> {
+        let key = ring::rand::generate(&SystemRandom::new()).map_err(Error::setup)?;
+        core.set_default_reconnect_key(ReconnectKey(key.expose()));
+        Ok(Self {
+            core,
+            dialer: Dialer::start(server, server.resolve()?, options.reader_thread)?,
+            bridge: ClientBridge::Connecting,
+            events: Vec::new(),
+            options,
+            connect_timeout: server.connect_timeout,
+            join_deadline: Some(now() + server.connect_timeout),
+        })
     }
 
     /// Starts a frame: [`receive`](Self::receive), [`Client::update`], [`flush`](Self::flush).
@@ -127,17 +175,25 @@ impl QuicClient {
         handle_datagram(datagram, arrived),
         handle_message(message, arrived),
         handle_disconnect(reason),
+        handle_disconnect_with(cause, reason),
         poll_transmit(now),
+        set_default_reconnect_key(key),
+    }
+
+    fn wait_until_joined(&mut self) -> Result<(), Error> {
+        while let Some(deadline) = self.join_deadline {
+            self.flush();
+            self.receive_by(deadline)?;
+        }
+        Ok(())
     }
 
     /// Returns whether that was everything.
     fn send_what_fits(&mut self) -> bool {
         let mut is_everything = false;
         while !is_everything && self.dialer.has_room_for_message() {
-            match self.bridge.poll_transmit(&mut self.core, now()) {
-                Some(transmit) => self.dialer.send(transmit),
-                None => is_everything = true,
-            }
+            is_everything =
+                !self.bridge.send_next(&mut self.core, now(), |outgoing| self.dialer.send(outgoing));
         }
         self.dialer.flush();
         is_everything
@@ -159,18 +215,26 @@ impl QuicClient {
 
     fn receive_by(&mut self, deadline: LocalTime) -> Result<(), Error> {
         self.dialer.receive(deadline, &mut self.events)?;
-        self.events.drain(..).for_each(|(_, event)| self.bridge.deliver(&mut self.core, event));
+        for (_, event) in self.events.drain(..) {
+            if matches!(event, Event::Opened { .. }) {
+                // A slow handshake takes none of the time that the server's game has to decide.
+                self.join_deadline = Some(now() + self.connect_timeout);
+            }
+            self.bridge.deliver(&mut self.core, event);
+        }
         self.join_deadline.take_if(|_| self.core.is_joined());
         // The endpoint times the handshake. This is for a server that completes it and then says nothing.
         if self.bridge == ClientBridge::Open && self.join_deadline.is_some_and(|deadline| deadline <= now()) {
-            let reason = "the server did not answer the request to join".to_owned();
-            self.dialer.send(Transmit::Close(&reason));
-            self.bridge.deliver(&mut self.core, Event::Closed { reason, permanent: false });
+            let why = Close::new(DisconnectCause::TimedOut, "the server did not answer the request to join");
+            self.dialer.send(Outgoing::Close(why.clone()));
+            self.bridge.deliver(&mut self.core, Event::Closed(why));
         }
         match &self.bridge {
-            ClientBridge::Closed { reason, permanent } => {
-                Err(Error::Disconnected { reason: reason.clone(), permanent: *permanent })
-            }
+            ClientBridge::Closed(why) => Err(Error::Disconnected {
+                cause: why.cause,
+                reason: why.reason.clone(),
+                permanent: why.is_permanent(),
+            }),
             ClientBridge::Connecting | ClientBridge::Open => Ok(()),
         }
     }
@@ -201,6 +265,6 @@ impl Drop for QuicClient {
         self.core.leave();
         let reason =
             if self.send_backlog() { "the client left" } else { "the client left with messages unsent" };
-        self.dialer.close(reason);
+        self.dialer.close(&Close::new(DisconnectCause::Left, reason));
     }
 }

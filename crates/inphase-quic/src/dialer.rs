@@ -7,11 +7,12 @@ use std::collections::VecDeque;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
-use inphase::{LocalTime, Transmit};
+use inphase::LocalTime;
 
-use crate::protocol::{ConnectionId, Endpoint, Event, TokenSlot};
+use crate::bridge::Outgoing;
+use crate::protocol::{Close, ConnectionId, Endpoint, Event, TokenSlot};
 use crate::socket::{Socket, Udp};
-use crate::{Error, ServerAddress, TransportStats, bridge, now};
+use crate::{Error, ServerAddress, TransportStats, now};
 
 /// The head start of each address over the next, which the RFC recommends.
 const ATTEMPT_DELAY: Duration = Duration::from_millis(250);
@@ -27,8 +28,7 @@ pub(crate) struct Dialer {
 struct Attempt {
     socket: Socket,
     connection: ConnectionId,
-    /// The reason, and whether it is permanent.
-    failure: Option<(String, bool)>,
+    failure: Option<Close>,
 }
 
 struct Race {
@@ -73,8 +73,8 @@ impl Dialer {
         let deadline = deadline.min(now() + RACE_POLL_INTERVAL);
         for (index, attempt) in self.attempts.iter_mut().enumerate() {
             attempt.socket.receive(deadline, events)?;
-            if let [(_, Event::Closed { reason, permanent })] = &events[..] {
-                attempt.failure = Some((reason.clone(), *permanent));
+            if let [(_, Event::Closed(why))] = &events[..] {
+                attempt.failure = Some(why.clone());
                 race.next_start = now();
                 events.clear();
             } else if !events.is_empty() {
@@ -82,17 +82,18 @@ impl Dialer {
                 return Ok(());
             }
         }
-        if race.untried.is_empty() && self.attempts.iter().all(|attempt| attempt.failure.is_some()) {
-            events.push((self.attempts[0].connection, self.combined_failure()));
+        if race.untried.is_empty()
+            && let Some(why) = self.combined_failure()
+        {
+            events.push((self.attempts[0].connection, Event::Closed(why)));
             self.choose(0);
         }
         Ok(())
     }
 
-    /// Queues one of the core's transmits.
-    pub fn send(&self, transmit: Transmit) {
+    pub fn send(&self, outgoing: Outgoing) {
         let Attempt { socket, connection, .. } = &self.attempts[0];
-        bridge::send(&mut socket.lock().endpoint, now(), *connection, transmit);
+        outgoing.queue(&mut socket.lock().endpoint, now(), *connection);
     }
 
     pub fn has_room_for_message(&self) -> bool {
@@ -109,22 +110,30 @@ impl Dialer {
     }
 
     /// As [`Socket::close`].
-    pub fn close(&mut self, reason: &str) {
-        self.attempts.iter_mut().for_each(|attempt| attempt.socket.close(reason));
+    pub fn close(&mut self, why: &Close) {
+        self.attempts.iter_mut().for_each(|attempt| attempt.socket.close(why));
+    }
+
+    /// As [`Socket::abort`].
+    pub fn abort(&mut self, why: &Close) {
+        self.attempts.iter_mut().for_each(|attempt| attempt.socket.abort(why));
     }
 
     fn choose(&mut self, index: usize) {
         self.race = None;
         self.attempts.swap(0, index);
         // None of these has opened, so closing does not wait.
-        self.attempts.drain(1..).for_each(|mut loser| loser.socket.close(TokenSlot::TAKEN));
+        self.attempts.drain(1..).for_each(|mut loser| loser.socket.close(&TokenSlot::taken()));
     }
 
-    fn combined_failure(&self) -> Event {
-        let failures = || self.attempts.iter().filter_map(|attempt| attempt.failure.as_ref());
-        let mut reasons: Vec<_> = failures().map(|(reason, _)| reason.as_str()).collect();
+    /// Once every attempt has failed. The failure is permanent only if each of theirs is.
+    fn combined_failure(&self) -> Option<Close> {
+        let failures: Vec<_> =
+            self.attempts.iter().map(|attempt| attempt.failure.as_ref()).collect::<Option<_>>()?;
+        let cause = failures.iter().min_by_key(|why| why.is_permanent())?.cause;
+        let mut reasons: Vec<_> = failures.iter().map(|why| why.reason.as_str()).collect();
         reasons.dedup();
-        Event::Closed { reason: reasons.join("; "), permanent: failures().all(|(_, permanent)| *permanent) }
+        Some(Close::new(cause, reasons.join("; ")))
     }
 }
 
@@ -164,7 +173,7 @@ fn local_address_for(remote: SocketAddr) -> SocketAddr {
 mod tests {
     use std::net::UdpSocket;
 
-    use inphase::{Kind, Schema, Server, ServerConfig};
+    use inphase::{DisconnectCause, Kind, Schema, Server, ServerConfig};
 
     use super::*;
     use crate::QuicServer;
@@ -198,7 +207,9 @@ mod tests {
         let (other, silent) = (server(), UdpSocket::bind("127.0.0.1:0").unwrap());
         let wanted = server().address().with_connect_timeout(Duration::from_secs(2));
         let (_, event) = first_event(&wanted, vec![other.local_address(), silent.local_addr().unwrap()]);
-        let Event::Closed { reason, permanent: false } = event else { panic!("{event:?}") };
+        let Event::Closed(Close { cause: DisconnectCause::TimedOut, reason }) = event else {
+            panic!("{event:?}")
+        };
         let no_answer = format!("; no answer from {}", silent.local_addr().unwrap());
         assert!(reason.contains("the server's fingerprint is") && reason.ends_with(&no_answer), "{reason}");
     }

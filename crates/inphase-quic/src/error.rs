@@ -4,6 +4,8 @@ use std::io;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
+use inphase::DisconnectCause;
+
 /// Why a call to the transport failed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -12,6 +14,8 @@ pub enum Error {
     #[error("disconnected: {reason}")]
     #[non_exhaustive]
     Disconnected {
+        /// Why, for a game to match.
+        cause: DisconnectCause,
         /// The other side's words, or what the transport saw.
         reason: String,
         /// Whether connecting again with the same address and token is a mistake: the token was refused, the server

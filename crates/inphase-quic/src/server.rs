@@ -7,12 +7,12 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
-use inphase::{ClientId, LocalTime, Server};
+use inphase::{ClientId, DisconnectCause, LocalTime, Server};
 
 use crate::address::resolve;
-use crate::bridge::{self, ServerBridge};
+use crate::bridge::ServerBridge;
 use crate::clock::next_beat;
-use crate::protocol::{ConnectionId, Endpoint, Event};
+use crate::protocol::{Close, ConnectionId, Endpoint, Event};
 use crate::shadow::shadow;
 use crate::socket::{Socket, Udp, unique_location};
 use crate::{Error, Fingerprint, Identity, Peer, ServerAddress, ServerOptions, TransportStats, now};
@@ -117,14 +117,13 @@ impl QuicServer {
 
     /// Sends what the core has ready. Never blocks.
     pub fn flush(&mut self) {
-        self.bridge.close_unwanted(&mut self.socket.lock().endpoint, now());
         let mut previous = None;
-        self.bridge.flush(&mut self.core, now, |connection, transmit| {
+        self.bridge.flush(&mut self.core, now, |connection, outgoing| {
             // One client's packets leave together, before the rest are encoded.
             if previous.replace(connection).is_some_and(|previous| previous != connection) {
                 self.socket.flush_and_keep_reading();
             }
-            bridge::send(&mut self.socket.lock().endpoint, now(), connection, transmit);
+            outgoing.queue(&mut self.socket.lock().endpoint, now(), connection);
         });
         self.socket.flush();
     }
@@ -149,11 +148,6 @@ impl QuicServer {
         }
     }
 
-    /// Turns away every later client with `reason`, and keeps serving those it has.
-    pub fn refuse_newcomers(&mut self, reason: &str) {
-        self.bridge.refusal = Some(reason.to_owned());
-    }
-
     /// Stops as dropping does, but gives clients this reason.
     pub fn shut_down(mut self, reason: &str) {
         reason.clone_into(&mut self.farewell);
@@ -176,9 +170,11 @@ impl QuicServer {
 
     shadow! {
         accept(now),
+        accept_as(now, subject),
         handle_datagram(client, datagram, arrived),
         handle_message(client, message, arrived),
         handle_disconnect(client, reason),
+        handle_disconnect_with(client, cause, reason),
         poll_transmit(now),
         set_unix_epoch(unix_epoch),
     }
@@ -241,6 +237,14 @@ impl fmt::Debug for QuicServer {
 impl Drop for QuicServer {
     fn drop(&mut self) {
         self.flush();
-        self.socket.close(&self.farewell);
+        // The core lets go of what is waiting for a client's budget only when it ends that session itself.
+        let is_behind = |&client: &ClientId| {
+            self.core.connection_stats(client).is_some_and(|stats| stats.bytes_waiting > 0)
+        };
+        for client in self.core.clients().filter(is_behind).collect::<Vec<_>>() {
+            self.core.disconnect_with(client, DisconnectCause::ShuttingDown, &self.farewell);
+        }
+        self.flush();
+        self.socket.close(&Close::new(DisconnectCause::ShuttingDown, &self.farewell));
     }
 }

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use inphase::{LocalTime, TokenBucket};
-use quinn_proto::{ConnectionError, ConnectionEvent, TransportErrorCode};
+use inphase::{DisconnectCause, LocalTime, TokenBucket};
+use quinn_proto::ConnectionEvent;
 
-use super::TokenSlot;
 use super::frame::{self, Kind};
 use super::inbox::{Event, Inbox};
 use super::stream::FrameStream;
+use super::{Close, TokenSlot};
 use crate::clock::{instant, local_time};
 use crate::{Admission, Peer};
 
@@ -38,7 +38,7 @@ enum Phase {
     /// The reason is on its way, behind the last messages. The peer closes on reading it.
     Closing {
         deadline: LocalTime,
-        reason: String,
+        why: Close,
     },
     Closed,
 }
@@ -53,8 +53,6 @@ pub(super) struct Connection {
     known_to_game: bool,
     token: TokenSlot,
     subject: Option<String>,
-    /// Whether either side has rejected the other's credentials.
-    is_refused: bool,
     packet_limit: TokenBucket,
     /// One packet can hold hundreds of datagrams.
     datagram_limit: TokenBucket,
@@ -81,7 +79,6 @@ impl Connection {
             known_to_game: quic.side().is_client(),
             token: TokenSlot::default(),
             subject: None,
-            is_refused: false,
             packet_limit: TokenBucket::new(CLIENT_PACKETS_PER_SECOND, CLIENT_PACKET_BURST),
             datagram_limit: TokenBucket::new(CLIENT_PACKETS_PER_SECOND, CLIENT_PACKET_BURST),
             unanswered_since: None,
@@ -106,7 +103,7 @@ impl Connection {
         self.quic.handle_event(packet);
         match self.open(admission) {
             Ok(()) => {}
-            Err(problem) if self.quic.side().is_server() => self.refuse(arrived, problem),
+            Err(problem) if self.quic.side().is_server() => self.close(arrived, problem),
             Err(problem) => self.abort(arrived, problem),
         }
         while let Some(bytes) = self.quic.datagrams().recv() {
@@ -126,7 +123,8 @@ impl Connection {
         match self.phase {
             Phase::Opening { deadline } if deadline <= now => {
                 let no_answer = format!("no answer from {}", self.quic.remote_address());
-                self.abort(now, if self.known_to_game { &no_answer } else { "not admitted in time" });
+                let reason = if self.known_to_game { &no_answer } else { "not admitted in time" };
+                self.abort(now, Close::new(DisconnectCause::TimedOut, reason));
             }
             Phase::Closing { deadline, .. } if deadline <= now => self.stop_lingering(now),
             _ => {}
@@ -176,7 +174,7 @@ impl Connection {
             return;
         }
         if let Err(problem) = self.quic.datagrams().send(bytes, true) {
-            self.abort(now, &problem.to_string());
+            self.abort(now, Close::new(DisconnectCause::ProtocolError, problem));
         }
         self.handle_timeout(now);
     }
@@ -189,39 +187,30 @@ impl Connection {
         }
     }
 
-    /// Closes once the messages already queued, and then `reason`, have arrived.
-    pub fn close(&mut self, now: LocalTime, reason: &str) {
-        self.close_with(now, Kind::Close, reason);
-    }
-
-    /// As [`close`](Self::close), telling the client not to come back with the same token.
-    pub fn refuse(&mut self, now: LocalTime, reason: &str) {
-        self.close_with(now, Kind::Refusal, reason);
-    }
-
-    fn close_with(&mut self, now: LocalTime, last_frame: Kind, reason: &str) {
+    /// Closes once the messages already queued, and then `why`, have arrived.
+    pub fn close(&mut self, now: LocalTime, why: Close) {
         if matches!(self.phase, Phase::Closing { .. } | Phase::Closed) {
             return;
         }
-        if self.quic.is_handshaking() || self.stream.queue(last_frame, frame::encode_reason(reason)).is_err()
+        let (kind, body) = why.to_frame();
+        if self.quic.is_handshaking()
+            || self.stream.queue(kind, &body).is_err()
+            || self.stream.write(&mut self.quic).is_err()
         {
-            return self.abort(now, reason);
-        }
-        if self.stream.write(&mut self.quic).is_err() {
-            return self.abort(now, reason);
+            return self.abort(now, why);
         }
         let linger = if self.known_to_game && self.unsent_bytes() > 0 { BACKLOG_LINGER } else { LINGER };
-        self.phase = Phase::Closing { deadline: now + linger, reason: reason.to_owned() };
+        self.phase = Phase::Closing { deadline: now + linger, why };
     }
 
     /// Stops waiting for a close to be acknowledged. The peer is told if that leaves messages behind.
     pub fn stop_lingering(&mut self, now: LocalTime) {
-        if let Phase::Closing { reason, .. } = &mut self.phase {
+        if let Phase::Closing { why, .. } = &mut self.phase {
             if self.stream.unsent_bytes() > 0 {
-                reason.push_str(" (the last messages were not taken in time)");
+                why.reason.push_str(" (the last messages were not taken in time)");
             }
-            let reason = reason.clone();
-            self.abort(now, &reason);
+            let why = why.clone();
+            self.abort(now, why);
         }
     }
 
@@ -251,16 +240,18 @@ impl Connection {
     }
 
     /// Moves on from `Opening` if the handshake is over and, on a server, a good token has come.
-    fn open(&mut self, admission: &Admission) -> Result<(), &'static str> {
+    fn open(&mut self, admission: &Admission) -> Result<(), Close> {
         if !matches!(self.phase, Phase::Opening { .. }) || self.quic.is_handshaking() || self.quic.is_closed()
         {
             return Ok(());
         }
         if self.quic.side().is_server() {
             let Some((_, token)) = self.stream.read(&mut self.quic, &[Kind::Token])? else { return Ok(()) };
-            self.subject = admission.admit(&String::from_utf8_lossy(&token))?;
+            self.subject = admission
+                .admit(&String::from_utf8_lossy(&token))
+                .map_err(|problem| Close::new(DisconnectCause::Unauthorised, problem))?;
         } else {
-            let token = self.token.take().ok_or(TokenSlot::TAKEN)?;
+            let token = self.token.take().ok_or_else(TokenSlot::taken)?;
             self.stream.queue(Kind::Token, token.as_bytes())?;
         }
         self.phase = Phase::Open;
@@ -274,11 +265,10 @@ impl Connection {
         while matches!(self.phase, Phase::Open | Phase::Closing { .. })
             && (self.inbox.has_room_for_messages() || self.quic.is_closed())
         {
-            match self.stream.read(&mut self.quic, &[Kind::Message, Kind::Close, Kind::Refusal]) {
+            match self.stream.read(&mut self.quic, &[Kind::Message, Kind::Close, Kind::CloseWithCode]) {
                 Ok(None) => break,
-                Ok(Some((kind @ (Kind::Close | Kind::Refusal), reason))) => {
-                    self.is_refused = kind == Kind::Refusal;
-                    self.abort(arrived, &frame::decode_reason(&reason));
+                Ok(Some((kind @ (Kind::Close | Kind::CloseWithCode), body))) => {
+                    self.abort(arrived, Close::from_frame(kind, &body, self.quic.side()));
                 }
                 Ok(Some((_, bytes))) if matches!(self.phase, Phase::Open) => {
                     self.inbox.push_message(bytes, arrived)
@@ -292,47 +282,30 @@ impl Connection {
     fn notice_loss(&mut self) {
         while let Some(event) = self.quic.poll() {
             if let quinn_proto::Event::ConnectionLost { reason } = event {
-                self.is_refused |=
-                    matches!(&reason, ConnectionError::TransportError(error) if is_tls_alert(error.code));
-                self.finish(&describe(&reason));
+                self.finish(Close::from_loss(&reason, self.quic.side()));
             }
         }
     }
 
     /// Closes now, dropping whatever is unsent.
-    fn abort(&mut self, now: LocalTime, reason: &str) {
-        self.quic.close(instant(now), 0u32.into(), Bytes::copy_from_slice(frame::encode_reason(reason)));
-        self.finish(reason);
+    fn abort(&mut self, now: LocalTime, why: Close) {
+        let reason = Bytes::copy_from_slice(frame::encode_reason(&why.reason));
+        self.quic.close(instant(now), why.code().into(), reason);
+        self.finish(why);
     }
 
-    fn finish(&mut self, reason: &str) {
-        let reason = match std::mem::replace(&mut self.phase, Phase::Closed) {
+    fn finish(&mut self, why: Close) {
+        let why = match std::mem::replace(&mut self.phase, Phase::Closed) {
             Phase::Closed => return,
-            Phase::Closing { reason: ours, .. } => ours,
-            Phase::Opening { .. } | Phase::Open => reason.to_owned(),
+            Phase::Closing { why: ours, .. } => ours,
+            Phase::Opening { .. } | Phase::Open => why,
         };
         self.stream = FrameStream::default();
         if self.known_to_game {
-            self.inbox.push_closed(reason, self.is_refused);
+            self.inbox.push_closed(why);
         } else {
-            tracing::debug!(address = %self.quic.remote_address(), reason, "connection not admitted");
+            let (address, Close { cause, reason }) = (self.quic.remote_address(), why);
+            tracing::debug!(%address, ?cause, reason, "connection not admitted");
         }
     }
-}
-
-fn describe(loss: &ConnectionError) -> String {
-    match loss {
-        ConnectionError::ApplicationClosed(close) => frame::decode_reason(&close.reason),
-        ConnectionError::Reset => "the server has restarted, or no longer knows this connection".to_owned(),
-        ConnectionError::TransportError(error) if is_tls_alert(error.code) => {
-            let cause = error.reason.trim_start_matches("unexpected error: ");
-            format!("the secure handshake failed: {}", frame::decode_reason(cause.as_bytes()))
-        }
-        other => frame::decode_reason(other.to_string().as_bytes()),
-    }
-}
-
-/// RFC 9000, section 20.1, keeps these codes for TLS.
-fn is_tls_alert(code: TransportErrorCode) -> bool {
-    (0x100..0x200).contains(&u64::from(code))
 }

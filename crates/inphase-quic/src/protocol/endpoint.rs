@@ -11,7 +11,7 @@ use quinn_proto::{DatagramEvent, EndpointConfig, EndpointEvent, Incoming};
 use super::connection::Connection;
 use super::gate::{Gate, Verdict};
 use super::ready_queue::ReadyQueue;
-use super::{ConnectionId, Event, Handle, TokenSlot, tls, tuning};
+use super::{Close, ConnectionId, Event, Handle, TokenSlot, tls, tuning};
 use crate::address::Trust;
 use crate::clock::instant;
 use crate::identity::GENERATED_NAME;
@@ -135,16 +135,12 @@ impl Endpoint {
         self.change(id, |connection| connection.send_message(now, bytes));
     }
 
-    pub fn close(&mut self, now: LocalTime, id: ConnectionId, reason: &str) {
-        self.change(id, |connection| connection.close(now, reason));
+    pub fn close(&mut self, now: LocalTime, id: ConnectionId, why: &Close) {
+        self.change(id, |connection| connection.close(now, why.clone()));
     }
 
-    pub fn refuse(&mut self, now: LocalTime, id: ConnectionId, reason: &str) {
-        self.change(id, |connection| connection.refuse(now, reason));
-    }
-
-    pub fn close_all(&mut self, now: LocalTime, reason: &str) {
-        self.change_all(|connection| connection.close(now, reason));
+    pub fn close_all(&mut self, now: LocalTime, why: &Close) {
+        self.change_all(|connection| connection.close(now, why.clone()));
     }
 
     pub fn stop_lingering(&mut self, now: LocalTime) {

@@ -16,8 +16,8 @@ pub(super) enum Kind {
     Message = 1,
     /// The last frame. QUIC's own closing packet is not retransmitted, so the reason travels here too.
     Close = 2,
-    /// As `Close`, and the client should not come back with the same token.
-    Refusal = 3,
+    /// As `Close`, with a close code before the reason.
+    CloseWithCode = 3,
 }
 
 impl Kind {
@@ -25,7 +25,8 @@ impl Kind {
         match self {
             Self::Token => MAX_TOKEN_BYTES,
             Self::Message => MAX_MESSAGE_BYTES,
-            Self::Close | Self::Refusal => MAX_REASON_BYTES,
+            Self::Close => MAX_REASON_BYTES,
+            Self::CloseWithCode => 1 + MAX_REASON_BYTES,
         }
     }
 }
@@ -68,7 +69,7 @@ pub(super) fn decode_reason(bytes: &[u8]) -> String {
 pub fn read_frames(bytes: &[u8]) {
     let mut stream = BytesMut::from(bytes);
     while let Ok(Some((kind, body))) =
-        decode(&mut stream, &[Kind::Token, Kind::Message, Kind::Close, Kind::Refusal])
+        decode(&mut stream, &[Kind::Token, Kind::Message, Kind::Close, Kind::CloseWithCode])
     {
         assert!(body.len() <= kind.max_body_bytes() && !decode_reason(&body).contains(char::is_control));
     }
@@ -81,7 +82,7 @@ mod tests {
 
     use super::*;
 
-    const KINDS: &[Kind] = &[Kind::Token, Kind::Message, Kind::Close, Kind::Refusal];
+    const KINDS: &[Kind] = &[Kind::Token, Kind::Message, Kind::Close, Kind::CloseWithCode];
 
     #[test]
     fn a_bad_header_is_refused_before_its_body_comes() {

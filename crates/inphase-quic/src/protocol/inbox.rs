@@ -5,6 +5,8 @@ use std::collections::VecDeque;
 use bytes::Bytes;
 use inphase::LocalTime;
 
+use super::Close;
+
 /// Several seconds' worth. Past it the oldest is dropped, because the newest state is the one that counts.
 const MAX_DATAGRAMS: usize = 512;
 /// Past it the stream is left unread, so the sender waits and nothing is lost.
@@ -28,11 +30,7 @@ pub(crate) enum Event {
         bytes: Bytes,
         arrived: LocalTime,
     },
-    Closed {
-        reason: String,
-        /// As in [`Error::Disconnected`](crate::Error::Disconnected).
-        permanent: bool,
-    },
+    Closed(Close),
 }
 
 #[derive(Default)]
@@ -61,8 +59,8 @@ impl Inbox {
         self.messages.push_back((arrived, bytes));
     }
 
-    pub fn push_closed(&mut self, reason: String, permanent: bool) {
-        self.closed = Some(Event::Closed { reason, permanent });
+    pub fn push_closed(&mut self, why: Close) {
+        self.closed = Some(Event::Closed(why));
     }
 
     pub fn has_room_for_messages(&self) -> bool {
@@ -121,8 +119,9 @@ mod tests {
                     surplus = surplus.saturating_sub(1);
                 }
             }
-            inbox.push_closed("done".into(), false);
-            expected.push(Event::Closed { reason: "done".into(), permanent: false });
+            let why = Close::new(inphase::DisconnectCause::Left, "done");
+            inbox.push_closed(why.clone());
+            expected.push(Event::Closed(why));
             prop_assert_eq!(std::iter::from_fn(|| inbox.pop()).collect::<Vec<_>>(), expected);
             prop_assert!(inbox.is_empty() && inbox.message_bytes == 0);
         }

@@ -3,6 +3,7 @@
 //! An [`Endpoint`] holds a client's one connection or a server's many. Each carries unreliable datagrams and, in
 //! each direction, one stream of frames: the client's token, then messages, then the reason for closing.
 
+mod close;
 mod connection;
 mod endpoint;
 mod frame;
@@ -19,6 +20,7 @@ pub use frame::read_frames;
 
 use quinn_proto::ConnectionHandle as Handle;
 
+pub(crate) use self::close::Close;
 pub(crate) use self::endpoint::Endpoint;
 pub(crate) use self::inbox::Event;
 pub(crate) use self::token_slot::TokenSlot;

@@ -1,15 +1,14 @@
 //! The reliable side of a connection: one QUIC stream each way, carrying frames.
 
 use bytes::{Buf, Bytes, BytesMut};
-use inphase::MAX_MESSAGE_BYTES;
+use inphase::{DisconnectCause, MAX_MESSAGE_BYTES};
 use quinn_proto::{Connection, Dir, ReadError, StreamId, WriteError};
 
+use super::Close;
 use super::frame::{self, Kind};
 
 /// Far more than joining a crowded world takes. A peer this far behind is disconnected.
 const MAX_UNSENT_BYTES: usize = 4 << 20;
-
-const STREAM_ENDED: &str = "the other side ended its message stream";
 
 #[derive(Default)]
 pub(super) struct FrameStream {
@@ -22,10 +21,13 @@ pub(super) struct FrameStream {
 }
 
 impl FrameStream {
-    pub fn queue(&mut self, kind: Kind, body: &[u8]) -> Result<(), &'static str> {
+    pub fn queue(&mut self, kind: Kind, body: &[u8]) -> Result<(), Close> {
         if self.unsent.len() + body.len() > MAX_UNSENT_BYTES {
             self.unsent = BytesMut::new();
-            return Err("messages were sent faster than they were read");
+            return Err(Close::new(
+                DisconnectCause::TooSlow,
+                "messages were sent faster than they were read",
+            ));
         }
         frame::encode(kind, body, &mut self.unsent);
         Ok(())
@@ -41,27 +43,23 @@ impl FrameStream {
     }
 
     /// Hands QUIC as much as it will take.
-    pub fn write(&mut self, quic: &mut Connection) -> Result<(), &'static str> {
+    pub fn write(&mut self, quic: &mut Connection) -> Result<(), Close> {
         while !self.unsent.is_empty() {
             self.outgoing = self.outgoing.or_else(|| quic.streams().open(Dir::Uni));
             let Some(id) = self.outgoing else { break };
             match quic.send_stream(id).write(&self.unsent) {
                 Ok(written) => self.unsent.advance(written),
                 Err(WriteError::Blocked) => break,
-                Err(WriteError::Stopped(_) | WriteError::ClosedStream) => return Err(STREAM_ENDED),
+                Err(WriteError::Stopped(_) | WriteError::ClosedStream) => return Err(stream_ended()),
             }
         }
         Ok(())
     }
 
     /// Reads no further than the next frame needs, so QUIC's flow control holds back the rest.
-    pub fn read(
-        &mut self,
-        quic: &mut Connection,
-        expected: &[Kind],
-    ) -> Result<Option<(Kind, Bytes)>, &'static str> {
+    pub fn read(&mut self, quic: &mut Connection, expected: &[Kind]) -> Result<Option<(Kind, Bytes)>, Close> {
         loop {
-            if let Some(frame) = frame::decode(&mut self.unread, expected)? {
+            if let Some(frame) = frame::decode(&mut self.unread, expected).map_err(violation)? {
                 return Ok(Some(frame));
             }
             let Some(chunk) = self.read_chunk(quic)? else { return Ok(None) };
@@ -69,16 +67,24 @@ impl FrameStream {
         }
     }
 
-    fn read_chunk(&mut self, quic: &mut Connection) -> Result<Option<Bytes>, &'static str> {
+    fn read_chunk(&mut self, quic: &mut Connection) -> Result<Option<Bytes>, Close> {
         self.incoming = self.incoming.or_else(|| quic.streams().accept(Dir::Uni));
         let Some(id) = self.incoming else { return Ok(None) };
         let mut stream = quic.recv_stream(id);
         // Dropping `chunks` grants the sender more credit, which goes out with the connection's next packet.
-        let mut chunks = stream.read(true).map_err(|_| STREAM_ENDED)?;
+        let mut chunks = stream.read(true).map_err(|_| stream_ended())?;
         match chunks.next(usize::MAX) {
             Ok(Some(chunk)) => Ok(Some(chunk.bytes)),
             Err(ReadError::Blocked) => Ok(None),
-            Ok(None) | Err(ReadError::Reset(_)) => Err(STREAM_ENDED),
+            Ok(None) | Err(ReadError::Reset(_)) => Err(stream_ended()),
         }
     }
+}
+
+fn violation(problem: &str) -> Close {
+    Close::new(DisconnectCause::ProtocolError, problem)
+}
+
+fn stream_ended() -> Close {
+    violation("the other side ended its message stream")
 }

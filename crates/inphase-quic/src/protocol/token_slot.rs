@@ -5,6 +5,9 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
+use inphase::DisconnectCause;
+
+use super::Close;
 use super::frame::MAX_TOKEN_BYTES;
 use crate::Error;
 
@@ -14,7 +17,9 @@ pub(crate) struct TokenSlot(Arc<Mutex<Option<String>>>);
 
 impl TokenSlot {
     /// Why a handshake that was not the first is closed.
-    pub const TAKEN: &str = "another of the server's addresses answered first";
+    pub fn taken() -> Close {
+        Close::new(DisconnectCause::ConnectionLost, "another of the server's addresses answered first")
+    }
 
     pub fn new(token: &str) -> Result<Self, Error> {
         if token.len() > MAX_TOKEN_BYTES {

@@ -21,7 +21,7 @@ use mio::Waker;
 pub(crate) use self::location::unique_location;
 use self::reader::Reader;
 pub(crate) use self::udp::Udp;
-use crate::protocol::{ConnectionId, Endpoint, Event};
+use crate::protocol::{Close, ConnectionId, Endpoint, Event};
 use crate::{Error, TransportStats, now};
 
 /// The most that one [`Socket::receive`] hands over, so that it ends however fast packets come.
@@ -153,8 +153,8 @@ impl Socket {
     }
 
     /// Gives every peer the reason, and waits a bounded time for them to hear it.
-    pub fn close(&mut self, reason: &str) {
-        self.lock().endpoint.close_all(now(), reason);
+    pub fn close(&mut self, why: &Close) {
+        self.lock().endpoint.close_all(now(), why);
         self.flush();
         loop {
             let backlog = self.lock().endpoint.unsent_bytes();
@@ -167,6 +167,14 @@ impl Socket {
         }
         self.lock().endpoint.stop_lingering(now());
         self.flush();
+    }
+
+    /// As [`close`](Self::close), without waiting: what is unsent is dropped, and the reason goes once.
+    pub fn abort(&mut self, why: &Close) {
+        let mut state = self.lock();
+        state.endpoint.close_all(now(), why);
+        state.endpoint.stop_lingering(now());
+        self.shared.send_packets(&mut state);
     }
 
     /// Keeps the socket read until `done` holds or `deadline` passes.

@@ -4,13 +4,14 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use inphase::DisconnectCause;
 use inphase_lab::Link;
 use proptest::prelude::*;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use rustls::sign::CertifiedKey;
 
 use super::network::Network;
-use crate::protocol::{Event, TokenSlot};
+use crate::protocol::{Close, Event, TokenSlot};
 use crate::{Admission, Identity, ServerAddress, ServerOptions, TokenKey};
 
 /// Why a client is turned away for good, if it is.
@@ -18,7 +19,13 @@ fn refusal(network: &mut Network, address: &ServerAddress) -> Option<String> {
     let client = network.connect(address, Link::from_rtt_ms(50.0));
     network.run_s(1.0);
     match network.client_events(client).pop() {
-        Some(Event::Closed { reason, permanent: true }) => Some(reason),
+        Some(Event::Closed(why)) if why.is_permanent() => {
+            let is_handshake = why.reason.starts_with("the secure handshake failed");
+            let cause =
+                if is_handshake { DisconnectCause::WrongServer } else { DisconnectCause::Unauthorised };
+            assert_eq!(why.cause, cause);
+            Some(why.reason)
+        }
         Some(Event::Opened { .. }) => None,
         other => panic!("neither admitted nor refused: {other:?}"),
     }
@@ -94,7 +101,7 @@ fn of_two_handshakes_that_race_to_one_server_only_the_first_is_admitted() {
         network.connect_with(&network.address(), token.clone(), Link::from_rtt_ms(rtt_ms));
     }
     network.run_s(1.0);
-    assert_eq!(network.close_reason(0).as_deref(), Some(TokenSlot::TAKEN));
+    assert_eq!(network.close_reason(0), Some(TokenSlot::taken().reason));
     assert_eq!(network.client_events(1), [Event::Opened { subject: None }]);
     assert_eq!(network.server_events().len(), 1);
 }
@@ -119,7 +126,8 @@ fn a_client_gives_up_on_a_server_that_does_not_answer() {
     network.run_s(2.9);
     assert_eq!(network.close_reason(0), None);
     network.run_s(0.2);
-    assert_eq!(network.close_reason(0).as_deref(), Some("no answer from 127.0.0.1:1"));
+    let why = Close::new(DisconnectCause::TimedOut, "no answer from 127.0.0.1:1");
+    assert_eq!(network.client_events(0), [Event::Closed(why)]);
 }
 
 #[test]

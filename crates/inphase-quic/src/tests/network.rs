@@ -108,7 +108,7 @@ impl Network {
     /// Reads a client's events, and returns why it closed, if it did.
     pub fn close_reason(&mut self, client: usize) -> Option<String> {
         match self.client_events(client).pop() {
-            Some(Event::Closed { reason, .. }) => Some(reason),
+            Some(Event::Closed(why)) => Some(why.reason),
             _ => None,
         }
     }

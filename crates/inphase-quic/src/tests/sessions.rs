@@ -2,11 +2,15 @@
 
 use std::time::Duration;
 
-use inphase::{Client, ClientConfig, EntityId, Kind, Motion, Quat, Schema, Server, ServerConfig, Vec3, View};
+use inphase::{
+    Client, ClientConfig, DisconnectCause, EntityId, Kind, MAX_GAME_MESSAGE_BYTES, Motion, Quat, Schema,
+    Server, ServerConfig, ServerEvent, Vec3, View,
+};
 use inphase_lab::{Link, percentile};
 
 use super::network::Network;
-use crate::bridge::{self, ClientBridge, ServerBridge};
+use crate::bridge::{ClientBridge, ServerBridge};
+use crate::protocol::{Close, Event};
 use crate::{Admission, ServerAddress, ServerOptions, TokenKey};
 
 struct Game {
@@ -15,6 +19,8 @@ struct Game {
     clients: Vec<(Client, ClientBridge)>,
     /// Moved by the server on every tick.
     movers: Vec<EntityId>,
+    /// Of each session that has ended, as the server's game heard it.
+    server_causes: Vec<DisconnectCause>,
 }
 
 fn schema() -> Schema {
@@ -40,6 +46,7 @@ impl Game {
             server: server(config),
             clients: Vec::new(),
             movers: Vec::new(),
+            server_causes: Vec::new(),
         }
     }
 
@@ -54,7 +61,7 @@ impl Game {
 
     fn close_reason(&self, client: usize) -> Option<&str> {
         match &self.clients[client].1 {
-            ClientBridge::Closed { reason, .. } => Some(reason),
+            ClientBridge::Closed(why) => Some(&why.reason),
             _ => None,
         }
     }
@@ -74,14 +81,17 @@ impl Game {
         }
         if core.poll_timeout() <= now {
             core.update(now);
-            while core.poll_event().is_some() {}
+            while let Some(event) = core.poll_event() {
+                if let ServerEvent::Left { cause, .. } | ServerEvent::Refused { cause, .. } = event {
+                    self.server_causes.push(cause);
+                }
+            }
             for (index, &mover) in self.movers.iter().enumerate() {
                 core.publish(mover, motion(index, now.as_secs_f64())).unwrap();
             }
         }
         let endpoint = &mut self.network.server;
-        bridge.close_unwanted(endpoint, now);
-        bridge.flush(core, || now, |connection, transmit| bridge::send(endpoint, now, connection, transmit));
+        bridge.flush(core, || now, |connection, outgoing| outgoing.queue(endpoint, now, connection));
     }
 
     fn step_client(&mut self, client: usize) {
@@ -91,9 +101,7 @@ impl Game {
             core.update(now);
             while core.poll_event().is_some() {}
             let host = &mut self.network.clients[client];
-            while let Some(transmit) = bridge.poll_transmit(core, now) {
-                bridge::send(&mut host.endpoint, now, host.id, transmit);
-            }
+            while bridge.send_next(core, now, |outgoing| outgoing.queue(&mut host.endpoint, now, host.id)) {}
         }
     }
 }
@@ -156,8 +164,70 @@ fn a_subjects_new_connection_replaces_its_old_one_and_a_full_server_says_so() {
     assert_eq!(game.close_reason(0), Some("the same player has connected from elsewhere"));
     assert!(game.close_reason(1).unwrap().starts_with("the server is full"));
     let is_permanent =
-        |client: usize| matches!(game.clients[client].1, ClientBridge::Closed { permanent: true, .. });
+        |client: usize| matches!(&game.clients[client].1, ClientBridge::Closed(why) if why.is_permanent());
     assert!(is_permanent(0) && !is_permanent(1));
     assert!(game.clients[2].0.is_joined());
     assert_eq!(game.server.0.clients().count(), 1);
+    let causes = [0, 1].map(|client| game.clients[client].0.disconnect_cause());
+    assert_eq!(causes, [DisconnectCause::Replaced, DisconnectCause::Full].map(Some));
+    assert_eq!(game.server_causes, [DisconnectCause::Replaced]);
+}
+
+#[test]
+fn a_connection_that_is_replaced_before_it_has_spoken_is_told_not_to_come_back() {
+    let key = TokenKey::new([1; 32]).unwrap();
+    let options = ServerOptions::default().with_admission(Admission::Token(key.clone()));
+    let mut game = Game::new(options, ServerConfig::default());
+    let address = game.network.address().with_token(&key.issue("p1", Duration::from_secs(60)).unwrap());
+    for _ in 0..2 {
+        game.network.connect(&address, Link::from_rtt_ms(100.0));
+        game.run_ms(1000);
+    }
+    let Some(Event::Closed(why)) = game.network.client_events(0).pop() else { panic!("it is still open") };
+    assert_eq!((why.cause, why.is_permanent()), (DisconnectCause::Replaced, true));
+}
+
+#[test]
+fn a_draining_server_takes_a_players_new_connection_and_no_newcomer() {
+    let key = TokenKey::new([1; 32]).unwrap();
+    let options = ServerOptions::default().with_admission(Admission::Token(key.clone()));
+    let mut game = Game::new(options, ServerConfig::default());
+    for subject in ["p1", "p2", "p1"] {
+        game.join(&game.network.address().with_token(&key.issue(subject, Duration::from_secs(60)).unwrap()));
+        game.server.0.refuse_newcomers("closing");
+    }
+    assert_eq!(game.clients[1].1, ClientBridge::Closed(Close::new(DisconnectCause::ShuttingDown, "closing")));
+    assert!(game.clients[2].0.is_joined());
+    assert_eq!(game.server_causes, [DisconnectCause::ShuttingDown, DisconnectCause::Replaced]);
+}
+
+#[test]
+fn a_kicked_client_that_is_too_far_behind_for_its_last_messages_still_learns_the_cause() {
+    let mut game = Game::new(ServerOptions::default(), ServerConfig::default());
+    game.join(&game.network.address());
+    let (mut core, mut bridge) = game.clients.pop().unwrap();
+    let (client, server) = (core.id().unwrap(), &mut game.server.0);
+    (0..40).for_each(|_| server.send_message(client, &[0; MAX_GAME_MESSAGE_BYTES]).unwrap());
+    server.disconnect(client, "cheating");
+    game.run_ms(11_000);
+    game.network.client_events(0).into_iter().for_each(|event| bridge.deliver(&mut core, event));
+    let why = Close::new(DisconnectCause::Kicked, "cheating (the last messages were not taken in time)");
+    assert_eq!((core.disconnect_cause(), bridge), (Some(why.cause), ClientBridge::Closed(why)));
+}
+
+#[test]
+fn a_first_message_that_is_not_this_versions_greeting_ends_with_its_cause_on_both_sides() {
+    for (greeting, cause) in
+        [(&b"inphase\x01"[..], DisconnectCause::WrongVersion), (b"GET /", DisconnectCause::ProtocolError)]
+    {
+        let mut game = Game::new(ServerOptions::default(), ServerConfig::default());
+        game.network.connect(&game.network.address(), Link::from_rtt_ms(100.0));
+        game.run_ms(500);
+        let host = &mut game.network.clients[0];
+        host.endpoint.send_message(game.network.now, host.id, greeting);
+        game.clients
+            .push((Client::new(schema(), ClientConfig::default()).unwrap(), ClientBridge::Connecting));
+        game.run_ms(500);
+        assert_eq!((game.clients[0].0.disconnect_cause(), game.server_causes), (Some(cause), vec![cause]));
+    }
 }

@@ -1,11 +1,11 @@
 //! What datagrams and messages go through on bad links, and beside bad neighbours.
 
 use bytes::{Buf, Bytes};
-use inphase::{LocalTime, MAX_DATAGRAM_BYTES, MAX_MESSAGE_BYTES};
+use inphase::{DisconnectCause, LocalTime, MAX_DATAGRAM_BYTES, MAX_MESSAGE_BYTES};
 use inphase_lab::Link;
 
 use super::network::Network;
-use crate::protocol::{ConnectionId, Event};
+use crate::protocol::{Close, ConnectionId, Event};
 
 fn stamped(now: LocalTime) -> Bytes {
     let mut bytes = now.as_nanos().to_be_bytes().to_vec();
@@ -150,9 +150,10 @@ fn a_client_that_reads_no_messages_is_disconnected() {
         network.server.send_message(network.now, id, &[0; MAX_MESSAGE_BYTES]);
         network.run_s(0.2);
     }
-    let reason = "messages were sent faster than they were read".to_owned();
-    assert_eq!(network.close_reason(0), Some(reason.clone()));
-    assert_eq!(network.server_events(), [(id, Event::Closed { reason, permanent: false })]);
+    let closed =
+        Event::Closed(Close::new(DisconnectCause::TooSlow, "messages were sent faster than they were read"));
+    assert_eq!(network.client_events(0).last(), Some(&closed));
+    assert_eq!(network.server_events(), [(id, closed)]);
 }
 
 #[test]
