@@ -23,6 +23,9 @@ const QUEUE_LENGTH: usize = 8192;
 const MAX_WAIT: Duration = Duration::from_millis(500);
 /// Shorter than a fault is reported for, so that one which lasts is reported without a break.
 const SUBSCRIPTION_RETRY_DELAY: Duration = Duration::from_secs(5);
+/// For the last messages to leave. Any that is still waiting then would be dropped as too old.
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
+const CLOSE_POLL_INTERVAL: Duration = Duration::from_millis(1);
 
 const NATS_IS_SLOW: &str = "NATS does not take them in time";
 
@@ -71,6 +74,15 @@ impl Carrier {
             self.faults.count_dropped_message();
         } else if self.outgoing.try_send((topic, bytes, Instant::now())).is_err() {
             self.faults.note_dropped_message(NATS_IS_SLOW);
+        }
+    }
+
+    /// Waits until the thread has sent what is queued, and has ended.
+    pub fn close(self) {
+        let started = Instant::now();
+        drop(self.outgoing);
+        while !self.topics.is_closed() && started.elapsed() < CLOSE_TIMEOUT {
+            std::thread::sleep(CLOSE_POLL_INTERVAL);
         }
     }
 
@@ -140,6 +152,9 @@ impl Connection {
             {
                 self.faults.note_dropped_message(problem);
             }
+        }
+        if let Err(problem) = self.client.flush().await {
+            self.faults.note_dropped_message(problem);
         }
     }
 

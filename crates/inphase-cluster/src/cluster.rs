@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use inphase::{ClusterLink, LocalTime, Membership, Neighbour, Server};
+use inphase::{ClusterLink, DisconnectCause, LocalTime, Membership, Neighbour, Server};
 use tracing::{info, warn};
 
 use crate::announcement::Announcement;
@@ -55,6 +55,8 @@ pub struct ClusterStats {
     pub messages_received: u64,
     /// Those that this server could not send, or could not take in.
     pub messages_dropped: u64,
+    /// Games' reliable messages that other servers had forgotten by the time that this one could ask for them again.
+    pub messages_lost: u64,
     /// All that came through the socket, with NATS's framing and without TLS.
     pub bytes_received: u64,
 }
@@ -137,19 +139,25 @@ impl Cluster {
     }
 
     /// Hands each entity that no client controls to another server, and leaves the world. Disconnect the clients first.
+    /// Players that are away lose the rest of their grace, so what was kept for them goes as its kind says.
     ///
-    /// It blocks until that is done, for up to 15 s, and returns how many entities no server took.
+    /// It blocks until that is done, for up to 16 s, and returns how many entities no server took.
     pub fn leave(mut self, server: &mut Server) -> usize {
         let started = Instant::now();
         server.update((self.clock)());
+        for client in server.away_clients().collect::<Vec<_>>() {
+            server.disconnect_with(client, DisconnectCause::ShuttingDown, "the server has left its world");
+        }
         while let Some(mut link) = server.cluster() {
             link.drain();
-            if link.status().entities_to_hand_on == 0 || started.elapsed() > HAND_ON_TIMEOUT {
+            let is_done = link.status().entities_to_hand_on == 0 || started.elapsed() > HAND_ON_TIMEOUT;
+            self.exchange(server);
+            if is_done {
                 break;
             }
-            self.exchange(server);
             std::thread::sleep(Self::EXCHANGE_INTERVAL);
         }
+        self.carrier.close();
         let unconfirmed = server.cluster().map_or(0, |link| link.status().entities_to_hand_on);
         unconfirmed.max(server.entities().filter(|entity| !entity.is_mirror()).count())
     }
@@ -171,6 +179,7 @@ impl Cluster {
             connected,
             fault: if connected { self.carrier.faults.gravest() } else { Some(Fault::Disconnected) },
             messages_dropped: self.carrier.faults.messages_dropped(),
+            messages_lost: self.status.messages_lost,
             messages_sent: totals.out_messages.load(Ordering::Relaxed),
             messages_received: totals.in_messages.load(Ordering::Relaxed),
             bytes_received: totals.in_bytes.load(Ordering::Relaxed),

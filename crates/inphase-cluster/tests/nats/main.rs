@@ -2,6 +2,7 @@
 //! virtual time, with the lab's scenarios; these cover what only NATS can show.
 
 mod access;
+mod game_state;
 mod leaf_nodes;
 mod outages;
 mod site;

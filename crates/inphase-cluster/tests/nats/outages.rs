@@ -7,17 +7,7 @@ use std::time::{Duration, Instant};
 use inphase_cluster::Fault;
 use inphase_test_broker::Broker;
 
-use crate::site::{Site, all_see_each_other, hours_ahead, options_for, play_until};
-
-fn world(broker: &Broker, names: &[&str]) -> Vec<Site> {
-    let mut sites = Vec::new();
-    for (name, clock) in names.iter().zip([hours_ahead::<0>, hours_ahead::<5>, hours_ahead::<9>]) {
-        let site = Site::join(&mut sites, options_for(broker, name), clock);
-        sites.push(site);
-    }
-    play_until(&mut sites, "all see each other", all_see_each_other);
-    sites
-}
+use crate::site::{Site, all_see_each_other, hours_ahead, options_for, play_until, world};
 
 fn agree_on_reference(sites: &mut [Site], among: &[&str]) -> bool {
     let reference = |site: &Site| site.cluster.time_reference().map(str::to_owned);

@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use inphase::{
-    Client, ClientConfig, Entity, EntityId, Kind, LocalTime, Motion, Schema, Server, ServerConfig,
+    Client, ClientConfig, ClientEvent, Entity, EntityId, Kind, LocalTime, Message, Motion, Property, Schema,
+    Server, ServerConfig,
 };
 use inphase_cluster::{Cluster, ClusterOptions, Error};
 use inphase_quic::now;
@@ -12,11 +13,16 @@ use inphase_test_broker::Broker;
 /// Only a failing test waits this long.
 const PATIENCE: Duration = Duration::from_secs(40);
 
+pub const FUEL: Property<u16> = Property::new("fuel");
+pub const CHAT: Message<String> = Message::new("chat");
+
 pub struct Site {
     pub server: Server,
     pub cluster: Cluster,
     pub aircraft: EntityId,
     pub clock: fn() -> LocalTime,
+    /// The lines of chat that its player has had.
+    pub heard: Vec<String>,
 }
 
 pub fn options_for(broker: &Broker, name: &str) -> ClusterOptions {
@@ -38,12 +44,16 @@ impl Site {
     /// The sites that are running go on while it joins.
     pub fn join(sites: &mut [Self], options: ClusterOptions, clock: fn() -> LocalTime) -> Self {
         let (mut server, cluster) = try_join(sites, server(1000.0), options, clock).unwrap();
-        let schema = Schema::new("test").with_kind(Kind::new("aircraft").claimable());
+        let parked = Kind::new("parked").with_property(FUEL);
+        let schema = Schema::new("test")
+            .with_kind(Kind::new("aircraft").claimable())
+            .with_kind(parked)
+            .with_message(CHAT);
         server.update(clock());
         server.attach_local_player(Client::new(schema, ClientConfig::default()).unwrap()).unwrap();
         let aircraft =
             server.local_player_mut().unwrap().spawn("aircraft", Motion::at([0.0; 3]), &[]).unwrap();
-        Self { server, cluster, aircraft, clock }
+        Self { server, cluster, aircraft, clock, heard: Vec::new() }
     }
 
     pub fn player(&mut self) -> &mut Client {
@@ -64,8 +74,12 @@ impl Site {
 
     pub fn frame(&mut self) {
         self.server.update((self.clock)());
+        while let Some(event) = self.player().poll_event() {
+            if let ClientEvent::Received(message) = event {
+                self.heard.extend(CHAT.read(&message));
+            }
+        }
         let (aircraft, player) = (self.aircraft, self.player());
-        while player.poll_event().is_some() {}
         let motion = Motion::at([player.now().as_secs_f64().sin(), 0.0, 0.0]);
         if player.entity(aircraft).is_some_and(|entity| entity.is_owned()) {
             player.publish(aircraft, motion).unwrap();
@@ -101,4 +115,14 @@ pub fn all_see_each_other(sites: &mut [Site]) -> bool {
     let is_fresh =
         |site: &Site, other: &Site| site.sees(other.aircraft).is_some_and(|seen| !seen.stats().stale);
     sites.iter().all(|site| sites.iter().all(|other| is_fresh(site, other)))
+}
+
+pub fn world(broker: &Broker, names: &[&str]) -> Vec<Site> {
+    let mut sites = Vec::new();
+    for (name, clock) in names.iter().zip([hours_ahead::<0>, hours_ahead::<5>, hours_ahead::<9>]) {
+        let site = Site::join(&mut sites, options_for(broker, name), clock);
+        sites.push(site);
+    }
+    play_until(&mut sites, "all see each other", all_see_each_other);
+    sites
 }
