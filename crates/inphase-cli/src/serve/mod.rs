@@ -4,6 +4,7 @@ mod agones;
 pub mod cluster;
 mod config_file;
 mod http;
+mod log;
 mod monitor;
 mod settings;
 mod stop;
@@ -12,22 +13,19 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use cpu_time::ThreadTime;
-use inphase::{AuthorityPolicy, Server, ServerEvent};
+use inphase::{AuthorityPolicy, DisconnectCause, JoinPolicy, Server};
 use inphase_cluster::Cluster;
 use inphase_quic::QuicServer;
 use inphase_record::Recorder;
 use serde_json::json;
-use tracing::{Level, info, warn};
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
+use tracing::{info, warn};
 
 use self::agones::Agones;
 use self::monitor::{Monitor, Reading};
-use self::settings::{LogFormat, SessionFlags, Settings};
+use self::settings::{SessionFlags, Settings};
 use self::stop::Stop;
 use crate::output::OutputArgs;
 use crate::recording::RecordArgs;
-use crate::terminal::LogLines;
 
 /// How often the loop looks at events and signals. Relaying does not wait for it.
 const HOUSEKEEPING_INTERVAL: Duration = Duration::from_millis(100);
@@ -51,12 +49,15 @@ pub struct Args {
 
 pub fn run(Args { config, output, record, settings, session }: Args) -> anyhow::Result<()> {
     let settings = settings.or(config.as_deref().map(Settings::read).transpose()?.unwrap_or_default());
-    start_logging(&settings);
-    anyhow::ensure!(
-        settings.session.authority_policy != AuthorityPolicy::Game,
-        "authority_policy = \"game\" needs a server with game code, and this one has none"
-    );
+    log::start(&settings);
+    for (key, asks_game) in [
+        ("authority_policy", settings.session.authority_policy == AuthorityPolicy::Game),
+        ("join_policy", settings.session.join_policy == JoinPolicy::Game),
+    ] {
+        anyhow::ensure!(!asks_game, "{key} = \"game\" needs a server with game code, and this one has none");
+    }
     let mut core = Server::adopting_schema(session.over(settings.session.clone()))?;
+    core.relay_messages_only();
     let (world, transport) = (settings.cluster.options()?, settings.transport_options()?);
     let mut cluster =
         world.map(|options| Cluster::join(&mut core, options, inphase_quic::now)).transpose()?;
@@ -90,21 +91,22 @@ fn serve(
     mut stop: Stop,
 ) -> anyhow::Result<()> {
     let mut joins = 0;
-    while !stop.is_due(server.clients().count()) {
+    while !stop.is_due(server.clients().chain(server.away_clients()).count()) {
         cluster::run_for(server, cluster.as_deref_mut(), HOUSEKEEPING_INTERVAL)?;
         agones.inspect(|agones| agones.note_alive());
         if agones.is_some_and(Agones::is_allocated) {
             stop.expect_players();
         }
-        joins += log_events(server);
+        joins += log::events(server);
         if stop.begin_draining() {
-            info!(clients = server.clients().count(), "draining");
+            info!(clients = server.clients().count(), away = server.away_clients().count(), "draining");
             server.refuse_newcomers(SHUTTING_DOWN);
         }
         if let Some(monitor) = monitor {
             monitor.record(Reading {
                 draining: stop.is_draining(),
                 clients: server.clients().count(),
+                away_clients: server.away_clients().count(),
                 entities: server.entities().count(),
                 joins,
                 recording_stopped: recorder.is_some_and(|recorder| recorder.error().is_some()),
@@ -121,48 +123,14 @@ fn serve(
 /// The last clients are sent away first, so that the vehicles they leave are handed on too.
 fn hand_on(server: &mut QuicServer, cluster: Cluster) {
     for client in server.clients().collect::<Vec<_>>() {
-        server.disconnect(client, SHUTTING_DOWN);
+        server.disconnect_with(client, DisconnectCause::ShuttingDown, SHUTTING_DOWN);
     }
     server.flush();
     match cluster.leave(server.core_mut()) {
         0 => {}
         entities => warn!(entities, "no other server took these parked entities"),
     }
-}
-
-/// Returns how many clients joined. Peers' words are logged as quoted fields, so they cannot forge a line.
-fn log_events(server: &mut QuicServer) -> u64 {
-    let mut joins = 0;
-    while let Some(event) = server.poll_event() {
-        match event {
-            ServerEvent::Joined(client) => {
-                let (address, subject) =
-                    server.peer(client).map(|peer| (peer.address.to_string(), peer.subject)).unzip();
-                info!(client = client.to_bits(), address, subject = subject.flatten(), "client joined");
-                joins += 1;
-            }
-            ServerEvent::Left { client, reason, .. } => {
-                info!(client = client.to_bits(), reason, "client left")
-            }
-            ServerEvent::Refused { client, reason, .. } => {
-                info!(client = client.to_bits(), reason, "client refused")
-            }
-            _ => {}
-        }
-    }
-    joins
-}
-
-fn start_logging(settings: &Settings) {
-    let level = if settings.verbose { Level::DEBUG } else { Level::INFO };
-    let logger = tracing_subscriber::fmt().with_writer(|| LogLines).with_max_level(level).with_target(false);
-    // The NATS client logs a line for each refused subscription. The cluster reports each fault once.
-    let nats_level = if settings.verbose { level } else { Level::WARN };
-    let filter = Targets::new().with_default(level).with_target("async_nats", nats_level);
-    match settings.log_format.unwrap_or_default() {
-        LogFormat::Text => logger.finish().with(filter).init(),
-        LogFormat::Json => logger.json().flatten_event(true).finish().with(filter).init(),
-    }
+    log::events(server);
 }
 
 fn announce(server: &QuicServer, monitor: Option<&Monitor>, output: &OutputArgs) -> anyhow::Result<()> {

@@ -23,6 +23,7 @@ const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset
 pub struct Reading {
     pub draining: bool,
     pub clients: usize,
+    pub away_clients: usize,
     pub entities: usize,
     pub joins: u64,
     pub recording_stopped: bool,
@@ -74,6 +75,7 @@ impl fmt::Display for Reading {
         let resident_bytes = memory_stats::memory_stats().map_or(0, |memory| memory.physical_mem);
         for (name, help, value) in [
             ("clients", "Joined clients", self.clients),
+            ("away_clients", "Players whose places are being kept for them", self.away_clients),
             ("entities", "Entities in the world", self.entities),
             ("draining", "One once the server has been told to stop", self.draining.into()),
             ("recording_stopped", "One once the recording has failed", self.recording_stopped.into()),
@@ -127,6 +129,7 @@ fn register_cluster(registry: &mut Registry, cluster: &ClusterStats) {
         ("sent_messages", "Messages sent to NATS", cluster.messages_sent),
         ("received_messages", "Messages received from NATS", cluster.messages_received),
         ("dropped_messages", "Messages that could not be sent or taken in", cluster.messages_dropped),
+        ("lost_messages", "Reliable messages from other servers that never came", cluster.messages_lost),
     ] {
         registry.register(name, help, ConstCounter::new(value));
     }
@@ -135,6 +138,14 @@ fn register_cluster(registry: &mut Registry, cluster: &ClusterStats) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn messages_that_other_servers_could_not_repeat_are_counted() {
+        let mut cluster = ClusterStats::default();
+        cluster.messages_lost = 7;
+        let page = Reading { cluster: Some(cluster), ..Reading::default() }.to_string();
+        assert!(page.contains("\ninphase_cluster_lost_messages_total 7\n"), "{page}");
+    }
 
     #[test]
     fn a_stuck_loop_is_unhealthy() {

@@ -58,10 +58,10 @@ pub struct Settings {
     /// Serve /healthz and /metrics on this TCP address, without authentication
     #[arg(long, value_name = "IP:PORT", help_heading = "Operation")]
     pub http: Option<SocketAddr>,
-    /// After SIGTERM, wait this long for clients to leave [default: 25]
+    /// After SIGTERM, wait this long for players to leave [default: 25]
     #[arg(long, value_name = "SECONDS", help_heading = "Operation")]
     drain_s: Option<u32>,
-    /// Stop after this long with no clients, once one has joined or Agones has allocated the server
+    /// Stop after this long with no players present or away, once one has joined or Agones has allocated the server
     #[arg(long, value_name = "SECONDS", help_heading = "Operation")]
     stop_when_empty_s: Option<u32>,
     /// Report readiness, health and shutdown to the Agones sidecar
@@ -70,7 +70,7 @@ pub struct Settings {
     /// How the log on standard error is written [default: text]
     #[arg(long, value_name = "FORMAT", help_heading = "Operation")]
     pub log_format: Option<LogFormat>,
-    /// Also log refused connections and bad packets
+    /// Also log failed admissions, and clients that go quiet
     #[arg(long, help_heading = "Operation")]
     pub verbose: bool,
 
@@ -99,6 +99,12 @@ pub struct SessionFlags {
     /// The most entities that one client may have [default: 64]
     #[arg(long, value_name = "COUNT")]
     max_entities_per_client: Option<usize>,
+    /// Keep the place and entities of a player whose link has failed for this long [default: 0]
+    #[arg(long, value_name = "SECONDS")]
+    reconnect_grace_s: Option<f64>,
+    /// The most that one client may send to other clients in messages [default: 16000]
+    #[arg(long, value_name = "BYTES")]
+    max_relayed_bytes_per_s: Option<f64>,
 }
 
 impl SessionFlags {
@@ -109,6 +115,9 @@ impl SessionFlags {
         config.max_clients = self.max_clients.unwrap_or(config.max_clients);
         config.max_entities_per_client =
             self.max_entities_per_client.unwrap_or(config.max_entities_per_client);
+        config.reconnect_grace_s = self.reconnect_grace_s.unwrap_or(config.reconnect_grace_s);
+        config.max_relayed_bytes_per_s =
+            self.max_relayed_bytes_per_s.unwrap_or(config.max_relayed_bytes_per_s);
         config
     }
 }

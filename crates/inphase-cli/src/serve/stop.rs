@@ -31,11 +31,11 @@ impl EmptyTimer {
         self.ends.get_or_insert(now + self.span.max(MIN_WAIT_FOR_FIRST_PLAYER));
     }
 
-    fn has_run_out(&mut self, clients: usize, now: Instant) -> bool {
-        if clients > 0 {
+    fn has_run_out(&mut self, players: usize, now: Instant) -> bool {
+        if players > 0 {
             self.ends = Some(now + self.span);
         }
-        clients == 0 && self.ends.is_some_and(|end| now >= end)
+        players == 0 && self.ends.is_some_and(|end| now >= end)
     }
 }
 
@@ -73,9 +73,10 @@ impl Stop {
         }
     }
 
-    pub fn is_due(&mut self, clients: usize) -> bool {
-        let deserted = self.empty.as_mut().is_some_and(|empty| empty.has_run_out(clients, Instant::now()));
-        let drained = self.drain_ends.is_some_and(|end| clients == 0 || Instant::now() >= end);
+    /// `players` counts those that are away too, since they may yet come back.
+    pub fn is_due(&mut self, players: usize) -> bool {
+        let deserted = self.empty.as_mut().is_some_and(|empty| empty.has_run_out(players, Instant::now()));
+        let drained = self.drain_ends.is_some_and(|end| players == 0 || Instant::now() >= end);
         drained || deserted || self.interrupted.load(Ordering::Relaxed)
     }
 }

@@ -3,8 +3,12 @@
 mod agones;
 mod first_release;
 mod flightgear;
+mod game_state;
 mod lab;
 mod live;
 mod nats;
+mod player;
 mod recording;
 mod serve;
+#[cfg(unix)]
+mod session_life;

@@ -170,7 +170,10 @@ fn sigterm_keeps_serving_until_the_last_client_leaves() {
     let log = served.finish();
     let messages: Vec<_> =
         log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["message"].take()).collect();
-    assert_eq!(messages, ["started", "client joined", "draining", "client left", "stopped"]);
+    assert_eq!(
+        messages,
+        ["started", "client joined", "draining", "client refused", "client left", "stopped"]
+    );
 }
 
 #[cfg(unix)]
