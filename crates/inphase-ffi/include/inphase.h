@@ -77,6 +77,69 @@
 // The largest state or aux struct of a model, and the largest argument of an edit.
 #define INPHASE_MAX_STATE_BYTES 4088
 
+// Why something happened, for a program to match. The event's `text` says it for people.
+enum InphaseCause
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // The event has no cause.
+    INPHASE_CAUSE_NONE = 0,
+    // Ending: the client chose to leave.
+    INPHASE_CAUSE_LEFT = 1,
+    // Ending: the server's game disconnected the client.
+    INPHASE_CAUSE_KICKED = 2,
+    // Ending: the server's game refused the request to join.
+    INPHASE_CAUSE_REFUSED = 3,
+    // Ending: the server has no room for another client.
+    INPHASE_CAUSE_FULL = 4,
+    // Ending: the two speak different versions of the protocol.
+    INPHASE_CAUSE_WRONG_VERSION = 5,
+    // Ending: the two schemas conflict.
+    INPHASE_CAUSE_WRONG_SCHEMA = 6,
+    // Ending: the client's level is not the server's.
+    INPHASE_CAUSE_WRONG_SCENE = 7,
+    // Ending: the token is missing, has expired or is not valid.
+    INPHASE_CAUSE_UNAUTHORISED = 8,
+    // Ending: the same player has connected from elsewhere.
+    INPHASE_CAUSE_REPLACED = 9,
+    // Ending: the server is stopping.
+    INPHASE_CAUSE_SHUTTING_DOWN = 10,
+    // Ending: one side was not heard from in time. Loss: the server took the entity without this client's answer.
+    INPHASE_CAUSE_TIMED_OUT = 11,
+    // Ending: one side fell too far behind with the other's reliable messages.
+    INPHASE_CAUSE_TOO_SLOW = 12,
+    // Ending: one side sent bytes that do not follow the protocol.
+    INPHASE_CAUSE_PROTOCOL_ERROR = 13,
+    // Ending: the transport's connection ended, and neither side said why.
+    INPHASE_CAUSE_CONNECTION_LOST = 14,
+    // Refusal: the schema's rules do not let this client do that.
+    INPHASE_CAUSE_NOT_ALLOWED = 15,
+    // Refusal: a quota or a rate would be passed.
+    INPHASE_CAUSE_LIMIT = 16,
+    // Refusal: another client controls the entity, or it is being kept for one.
+    INPHASE_CAUSE_TAKEN = 17,
+    // Refusal: there is no such entity or client, or nobody reads such a message.
+    INPHASE_CAUSE_NOT_FOUND = 18,
+    // Refusal: it may work later.
+    INPHASE_CAUSE_UNAVAILABLE = 19,
+    // Refusal: the server's game said no.
+    INPHASE_CAUSE_BY_GAME = 20,
+    // Loss: this client released the entity, or handed it over.
+    INPHASE_CAUSE_RELEASED = 21,
+    // Loss: the server asked for the entity.
+    INPHASE_CAUSE_REVOKED = 22,
+    // Ending: the server did not prove that it is the one which the client asked for.
+    INPHASE_CAUSE_WRONG_SERVER = 23,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum InphaseCause InphaseCause;
+#else
+typedef int32_t InphaseCause;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // How a call ended. Errors are negative, and `inphase_last_error` explains them.
 enum InphaseStatus
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -449,67 +512,6 @@ enum InphaseAuthority
 typedef enum InphaseAuthority InphaseAuthority;
 #else
 typedef int32_t InphaseAuthority;
-#endif // __STDC_VERSION__ >= 202311L
-#endif // __cplusplus
-
-// Why something happened, for a program to match. The event's `text` says it for people.
-enum InphaseCause
-#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
-  : int32_t
-#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
- {
-    // The event has no cause.
-    INPHASE_CAUSE_NONE = 0,
-    // Ending: the client chose to leave.
-    INPHASE_CAUSE_LEFT = 1,
-    // Ending: the server's game disconnected the client.
-    INPHASE_CAUSE_KICKED = 2,
-    // Ending: the server's game refused the request to join.
-    INPHASE_CAUSE_REFUSED = 3,
-    // Ending: the server has no room for another client.
-    INPHASE_CAUSE_FULL = 4,
-    // Ending: the two speak different versions of the protocol.
-    INPHASE_CAUSE_WRONG_VERSION = 5,
-    // Ending: the two schemas conflict.
-    INPHASE_CAUSE_WRONG_SCHEMA = 6,
-    // Ending: the client's level is not the server's.
-    INPHASE_CAUSE_WRONG_SCENE = 7,
-    // Ending: the token is missing, has expired or is not valid.
-    INPHASE_CAUSE_UNAUTHORISED = 8,
-    // Ending: the same player has connected from elsewhere.
-    INPHASE_CAUSE_REPLACED = 9,
-    // Ending: the server is stopping.
-    INPHASE_CAUSE_SHUTTING_DOWN = 10,
-    // Ending: one side was not heard from in time. Loss: the server took the entity without this client's answer.
-    INPHASE_CAUSE_TIMED_OUT = 11,
-    // Ending: one side fell too far behind with the other's reliable messages.
-    INPHASE_CAUSE_TOO_SLOW = 12,
-    // Ending: one side sent bytes that do not follow the protocol.
-    INPHASE_CAUSE_PROTOCOL_ERROR = 13,
-    // Ending: the transport's connection ended, and neither side said why.
-    INPHASE_CAUSE_CONNECTION_LOST = 14,
-    // Refusal: the schema's rules do not let this client do that.
-    INPHASE_CAUSE_NOT_ALLOWED = 15,
-    // Refusal: a quota or a rate would be passed.
-    INPHASE_CAUSE_LIMIT = 16,
-    // Refusal: another client controls the entity, or it is being kept for one.
-    INPHASE_CAUSE_TAKEN = 17,
-    // Refusal: there is no such entity or client, or nobody reads such a message.
-    INPHASE_CAUSE_NOT_FOUND = 18,
-    // Refusal: it may work later.
-    INPHASE_CAUSE_UNAVAILABLE = 19,
-    // Refusal: the server's game said no.
-    INPHASE_CAUSE_BY_GAME = 20,
-    // Loss: this client released the entity, or handed it over.
-    INPHASE_CAUSE_RELEASED = 21,
-    // Loss: the server asked for the entity.
-    INPHASE_CAUSE_REVOKED = 22,
-};
-#ifndef __cplusplus
-#if __STDC_VERSION__ >= 202311L
-typedef enum InphaseCause InphaseCause;
-#else
-typedef int32_t InphaseCause;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -1172,6 +1174,10 @@ extern "C" {
 // The message of the last error on this thread, or "". It is never NULL, and lasts until the thread's next error.
 const char *inphase_last_error(void);
 
+// Why the built-in transport could not join or has lost its connection, if that was this thread's last error.
+// Otherwise it is `INPHASE_CAUSE_NONE`.
+InphaseCause inphase_last_cause(void);
+
 // The library's version, such as "0.1.0".
 const char *inphase_version(void);
 
@@ -1307,14 +1313,14 @@ InphaseStatus inphase_client_send_message(struct InphaseClient *client, const vo
 InphaseStatus inphase_client_id(const struct InphaseClient *client, InphaseClientId *id);
 
 // Copies the key to give a new client that is to take this one's place, or gives `INPHASE_EMPTY` if it has none. Store
-// it, to come back after a crash too.
+// it, to come back after a crash too. The built-in transport makes one if the configuration has none.
 InphaseStatus inphase_client_reconnect_key(const struct InphaseClient *client,
                                            void *buffer,
                                            size_t capacity,
                                            size_t *length);
 
 // Says that the scene of `INPHASE_EVENT_LOAD_SCENE` is loaded. Give the version of your own copy: if that is not the
-// server's, the session ends. If the server has asked for another scene meanwhile, it is `INPHASE_ERROR_WRONG_STATE`.
+// server's, the session ends. Naming another scene is `INPHASE_ERROR_WRONG_STATE`, and the session goes on.
 InphaseStatus inphase_client_finish_loading(struct InphaseClient *client,
                                             const char *scene,
                                             uint64_t version);

@@ -52,6 +52,8 @@ pub enum InphaseCause {
     Released = 21,
     /// Loss: the server asked for the entity.
     Revoked = 22,
+    /// Ending: the server did not prove that it is the one which the client asked for.
+    WrongServer = 23,
 }
 
 /// Gives each of the core's causes its namesake.
@@ -69,6 +71,6 @@ macro_rules! namesakes {
 }
 
 namesakes!(DisconnectCause: Left, Kicked, Refused, Full, WrongVersion, WrongSchema, WrongScene, Unauthorised, Replaced,
-    ShuttingDown, TimedOut, TooSlow, ProtocolError, ConnectionLost);
+    ShuttingDown, TimedOut, TooSlow, ProtocolError, ConnectionLost, WrongServer);
 namesakes!(RefusalCause: NotAllowed, Limit, Taken, NotFound, Unavailable, ByGame);
 namesakes!(LossCause: Released, Revoked, TimedOut);

@@ -1,9 +1,11 @@
 //! How every call ends: a code for the program, a message for its author, and never a panic.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::{CString, c_char};
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use crate::cause::InphaseCause;
 
 /// How a call ended. Errors are negative, and `inphase_last_error` explains them.
 /// cbindgen:rename-all=ScreamingSnakeCase
@@ -47,18 +49,27 @@ use InphaseStatus::*;
 pub(crate) struct Failure {
     status: InphaseStatus,
     message: String,
+    cause: InphaseCause,
 }
 
 pub(crate) type Outcome<T = ()> = Result<T, Failure>;
 
 thread_local! {
     static LAST_ERROR: RefCell<CString> = RefCell::default();
+    static LAST_CAUSE: Cell<InphaseCause> = const { Cell::new(InphaseCause::None) };
 }
 
 /// The message of the last error on this thread, or "". It is never NULL, and lasts until the thread's next error.
 #[unsafe(no_mangle)]
 pub extern "C" fn inphase_last_error() -> *const c_char {
     LAST_ERROR.try_with(|message| message.borrow().as_ptr()).unwrap_or(c"".as_ptr())
+}
+
+/// Why the built-in transport could not join or has lost its connection, if that was this thread's last error.
+/// Otherwise it is `INPHASE_CAUSE_NONE`.
+#[unsafe(no_mangle)]
+pub extern "C" fn inphase_last_cause() -> InphaseCause {
+    LAST_CAUSE.get()
 }
 
 /// Runs the body of an exported function.
@@ -68,18 +79,19 @@ pub(crate) fn guard(body: impl FnOnce() -> Outcome) -> InphaseStatus {
         let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
         Err(Failure::new(InphaseErrorInternal, format!("a bug in inphase: {}", text.unwrap_or("a panic"))))
     });
-    let Err(Failure { status, message }) = outcome else { return InphaseOk };
+    let Err(Failure { status, message, cause }) = outcome else { return InphaseOk };
     if status != InphaseEmpty {
         let message = CString::new(message.replace('\0', "\\0")).unwrap_or_default();
         // A C++ destructor may call in after this thread's storage has gone, and then gets only the code.
         let _ = LAST_ERROR.try_with(|last| last.replace(message));
+        LAST_CAUSE.set(cause);
     }
     status
 }
 
 impl Failure {
     pub(crate) fn new(status: InphaseStatus, message: impl Display) -> Self {
-        Self { status, message: message.to_string() }
+        Self { status, message: message.to_string(), cause: InphaseCause::None }
     }
 
     pub(crate) fn empty() -> Self {
@@ -145,7 +157,9 @@ impl From<inphase_quic::Error> for Failure {
     fn from(error: inphase_quic::Error) -> Self {
         use inphase_quic::Error::*;
         let status = match error {
-            Disconnected { .. } => InphaseErrorDisconnected,
+            Disconnected { cause, .. } => {
+                return Self { cause: cause.into(), ..Self::new(InphaseErrorDisconnected, error) };
+            }
             File { .. } | Socket { .. } => InphaseErrorIo,
             _ => InphaseErrorInvalid,
         };

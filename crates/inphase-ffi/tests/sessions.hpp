@@ -226,7 +226,7 @@ TEST(a_client_that_does_not_wait_hears_of_a_different_schema_over_the_built_in_t
         EXPECT(status == INPHASE_ERROR_DISCONNECTED);
         inphase_client_destroy(client);
     }
-    EXPECT(said("another game"));
+    EXPECT(said("another game") && inphase_last_cause() == INPHASE_CAUSE_WRONG_SCHEMA);
     inphase_server_destroy(server);
 }
 
@@ -301,8 +301,50 @@ TEST(a_server_with_an_audience_admits_only_tokens_that_name_it) {
             OK(inphase_server_update(server, inphase_now()));
             OK(inphase_server_wait_for_tick(server, 100));
         }
-        EXPECT(audience == "asia" ? said("another audience") : inphase_client_id(client, &id) == INPHASE_OK);
+        if (audience == "asia") {
+            EXPECT(said("another audience") && inphase_last_cause() == INPHASE_CAUSE_UNAUTHORISED);
+        } else {
+            char subject[257];
+            OK(inphase_client_id(client, &id));
+            OK(inphase_server_client_subject(server, id, subject, sizeof subject));
+            EXPECT(subject == std::string("tester"));
+        }
         inphase_client_destroy(client);
         inphase_server_destroy(server);
     }
+}
+
+TEST(a_new_client_takes_an_old_ones_place_by_the_key_that_the_built_in_transport_made) {
+    InphaseServerConfig config = default_server();
+    config.reconnect_grace_s = 60;
+    InphaseClientConfig joining = default_client();
+    joining.wait_for_join = false;
+    Schema schema;
+    InphaseServer *server;
+    InphaseClient *clients[2];
+    InphaseClientId ids[2];
+    char address[128];
+    uint8_t key[INPHASE_RECONNECT_KEY_BYTES];
+    size_t length;
+    OK(inphase_server_listen(schema.handle, "127.0.0.1:0", &config, &server));
+    OK(inphase_server_address(server, address, sizeof address));
+    for (int n : {0, 1}) {
+        OK(inphase_client_connect(schema.handle, address, &joining, &clients[n]));
+        while (inphase_client_id(clients[n], &ids[n]) != INPHASE_OK) {
+            OK(inphase_client_update(clients[n], inphase_now()));
+            OK(inphase_server_update(server, inphase_now()));
+            OK(inphase_server_wait_for_tick(server, 100));
+        }
+        OK(inphase_client_reconnect_key(clients[n], key, sizeof key, &length));
+        joining.reconnect_key = key;
+    }
+    inphase_client_destroy(clients[0]);
+    OK(inphase_server_update(server, inphase_now()));
+    Log log;
+    log.read(server, inphase_server_poll_event, inphase_server_event_data);
+    InphaseClientId playing;
+    OK(inphase_server_clients(server, &playing, 1, &length));
+    EXPECT(log.only(INPHASE_EVENT_REJOINED).previous == ids[0] && length == 1 && playing == ids[1]);
+    inphase_client_destroy(clients[1]);
+    inphase_server_destroy(server);
 }

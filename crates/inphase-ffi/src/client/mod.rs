@@ -202,7 +202,7 @@ pub unsafe extern "C" fn inphase_client_id(
 }
 
 /// Copies the key to give a new client that is to take this one's place, or gives `INPHASE_EMPTY` if it has none. Store
-/// it, to come back after a crash too.
+/// it, to come back after a crash too. The built-in transport makes one if the configuration has none.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn inphase_client_reconnect_key(
     client: *const InphaseClient,
@@ -219,7 +219,7 @@ pub unsafe extern "C" fn inphase_client_reconnect_key(
 }
 
 /// Says that the scene of `INPHASE_EVENT_LOAD_SCENE` is loaded. Give the version of your own copy: if that is not the
-/// server's, the session ends. If the server has asked for another scene meanwhile, it is `INPHASE_ERROR_WRONG_STATE`.
+/// server's, the session ends. Naming another scene is `INPHASE_ERROR_WRONG_STATE`, and the session goes on.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn inphase_client_finish_loading(
     client: *mut InphaseClient,
