@@ -175,6 +175,12 @@ impl Server {
         }
     }
 
+    /// The cause of the [`Transmit::Close`] that [`poll_transmit`](Self::poll_transmit) has just given, for a transport
+    /// that has close codes. Those also reach a client that is too far behind to read its last messages.
+    pub fn close_cause(&self) -> Option<DisconnectCause> {
+        self.host.connections.prepared_close_cause()
+    }
+
     // The tick.
 
     /// Starts a tick at `now`, which [`publish`](Self::publish) then stamps with. Call it at your game's own
@@ -260,6 +266,12 @@ impl Server {
     /// Answers [`ServerEvent::JoinRequested`] with no.
     pub fn refuse(&mut self, client: ClientId, reason: &str) {
         self.disconnect_with(client, DisconnectCause::Refused, reason);
+    }
+
+    /// Turns away every later client with [`DisconnectCause::ShuttingDown`] and `reason`. The players that it has play
+    /// on, and can still come back on a new connection.
+    pub fn refuse_newcomers(&mut self, reason: &str) {
+        self.host.newcomer_refusal = Some(reason.to_owned());
     }
 
     /// Ends a client's session, and tells it why. It first gets the messages that were waiting, up to 3 MiB. One that is
@@ -491,6 +503,11 @@ impl Server {
     ) -> Result<(), Error> {
         let write = property.write(value.borrow())?;
         self.host.change(|world| properties::write(world, id, write))
+    }
+
+    /// Leaves a property with no value, or a map or list with no entries.
+    pub fn clear_property<T>(&mut self, id: EntityId, property: Property<T>) -> Result<(), Error> {
+        self.host.change(|world| properties::write(world, id, property.clear()))
     }
 
     /// Sets one entry of a map, or removes it with `None`.
