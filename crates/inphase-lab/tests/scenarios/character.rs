@@ -40,10 +40,16 @@ struct Game {
 
 impl Game {
     fn new(link: Link, view: View) -> Self {
+        Self::with_level(link, view, None)
+    }
+
+    /// The server has `level` before anyone joins.
+    fn with_level(link: Link, view: View, level: Option<Level>) -> Self {
         let walker = Kind::new("walker").with_model(character()).with_view(view);
         let schema = Schema::new("walking").with_kind(Kind::new("deck").with_view(view)).with_kind(walker);
         let mut lab = Lab::new(schema, 1).unwrap();
         lab.set_frames(PeerId::SERVER, Frames::PerSecond(120.0));
+        level.into_iter().for_each(|level| lab.server_mut().set_world(level));
         let (player, viewer) = (lab.connect(link.clone()).unwrap(), lab.connect(link).unwrap());
         lab.run_until_joined().unwrap();
         let (walker, controller) =
@@ -53,8 +59,9 @@ impl Game {
     }
 
     fn on_a_floor(link: Link) -> Self {
-        let mut game = Self::new(link, View::Buffered);
-        game.set_level(Level::new(slab(100.0)));
+        let level = Level::new(slab(100.0));
+        let mut game = Self::with_level(link, View::Buffered, Some(level.clone()));
+        game.set_level(level);
         game.lab.idle(3.0);
         game.events(game.player);
         game

@@ -279,3 +279,19 @@ fn what_a_leaver_had_does_not_pass_to_a_player_that_has_crashed() {
     lobby.play(2.0);
     assert_eq!(lobby.authority(ball), Some(Authority::Owner(lobby.id(cy))));
 }
+
+#[test]
+fn the_tick_of_a_spawn_is_known_on_a_clock_that_is_not_in_whole_microseconds() {
+    let schema = schema().with_kind(Kind::new("lamp").with_signal(inphase::Signal::boolean("lit")));
+    let mut lobby = Lobby::of(schema, ServerConfig::default(), 1);
+    let [ann, bob] = lobby.join([named("ann"), named("bob")]);
+    assert_ne!(lobby.server().now().as_nanos() % 1000, 0);
+    lobby.give(WALKER, moving(0.0, 0.0), lobby.id(ann));
+    let lamp = lobby.server().spawn("lamp", moving(0.0, 0.0), &[]).unwrap();
+    lobby.server().set_signal(lamp, "lit", 1.0).unwrap();
+    lobby.client(ann).leave();
+    lobby.run(3.0, |lobby, _| {
+        assert!(lobby.lab.client(bob).entity(lamp).is_none_or(|lamp| lamp.signal("lit") == Some(1.0)));
+    });
+    assert_eq!(lobby.seen(bob), [lamp], "a player goes with its client");
+}

@@ -219,6 +219,7 @@ proptest! {
         cases: 64,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
+        max_shrink_iters: 200,
         ..ProptestConfig::default()
     })]
 

@@ -153,6 +153,8 @@ pub(crate) struct Welcome {
     pub unix_epoch: Option<SharedTime>,
     /// The server's schema, unless it is the same as the client's.
     pub schema: Option<Declaration>,
+    /// As [`ToClient::WorldDigests`].
+    pub world_digests: BTreeMap<u8, u64>,
 }
 
 /// An owner's changes to the properties of one entity.
@@ -324,9 +326,6 @@ impl ToClient {
             Self::Slot { kind, .. } => Ok(catalog.check_kind(*kind).map(drop)?),
             Self::LoadScene(_, scene) => {
                 check_limit(scene.name().len(), MAX_SCENE_NAME_BYTES, "bytes in a scene's name")
-            }
-            Self::WorldDigests(digests) => {
-                Ok(digests.keys().try_for_each(|&kind| catalog.check_kind(kind).map(drop))?)
             }
             Self::Grant(grant) => Ok(catalog.check(&grant.state)?),
             Self::Home { name, .. } => check_server_name(name),

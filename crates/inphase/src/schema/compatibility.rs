@@ -31,6 +31,7 @@ pub(crate) fn conflict(server: &Schema, client: &Schema) -> Option<String> {
 fn kind_conflict(server: &Kind, client: &Kind) -> Option<String> {
     let layout = |property: &PropertyDefinition| (property.shape, property.value_type, property.writer);
     differ("having motion", &server.has_motion, &client.has_motion)
+        .or_else(|| model_mismatch(server, client))
         .or_else(|| {
             each_has_match(
                 "signal",
@@ -52,7 +53,6 @@ fn kind_conflict(server: &Kind, client: &Kind) -> Option<String> {
                 |ours, theirs| differ("the shape, type and writer", &layout(ours), &layout(theirs)),
             )
         })
-        .or_else(|| model_mismatch(server, client))
         .or_else(|| {
             differ("simulated_by_viewers", &server.simulated_by_viewers, &true)
                 .filter(|_| client.simulated_by_viewers)

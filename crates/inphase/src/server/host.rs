@@ -264,7 +264,7 @@ impl Host {
         else {
             return;
         };
-        let World { clock, catalog, .. } = &self.world;
+        let World { clock, catalog, world_digests, .. } = &self.world;
         let welcome = Welcome {
             client,
             hello_arrived: request.arrived,
@@ -273,6 +273,7 @@ impl Host {
             unix_epoch: self.unix_epoch.filter(|_| self.cluster.is_none()).map(|epoch| clock.shared(epoch)),
             schema: Some(Declaration::of(&catalog.schema))
                 .filter(|ours| *ours != Declaration::of(&request.hello.schema)),
+            world_digests: world_digests.by_kind.clone(),
         };
         self.connections.welcome(welcome, request.bytes, &self.world);
         self.change(|world| players::join(world, client, request.hello, identity));

@@ -251,6 +251,7 @@ impl Connection {
         if let Some(schema) = welcome.schema {
             world.adopt_schema(schema)?;
         }
+        world.world_check.set_server(welcome.world_digests, &world.catalog)?;
         if let (TimeSource::Utc { unix_epoch: ours }, Some(theirs)) = (self.time_source, welcome.unix_epoch) {
             world.clock = ClockSync::calibrated(SharedTime::from_nanos(
                 theirs.as_nanos().saturating_sub(ours.as_nanos()),

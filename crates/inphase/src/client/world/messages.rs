@@ -47,7 +47,7 @@ pub(in crate::client) fn apply(
             world.scenes.wanted = Some((number, scene.clone()));
             out.emit(ClientEvent::LoadScene(scene));
         }
-        ToClient::WorldDigests(digests) => world.world_check.server = digests,
+        ToClient::WorldDigests(digests) => world.world_check.set_server(digests, &world.catalog)?,
         ToClient::SceneStarted => out.emit(ClientEvent::SceneStarted),
         ToClient::Appear(appearance) => states::receive_appearance(world, *appearance, delivery, out)?,
         ToClient::Gone { entity, time, despawned } => {

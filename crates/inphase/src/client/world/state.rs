@@ -41,7 +41,7 @@ pub(in crate::client) struct World {
     pub ownership: Ownership,
     pub simulation: ClientSimulation,
     pub scenes: Scenes,
-    pub(super) world_check: WorldCheck,
+    pub world_check: WorldCheck,
     /// By the server's slot, each entity whose kind has properties, and that kind.
     pub(super) property_slots: Vec<Option<(EntityId, u8)>>,
     /// The entities with changes that their views have yet to reach.

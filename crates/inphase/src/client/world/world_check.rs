@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 
 use crate::catalog::Catalog;
+use crate::error::Error;
 use crate::model::StepWorlds;
 use crate::time::SharedTime;
 
@@ -14,7 +15,7 @@ const PATIENCE_S: f64 = 5.0;
 #[derive(Debug, Default)]
 pub(in crate::client) struct WorldCheck {
     /// By kind, as the server last said.
-    pub server: BTreeMap<u8, u64>,
+    server: BTreeMap<u8, u64>,
     differences: BTreeMap<u8, Difference>,
 }
 
@@ -26,6 +27,13 @@ struct Difference {
 }
 
 impl WorldCheck {
+    pub fn set_server(&mut self, digests: BTreeMap<u8, u64>, catalog: &Catalog) -> Result<(), Error> {
+        digests.keys().try_for_each(|&kind| catalog.check_kind(kind).map(drop))?;
+        self.differences.retain(|kind, _| digests.contains_key(kind));
+        self.server = digests;
+        Ok(())
+    }
+
     /// Calls `report` for each kind whose difference has lasted, until it returns true.
     pub fn update(
         &mut self,
@@ -34,7 +42,6 @@ impl WorldCheck {
         worlds: StepWorlds,
         mut report: impl FnMut(u8) -> bool,
     ) {
-        self.differences.retain(|kind, _| self.server.contains_key(kind));
         for (&kind, &theirs) in &self.server {
             let ours = catalog.model(kind).and_then(|code| code.world_digest(worlds));
             let Some(digests) = ours.filter(|&ours| ours != theirs).map(|ours| [ours, theirs]) else {

@@ -42,7 +42,8 @@ pub(crate) fn set(world: &mut World, id: EntityId, to: Authority) -> Result<(), 
     custody.reserved = Some(to).filter(|&to| must_wait(world, index, to));
     if let Authority::Predicted(client) = to {
         world.catalog.require_model(record.kind)?;
-        if record.born == world.clock.tick && record.epoch == 0 && !world.kind_of(index).claimable {
+        if record.spawn_tick == Some(world.clock.tick) && record.epoch == 0 && !world.kind_of(index).claimable
+        {
             custody.spawned_for = Some(client);
         }
     }

@@ -56,6 +56,7 @@ impl Entities {
             kind: first.kind,
             payload,
             born: first.time(),
+            spawn_tick: None,
             authority,
             epoch: 0,
             source,

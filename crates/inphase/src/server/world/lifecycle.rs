@@ -46,6 +46,7 @@ pub(crate) fn spawn_at(
     let index =
         world.entities.insert(log, payload.to_vec(), Authority::Server, Source::server(author, None))?;
     world.next_serial = id.serial.wrapping_add(1);
+    world.entities.record_mut(index).spawn_tick = Some(world.clock.tick);
     models::start(world, index);
     models::publish_first_signals(world, index);
     world.changes.push(Change::Spawned { index, by: None });

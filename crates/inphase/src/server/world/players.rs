@@ -85,9 +85,6 @@ pub(crate) fn join(world: &mut World, client: ClientId, hello: Hello, identity: 
         None => world.changes.tell_game(ServerEvent::Joined(client)),
     }
     world.roster.add(client, player);
-    if let Some(message) = world.world_digests.for_newcomer() {
-        world.changes.reply(client, message);
-    }
     scenes::ask_to_load(world, client);
 }
 

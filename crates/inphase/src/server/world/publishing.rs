@@ -127,7 +127,7 @@ pub(crate) fn set_signal(
     if std::mem::replace(&mut author.signals[signal], value) == value || format.kind.signals[signal].local {
         return Ok(());
     }
-    if record.born == world.clock.tick {
+    if record.spawn_tick == Some(world.clock.tick) {
         // The entity starts with this value, so it must be in the state that introduces it.
         author.flush(format, log);
     }

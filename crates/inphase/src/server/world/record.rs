@@ -25,6 +25,8 @@ pub(crate) struct Record {
     pub kind: u8,
     pub payload: Vec<u8>,
     pub born: SharedTime,
+    /// The tick in which this server's game spawned it. `born` is rounded, and may be a time of the game's own.
+    pub spawn_tick: Option<SharedTime>,
     pub authority: Authority,
     /// Counts changes of authority and corrections. A state of an earlier epoch is dropped.
     pub epoch: u32,

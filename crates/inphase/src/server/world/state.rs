@@ -41,7 +41,7 @@ pub(crate) struct World {
     pub(super) has_new_abandoned: bool,
     /// A client has come back or started the scene, so an entity that is kept for it may be due.
     pub(super) has_reservations_due: bool,
-    pub(super) world_digests: WorldDigests,
+    pub world_digests: WorldDigests,
     pub(super) scratch: Scratch,
 }
 

@@ -9,10 +9,13 @@ use crate::time::SharedTime;
 
 /// Bounds the messages for a level that changes in every tick, and is short beside a client's patience.
 const INTERVAL_S: f64 = 0.5;
+/// More kinds with a model than a game has, and few enough to fit a welcome beside the largest schema. Later ones are
+/// not compared.
+const MAX_KINDS: usize = 64;
 
 #[derive(Debug, Default)]
 pub(crate) struct WorldDigests {
-    by_kind: BTreeMap<u8, u64>,
+    pub by_kind: BTreeMap<u8, u64>,
     taken: Option<SharedTime>,
 }
 
@@ -25,11 +28,7 @@ impl WorldDigests {
         self.taken = Some(now);
         let kinds = (0..=u8::MAX).take(catalog.schema.kinds().len());
         let digests = kinds.filter_map(|kind| Some((kind, catalog.model(kind)?.world_digest(worlds)?)));
-        let before = std::mem::replace(&mut self.by_kind, digests.collect());
+        let before = std::mem::replace(&mut self.by_kind, digests.take(MAX_KINDS).collect());
         (before != self.by_kind).then(|| ToClient::WorldDigests(self.by_kind.clone()))
-    }
-
-    pub fn for_newcomer(&self) -> Option<ToClient> {
-        (!self.by_kind.is_empty()).then(|| ToClient::WorldDigests(self.by_kind.clone()))
     }
 }
