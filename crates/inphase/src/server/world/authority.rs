@@ -203,7 +203,9 @@ fn is_fit_heir(world: &World, index: Index, client: ClientId) -> bool {
 /// Deals with all that a client controlled, had released or was waiting for, now that it is off the roster.
 pub(super) fn abandon(world: &mut World, client: ClientId, controlled: &[Index]) {
     for &index in controlled.iter().rev() {
-        if !finish_transfer(world, index) {
+        let source = &world.entities.record(index).source;
+        let was_to_stay = matches!(source, Source::Owner { transfer: Some(Transfer { to, .. }), .. } if to.client() == Some(client));
+        if was_to_stay || !finish_transfer(world, index) {
             abandon_controlled(world, index, client, world.entities.record(index).authority);
         }
     }
