@@ -15,8 +15,8 @@ use crate::time::SharedTime;
 
 #[derive(Default)]
 pub(super) struct Observed {
-    /// Each entity's authority, and when it ends if that is known.
-    entities: BTreeMap<EntityId, (Authority, Option<SharedTime>)>,
+    /// Each entity's kind and authority, and when it ends if that is known.
+    entities: BTreeMap<EntityId, (u8, Authority, Option<SharedTime>)>,
     clock_resets: u32,
 }
 
@@ -28,9 +28,8 @@ impl Observed {
     pub fn end_frame(&mut self, world: &World, out: &mut Output) {
         let observer = &mut out.observer;
         for (entity, time, changes) in out.shown_changes.drain(..) {
-            if let Some(replica) = world.replicas.get(&entity).filter(|_| self.entities.contains_key(&entity))
-            {
-                observer.tell_properties(time, entity, world.catalog.kind(replica.kind), &changes);
+            if let Some(&(kind, ..)) = self.entities.get(&entity) {
+                observer.tell_properties(time, entity, world.catalog.kind(kind), &changes);
             }
         }
         let (now, resets) = (world.now(), world.clock.stats().resets);
@@ -39,7 +38,7 @@ impl Observed {
         }
         for (&entity, replica) in world.replicas.iter() {
             let (kind, authority) = (world.catalog.kind(replica.kind), replica.authority);
-            match self.entities.insert(entity, (authority, replica.died)) {
+            match self.entities.insert(entity, (replica.kind, authority, replica.died)) {
                 None => {
                     observer.tell(
                         now,
@@ -49,14 +48,14 @@ impl Observed {
                         observer.tell_properties(now, entity, kind, &properties.shown.to_edits(|_| true));
                     }
                 }
-                Some((before, _)) if before != authority => {
+                Some((_, before, _)) if before != authority => {
                     observer.tell(now, Observation::AuthorityChanged { entity, authority })
                 }
                 Some(_) => {}
             }
             report_drawn(entity, replica, world, observer);
         }
-        for (entity, (_, end)) in
+        for (entity, (.., end)) in
             self.entities.extract_if(.., |entity, _| !world.replicas.contains_key(entity))
         {
             observer.tell(end.unwrap_or(now), Observation::Gone { entity });
