@@ -2,7 +2,6 @@
 
 use super::change::Change;
 use super::entities::Index;
-use super::owners;
 use super::record::Source;
 use super::state::World;
 use crate::error::Error;
@@ -32,9 +31,10 @@ pub(crate) fn write(world: &mut World, entity: EntityId, write: PropertyWrite) -
 /// Edits from a client that has lost the entity, even if it has it again, are dropped. It was sent the server's values
 /// when it lost it.
 pub(super) fn receive(world: &mut World, client: ClientId, write: OwnerEdits) {
-    let Some(index) = owners::find_owned(world, client, write.entity) else { return };
+    let Ok(index) = world.entities.find(write.entity) else { return };
     let record = world.entities.record_mut(index);
-    if record.kind == write.kind
+    if record.authority == Authority::Owner(client)
+        && record.kind == write.kind
         && matches!(&record.source, Source::Owner { stream, .. } if stream.covers(write.epoch, record.epoch))
         && let Ok(changes) = record.properties.apply(world.catalog.kind(record.kind), write.edits)
     {
