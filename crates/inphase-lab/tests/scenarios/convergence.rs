@@ -109,7 +109,7 @@ impl Match {
             17 => arena.client(peer).set_viewpoint(Some(Vec3::X * if is_even { 0.0 } else { 1000.0 })),
             18 => {
                 let link = arena.lab.link_mut(peer);
-                (link.up.blocked, link.down.blocked) = (is_even, number % 3 == 0);
+                (link.up.blocked, link.down.blocked) = (is_even, number.is_multiple_of(3));
                 Ok(())
             }
             _ => {
