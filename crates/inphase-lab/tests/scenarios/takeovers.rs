@@ -14,9 +14,14 @@ fn a_player_that_the_game_takes_and_moves_along_its_base_is_not_shown_past_that_
         let mut harbour = Harbour::new(Plan::new(seed, sailing(30.0)));
         let (player, watcher, deck) = (harbour.player, harbour.watcher, harbour.deck);
         let person = harbour.person(player, [-3.0, 0.0, 0.0]);
-        harbour.wait(3.0);
+        // Only some ticks' poses are sent, so each seed starts in another.
+        harbour.wait(3.0 + seed as f64 / 60.0);
         harbour.give(person, Authority::Server);
         let mut publishes = 0;
+        if delay_s == 0.0 {
+            harbour.lab.server_mut().publish_on(person, deck, Motion::at([3.0, 0.0, 0.0])).unwrap();
+            publishes += 1;
+        }
         harbour.run(3.0, |harbour, peer, t_s| {
             if peer == SERVER && t_s >= delay_s && (is_repeated || publishes == 0) {
                 harbour.lab.server_mut().publish_on(person, deck, Motion::at([3.0, 0.0, 0.0])).unwrap();
