@@ -215,6 +215,7 @@ impl Connection {
                 let (slot, readable) = self.open_slot(each, frame.world, viewers);
                 self.queue.push(&frame.appearance(each, slot, readable));
                 self.tell_home(each, frame);
+                self.queue.release_cues(each);
             }
         }
     }
