@@ -229,7 +229,7 @@ impl Server {
         self.host.connections.clients()
     }
 
-    /// The clients that are [away](ServerEvent::Away), and may yet come back.
+    /// The clients that are [away](ServerEvent::Away). They can still be given groups and entities.
     pub fn away_clients(&self) -> impl Iterator<Item = ClientId> {
         self.host.world().roster.away.keys().copied()
     }
@@ -258,14 +258,14 @@ impl Server {
         Some(&self.host.world().roster.get_any(client)?.greeting)
     }
 
-    /// Answers [`ServerEvent::JoinRequested`] with yes.
+    /// Answers [`ServerEvent::JoinRequested`] with yes. It does nothing for a client that has gone meanwhile.
     pub fn admit(&mut self, client: ClientId) -> Result<(), Error> {
         self.host.admit(client)
     }
 
     /// Answers [`ServerEvent::JoinRequested`] with no.
     pub fn refuse(&mut self, client: ClientId, reason: &str) {
-        self.host.close(client, Disconnect::new(DisconnectCause::Refused, reason), true);
+        self.disconnect_with(client, DisconnectCause::Refused, reason);
     }
 
     /// Turns away every later client with [`DisconnectCause::ShuttingDown`] and `reason`. The players that it has play
@@ -282,7 +282,7 @@ impl Server {
 
     /// As [`disconnect`](Self::disconnect), with another cause than [`Kicked`](DisconnectCause::Kicked).
     pub fn disconnect_with(&mut self, client: ClientId, cause: DisconnectCause, reason: &str) {
-        self.host.close(client, Disconnect::new(cause, reason), true);
+        self.host.dismiss(client, Disconnect::new(cause, reason));
     }
 
     /// Sends a typed message to clients, of this server or any other in its world.
