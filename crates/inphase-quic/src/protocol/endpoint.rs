@@ -10,6 +10,7 @@ use quinn_proto::{DatagramEvent, EndpointConfig, EndpointEvent, Incoming};
 
 use super::connection::Connection;
 use super::gate::{Gate, Verdict};
+use super::packet_clock::PacketClock;
 use super::ready_queue::ReadyQueue;
 use super::{Close, ConnectionId, Event, Handle, TokenSlot, tls, tuning};
 use crate::address::Trust;
@@ -29,6 +30,7 @@ pub(crate) struct Endpoint {
     quic: quinn_proto::Endpoint,
     admission: Admission,
     gate: Gate,
+    clock: Arc<PacketClock>,
     connections: BTreeMap<Handle, Box<Connection>>,
     last_serial: u64,
     may_send: ReadyQueue,
@@ -70,8 +72,17 @@ impl Endpoint {
         Ok((endpoint, id))
     }
 
-    fn new(config: EndpointConfig, server: Option<quinn_proto::ServerConfig>, admission: Admission) -> Self {
+    fn new(
+        config: EndpointConfig,
+        mut server: Option<quinn_proto::ServerConfig>,
+        admission: Admission,
+    ) -> Self {
+        let clock = Arc::<PacketClock>::default();
+        if let Some(server) = &mut server {
+            server.time_source(clock.clone());
+        }
         Self {
+            clock,
             quic: quinn_proto::Endpoint::new(Arc::new(config), server.map(Arc::new), false, None),
             admission,
             gate: Gate::new(),
@@ -87,6 +98,7 @@ impl Endpoint {
 
     /// `to` is the local address that the packet came in on, so that a host with several answers from the same one.
     pub fn handle_packet(&mut self, arrived: LocalTime, from: SocketAddr, to: Option<IpAddr>, packet: &[u8]) {
+        self.clock.set(arrived);
         self.stats.packets_received += 1;
         self.stats.bytes_received += packet.len() as u64;
         let mut buffer = Vec::new();

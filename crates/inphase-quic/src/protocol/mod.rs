@@ -9,6 +9,7 @@ mod endpoint;
 mod frame;
 mod gate;
 mod inbox;
+mod packet_clock;
 mod ready_queue;
 mod stream;
 mod tls;

@@ -144,6 +144,24 @@ fn a_crowd_must_prove_its_addresses_and_all_get_in() {
     assert!(network.server.stats().handshakes_retried >= 100, "{:?}", network.server.stats());
 }
 
+#[test]
+fn a_proof_of_address_lasts_fifteen_seconds_of_the_endpoints_own_time() {
+    for (wait_s, is_admitted) in [(6.0, true), (17.0, false)] {
+        let mut network = Network::new(ServerOptions::default());
+        let address = network.address().with_connect_timeout(Duration::from_secs(60));
+        // The last finds too many pending, so it is asked for proof. Then nobody is heard for a while.
+        let last = 16;
+        (0..=last).for_each(|_| _ = network.connect(&address, Link::from_rtt_ms(50.0)));
+        network.run_s(0.04);
+        assert_eq!(network.server.stats().handshakes_retried, 1);
+        network.clients.iter_mut().for_each(|host| host.link.up.blocked = true);
+        network.run_s(wait_s);
+        network.clients[last].link.up.blocked = false;
+        network.run_s(25.0);
+        assert_eq!(network.server_events().len(), usize::from(is_admitted), "after {wait_s} s");
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig::with_cases(16))]
 
