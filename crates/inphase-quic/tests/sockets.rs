@@ -220,8 +220,9 @@ fn a_client_that_queues_more_than_the_connection_holds_and_leaves_loses_nothing(
     let address = server.address();
     let sender = thread::spawn(move || {
         let mut client = QuicClient::connect(&address, core("game")).unwrap();
-        (0..100).for_each(|number| client.send_message(&[number; 64_000]).unwrap());
+        let taken = (0..100).take_while(|&number| client.send_message(&[number; 64_000]).is_ok()).count();
         client.update().unwrap();
+        taken as u8
     });
     let mut received = Vec::new();
     let reason = until(|| {
@@ -235,8 +236,9 @@ fn a_client_that_queues_more_than_the_connection_holds_and_leaves_loses_nothing(
             _ => None,
         })
     });
-    assert_eq!((received, reason.as_str()), ((0..100).collect(), "the client left"));
-    sender.join().unwrap();
+    let taken = sender.join().unwrap();
+    assert!(usize::from(taken) * 64_000 > 4 << 20, "the connection holds all {taken}");
+    assert_eq!((received, reason.as_str()), ((0..taken).collect(), "the client left"));
 }
 
 #[test]

@@ -8,6 +8,7 @@ use crate::serve::{Served, stdout_of};
 
 fn report(folder: &Path, args: &str) -> impl Fn(&str) -> f64 + use<> {
     let report: Value = serde_json::from_str(&stdout_of(folder, args)).unwrap();
+    println!("{report}");
     move |path| {
         report.pointer(path).and_then(Value::as_f64).unwrap_or_else(|| panic!("no {path} in {report}"))
     }
