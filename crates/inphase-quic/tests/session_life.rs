@@ -164,7 +164,8 @@ fn reconnecting_over_a_link_that_still_works_does_not_give_up_the_players_place(
         server.update().and(client.update()).unwrap();
         client.poll_event().filter(|event| matches!(event, ClientEvent::AuthorityGained { .. }))
     });
-    assert!(client.controls(plane));
+    let shown = client.entity(plane).expect("it is drawn as soon as it is owned").shown();
+    assert!(client.controls(plane) && client.now().secs_since(shown.time).abs() < 0.001);
     let events: Vec<_> = std::iter::from_fn(|| server.poll_event()).collect();
     let is_return =
         |event: &_| matches!(event, &ServerEvent::Rejoined { previous, .. } if previous == before);

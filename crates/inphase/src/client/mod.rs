@@ -287,7 +287,8 @@ impl Client {
         loop {
             let event = match self.out.events.pop()? {
                 Queued::Event(event) => Some(event),
-                Queued::Grant(entity) => handover::take_grant(&mut self.world, entity),
+                Queued::Grant(entity) => handover::take_grant(&mut self.world, entity)
+                    .inspect(|_| self.playout.show_granted(entity, &mut self.world, &mut self.out)),
             };
             if let Some(ClientEvent::LoadScene(scene)) = &event {
                 self.world.scenes.polled = Some(scene.clone());

@@ -507,6 +507,11 @@ impl Track {
         self.timing.selector.is_authored
     }
 
+    /// For a track that nobody has seen yet: its next instant is picked afresh, with nothing to ease from.
+    pub(crate) fn forget_instant(&mut self) {
+        (self.timing.running, self.last, self.is_taking_over) = (None, None, false);
+    }
+
     /// Shows the frame at `now` again, since a state has been published for it.
     pub(crate) fn show_authored(&mut self, now: SharedTime) -> Option<Shown> {
         let Some(time) = self.last.as_ref().map(|last| last.time) else { return self.sample(now) };

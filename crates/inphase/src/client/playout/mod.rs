@@ -99,6 +99,14 @@ impl Playout {
         self.announce_lives(world, out);
     }
 
+    /// The game has just been given an entity. If its view had yet to reach it, as after reconnecting, it appears now.
+    pub fn show_granted(&mut self, id: EntityId, world: &mut World, out: &mut Output) {
+        if let Some(replica) = world.replicas.get_mut(&id).filter(|replica| replica.shown.is_none()) {
+            replica.track.forget_instant();
+            self.show_published(id, world, out);
+        }
+    }
+
     /// Adds the sample of an entity that is stepped here, or is blending back to its track.
     fn sample_model(&mut self, id: EntityId, frame: Frame, world: &mut World, out: &mut Output) {
         let Some(replica) = world.replicas.get_mut(&id) else { return world.simulation.displays.forget(id) };
