@@ -113,7 +113,7 @@ impl Connection {
 
     fn try_receive(&mut self, bridge: &Bridge) -> anyhow::Result<()> {
         if self.retry_at.take().is_some() {
-            self.client = QuicClient::start_connecting(&self.server, new_client(bridge)?)?;
+            self.client.start_reconnecting(&self.server, new_client(bridge)?)?;
         }
         self.client.receive()?;
         Ok(())

@@ -113,6 +113,28 @@ fn a_bridge_stops_with_the_reason_once_its_token_is_no_longer_good() {
 }
 
 #[test]
+fn a_bridge_that_is_killed_and_comes_back_within_its_grace_leaves_no_second_aircraft() {
+    let folder = tempfile::tempdir().unwrap();
+    stdout_of(folder.path(), "token --token-key key --new-key");
+    let token = stdout_of(folder.path(), "token --token-key key --subject pilot");
+    let served = Served::start(folder.path(), "--token-key key --reconnect-grace-s 600");
+    let start = || Running::start(&format!("bridge --server {} --token {token}", served.address));
+    let has = |count: usize| {
+        served.get("/metrics").contains(&format!("\ninphase_entities {count}\n")).then_some(())
+    };
+    for _ in 0..2 {
+        let bridge = start();
+        until(|| has(0));
+        let mut pilot = Pilot::new("LEAD", 1000.0, &bridge);
+        until(|| {
+            pilot.send();
+            has(1)
+        });
+    }
+    assert!(served.get("/metrics").contains("\ninphase_joins_total 1\n"));
+}
+
+#[test]
 fn the_server_restamps_and_lists_its_pilots() {
     let server = Running::start("serve --pilot-rtt-ms LEAD=150");
     Pilot::new("LEAD", 1000.0, &server).assert_sees(&mut Pilot::new("WING", 5000.0, &server));

@@ -109,6 +109,8 @@ impl Bridge {
         while let Some(event) = client.poll_event() {
             match event {
                 ClientEvent::Joined(_) => self.own.forget_aircraft(),
+                // The server kept the last session's aircraft, and this one spawns its own. It may be gone already.
+                ClientEvent::AuthorityGained { entity, .. } => _ = client.despawn(entity),
                 ClientEvent::Appeared(entity) | ClientEvent::PropertyChanged { entity, .. } => {
                     self.guests.note_change(entity)
                 }
