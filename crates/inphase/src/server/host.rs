@@ -109,7 +109,7 @@ impl Host {
         let config = &self.world.config;
         // A player that comes back by its key can be told from a newcomer only once it has spoken.
         let spare = if config.reconnect_grace_s > 0.0 { config.max_clients } else { 0 };
-        let has_place = self.world.roster.find_any(&identity).is_some();
+        let has_place = self.world.roster.has_place_for(&identity);
         if !has_place && self.connection_count() >= config.max_clients + spare {
             return Err(Error::Full);
         }
@@ -264,7 +264,7 @@ impl Host {
         else {
             return;
         };
-        let World { clock, catalog, .. } = &self.world;
+        let World { clock, catalog, world_digests, .. } = &self.world;
         let welcome = Welcome {
             client,
             hello_arrived: request.arrived,
@@ -273,6 +273,7 @@ impl Host {
             unix_epoch: self.unix_epoch.filter(|_| self.cluster.is_none()).map(|epoch| clock.shared(epoch)),
             schema: Some(Declaration::of(&catalog.schema))
                 .filter(|ours| *ours != Declaration::of(&request.hello.schema)),
+            world_digests: world_digests.by_kind.clone(),
         };
         self.connections.welcome(welcome, request.bytes, &self.world);
         self.change(|world| players::join(world, client, request.hello, identity));
