@@ -466,6 +466,7 @@ enum InphaseEventType
     // Client: its message `name`, for `to` and `recipient`, did not reach them all, with a `cause` and `text`.
     INPHASE_EVENT_UNDELIVERED = 23,
     // Server: `client` asks to join, with its greeting as the data. Admit or refuse it within 10 s of its connecting.
+    // `previous` is the player that it would come back as, if any.
     INPHASE_EVENT_JOIN_REQUESTED = 24,
     // Server: `client` has not been heard from for 2 s.
     INPHASE_EVENT_QUIET = 25,

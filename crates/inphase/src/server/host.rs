@@ -109,7 +109,7 @@ impl Host {
         let config = &self.world.config;
         // A player that comes back by its key can be told from a newcomer only once it has spoken.
         let spare = if config.reconnect_grace_s > 0.0 { config.max_clients } else { 0 };
-        let has_place = self.world.roster.has_place_for(&identity);
+        let has_place = self.world.roster.find_any(&identity).is_some();
         if !has_place && self.connection_count() >= config.max_clients + spare {
             return Err(Error::Full);
         }
