@@ -74,6 +74,7 @@ pub enum InphaseEventType {
     /// Client: its message `name`, for `to` and `recipient`, did not reach them all, with a `cause` and `text`.
     InphaseEventUndelivered = 23,
     /// Server: `client` asks to join, with its greeting as the data. Admit or refuse it within 10 s of its connecting.
+    /// `previous` is the player that it would come back as, if any.
     InphaseEventJoinRequested = 24,
     /// Server: `client` has not been heard from for 2 s.
     InphaseEventQuiet = 25,
@@ -263,9 +264,10 @@ impl LastEvent {
                 InphaseEventPropertyChanged.of(entity).with_property(property, server.schema())
             }
             ServerEvent::Received(message) => self.keep_received(message, server.schema()),
-            ServerEvent::JoinRequested { client, subject, greeting, .. } => {
+            ServerEvent::JoinRequested { client, subject, greeting, previous, .. } => {
                 self.subject = Some((client, subject));
-                self.keep(greeting, InphaseEventJoinRequested.event().by(client))
+                let previous = previous.map_or(INPHASE_NO_CLIENT, inphase::ClientId::to_bits);
+                self.keep(greeting, InphaseEvent { previous, ..InphaseEventJoinRequested.event().by(client) })
             }
             ServerEvent::Quiet(client) => InphaseEventQuiet.event().by(client),
             ServerEvent::Heard(client) => InphaseEventHeard.event().by(client),

@@ -1,9 +1,14 @@
-//! Whole frames over a byte stream. Each is a byte for its kind, a big-endian `u32` length, and a body.
+//! Whole frames over a byte stream. Each is a byte for its kind, a big-endian `u32` length, and a body. A short
+//! message, such as one change of a property, has a single byte for both.
 
 use bytes::{Buf, BufMut, Bytes, BytesMut};
 use inphase::MAX_MESSAGE_BYTES;
 
 const HEADER_BYTES: usize = 5;
+/// Plus a short message's length, this is its whole header.
+const SHORT_TAG: u8 = 0x80;
+/// Less than any client's first message, which every version must be able to read.
+const MAX_SHORT_BYTES: u8 = 31;
 /// Room for a backend's own claims, and little enough to hold for a stranger.
 pub(super) const MAX_TOKEN_BYTES: usize = 4096;
 /// A few sentences, and short enough for QUIC's own closing packet.
@@ -32,8 +37,12 @@ impl Kind {
 }
 
 pub(super) fn encode(kind: Kind, body: &[u8], stream: &mut BytesMut) {
-    stream.put_u8(kind as u8);
-    stream.put_u32(body.len() as u32);
+    if kind == Kind::Message && body.len() <= MAX_SHORT_BYTES.into() {
+        stream.put_u8(SHORT_TAG + body.len() as u8);
+    } else {
+        stream.put_u8(kind as u8);
+        stream.put_u32(body.len() as u32);
+    }
     stream.put_slice(body);
 }
 
@@ -42,16 +51,21 @@ pub(super) fn decode(
     stream: &mut BytesMut,
     expected: &[Kind],
 ) -> Result<Option<(Kind, Bytes)>, &'static str> {
-    let Some(mut header) = stream.get(..HEADER_BYTES) else { return Ok(None) };
-    let (tag, length) = (header.get_u8(), header.get_u32() as usize);
+    let (tag, length, header_bytes) = match stream[..] {
+        [tag, ..] if (SHORT_TAG..=SHORT_TAG + MAX_SHORT_BYTES).contains(&tag) => {
+            (Kind::Message as u8, usize::from(tag - SHORT_TAG), 1)
+        }
+        [tag, a, b, c, d, ..] => (tag, u32::from_be_bytes([a, b, c, d]) as usize, HEADER_BYTES),
+        _ => return Ok(None),
+    };
     let &kind = expected.iter().find(|&&kind| kind as u8 == tag).ok_or("received an unexpected frame")?;
     if length > kind.max_body_bytes() {
         return Err("received an oversized frame");
     }
-    if stream.len() < HEADER_BYTES + length {
+    if stream.len() < header_bytes + length {
         return Ok(None);
     }
-    stream.advance(HEADER_BYTES);
+    stream.advance(header_bytes);
     Ok(Some((kind, stream.split_to(length).freeze())))
 }
 
@@ -92,6 +106,13 @@ mod tests {
         assert_eq!(decode(&[1, 0, 0, 0, 1]), Err("received an unexpected frame"));
     }
 
+    #[test]
+    fn a_short_message_takes_one_more_byte() {
+        let mut stream = BytesMut::new();
+        encode(Kind::Message, b"hit", &mut stream);
+        assert_eq!(stream, b"\x83hit"[..]);
+    }
+
     proptest! {
         #[test]
         fn frames_read_back_however_the_stream_is_cut(
@@ -109,14 +130,16 @@ mod tests {
         }
 
         #[test]
-        fn whatever_decodes_from_noise_encodes_to_the_bytes_taken(
-            noise in vec(prop_oneof![8 => Just(0), 2 => 0..4u8, 1 => any::<u8>()], 0..100),
+        fn whatever_decodes_from_noise_was_there_and_reads_back(
+            noise in vec(prop_oneof![8 => Just(0), 2 => 0..4u8, 1 => 0x80..0x84u8, 1 => any::<u8>()], 0..100),
         ) {
-            let (mut stream, mut taken) = (BytesMut::from(&noise[..]), BytesMut::new());
+            let (mut stream, mut again) = (BytesMut::from(&noise[..]), BytesMut::new());
             while let Ok(Some((kind, body))) = decode(&mut stream, KINDS) {
-                encode(kind, &body, &mut taken);
+                prop_assert!(noise.ends_with(&[&body[..], &stream[..]].concat()));
+                encode(kind, &body, &mut again);
+                prop_assert_eq!(decode(&mut again, KINDS), Ok(Some((kind, body))));
             }
-            prop_assert_eq!([taken, stream].concat(), noise);
+            prop_assert!(noise.ends_with(&stream));
         }
 
         #[test]
