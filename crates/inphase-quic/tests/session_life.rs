@@ -160,12 +160,17 @@ fn reconnecting_over_a_link_that_still_works_does_not_give_up_the_players_place(
     let before = client.id().unwrap();
 
     client.start_reconnecting(&server.address(), core()).unwrap();
-    until(|| {
+    let was_drawn = until(|| {
         server.update().and(client.update()).unwrap();
-        client.poll_event().filter(|event| matches!(event, ClientEvent::AuthorityGained { .. }))
+        let was_drawn = client.entity(plane).is_some();
+        let is_grant = |event| matches!(event, ClientEvent::AuthorityGained { .. });
+        std::iter::from_fn(|| client.poll_event()).any(is_grant).then_some(was_drawn)
     });
+    assert!(client.controls(plane));
     let shown = client.entity(plane).expect("it is drawn as soon as it is owned").shown();
-    assert!(client.controls(plane) && client.now().secs_since(shown.time).abs() < 0.001);
+    // One that its view had reached already eases to the present, as after any handover.
+    let delay_s = client.now().secs_since(shown.time);
+    assert!(was_drawn || delay_s.abs() < 0.001, "{delay_s} s");
     let events: Vec<_> = std::iter::from_fn(|| server.poll_event()).collect();
     let is_return =
         |event: &_| matches!(event, &ServerEvent::Rejoined { previous, .. } if previous == before);
