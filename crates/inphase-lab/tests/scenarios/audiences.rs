@@ -171,3 +171,32 @@ fn a_message_for_a_group_or_a_client_reaches_no_other_socket() {
     let sent = ["flank left", "just you", "false orders"].map(|line| tap.was_sent(line));
     assert_eq!(sent, [[true, true, false], [false, true, false], [false; 3]]);
 }
+
+#[test]
+fn a_despawn_does_not_show_a_waiting_entity_to_one_that_has_left_its_group() {
+    for (has_filter, has_cue) in [(false, true), (true, false)] {
+        let (mut tap, [member, deserter, _]) = Wiretap::new();
+        if has_filter {
+            tap.server.set_interest_filter(|_, _| true);
+        }
+        for client in [member, deserter] {
+            (0..if has_cue { 6 } else { 0 })
+                .for_each(|_| tap.server.send_message(client, &[0; 64_000]).unwrap());
+        }
+        let tank = tap.server.spawn("tank", origin(), b"red livery").unwrap();
+        tap.server.set_audience(tank, Some(RED)).unwrap();
+        if has_cue {
+            tap.server.raise_cue(tank, b"horn", inphase::model::CuePolicy::EVERYONE).unwrap();
+        }
+        tap.server.update(tap.now);
+        if has_filter {
+            tap.server.spawn("tank", origin(), &[]).unwrap();
+            tap.server.despawn(tank).unwrap();
+        }
+        tap.server.leave_group(deserter, RED).unwrap();
+        let _ = tap.server.despawn(tank);
+        tap.flush();
+        (0..3).for_each(|_| tap.run());
+        assert_eq!(tap.was_sent("red livery"), [true, false, false]);
+    }
+}

@@ -134,3 +134,39 @@ fn an_unreliable_message_comes_at_most_once_and_never_before_what_it_names() {
     named.dedup();
     assert!(count == named.len() && (10..60).contains(&count), "{count}");
 }
+
+#[test]
+fn a_message_sent_as_a_client_joins_follows_the_entity_that_it_names() {
+    for has_filter in [false, true] {
+        let mut config = ServerConfig::default();
+        config.join_policy = inphase::JoinPolicy::Game;
+        let (mut arena, [newcomer]) = Arena::with_server(Server::new(schema(), config).unwrap(), bad_link());
+        if has_filter {
+            arena.server().set_interest_filter(|_, _| true);
+        }
+        let (board, id) =
+            (arena.server().spawn_without_motion("match").unwrap(), arena.lab.client_id(newcomer));
+        arena.play(1.0);
+        arena.server().admit(id).unwrap();
+        arena.server().send(TARGET, To::Client(id), (0, Some(board))).unwrap();
+        arena.watch(3.0, |_, client, event| {
+            assert!(!matches!(event, ClientEvent::Received(_)) || client.entity(board).is_some());
+        });
+        assert_eq!(arena.received(newcomer, TARGET).len(), 1);
+    }
+}
+
+#[test]
+fn naming_an_entity_in_every_tick_does_not_queue_each_of_its_values_for_a_slow_client() {
+    let mut config = ServerConfig::default();
+    config.max_bytes_per_s = 8000.0;
+    let (mut arena, [viewer]) = Arena::with_server(Server::new(schema(), config).unwrap(), bad_link());
+    let (tank, id) = (arena.spawn("tank"), arena.lab.client_id(viewer));
+    for tick in 0..600 {
+        arena.server().set_property(tank, CALLSIGN, format!("{tick:4000}")).unwrap();
+        arena.server().send(PING, To::Everyone, Some(tank)).unwrap();
+        arena.server().send(TARGET, To::Everyone, (0, Some(tank))).unwrap();
+        arena.play(1.0 / 30.0);
+    }
+    assert!(arena.server().connection_stats(id).unwrap().bytes_waiting < 400_000);
+}

@@ -65,7 +65,9 @@ impl ValueType {
     }
 
     pub(crate) fn fits(self, bytes: &[u8]) -> bool {
-        self == Self::Other || self.length_in(bytes) == Some(bytes.len())
+        // A number of 16 bits is written afresh for viewers, so a padded one would reach them as another key.
+        let is_padded = matches!(self, Self::U16 | Self::I16) && matches!(bytes, [_, .., 0]);
+        self == Self::Other || self.length_in(bytes) == Some(bytes.len()) && !is_padded
     }
 }
 
@@ -126,9 +128,9 @@ mod tests {
 
     #[test]
     fn bytes_fit_only_if_they_are_one_whole_value() {
-        let fits = [&[0xac, 0x02][..], &[0xac], &[1, 1], &[0xff, 0xff, 0x7f]]
+        let fits = [&[0xac, 0x02][..], &[0xac], &[1, 1], &[0xff, 0xff, 0x7f], &[0x80, 0]]
             .map(|bytes| ValueType::U16.fits(bytes));
-        assert_eq!(fits, [true, false, false, false]);
+        assert_eq!(fits, [true, false, false, false, false]);
         assert_eq!(
             [ValueType::U16, ValueType::Other].map(|each| each.display(&[0xac, 0x02])),
             ["300", "ac02"]

@@ -62,7 +62,11 @@ impl Imports {
                 mirrors::update_properties(world, index, time, contents, false)?;
                 world.entities.record_mut(index).properties_version = version;
             }
-            _ => self.ask(record.id, world.home_of(index), &Item::AskEntity(record.id), world, outbox),
+            _ => {
+                self.ask(record.id, world.home_of(index), &Item::AskEntity(record.id), world, outbox);
+                // The audiences are whole, and what they hide must not wait for the answer.
+                mirrors::update_properties(world, index, time, (Vec::new(), contents.1), false)?;
+            }
         }
         Ok(())
     }

@@ -8,7 +8,6 @@ use super::protocol::{Item, Outbox, Relayed, Topic};
 use super::timers::has_passed;
 use crate::error::Error;
 use crate::link::message_cost;
-use crate::messages::To;
 use crate::protocol::ToClient;
 use crate::server::world::{World, messages};
 use crate::time::LocalTime;
@@ -111,9 +110,9 @@ impl MessageLog {
             self.readers.entry(server).and_modify(|reader| reader.next = number.saturating_add(1));
         }
         match message {
-            Relayed::Message(envelope) => {
+            Relayed::Message { envelope, server: addressee } => {
                 envelope.check(&world.catalog.schema)?;
-                if !matches!(envelope.to, To::Client(client) if world.servers.server_of(client).is_some()) {
+                if addressee.is_none_or(|addressee| addressee == world.servers.own) {
                     messages::receive_from_server(world, envelope);
                 }
             }
@@ -128,7 +127,7 @@ impl MessageLog {
 
 fn cost(message: &Relayed) -> usize {
     message_cost(match message {
-        Relayed::Message(envelope) => envelope.size(),
+        Relayed::Message { envelope, .. } => envelope.size(),
         Relayed::Undelivered { refusal, .. } => refusal.text.len(),
     })
 }

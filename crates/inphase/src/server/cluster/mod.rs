@@ -142,7 +142,14 @@ impl Cluster {
                     outbox.close_messages();
                 }
                 let is_reliable = envelope.definition(&world.catalog.schema).reliable;
-                self.messages.send(Relayed::Message(envelope.clone()), is_reliable, outbox, now);
+                let server =
+                    if let To::Client(client) = envelope.to { world.servers.server_of(client) } else { None };
+                self.messages.send(
+                    Relayed::Message { envelope: envelope.clone(), server },
+                    is_reliable,
+                    outbox,
+                    now,
+                );
             }
             Change::Reply { to: client, message: ToClient::Undelivered { message, to, ref refusal } }
                 if world.roster.get_any(client).is_none() =>

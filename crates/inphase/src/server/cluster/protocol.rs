@@ -151,8 +151,17 @@ pub(super) enum Item {
 /// What passes between the clients of different servers.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum Relayed {
-    Message(Envelope),
-    Undelivered { client: ClientId, message: Option<u8>, to: To, refusal: Refusal },
+    /// `server` is that of the one client that it is for.
+    Message {
+        envelope: Envelope,
+        server: Option<u32>,
+    },
+    Undelivered {
+        client: ClientId,
+        message: Option<u8>,
+        to: To,
+        refusal: Refusal,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -21,14 +21,22 @@ use crate::server::world::{Change, Index, World};
 /// A client with this much waiting is not sent other clients' messages or reliable cues, so that they cannot get it
 /// disconnected.
 const MAX_BACKLOG_FOR_RELAY_BYTES: usize = 4 << 20;
-/// A reliable cue brings its entity's appearance forward while less than this waits. Past it, the cue waits instead.
+/// While less than this waits, a reliable cue brings its entity's appearance forward, and a message the changes to
+/// the entities that it names. Past it, the cue waits instead, and the changes keep their turn.
 const MAX_HURRIED_BYTES: usize = 256 << 10;
 
 /// The connections of the clients that have joined.
 pub(super) type Peers = BTreeMap<ClientId, Connection>;
 
 /// Takes from clients what a change of groups has hidden from them. That never waits.
-pub(super) fn restrict(change: &Change, peers: &mut Peers, viewers: &mut Viewers, world: &World) {
+/// `unannounced` may hold despawns that they have yet to hear of.
+pub(super) fn restrict(
+    change: &Change,
+    unannounced: &[Change],
+    peers: &mut Peers,
+    viewers: &mut Viewers,
+    world: &World,
+) {
     let nothing = PropertySet::default();
     match *change {
         Change::AudienceChanged(index) => {
@@ -40,6 +48,11 @@ pub(super) fn restrict(change: &Change, peers: &mut Peers, viewers: &mut Viewers
                     .entities
                     .indices()
                     .for_each(|index| peer.review_audience(index, nothing, world, viewers));
+                for change in unannounced {
+                    if let Change::Despawned { index, .. } = *change {
+                        peer.withhold(index, world, viewers);
+                    }
+                }
             }
         }
         _ => {}
@@ -61,6 +74,16 @@ fn offer(change: &Change, peers: &mut Peers, interest: &mut Interest, world: &Wo
         Change::SightChanged(client) => {
             if let Some(peer) = peers.get_mut(&client) {
                 world.entities.indices().for_each(|index| _ = interest.offer(peer, index, world));
+            }
+        }
+        Change::Message { ref envelope, ref recipients, .. } if !envelope.names.is_empty() => {
+            for client in recipients {
+                let Some(peer) = peers.get_mut(client) else { continue };
+                // Nothing has been judged yet for one that has just joined.
+                interest.review_if_due(peer, world, world.clock.local(world.clock.tick));
+                for index in envelope.names.iter().filter_map(|&name| world.entities.find(name).ok()) {
+                    interest.offer(peer, index, world);
+                }
             }
         }
         Change::BasesNeeded { index, client } => {
@@ -218,17 +241,21 @@ fn send_message(
         let why = format!("client {} is too far behind with its messages", peer.client);
         return Err(Refusal::new(RefusalCause::Unavailable, why));
     }
-    let mut envelope = envelope.clone();
+    let (mut envelope, is_reliable) =
+        (envelope.clone(), envelope.definition(&frame.world.catalog.schema).reliable);
     envelope.names.retain(|&name| {
         let index = frame.world.entities.find(name).ok();
         let Some(index) = index.filter(|&index| peer.visibility.status(index) != Status::Hidden) else {
             return false;
         };
         peer.show(index, frame, viewers);
-        peer.flush_properties(index, frame.world, viewers);
+        // Otherwise each message would queue another copy of a value that keeps changing.
+        if is_reliable && peer.queue.bytes() < MAX_HURRIED_BYTES {
+            peer.flush_properties(index, frame.world, viewers);
+        }
         true
     });
-    if envelope.definition(&frame.world.catalog.schema).reliable {
+    if is_reliable {
         peer.queue.push(&ToClient::Message(envelope));
     } else {
         peer.models.queue(ToClient::Message(envelope));

@@ -204,7 +204,13 @@ impl Connections {
                 self.unannounced.push(change.clone());
             }
             Change::AudienceChanged(_) | Change::SightChanged(_) => {
-                broadcast::restrict(change, &mut self.peers, &mut self.interest.viewers, world);
+                broadcast::restrict(
+                    change,
+                    &self.unannounced,
+                    &mut self.peers,
+                    &mut self.interest.viewers,
+                    world,
+                );
                 self.transmitter.note_messages(EVERYONE);
                 self.unannounced.push(change.clone());
             }
@@ -213,6 +219,11 @@ impl Connections {
             | Change::Message { .. }
             | Change::Reply { message: ToClient::Game(_), .. }
                 if !self.unannounced.is_empty() =>
+            {
+                self.unannounced.push(change.clone());
+            }
+            Change::Message { ref envelope, .. }
+                if !envelope.names.is_empty() && self.interest.filter.is_some() =>
             {
                 self.unannounced.push(change.clone());
             }

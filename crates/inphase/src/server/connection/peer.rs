@@ -192,6 +192,14 @@ impl Connection {
         }
     }
 
+    /// Sends nothing more of an entity whose despawn is still to be announced.
+    pub fn withhold(&mut self, index: Index, world: &World, viewers: &mut Viewers) {
+        match viewers.slot(index, self.client) {
+            Some(slot) => self.properties.close(slot),
+            None => self.hide(index, world.clock.tick, true, world, viewers),
+        }
+    }
+
     /// Queues an entity's waiting changes, for a message that must follow them.
     pub fn flush_properties(&mut self, index: Index, world: &World, viewers: &Viewers) {
         if self.properties.is_dirty()
@@ -238,6 +246,7 @@ impl Connection {
             Status::Visible => viewers.remove(index, self.client),
         };
         self.visibility.hide(index, slot);
+        self.queue.drop_cues(index);
         if let Some(slot) = slot {
             let entity = world.entities.record(index).id;
             self.sender.close(slot);

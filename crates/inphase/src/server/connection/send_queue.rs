@@ -91,6 +91,11 @@ impl SendQueue {
         self.early_cues.contains_key(&index)
     }
 
+    pub fn drop_cues(&mut self, index: Index) {
+        let cues = self.early_cues.remove(&index).into_iter().flatten();
+        self.bytes -= cues.map(|cue| message_cost(cue.len())).sum::<usize>();
+    }
+
     pub fn release_cues(&mut self, index: Index) {
         self.ready.extend(self.early_cues.remove(&index).into_iter().flatten().map(|cue| (Sort::Other, cue)));
     }
