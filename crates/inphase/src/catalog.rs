@@ -15,6 +15,8 @@ pub(crate) struct Catalog {
     pub schema: Schema,
     /// One for each kind.
     pub quantisers: Vec<Quantiser>,
+    /// Whether a step could have anything to hit or to launch.
+    pub can_shoot: bool,
     models: Vec<Option<Arc<ModelCode>>>,
 }
 
@@ -43,12 +45,13 @@ impl Catalog {
         check_limit(declared, MAX_SCHEMA_BYTES, "bytes in an encoded schema")?;
         let quantisers = schema.kinds().iter().map(Quantiser::new).collect();
         let models = schema.kinds().iter().map(ModelCode::of).collect();
-        Ok(Self { schema, quantisers, models })
+        let can_shoot = schema.kinds().iter().any(|kind| kind.is_projectile || !kind.hit_shapes.is_empty());
+        Ok(Self { schema, quantisers, can_shoot, models })
     }
 
     /// For a server that waits for its first client's schema.
     pub fn empty() -> Self {
-        Self { schema: Schema::new(""), quantisers: Vec::new(), models: Vec::new() }
+        Self { schema: Schema::new(""), quantisers: Vec::new(), can_shoot: false, models: Vec::new() }
     }
 
     #[inline]
@@ -68,6 +71,12 @@ impl Catalog {
     /// `None` also on a server that took its schema from a client.
     pub fn model(&self, kind: u8) -> Option<&Arc<ModelCode>> {
         self.models[usize::from(kind)].as_ref()
+    }
+
+    /// `None` unless there is such a kind, it is a projectile, and this peer has its model.
+    pub fn find_projectile(&self, name: &str) -> Option<(Format<'_>, &Arc<ModelCode>)> {
+        let format = self.find(name.into()).ok().filter(|format| format.kind.is_projectile)?;
+        Some((format, self.model(format.index)?))
     }
 
     pub fn require_model(&self, kind: u8) -> Result<&Arc<ModelCode>, Error> {

@@ -178,6 +178,17 @@ pub enum ModelFault {
     /// It found nothing.
     #[error("a step asked for the bodies of a kind that the schema lacks")]
     UnknownKind,
+    /// Nothing was launched.
+    #[error("a step launched a kind that the schema lacks, or that is not made Kind::projectile")]
+    NotAProjectile,
+    /// The rest were not launched.
+    #[error("a step launched over 64 projectiles at once, or the world has no room for more entities")]
+    TooManyLaunches,
+    /// The hit or the launch had no effect.
+    #[error(
+        "the server cannot judge the hits or launches of an entity that a client owns: predict it instead"
+    )]
+    OwnerShot,
     /// The cue was dropped.
     #[error("a cue serialises to more than {MAX_CUE_BYTES} bytes")]
     CueTooLarge,

@@ -5,8 +5,13 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::digest::digest;
+
 /// Ids come in blocks of `2^this`, each given out by one server. A block's first id stands for that server itself.
 pub(crate) const ID_BLOCK_BITS: u32 = 14;
+
+/// Serial numbers from here up are projectiles'.
+pub(crate) const FIRST_PROJECTILE_SERIAL: u32 = 1 << 31;
 
 /// One connection to a server. A server never uses the same id twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -90,9 +95,20 @@ impl EntityId {
         Self { spawner: (bits >> 32) as u32, serial: bits as u32 }
     }
 
-    /// `None` if a server spawned it.
+    /// `None` if a server spawned it, or a step launched it.
     pub(crate) fn spawning_client(self) -> Option<ClientId> {
-        Some(ClientId(self.spawner)).filter(|client| !client.stands_for_a_server())
+        Some(ClientId(self.spawner)).filter(|client| !client.stands_for_a_server() && !self.is_projectile())
+    }
+
+    pub(crate) fn is_projectile(self) -> bool {
+        self.serial >= FIRST_PROJECTILE_SERIAL
+    }
+
+    /// The id of the projectile that this entity launches after `count` others, which every peer can work out.
+    pub(crate) fn projectile(self, count: u32) -> Self {
+        // Launchers' hashes are near each other, so they are spread before each counts on from its own.
+        let first = digest(&self.serial).wrapping_mul(0x9e37_79b9);
+        Self { serial: first.wrapping_add(count) | FIRST_PROJECTILE_SERIAL, ..self }
     }
 }
 

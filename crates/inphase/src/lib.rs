@@ -113,7 +113,7 @@ pub use motion::{
 pub use properties::{Property, RawProperty};
 pub use scene::Scene;
 pub use schema::{
-    Audience, Kind, KindId, KindKey, MessageDefinition, MessageId, OwnerLimits, PropertyDefinition,
+    Audience, HitShape, Kind, KindId, KindKey, MessageDefinition, MessageId, OwnerLimits, PropertyDefinition,
     PropertyId, Schema, Shape, SignalId, SignalKey, Timing, ValueType, WhenOwnerLeaves, Writer,
 };
 pub use server::{

@@ -74,6 +74,11 @@ impl<'a> Entity<'a> {
         self.replica.base
     }
 
+    /// For a [projectile](crate::model::Step::launch), the entity that fired it.
+    pub fn launcher(&self) -> Option<EntityId> {
+        Some(self.replica.launch.as_ref()?.launcher)
+    }
+
     /// The pose to draw, in the world.
     pub fn shown(&self) -> Shown {
         *self.shown

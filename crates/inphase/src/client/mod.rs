@@ -10,6 +10,7 @@ mod connection;
 mod controls;
 mod entity;
 mod event;
+mod known;
 mod observation;
 mod output;
 mod ownership;

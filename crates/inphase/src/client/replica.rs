@@ -8,7 +8,7 @@ use super::replica_properties::ReplicaProperties;
 use crate::catalog::Format;
 use crate::ids::{Authority, EntityId};
 use crate::limits::MAX_CLOCK_ERROR;
-use crate::motion::Snapshot;
+use crate::motion::{Snapshot, Vec3};
 use crate::observe::{EntityState, StateSource};
 use crate::protocol::{Grant, Viewing};
 use crate::schema::Kind;
@@ -24,6 +24,8 @@ pub(super) struct Replica {
     /// `None` if its kind has none.
     pub properties: Option<Box<ReplicaProperties>>,
     pub is_quiet: bool,
+    /// Only a projectile has one.
+    pub launch: Option<Box<Launch>>,
     pub born: SharedTime,
     /// Set once the server has said when it ends, which a delayed view has yet to reach.
     pub died: Option<SharedTime>,
@@ -55,6 +57,14 @@ pub(super) struct Replica {
     pub viewing: Viewing,
     /// In the world. `None` until the view reaches the spawn.
     pub shown: Option<Shown>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Launch {
+    pub launcher: EntityId,
+    pub time: SharedTime,
+    /// From the launcher to where the projectile started.
+    pub muzzle: Option<Vec3>,
 }
 
 /// What binds the instant at which an entity is shown to others'.
@@ -103,6 +113,7 @@ impl Replica {
             payload,
             properties: (!format.kind.properties.is_empty()).then(Box::default),
             is_quiet: false,
+            launch: None,
             born,
             died: None,
             left_sight: false,

@@ -4,13 +4,10 @@
 
 use super::base_change::{BaseChange, Offset};
 use super::replica::{Arrival, Replica};
-use crate::catalog::Catalog;
 use crate::error::Error;
 use crate::ids::EntityId;
 use crate::limits::MAX_BASE_DEPTH;
-use crate::model::KnownEntities;
 use crate::motion::{Body, Vec3};
-use crate::properties::EntityProperties;
 use crate::time::SharedTime;
 use crate::view::Shown;
 
@@ -154,49 +151,5 @@ impl Replicas {
 
     fn place(&self, id: &EntityId) -> Result<usize, usize> {
         self.entries.binary_search_by_key(&id.to_bits(), |(id, _)| id.to_bits())
-    }
-}
-
-/// The entities as a model's step sees them.
-pub(super) struct Known<'a>(pub &'a Replicas, pub &'a Catalog);
-
-impl KnownEntities for Known<'_> {
-    fn body_at(&self, entity: EntityId, time: SharedTime) -> Option<Body> {
-        self.0.estimate(entity, time).map(|shown| shown.body())
-    }
-
-    fn entities(&self, kind: &str) -> Option<Vec<EntityId>> {
-        let kind = self.1.schema.kind_index(kind.into()).ok()?;
-        let alive = self.0.iter().filter(|(_, replica)| replica.kind == kind && replica.died.is_none());
-        Some(alive.map(|(&id, _)| id).collect())
-    }
-
-    fn kind_of(&self, entity: EntityId) -> Option<&str> {
-        Some(self.1.kind(self.0.get(&entity)?.kind).name())
-    }
-
-    fn riders(&self, base: EntityId) -> Vec<EntityId> {
-        let riders =
-            self.0.iter().filter(|(_, replica)| replica.base == Some(base) && replica.died.is_none());
-        riders.map(|(&id, _)| id).collect()
-    }
-
-    fn signal(&self, entity: EntityId, name: &str) -> Option<(usize, f64)> {
-        let replica = self.0.get(&entity)?;
-        let kind = self.1.kind(replica.kind);
-        let index = kind.signal_index(name.into()).filter(|&index| !kind.signals[index].local)?;
-        Some((index, *replica.track.newest_signals().get(index)?))
-    }
-
-    fn properties(&self, entity: EntityId) -> Option<EntityProperties<'_>> {
-        let replica = self.0.get(&entity)?;
-        Some(EntityProperties {
-            kind: self.1.kind(replica.kind),
-            store: &replica.properties.as_ref()?.newest,
-        })
-    }
-
-    fn known_through(&self, entity: EntityId) -> Option<SharedTime> {
-        self.0.get(&entity)?.track.known_through()
     }
 }

@@ -4,6 +4,7 @@
 
 use std::collections::VecDeque;
 use std::num::NonZeroU8;
+use std::time::Duration;
 
 use crate::codec::bits::{BitWriter, CHUNK_BITS};
 use crate::codec::delta;
@@ -12,6 +13,8 @@ use crate::codec::state::{BLANK, Detail, State};
 
 /// Baselines are this many states old at most: a round trip of half a second at 60 Hz.
 const CAPACITY: usize = 32;
+/// Bounds the older states, whatever their timestamps. It is four seconds at 250 Hz.
+const MAX_OLDER_STATES: usize = 1024;
 /// Enough for the baselines of round trips from nothing to a quarter of a second at 30 Hz.
 const PLACES: usize = 8;
 
@@ -56,6 +59,15 @@ pub(crate) struct StateLog {
     other_encodings: Vec<(EncodingKey, Encoding)>,
     chunks: Vec<u128>,
     states: VecDeque<State>,
+    /// Only for an entity that shots are rewound against.
+    older: Option<Box<OlderStates>>,
+}
+
+/// States that are too old to be baselines.
+#[derive(Debug)]
+struct OlderStates {
+    kept_for: Duration,
+    states: VecDeque<State>,
 }
 
 /// Working copies for encoding, kept to avoid allocation.
@@ -98,6 +110,20 @@ impl EncodingKey {
     }
 }
 
+impl OlderStates {
+    /// Keeps a state, and returns one that is no longer needed.
+    fn exchange(&mut self, retired: State, newest: &State) -> Option<State> {
+        self.states.push_back(retired);
+        let mut spare = None;
+        while self.states.len() > MAX_OLDER_STATES
+            || self.states.get(1).is_some_and(|next| next.time() + self.kept_for <= newest.time())
+        {
+            spare = self.states.pop_front();
+        }
+        spare
+    }
+}
+
 impl StateLog {
     pub fn new(first: State) -> Self {
         let unmade = Encoding { intervals: 0, bits: 0, rest: 0, first_chunk: 0 };
@@ -111,11 +137,20 @@ impl StateLog {
             encodings: [unmade; PLACES],
             other_encodings: Vec::new(),
             states: VecDeque::from([first]),
+            older: None,
         }
     }
 
+    /// Makes the [history](Self::history) reach this far back, however many states that takes.
+    pub fn keep_for(&mut self, kept_for: Duration) {
+        self.older = Some(Box::new(OlderStates { kept_for, states: VecDeque::new() }));
+    }
+
     pub fn push(&mut self, state: &State) {
-        let recycled = if self.states.len() == CAPACITY { self.states.pop_front() } else { None };
+        let mut recycled = if self.states.len() == CAPACITY { self.states.pop_front() } else { None };
+        if let Some(older) = &mut self.older {
+            recycled = recycled.and_then(|retired| older.exchange(retired, state));
+        }
         self.states.push_back_mut(recycled.unwrap_or(State::BLANK)).copy_from(state);
         (self.newest_number, self.state_count) =
             (self.newest_number.wrapping_add(1), self.states.len() as u8);
@@ -147,6 +182,11 @@ impl StateLog {
     /// From the oldest to the newest.
     pub fn states(&self) -> impl DoubleEndedIterator<Item = &State> {
         self.states.iter()
+    }
+
+    /// As [`states`](Self::states), with those that are [kept](Self::keep_for) for longer.
+    pub fn history(&self) -> impl DoubleEndedIterator<Item = &State> {
+        self.older.iter().flat_map(|older| &older.states).chain(&self.states)
     }
 
     #[inline]

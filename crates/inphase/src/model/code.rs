@@ -64,6 +64,9 @@ fn bind<M: Model>(kind: Kind, model: M, engine: Option<(TypeId, MakeEngine)>) ->
     let model = Arc::new(model);
     kind.model_predictability = model.predictability();
     kind.model_signals = first_signal..kind.signals.len();
+    if kind.hit_shapes.is_empty() {
+        (kind.hit_shapes, kind.has_models_hit_shapes) = (model.hit_shapes(), true);
+    }
     kind.has_two_models = kind.model.is_some();
     kind.model = Some(ModelInfo {
         name: model.name().to_owned(),

@@ -7,16 +7,17 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::combat::{self, Hit, Impact, Launch, Obstacles, SeenWorld, Shooter, Sweep, TargetPose, Viewpoint};
 use super::cue_policy::CuePolicy;
 use super::tick::Tick;
 use crate::ids::EntityId;
-use crate::motion::{Body, Motion, Signal};
+use crate::motion::{Body, Motion, Signal, Vec3};
 use crate::properties::{EntityProperties, Property};
-use crate::schema::Stepping;
+use crate::schema::{HitShape, Stepping};
 use crate::view::Predictability;
 
 /// Outlasts a burst of loss and the gap that a simulated view spans, yet stops a vanished player soon.
-const GUESS_LIMIT: Duration = Duration::from_millis(500);
+pub(super) const GUESS_LIMIT: Duration = Duration::from_millis(500);
 
 /// A value that can be copied into a history and sent exactly. Derive `Clone`, `Serialize` and `Deserialize`.
 ///
@@ -74,6 +75,21 @@ pub trait Model: Sized + Send + Sync + 'static {
         *state = self.start(motion);
     }
 
+    /// What shots can hit of the entity, unless its kind has [shapes of its own](crate::Kind::with_hit_shape).
+    fn hit_shapes(&self) -> Vec<HitShape> {
+        Vec::new()
+    }
+
+    /// Applies a [hit](Step::hit) on the server. Its `push` is in the axes of the entity's [`base`](Self::base).
+    ///
+    /// The default [places](Self::place) an entity that has no base where it is, with the push added to its velocity.
+    fn take_hit(&self, state: &mut Self::State, hit: &Hit) {
+        let motion = self.motion(state);
+        if hit.push != Vec3::ZERO && self.base(state).is_none() {
+            self.place(state, &motion.with_velocity(motion.velocity.unwrap_or_default() + hit.push));
+        }
+    }
+
     /// Whether the entity's life is over, as a projectile's is when it hits. The server then despawns it.
     fn is_finished(&self, _state: &Self::State) -> bool {
         false
@@ -94,8 +110,7 @@ pub trait Model: Sized + Send + Sync + 'static {
     ///
     /// The default is the type's name, without its path or parameters. State one, and you can rename the type.
     fn name(&self) -> &str {
-        let path = type_name::<Self>().split('<').next().unwrap_or_default();
-        path.rsplit("::").next().unwrap_or(path)
+        short_name(type_name::<Self>())
     }
 
     /// Peers whose versions differ refuse each other. Raise it when `step` or its configuration changes.
@@ -154,6 +169,12 @@ pub trait Model: Sized + Send + Sync + 'static {
     }
 }
 
+/// A type's name without its path or parameters.
+pub(super) fn short_name(type_name: &str) -> &str {
+    let path = type_name.split('<').next().unwrap_or_default();
+    path.rsplit("::").next().unwrap_or(path)
+}
+
 /// The context of one call to [`Model::step`].
 pub struct Step<'a, M: Model> {
     pub(crate) entity: EntityId,
@@ -164,6 +185,10 @@ pub struct Step<'a, M: Model> {
     pub(crate) surroundings: &'a dyn Surroundings,
     pub(crate) aux: &'a mut Arc<M::Aux>,
     pub(crate) effects: &'a mut Effects<M>,
+    pub(crate) viewpoint: &'a Viewpoint<'a>,
+    /// The entity's own pose as the move starts. Few steps ask for it.
+    pub(crate) own_pose: &'a dyn Fn() -> TargetPose,
+    pub(crate) shooter: &'a mut Shooter,
 }
 
 impl<'a, M: Model> Step<'a, M> {
@@ -274,6 +299,98 @@ impl<'a, M: Model> Step<'a, M> {
     }
 }
 
+/// Shots. An `offset` is from the entity's own position as its player saw it, or else as the step starts. Offsets and
+/// directions are in the axes of the entity's [base](Model::base), or of the world if it has none.
+impl<M: Model> Step<'_, M> {
+    /// The first thing that a ray meets: the level, or another entity's [hit shapes](HitShape) as the player saw them.
+    ///
+    /// It passes through the entity that fired, that entity's bases and its riders.
+    pub fn cast_ray(&mut self, offset: Vec3, displacement: Vec3) -> Option<Impact>
+    where
+        M::World: Obstacles,
+    {
+        self.cast_ball(offset, displacement, 0.0)
+    }
+
+    /// As [`cast_ray`](Self::cast_ray), for a ball.
+    pub fn cast_ball(&mut self, offset: Vec3, displacement: Vec3, radius_m: f64) -> Option<Impact>
+    where
+        M::World: Obstacles,
+    {
+        if !(offset.length() + displacement.length() + radius_m).is_finite() || radius_m < 0.0 {
+            return None;
+        }
+        let (level, mut seen) = (self.world, self.seen_world());
+        let frame = seen.frame()?;
+        let [from, true_from] = seen.muzzle(frame, offset)?;
+        let sweep = Sweep { from, displacement: frame.rotation * displacement, radius_m };
+        combat::cast(&mut seen, level, sweep, true_from)
+    }
+
+    /// Every other entity that has a hit shape within `radius_m` of a point in the world, with none of the level in
+    /// between. The nearest comes first. A projectile's blast reaches whoever fired it too.
+    pub fn blast(&mut self, centre: Vec3, radius_m: f64) -> Vec<Impact>
+    where
+        M::World: Obstacles,
+    {
+        if !(centre.length() + radius_m).is_finite() {
+            return Vec::new();
+        }
+        let level = self.world;
+        combat::blast(&mut self.seen_world(), level, centre, radius_m)
+    }
+
+    /// Where in the world a cast from `offset` starts, for a tracer. `None` while the entity's base is unknown.
+    pub fn muzzle(&mut self, offset: Vec3) -> Option<Vec3> {
+        let seen = self.seen_world();
+        Some(seen.muzzle(seen.frame()?, offset)?[0])
+    }
+
+    /// Strikes the entity of an impact, if it has one. `push` is added to its velocity, in the world's axes.
+    ///
+    /// Only the server's step counts. It calls the target's [`take_hit`](Model::take_hit), and tells its game with
+    /// [`ModelEvent::Hit`](super::ModelEvent::Hit). To show the shooter a hit at once, raise a cue too.
+    pub fn hit(&mut self, impact: &Impact, damage: f64, push: Vec3) {
+        let Some(target) = impact.entity else { return };
+        let (by, projectile) = match self.shooter.launcher {
+            Some(launcher) => (launcher, Some(self.entity)),
+            None => (self.entity, None),
+        };
+        let Impact { shape, point, .. } = *impact;
+        self.shooter.hits.push(Hit { target, by, projectile, shape, point, damage, push });
+        self.shooter.is_active = true;
+    }
+
+    /// Launches an entity of a [projectile](crate::Kind::projectile) kind as this step ends, and returns its id. The
+    /// position of `motion` is an offset. Its velocity is added to that of the base.
+    ///
+    /// However often the step is replayed there is one projectile, with the same id on every peer. Its own casts go on
+    /// seeing the world as this entity's player does. `None` while the entity's base is unknown.
+    pub fn launch(&mut self, kind: &str, motion: Motion) -> Option<EntityId> {
+        let seen = self.seen_world();
+        let frame = seen.frame()?;
+        let [position, _] = seen.muzzle(frame, motion.position)?;
+        let carried = frame.velocity + frame.spin.cross(position - frame.position);
+        let launched = Motion::new(position, frame.rotation * motion.rotation)
+            .with_velocity(carried + frame.rotation * motion.velocity.unwrap_or_default())
+            .with_spin(frame.rotation * motion.spin.unwrap_or_default());
+        let Shooter { launched_before, launches, .. } = self.shooter;
+        let entity = self.entity.projectile(launched_before.wrapping_add(launches.len() as u32));
+        let muzzle = frame.rotation * motion.position;
+        launches.push(Launch { entity, kind: kind.to_owned(), motion: launched, muzzle });
+        Some(entity)
+    }
+
+    /// For a projectile, the entity that fired it.
+    pub fn launcher(&self) -> Option<EntityId> {
+        self.shooter.launcher
+    }
+
+    fn seen_world(&mut self) -> SeenWorld<'_> {
+        SeenWorld::new(*self.viewpoint, self.entity, (self.own_pose)(), self.shooter)
+    }
+}
+
 /// The other entities, as they are when a step begins.
 pub(crate) trait Surroundings {
     fn body(&self, entity: EntityId) -> Option<Body>;
@@ -304,5 +421,13 @@ pub(crate) struct Effects<M: Model> {
 impl<M: Model> Effects<M> {
     pub fn new(wants_debug: bool) -> Self {
         Self { cues: Vec::new(), teleported: false, wants_debug, debug: None }
+    }
+}
+
+impl TargetPose {
+    pub(crate) fn of<M: Model>(model: &M, state: &M::State) -> Self {
+        let Motion { position, rotation, velocity, spin, .. } = model.motion(state);
+        let (velocity, spin) = (velocity.unwrap_or_default(), spin.unwrap_or_default());
+        Self { body: Body { position, rotation, velocity, spin }, base: model.base(state), shapes: 0 }
     }
 }

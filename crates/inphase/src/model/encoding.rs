@@ -29,6 +29,8 @@ pub(crate) struct InputBytes {
 }
 
 impl InputBytes {
+    pub const EMPTY: Self = Self { length: 0, bytes: [0; MAX_INPUT_BYTES] };
+
     pub fn encode<T: Serialize>(input: &T) -> Option<Self> {
         let mut bytes = [0; MAX_INPUT_BYTES];
         let length = postcard::to_slice(input, &mut bytes).ok()?.len() as u8;

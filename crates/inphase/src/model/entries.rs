@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::combat::{Hit, Shooter, TargetPose, Viewpoint};
 use super::cue_policy::CuePolicy;
 use super::definition::{Effects, Model, Step, Surroundings};
 use super::encoding::{self, InputBytes};
@@ -55,6 +56,7 @@ pub(crate) struct Call<'a> {
     pub input_age: Option<Duration>,
     pub worlds: StepWorlds<'a>,
     pub surroundings: &'a dyn Surroundings,
+    pub viewpoint: Viewpoint<'a>,
 }
 
 /// What a move caused outside its state.
@@ -81,8 +83,10 @@ pub(crate) trait AnyEntries: Any + Send + Sync {
     fn merge_inputs(&self, earlier: &[u8], later: &[u8]) -> Option<InputBytes>;
 
     /// Works out an entry from the one before. Returns what it caused, if anything.
-    fn step(&mut self, index: usize, call: &Call<'_>) -> Option<Box<Outcome>>;
+    fn step(&mut self, index: usize, call: &Call<'_>, shooter: &mut Shooter) -> Option<Box<Outcome>>;
     fn place(&mut self, index: usize, motion: &Motion);
+    /// A hit that would leave the motion invalid is ignored.
+    fn take_hit(&mut self, index: usize, hit: &Hit) -> Result<(), InvalidMotion>;
 
     /// The motion, and the base that it is relative to.
     fn motion(&self, index: usize) -> (Motion, Option<EntityId>);
@@ -190,7 +194,7 @@ impl<M: Model> AnyEntries for Entries<M> {
         InputBytes::encode(&self.model.merge_inputs(&encoding::decode(earlier)?, &encoding::decode(later)?))
     }
 
-    fn step(&mut self, index: usize, call: &Call<'_>) -> Option<Box<Outcome>> {
+    fn step(&mut self, index: usize, call: &Call<'_>, shooter: &mut Shooter) -> Option<Box<Outcome>> {
         let [previous, entry] = &mut self.entries[index - 1..=index] else { unreachable!("two entries") };
         entry.state.clone_from(&previous.state);
         if !Arc::ptr_eq(&entry.aux, &previous.aux) {
@@ -212,6 +216,9 @@ impl<M: Model> AnyEntries for Entries<M> {
             surroundings: call.surroundings,
             aux: &mut entry.aux,
             effects: &mut self.effects,
+            viewpoint: &call.viewpoint,
+            own_pose: &|| TargetPose::of(&*self.model, &previous.state),
+            shooter,
         };
         for sub_step in 0..call.sub_steps {
             if sub_step == 1 {
@@ -225,6 +232,11 @@ impl<M: Model> AnyEntries for Entries<M> {
 
     fn place(&mut self, index: usize, motion: &Motion) {
         self.model.place(&mut self.entries[index].state, motion);
+    }
+
+    fn take_hit(&mut self, index: usize, hit: &Hit) -> Result<(), InvalidMotion> {
+        let model = self.model.clone();
+        self.edit(index, |state, _| model.take_hit(state, hit))
     }
 
     fn motion(&self, index: usize) -> (Motion, Option<EntityId>) {

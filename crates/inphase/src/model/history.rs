@@ -6,12 +6,13 @@ use std::any::Any;
 
 use serde::{Deserialize, Serialize};
 
+use super::combat::Hit;
 use super::definition::Model;
 use super::encoding::InputBytes;
 use super::entries::{AnyEntries, EncodedEntry, Entries};
 use super::tick::{Moment, TickClock};
 use crate::ids::EntityId;
-use crate::motion::{Body, Motion, Vec3};
+use crate::motion::{Body, InvalidMotion, Motion, Vec3};
 
 /// When an entry ends, and what is known about it whatever its model.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,6 +22,10 @@ pub(crate) struct Mark {
     pub input_age: u32,
     /// Counts teleports, wrapping.
     pub teleports: u8,
+    /// Counts the hits that have changed the state, wrapping.
+    pub hits_taken: u8,
+    /// Counts the projectiles launched, wrapping.
+    pub launches: u32,
 }
 
 /// All that another peer needs to carry on from an entry.
@@ -42,6 +47,8 @@ pub(crate) enum Reconciliation {
     Corrected {
         error_m: f64,
     },
+    /// The server had the entity take a hit, which no prediction could foresee.
+    Struck,
     /// It is later than any move here, so the history starts again from it.
     Overtook,
 }
@@ -68,7 +75,7 @@ pub(crate) struct History {
 
 impl History {
     pub fn new(entries: Box<dyn AnyEntries>, start: Moment) -> Self {
-        let marks = vec![Mark { end: start, input_age: 0, teleports: 0 }];
+        let marks = vec![Mark { end: start, input_age: 0, teleports: 0, hits_taken: 0, launches: 0 }];
         Self { marks, entries, cursor: 0, settled: start, is_rewound: false }
     }
 
@@ -167,13 +174,33 @@ impl History {
         if mark.input_age > 0 {
             mark.input_age = previous.input_age.saturating_add((mark.end - previous.end) as u32);
         }
-        mark.teleports = previous.teleports;
+        *mark = Mark { end: mark.end, input_age: mark.input_age, ..previous };
         Some((previous.end, *mark))
     }
 
     pub fn count_teleport(&mut self) {
         let teleports = &mut self.marks[self.cursor].teleports;
         *teleports = teleports.wrapping_add(1);
+    }
+
+    pub fn count_launches(&mut self, count: usize) {
+        let launches = &mut self.marks[self.cursor].launches;
+        *launches = launches.wrapping_add(count as u32);
+    }
+
+    /// Returns whether the hit has changed the current entry.
+    pub fn take_hit(&mut self, hit: &Hit) -> Result<bool, InvalidMotion> {
+        let before = self.entries.digest(self.cursor);
+        self.entries.take_hit(self.cursor, hit)?;
+        let has_changed = self.entries.digest(self.cursor) != before;
+        let hits_taken = &mut self.marks[self.cursor].hits_taken;
+        *hits_taken = hits_taken.wrapping_add(has_changed.into());
+        Ok(has_changed)
+    }
+
+    /// Goes back to a cursor that was moved on only to look ahead.
+    pub fn return_to(&mut self, cursor: usize) {
+        self.cursor = cursor;
     }
 
     pub fn rewind(&mut self, moment: Moment) {
@@ -230,8 +257,12 @@ impl History {
         let mut index = self.marks.partition_point(|mark| mark.end <= end) - 1;
         let was_predicted = self.marks[index].end == end && index <= self.cursor;
         let difference = self.entries.compare(index, &authoritative.entry)?;
-        let state_differs =
-            difference.state || !was_predicted || self.marks[index].teleports != authoritative.mark.teleports;
+        let (ours, theirs) = (self.marks[index], authoritative.mark);
+        let was_struck = ours.hits_taken != theirs.hits_taken;
+        let state_differs = difference.state
+            || !was_predicted
+            || was_struck
+            || (ours.teleports, ours.launches) != (theirs.teleports, theirs.launches);
         let guess_differs = self.marks.get(index + 1).is_some_and(|next| next.input_age > 0)
             && (difference.input || self.marks[index].input_age != authoritative.mark.input_age);
         if !state_differs && !guess_differs {
@@ -249,7 +280,11 @@ impl History {
         (self.marks[index], self.cursor, self.settled) = (authoritative.mark, index, end);
         self.is_rewound = true;
         let error_m = predicted.distance(self.entries.motion(index).0.position);
-        Some(if state_differs { Reconciliation::Corrected { error_m } } else { Reconciliation::NewInput })
+        Some(match (was_struck, state_differs) {
+            (true, _) => Reconciliation::Struck,
+            (false, true) => Reconciliation::Corrected { error_m },
+            (false, false) => Reconciliation::NewInput,
+        })
     }
 
     pub fn pose(&self, index: usize) -> Pose {

@@ -4,6 +4,7 @@
 //! step it, replay it when the server disagrees, and show it smoothly. A [`Sandbox`] steps one with no network.
 
 mod code;
+mod combat;
 mod correction;
 #[cfg(test)]
 pub(crate) mod counter;
@@ -12,6 +13,7 @@ mod cue_policy;
 mod definition;
 pub(crate) mod encoding;
 mod entries;
+mod extension;
 mod fields;
 mod history;
 mod moves;
@@ -25,12 +27,15 @@ mod tick;
 mod worlds;
 
 pub(crate) use code::ModelCode;
+pub(crate) use combat::{Allowance, Shooter, Sight, TargetPose, Targets};
+pub use combat::{Hit, Impact, Obstacles, Poses};
 pub use correction::{Correction, FieldChange};
 pub use cue::Cue;
 pub(crate) use cue::CueRecord;
 pub use cue_policy::CuePolicy;
 pub use definition::{Data, Model, Step};
 pub(crate) use encoding::InputBytes;
+pub use extension::{Extended, ExtendedCue, Extension};
 pub(crate) use fields::Field;
 pub(crate) use history::{AuthoritativeState, History, Pose, Reconciliation, body_of};
 pub(crate) use moves::{MAX_AHEAD, MAX_LATENESS, MAX_MOVE, MIN_MOVE, Move, StateChecksum};
@@ -38,7 +43,7 @@ pub use physics::{Physics, PhysicsStep};
 pub use report::{ModelEvent, PredictionStats, SnapCause};
 pub use sandbox::Sandbox;
 pub(crate) use scene::KnownEntities;
-pub(crate) use simulated::{Publication, Published, SimulatedEntity};
+pub(crate) use simulated::{Launched, Publication, Published, SimulatedEntity};
 pub(crate) use simulation::{Simulation, StepContext, Stepped};
 pub use tick::Tick;
 pub(crate) use tick::{Anchor, MAX_TIME_SCALE, Moment, SUBTICK, TICK, TickClock};

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::combat::Hit;
 use super::cue::Cue;
 use super::tick::Tick;
 use crate::error::ModelFault;
@@ -27,6 +28,14 @@ pub enum ModelEvent {
     /// The server's state at `tick` was `error_m` from this client's prediction, which has been replayed.
     #[non_exhaustive]
     Corrected { entity: EntityId, tick: Tick, error_m: f64 },
+    /// On the server: a step has [hit](super::Step::hit) an entity, whose model has already taken the push.
+    Hit(Hit),
+    /// A hit at `tick` or just before has changed an entity that this client predicts, which has been replayed.
+    #[non_exhaustive]
+    Struck { entity: EntityId, tick: Tick },
+    /// The server never launched a projectile that this client has been showing. It is gone.
+    #[non_exhaustive]
+    LaunchCancelled { entity: EntityId },
     /// The entity jumped instead of being blended to its new place.
     #[non_exhaustive]
     Snapped { entity: EntityId, cause: SnapCause },
@@ -72,6 +81,8 @@ pub struct PredictionStats {
     pub input_delay: Duration,
     /// Replays caused by a wrong prediction of an entity that this client controls.
     pub corrections: u64,
+    /// Replays caused by a hit on such an entity.
+    pub hits_taken: u64,
     /// Steps run again, for any reason and any entity.
     pub replayed_steps: u64,
     /// Inputs that the server reports came after their tick.

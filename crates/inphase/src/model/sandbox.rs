@@ -4,13 +4,15 @@ use std::borrow::Borrow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::combat::{Hit, Shooter, TargetPose, Targets, Viewpoint};
 use super::definition::{Effects, Model, Step, Surroundings};
-use super::tick::Tick;
+use super::tick::{Moment, TICK, Tick, TickClock};
 use crate::error::Error;
 use crate::ids::EntityId;
 use crate::motion::{Body, Motion};
 use crate::properties::{EntityProperties, Properties, Property};
 use crate::schema::Kind;
+use crate::time::SharedTime;
 
 /// Runs a [`Model`] with no network: for its unit tests, and as a reference to compare a session with.
 pub struct Sandbox<M: Model> {
@@ -19,7 +21,9 @@ pub struct Sandbox<M: Model> {
     aux: Arc<M::Aux>,
     tick: Tick,
     tick_seconds: f64,
+    clock: TickClock,
     stand_ins: StandIns,
+    shooter: Shooter,
 }
 
 /// Stand-ins for what a session would know of its entities.
@@ -27,6 +31,8 @@ pub struct Sandbox<M: Model> {
 struct StandIns {
     /// Each with its kind's name.
     bodies: BTreeMap<EntityId, (String, Body)>,
+    /// Those of them that can be hit.
+    targets: BTreeMap<EntityId, Kind>,
     /// Each with a kind that has just those properties.
     properties: BTreeMap<EntityId, (Kind, Properties)>,
 }
@@ -40,14 +46,20 @@ impl<M: Model> Sandbox<M> {
             aux: Arc::default(),
             tick: Tick::default(),
             tick_seconds: 1.0 / tick_rate_hz,
+            clock: TickClock::new(tick_rate_hz),
             stand_ins: StandIns::default(),
+            shooter: Shooter::default(),
         }
     }
 
     /// Runs one tick, and returns the cues that it raised.
     pub fn step(&mut self, input: &M::Input, world: &M::World) -> Vec<M::Cue> {
         self.tick = Tick::new(self.tick.number() + 1);
-        let mut effects = Effects::new(false);
+        let (mut effects, end) = (Effects::new(false), Moment::from(self.tick));
+        let (own_pose, shooter) = (TargetPose::of(&*self.model, &self.state), &mut self.shooter);
+        shooter.launched_before = shooter.launched_before.wrapping_add(shooter.launches.len() as u32);
+        shooter.launches.clear();
+        shooter.hits.clear();
         let mut step = Step {
             entity: self.entity(),
             tick: self.tick,
@@ -57,6 +69,15 @@ impl<M: Model> Sandbox<M> {
             surroundings: &self.stand_ins,
             aux: &mut self.aux,
             effects: &mut effects,
+            viewpoint: &Viewpoint {
+                targets: &self.stand_ins,
+                clock: &self.clock,
+                start: end - TICK,
+                end,
+                drawn_at: None,
+            },
+            own_pose: &|| own_pose,
+            shooter: &mut self.shooter,
         };
         self.model.step(&mut self.state, input, &mut step);
         effects.cues
@@ -65,6 +86,22 @@ impl<M: Model> Sandbox<M> {
     /// Puts another entity where [`Step::body`] finds it, until it is set again.
     pub fn set_body(&mut self, entity: EntityId, kind: &str, body: Body) {
         self.stand_ins.bodies.insert(entity, (kind.to_owned(), body));
+    }
+
+    /// As [`set_body`](Self::set_body), for an entity that casts can hit. Its signals have their first values.
+    pub fn set_target(&mut self, entity: EntityId, kind: &Kind, body: Body) {
+        self.set_body(entity, kind.name(), body);
+        self.stand_ins.targets.insert(entity, kind.clone());
+    }
+
+    /// The [hits](Step::hit) of the last tick.
+    pub fn hits(&self) -> &[Hit] {
+        &self.shooter.hits
+    }
+
+    /// The kind and the motion in the world of each projectile that the last tick [launched](Step::launch).
+    pub fn launches(&self) -> impl Iterator<Item = (&str, Motion)> {
+        self.shooter.launches.iter().map(|launch| (launch.kind.as_str(), launch.motion))
     }
 
     /// The id that the entity being stepped has.
@@ -126,6 +163,7 @@ impl<M: Model> Clone for Sandbox<M> {
             state: self.state.clone(),
             aux: self.aux.clone(),
             stand_ins: self.stand_ins.clone(),
+            shooter: self.shooter.clone(),
             ..*self
         }
     }
@@ -158,5 +196,20 @@ impl Surroundings for StandIns {
 
     fn signal(&self, _: EntityId, _: &str) -> Option<f64> {
         None
+    }
+}
+
+impl Targets for StandIns {
+    fn visit_targets(&self, visit: &mut dyn FnMut(EntityId, &Kind, Option<Body>)) {
+        self.targets.iter().for_each(|(&entity, kind)| visit(entity, kind, None));
+    }
+
+    fn entities(&self, kind: &str) -> Option<Vec<EntityId>> {
+        Some(Surroundings::entities(self, kind))
+    }
+
+    fn pose_at(&self, entity: EntityId, _: SharedTime) -> Option<TargetPose> {
+        let shapes = self.targets.get(&entity).map_or(0, |kind| kind.active_shapes(&kind.initial_signals()));
+        Some(TargetPose { body: self.body(entity)?, base: None, shapes })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use super::combat::Targets;
 use super::definition::Surroundings;
 use super::simulated::SimulatedEntity;
 use super::tick::{Moment, TickClock};
@@ -12,12 +13,9 @@ use crate::properties::EntityProperties;
 use crate::time::SharedTime;
 
 /// All of the session's entities, whether or not this peer steps them.
-pub(crate) trait KnownEntities {
+pub(crate) trait KnownEntities: Targets {
     /// In the world, unsmoothed.
     fn body_at(&self, entity: EntityId, time: SharedTime) -> Option<Body>;
-
-    /// `None` if there is no such kind.
-    fn entities(&self, kind: &str) -> Option<Vec<EntityId>>;
 
     fn kind_of(&self, entity: EntityId) -> Option<&str>;
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::code::ModelCode;
+use super::combat::{Hit, Launch, MAX_LAUNCHES, Shooter};
 use super::cue::CueRecord;
 use super::cue_policy::CuePolicy;
 use super::entries::Outcome;
@@ -20,6 +21,7 @@ pub(crate) struct SimulatedEntity<T> {
     pub history: History,
     pub published: Published,
     pub side: T,
+    pub shooter: Shooter,
     /// The last update had no world for its model.
     pub lacks_world: bool,
     /// It has looked at another entity, or shares an engine.
@@ -36,7 +38,18 @@ pub(crate) struct StepOutput {
     pub cues: Vec<(CueRecord, CuePolicy)>,
     pub notes: Vec<(EntityId, Moment, Vec<u8>)>,
     pub faults: Vec<(EntityId, ModelFault)>,
+    pub hits: Vec<Hit>,
+    pub launches: Vec<Launched>,
     pub replayed_steps: u64,
+}
+
+/// A projectile that is to start.
+pub(crate) struct Launched {
+    pub launch: Launch,
+    /// The entity whose step it was.
+    pub parent: EntityId,
+    pub moment: Moment,
+    pub shooter: Shooter,
 }
 
 /// How far through a history publishing has got.
@@ -79,6 +92,7 @@ impl<T> SimulatedEntity<T> {
             published: Published::up_to_date(&history),
             history,
             side,
+            shooter: Shooter::default(),
             lacks_world: false,
             touches_others: engine.is_some(),
             engine,
@@ -185,6 +199,26 @@ impl<T> SimulatedEntity<T> {
                 },
                 policy,
             ));
+        }
+    }
+
+    /// The last move has cast, hit or launched.
+    #[cold]
+    pub(super) fn take_shots(&mut self, output: &mut StepOutput) {
+        self.shooter.end_move();
+        output.hits.append(&mut self.shooter.hits);
+        let launches = std::mem::take(&mut self.shooter.launches);
+        self.history.count_launches(launches.len());
+        if launches.len() > MAX_LAUNCHES {
+            self.report(ModelFault::TooManyLaunches, output);
+        }
+        for launch in launches.into_iter().take(MAX_LAUNCHES) {
+            if launch.motion.validate().is_err() {
+                self.report(ModelFault::InvalidMotion, output);
+                continue;
+            }
+            let (moment, shooter) = (self.history.current(), self.shooter.for_projectile(self.id));
+            output.launches.push(Launched { launch, parent: self.id, moment, shooter });
         }
     }
 

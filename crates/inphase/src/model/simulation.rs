@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::code::ModelCode;
+use super::combat::Viewpoint;
 use super::definition::Model;
 use super::entries::{Call, Entries};
 use super::history::{History, Mark};
@@ -40,6 +41,8 @@ pub(crate) struct StepContext<'a> {
     pub known: &'a dyn KnownEntities,
     /// How far back a client may rewind. The server never does.
     pub oldest: Option<Moment>,
+    /// On a client, the moment at which the last frame drew the entities that it steps.
+    pub drawn_at: Option<Moment>,
 }
 
 pub(crate) struct Simulation<T> {
@@ -149,6 +152,21 @@ impl<T> Simulation<T> {
         }
     }
 
+    /// Tries the moves that an entity has yet to run, only so that their sights are recorded before they are sent.
+    pub fn look_ahead(&mut self, index: usize, context: StepContext<'_>) {
+        let (cursor, output) = (self.entities[index].history.cursor(), &mut self.output);
+        let kept = (output.cues.len(), output.hits.len(), output.launches.len());
+        while self.entities[index].history.next().is_some() {
+            if let Some((start, mark)) = self.entities[index].history.advance() {
+                self.step_entity(index, start, mark, context);
+            }
+        }
+        self.entities[index].history.return_to(cursor);
+        self.output.cues.truncate(kept.0);
+        self.output.hits.truncate(kept.1);
+        self.output.launches.truncate(kept.2);
+    }
+
     /// Runs one move of each entity that has one ending by `end`, and counts the steps.
     fn run_round(&mut self, end: Moment, context: StepContext<'_>) -> u64 {
         let mut steps = 0;
@@ -182,7 +200,7 @@ impl<T> Simulation<T> {
     }
 
     fn step_entity(&mut self, index: usize, start: Moment, mark: Mark, context: StepContext<'_>) {
-        let StepContext { clock, worlds, known, .. } = context;
+        let StepContext { clock, worlds, known, drawn_at, .. } = context;
         let (before, [simulated, after @ ..]) = self.entities.split_at_mut(index) else { return };
         let scene = Scene {
             others: [before, after],
@@ -209,9 +227,15 @@ impl<T> Simulation<T> {
             input_age: is_guess.then(|| Duration::from_secs_f64(clock.seconds(mark.input_age.into()))),
             worlds,
             surroundings: &scene,
+            viewpoint: Viewpoint { targets: known, clock, start, end: mark.end, drawn_at },
         };
-        if let Some(outcome) = simulated.history.entries.step(simulated.history.cursor(), &call) {
+        let SimulatedEntity { history, shooter, .. } = simulated;
+        shooter.launched_before = mark.launches;
+        if let Some(outcome) = history.entries.step(history.cursor(), &call, shooter) {
             simulated.take_outcome(*outcome, clock, &mut self.output);
+        }
+        if simulated.shooter.is_active {
+            simulated.take_shots(&mut self.output);
         }
         simulated.touches_others |= scene.was_consulted.get();
         if scene.lacked_a_kind.get() {

@@ -217,6 +217,18 @@ pub(crate) struct Appearance {
     pub slot: u32,
     pub properties: Vec<Edit>,
     pub is_quiet: bool,
+    pub origin: Option<Origin>,
+}
+
+/// Where a projectile came from.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Origin {
+    /// The entity that fired it, or fired the projectile that it came from.
+    pub launcher: EntityId,
+    /// The client whose view its casts see.
+    pub shooter: Option<ClientId>,
+    /// From the launcher to where it started. `None` if another projectile launched it.
+    pub muzzle: Option<[f32; 3]>,
 }
 
 /// Gives a client control, or restarts an owner from a state that the server has set.

@@ -13,7 +13,7 @@ mod specification;
 pub(crate) use bytes::{decode, encode};
 pub(crate) use hello::{Hello, PROTOCOL_VERSION};
 pub(crate) use message::{
-    Appearance, Grant, GrantCause, InputReport, LastState, OwnerEdits, PredictedStart, Spawn, Start,
+    Appearance, Grant, GrantCause, InputReport, LastState, Origin, OwnerEdits, PredictedStart, Spawn, Start,
     ToClient, ToServer, Viewing, Welcome,
 };
 pub(crate) use moves::{MAX_RUN, Run};

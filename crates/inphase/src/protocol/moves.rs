@@ -4,20 +4,21 @@
 //!
 //! | Field | Form |
 //! |---|---|
-//! | Head | One byte: the count times 4, plus 2 with a checksum, plus 1 for variable steps. Zero is not a run. |
+//! | Head | One byte: the count times 8, plus 4 with sights, plus 2 with a checksum, plus 1 for variable steps. Zero is not a run. |
 //! | Entity | Two varints |
 //! | Start | The tick's low 16 bits, then for variable steps a byte of 256ths |
 //! | Checksum | A varint of 256ths or ticks back from the last move's end, the digest, then three 16-bit coordinates |
 //! | Each move | For variable steps, a varint of 256ths. Then the input. |
 //! | First input | A length byte and the bytes |
 //! | Later input | A bit mask, then the changed bytes. Bit 0 instead says that a length and all the bytes follow. |
+//! | Sights | A count, and for each the place of its move in the run, then the [`Sight`] |
 
 use super::bytes::{put, take};
 use crate::ids::EntityId;
-use crate::model::{InputBytes, Moment, Move, SUBTICK, StateChecksum, TICK};
+use crate::model::{InputBytes, Moment, Move, SUBTICK, Sight, StateChecksum, TICK};
 
 /// What the head byte can count.
-pub(crate) const MAX_RUN: usize = 63;
+pub(crate) const MAX_RUN: usize = 31;
 /// The start's 16 bits of ticks wrap after this many moments.
 const WRAP: i64 = TICK << 16;
 
@@ -29,15 +30,16 @@ pub(crate) struct Run {
     pub moves: Vec<Move>,
     /// For a moment no later than the last move's end.
     pub checksum: Option<StateChecksum>,
+    /// What the player saw in the moves that cast, each with the place of its move.
+    pub sights: Vec<(u8, Sight)>,
 }
 
 impl Run {
     pub fn write(&self, out: &mut Vec<u8>) {
         let (Some(first), Some(last)) = (self.moves.first(), self.moves.last()) else { return };
         let unit = if self.is_fixed { TICK } else { SUBTICK };
-        out.push(
-            (self.moves.len() as u8) << 2 | u8::from(self.checksum.is_some()) << 1 | u8::from(!self.is_fixed),
-        );
+        let flags = [!self.sights.is_empty(), self.checksum.is_some(), !self.is_fixed];
+        out.push(flags.into_iter().fold(self.moves.len() as u8, |head, flag| head << 1 | u8::from(flag)));
         put(out, &self.entity);
         let [fraction, low, high, ..] = (i64::from(first.start) / SUBTICK).to_le_bytes();
         out.extend([low, high]);
@@ -53,6 +55,9 @@ impl Run {
             }
             write_input(out, &each.input, previous.replace(&each.input));
         }
+        if !self.sights.is_empty() {
+            put(out, &self.sights);
+        }
     }
 
     /// Takes a run off the front of `bytes`. Of the moments that its start could mean, it takes the nearest.
@@ -64,8 +69,8 @@ impl Run {
         let mut start = near + ((wrapped - i64::from(near) + WRAP / 2).rem_euclid(WRAP) - WRAP / 2);
         let checksum: Option<(u32, [u8; 4], [[u8; 2]; 3])> =
             if head & 2 == 0 { None } else { Some(take(bytes)?) };
-        let mut moves: Vec<Move> = Vec::with_capacity((head >> 2).into());
-        for _ in 0..head >> 2 {
+        let mut moves: Vec<Move> = Vec::with_capacity((head >> 3).into());
+        for _ in 0..head >> 3 {
             let end = start + if is_fixed { TICK } else { i64::from(take::<u16>(bytes)?) * SUBTICK };
             moves.push(Move { start, end, input: read_input(bytes, moves.last().map(|last| &last.input))? });
             start = end;
@@ -75,7 +80,12 @@ impl Run {
             digest: u32::from_le_bytes(digest),
             position: position.map(u16::from_le_bytes),
         });
-        (!moves.is_empty()).then_some(Self { entity, is_fixed, moves, checksum })
+        let sights: Vec<(u8, Sight)> = if head & 4 == 0 { Vec::new() } else { take(bytes)? };
+        let is_valid = !moves.is_empty()
+            && sights
+                .iter()
+                .all(|(place, sight)| usize::from(*place) < moves.len() && sight.is_within_limits());
+        is_valid.then_some(Self { entity, is_fixed, moves, checksum, sights })
     }
 }
 
@@ -134,7 +144,7 @@ mod tests {
             digest,
             position: [1, 2, 65_535],
         });
-        Run { entity: EntityId::from_bits(1 << 32 | 7), is_fixed, moves, checksum }
+        Run { entity: EntityId::from_bits(1 << 32 | 7), is_fixed, moves, checksum, sights: Vec::new() }
     }
 
     #[test]
@@ -155,8 +165,11 @@ mod tests {
             is_fixed: bool,
             moves in vec((any::<u16>(), prop_oneof![vec(0..2u8, 7..10), vec(any::<u8>(), 0..=128)]), 1..=MAX_RUN),
             checksum: Option<(u8, u32)>,
+            ages_s in vec(-1.0..5.0, 0..3),
         ) {
-            let run = run_of(start.into(), is_fixed, &moves, checksum);
+            let mut run = run_of(start.into(), is_fixed, &moves, checksum);
+            let places = 0..moves.len() as u8;
+            run.sights = places.zip(ages_s.into_iter().map(Sight::new)).collect();
             let mut bytes = Vec::new();
             run.write(&mut bytes);
             let mut rest = &bytes[..];

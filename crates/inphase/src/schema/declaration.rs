@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::definition::Schema;
+use super::hit_shape::HitShape;
 use super::kind::{Kind, OwnerLimits, PoseError, WhenOwnerLeaves};
 use super::message::MessageDefinition;
 use super::model_info::ModelInfo;
@@ -43,6 +44,8 @@ struct DeclaredKind {
     properties: Vec<PropertyDefinition>,
     has_motion: bool,
     is_for_group: bool,
+    is_projectile: bool,
+    hit_shapes: Vec<HitShape>,
 }
 
 /// Moves the fields that a [`Kind`] and a [`DeclaredKind`] have alike.
@@ -64,6 +67,8 @@ macro_rules! convert {
             model_signals: $from.model_signals,
             has_motion: $from.has_motion,
             is_for_group: $from.is_for_group,
+            is_projectile: $from.is_projectile,
+            hit_shapes: $from.hit_shapes,
             $($rest)*
         }
     };

@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::handles::{SignalId, SignalKey};
+use super::hit_shape::{HitShape, active_shapes};
 use super::model_info::ModelInfo;
 use super::property::{PropertyDefinition, PropertyId};
 use crate::digest::{digest, name_digest};
@@ -47,6 +48,10 @@ pub struct Kind {
     pub(crate) simulated_by_viewers: bool,
     pub(crate) predicted_only: bool,
     pub(crate) ownable: bool,
+    pub(crate) is_projectile: bool,
+    pub(crate) hit_shapes: Vec<HitShape>,
+    /// The shapes are its model's, and give way to any of the game's own.
+    pub(crate) has_models_hit_shapes: bool,
     pub(crate) view: View,
     pub(crate) view_settings: ViewSettings,
     /// What the model says, for settings that leave it open.
@@ -124,6 +129,9 @@ impl Kind {
             simulated_by_viewers: false,
             predicted_only: false,
             ownable: false,
+            is_projectile: false,
+            hit_shapes: Vec::new(),
+            has_models_hit_shapes: false,
             view: View::default(),
             view_settings: ViewSettings::default(),
             model_predictability: Predictability::Measured,
@@ -242,6 +250,24 @@ impl Kind {
         Self { predicted_only: true, ..self }
     }
 
+    /// Adds a shape that shots can hit, of at most 16. With one, the kind has none of its
+    /// [model's](crate::model::Model::hit_shapes). They are numbered from zero.
+    #[must_use]
+    pub fn with_hit_shape(mut self, shape: HitShape) -> Self {
+        if std::mem::take(&mut self.has_models_hit_shapes) {
+            self.hit_shapes.clear();
+        }
+        self.hit_shapes.push(shape);
+        self
+    }
+
+    /// Makes a kind that steps can [launch](crate::model::Step::launch), and that no client can spawn. It needs a model
+    /// with fixed steps.
+    #[must_use]
+    pub fn projectile(self) -> Self {
+        Self { is_projectile: true, server_only: true, ..self }
+    }
+
     /// The name that entities of this kind are spawned by.
     pub fn name(&self) -> &str {
         &self.name
@@ -282,6 +308,11 @@ impl Kind {
             settings.predictability = self.model_predictability;
         }
         settings
+    }
+
+    /// A bit for each hit shape that is there while the signals have these values.
+    pub(crate) fn active_shapes(&self, signals: &[f64]) -> u16 {
+        active_shapes(&self.hit_shapes, &self.signals, signals)
     }
 
     pub(crate) fn send_interval(&self) -> Duration {

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::definition::Schema;
+use super::hit_shape;
 use super::kind::Kind;
+use super::model_info::Stepping;
 use crate::checks::within;
 use crate::digest::name_digest;
 use crate::error::Error;
@@ -78,6 +80,7 @@ fn kind(kind: &Kind) -> Result<(), String> {
     if !limits.bounds.is_none_or(|(low, high)| (high - low).to_array().iter().all(|&side| side >= 0.0)) {
         return Err("the bounds must give the lowest corner first".to_owned());
     }
+    hit_shape::validate(&kind.hit_shapes, &kind.signals)?;
     model(kind)?;
     kind.view_settings.validate()
 }
@@ -91,6 +94,9 @@ fn model(kind: &Kind) -> Result<(), String> {
     }
     if kind.view == View::Simulated && !kind.simulated_by_viewers {
         return Err("the simulated view needs simulated_by_viewers".to_owned());
+    }
+    if kind.is_projectile && kind.model.as_ref().is_none_or(|model| model.stepping != Stepping::Fixed) {
+        return Err("a projectile needs a model with fixed steps".to_owned());
     }
     match &kind.model {
         Some(model) => names("model", [model.name.as_str()]).and(model.validate()),

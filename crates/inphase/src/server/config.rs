@@ -44,6 +44,11 @@ pub struct ServerConfig {
     /// Past this rate and five seconds' worth, a client's messages to other clients are refused. Each counts for 64
     /// more than its bytes. The default is 16,000.
     pub max_relayed_bytes_per_s: f64,
+    /// The oldest view that a [shot](crate::model::Step::cast_ray) may be aimed in, counted from when it arrives. A
+    /// client gets only as much of this as its link justifies. The default is 1, and the most is 5.
+    pub max_rewind_s: f64,
+    /// How far from the truth a moving entity may have been drawn for a shot. The default is 0.25, and the most is 1.
+    pub max_rewind_error_m: f64,
 }
 
 /// Who decides whether a client whose schema fits may join.
@@ -82,6 +87,8 @@ impl Default for ServerConfig {
             join_policy: JoinPolicy::default(),
             reconnect_grace_s: 0.0,
             max_relayed_bytes_per_s: 16_000.0,
+            max_rewind_s: 1.0,
+            max_rewind_error_m: 0.25,
             max_clients: 512,
             max_entities_per_client: 64,
             max_abandoned_entities: 8192,
@@ -106,6 +113,8 @@ impl ServerConfig {
             ("interest_range_m", self.interest_range_m.unwrap_or(1.0), 0.01..=1e9),
             ("reconnect_grace_s", self.reconnect_grace_s, 0.0..=3600.0),
             ("max_relayed_bytes_per_s", self.max_relayed_bytes_per_s, 0.0..=1e9),
+            ("max_rewind_s", self.max_rewind_s, 0.0..=5.0),
+            ("max_rewind_error_m", self.max_rewind_error_m, 0.0..=1.0),
             ("max_clients", self.max_clients as f64, 1.0..=65_536.0),
             ("max_entities_per_client", self.max_entities_per_client as f64, 0.0..=65_536.0),
             ("max_client_datagrams_per_s", self.max_client_datagrams_per_s, 30.0..=1e6),

@@ -81,8 +81,13 @@ impl<'a> ServerEntity<'a> {
             (self.world.catalog.format(self.record().kind), &self.world.entities.logs[self.index]);
         let index =
             format.kind.signal_index(signal.into()).filter(|&index| !format.kind.signals[index].local)?;
-        let state = log.states().rfind(|state| state.time() <= time).or(log.states().next())?;
+        let state = log.history().rfind(|state| state.time() <= time).or(log.history().next())?;
         Some(format.signals_of(state)[index])
+    }
+
+    /// For a [projectile](crate::model::Step::launch), the entity that fired it.
+    pub fn launcher(&self) -> Option<EntityId> {
+        Some(self.record().origin.as_ref()?.launcher)
     }
 
     /// A property's value. `None` if the kind has no such property, or it has not been set.

@@ -112,6 +112,7 @@ impl Frame<'_> {
             slot,
             properties: record.properties.to_edits(|property| readable.contains(property)),
             is_quiet: record.is_quiet,
+            origin: record.origin.as_deref().copied(),
         }))
     }
 

@@ -21,7 +21,7 @@ const MIN_FITTED_SPEED_MPS: f64 = 0.1;
 #[non_exhaustive]
 pub struct RewindLimits {
     /// The oldest instant, which is how long a target can still be hit after reaching cover. The default is
-    /// 500 ms. The server also keeps only each entity's last 32 states.
+    /// 500 ms. Of an entity with no hit shapes, the server also keeps only the last 32 states.
     pub max_age: Duration,
     /// How far a bridged or smoothed pose may be from the true one. The default is 0.25 m.
     pub max_error_m: f64,
@@ -57,7 +57,7 @@ pub(super) fn rewind(
     limits: &RewindLimits,
 ) -> Result<Rewound, Error> {
     let (index, now) = (world.entities.find(id)?, world.clock.latest);
-    let kept_from = world.entities.logs[index].states().next().map_or(now, |oldest| oldest.time());
+    let kept_from = world.entities.logs[index].history().next().map_or(now, |oldest| oldest.time());
     // After a spike of delay a client leads by more, and shows its own entity as far ahead as its moves reach.
     let newest = world.simulation.input_reach(id).map_or(now, |reach| reach.max(now)) + MAX_AHEAD;
     if !(kept_from.max(now - limits.max_age)..=newest).contains(&seen.time) {

@@ -4,11 +4,13 @@
 //! is then planned, sampled and drawn while its memory is in the cache. Riders come last, after their bases.
 
 mod groups;
+mod muzzles;
 mod neighbours;
 mod reports;
 mod riders;
 
 use self::groups::PlayoutGroups;
+use self::muzzles::Muzzles;
 use self::reports::ViewReports;
 use self::riders::Riders;
 use super::confirmation::Confirmations;
@@ -29,6 +31,7 @@ pub(super) struct Playout {
     pub agreed_instant: Option<SharedTime>,
     groups: PlayoutGroups,
     riders: Riders,
+    muzzles: Muzzles,
     reports: ViewReports,
     // These are refilled in each frame, and kept for their memory.
     samples: Vec<Sample>,
@@ -73,6 +76,7 @@ impl Playout {
         }
         self.riders.draw(&self.samples, &mut world.replicas, &mut self.lives);
         self.samples.clear();
+        self.muzzles.apply(&self.lives, &mut world.replicas, now);
         self.announce_lives(world, out);
         self.reports.send(self.viewpoint, now, out);
         world.simulation.delayed_cues.release(

@@ -3,6 +3,7 @@
 mod delayed_cues;
 mod display;
 mod eased;
+mod launches;
 mod move_sender;
 mod notes;
 mod pace;
@@ -20,6 +21,7 @@ use std::time::Duration;
 
 use self::delayed_cues::DelayedCues;
 use self::display::{Displays, Playback, Sample};
+use self::launches::Launches;
 use self::move_sender::MoveSender;
 use self::notes::Notes;
 use self::pace::Pace;
@@ -34,8 +36,8 @@ use crate::ids::EntityId;
 use crate::link::Fate;
 use crate::model::{
     AuthoritativeState, Correction, CueRecord, FieldChange, History, KnownEntities, MAX_LATENESS, MAX_MOVE,
-    ModelCode, ModelEvent, ModelWorlds, Moment, PredictionStats, Published, Reconciliation, SimulatedEntity,
-    Simulation, SnapCause, StepContext, TICK, TickClock,
+    ModelCode, ModelEvent, ModelWorlds, Moment, PredictionStats, Published, Reconciliation, Shooter,
+    SimulatedEntity, Simulation, SnapCause, StepContext, TICK, TickClock,
 };
 use crate::observe::Observation;
 use crate::protocol::{ClientSection, InputReport, ToServer};
@@ -61,6 +63,7 @@ pub(super) struct ClientSimulation {
     pub displays: Displays,
     pub delayed_cues: DelayedCues,
     pub notes: Notes,
+    pub launches: Launches,
     pub stats: PredictionStats,
     moves: MoveSender,
     cue_serial: u64,
@@ -70,6 +73,8 @@ pub(super) struct ClientSimulation {
     frame_s: f64,
     /// Moves have been run up to here, and are shown a tick earlier.
     reached: Moment,
+    /// No replay goes back further.
+    pub oldest: Moment,
 }
 
 impl ClientSimulation {
@@ -83,6 +88,8 @@ impl ClientSimulation {
             displays: Displays::default(),
             delayed_cues: DelayedCues::default(),
             notes: Notes::default(),
+            launches: Launches::default(),
+            oldest: Moment::MIN,
             stats: PredictionStats::default(),
             moves: MoveSender::default(),
             cue_serial: 0,
@@ -117,21 +124,41 @@ impl ClientSimulation {
         role: Role,
         out: &mut Output,
     ) {
-        if role != Role::Viewer {
+        if role.controls() {
             self.stop(entity, out);
         }
         if role == Role::Controller {
             self.subscriptions.add(entity, &code, out);
         }
         let (moves, cues) = (UnacknowledgedMoves::default(), PredictedCues::new(self.clock.span(CUE_WINDOW)));
-        self.models.rewind_touching(history.current());
-        self.models.insert(
-            entity,
-            code,
-            history,
-            ClientSide { role, signals: Vec::new(), moves, cues, was_overrun: false },
-        );
+        let sighted_through = history.current();
+        if role != Role::Shooter {
+            self.models.rewind_touching(history.current());
+        }
+        let side = ClientSide { role, signals: Vec::new(), moves, cues, was_overrun: false, sighted_through };
+        self.models.insert(entity, code, history, side);
         self.displays.change_source(entity);
+    }
+
+    /// Begins stepping a projectile, or takes it back to a launch that a replay has changed.
+    pub fn launch(
+        &mut self,
+        entity: EntityId,
+        code: &Arc<ModelCode>,
+        history: History,
+        shooter: Shooter,
+        out: &mut Output,
+    ) {
+        if let Some(flying) = self.models.get_mut(entity).filter(|flying| Arc::ptr_eq(&flying.code, code)) {
+            flying.side.cues.begin_replay(&history);
+            flying.history = history;
+            return self.displays.change_source(entity);
+        }
+        self.stop(entity, out);
+        self.start(entity, code.clone(), history, Role::Shooter, out);
+        if let Some(simulated) = self.models.get_mut(entity) {
+            simulated.shooter = shooter;
+        }
     }
 
     /// Stops stepping an entity. Its display blends back to its track.
@@ -151,8 +178,10 @@ impl ClientSimulation {
         link: &ClockStats,
         lent: &[&dyn Any],
         known: &dyn KnownEntities,
+        can_shoot: bool,
         out: &mut Output,
     ) {
+        let drawn_at = Some(self.shown_moment());
         let horizon = self.set_pace(now, link);
         self.restart_strays(horizon, out);
         self.reconcile(out);
@@ -164,14 +193,26 @@ impl ClientSimulation {
                 simulated.side.cues.begin_replay(&simulated.history);
             }
         }
-        self.moves.note_plans(&self.models.entities, self.reached);
         let context = StepContext {
             clock: &self.clock,
             worlds: self.worlds.with(lent),
             known,
             oldest: Some(horizon.oldest),
+            drawn_at,
         };
         self.models.run(self.reached, context);
+        for index in 0..self.models.entities.len() {
+            let simulated = &mut self.models.entities[index];
+            let (role, planned) = (simulated.side.role, simulated.history.planned());
+            if role == Role::Shooter {
+                planning::queue_sights(simulated);
+            } else if role == Role::Controller && can_shoot && simulated.side.sighted_through < planned {
+                // With input delay, a move is sent before it is run.
+                simulated.side.sighted_through = planned;
+                self.models.look_ahead(index, context);
+            }
+        }
+        self.moves.note_plans(&self.models.entities, self.reached);
         self.stats.replayed_steps = self.models.output.replayed_steps;
         self.play_cues(now, out);
         self.forget_old(horizon);
@@ -199,7 +240,7 @@ impl ClientSimulation {
     pub fn settle(&mut self, packet: u64, fate: Fate) {
         self.pace.record_packet(fate == Fate::Lost);
         for SimulatedEntity { id, side, .. } in &mut self.models.entities {
-            if fate == Fate::Delivered && self.subscriptions.has_answered(*id) {
+            if fate == Fate::Delivered && side.is_heard(*id, &self.subscriptions) {
                 side.moves.acknowledge(packet);
             } else {
                 side.moves.lose(packet);
@@ -224,11 +265,17 @@ impl ClientSimulation {
         }
     }
 
-    /// The server has sent every cue of the entity up to `moment`.
-    pub fn receive_cues_through(&mut self, entity: EntityId, moment: Moment, out: &mut Output) {
+    /// The server has sent every cue and launch of the entity up to `moment`. Returns the projectiles that it never made.
+    pub fn receive_cues_through(
+        &mut self,
+        entity: EntityId,
+        moment: Moment,
+        out: &mut Output,
+    ) -> Vec<EntityId> {
         if let Some(simulated) = self.models.get_mut(entity) {
             simulated.side.cues.cancel_overdue(moment).for_each(|event| out.emit_model(event));
         }
+        self.launches.cancel(entity, moment - self.clock.span(CUE_WINDOW))
     }
 
     /// The entities that [`show`](Self::show) is to be called for in this frame, in the order of their ids.
@@ -313,7 +360,11 @@ impl ClientSimulation {
         for (entity, code, state) in self.subscriptions.take_states() {
             if self.models.get(entity).is_none() {
                 if let Some(history) = code.resume(&state, false) {
-                    self.start(entity, code, history, Role::Viewer, out);
+                    let launcher = self.launches.launcher_of(entity);
+                    self.start(entity, code, history, launcher.map_or(Role::Viewer, |_| Role::Shooter), out);
+                    if let Some(simulated) = self.models.get_mut(entity) {
+                        simulated.shooter.launcher = launcher;
+                    }
                 }
             } else if self.reconcile_entity(entity, &state, out) {
                 earliest_change = earliest_change.min(state.mark.end);
@@ -334,6 +385,10 @@ impl ClientSimulation {
         let predicted = (is_controlled && out.observer.is_set()).then(|| fields(history));
         let outcome = history.reconcile(state);
         let was_overrun = std::mem::replace(&mut side.was_overrun, outcome == Reconciliation::TooOld);
+        if outcome == Reconciliation::Struck && is_controlled {
+            self.stats.hits_taken += 1;
+            out.emit_model(ModelEvent::Struck { entity, tick: moment.tick() });
+        }
         if let Reconciliation::Corrected { error_m } = outcome {
             let tick = moment.tick();
             if is_controlled {
@@ -376,7 +431,11 @@ impl ClientSimulation {
         if now.secs_since(self.last_cue_query).abs() >= CUE_QUERY_INTERVAL_S && out.bytes_waiting() == 0 {
             self.last_cue_query = now;
             let present = self.clock.moment_at(now);
-            for simulated in self.models.entities.iter().filter(|each| each.side.cues.has_overdue(present)) {
+            let is_overdue = |each: &&SimulatedEntity<ClientSide>| {
+                each.side.cues.has_overdue(present)
+                    || self.launches.has_unconfirmed(each.id, present - self.clock.span(CUE_WINDOW))
+            };
+            for simulated in self.models.entities.iter().filter(is_overdue) {
                 out.send(ToServer::AskCues(simulated.id));
             }
         }
@@ -384,7 +443,9 @@ impl ClientSimulation {
 
     fn forget_old(&mut self, horizon: Horizon) {
         let too_late = horizon.reachable - self.clock.real_span(MAX_LATENESS);
-        for SimulatedEntity { history, side, .. } in &mut self.models.entities {
+        self.oldest = horizon.oldest;
+        for SimulatedEntity { history, shooter, side, .. } in &mut self.models.entities {
+            shooter.forget_through(horizon.oldest.min(too_late));
             if side.role == Role::Owner {
                 history.settle();
             }

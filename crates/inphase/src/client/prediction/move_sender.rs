@@ -2,7 +2,7 @@
 
 use super::side::{ClientSide, Role};
 use super::subscriptions::Subscriptions;
-use crate::model::{Moment, SimulatedEntity, StateChecksum, TICK};
+use crate::model::{Moment, Move, Shooter, Sight, SimulatedEntity, StateChecksum, TICK};
 use crate::protocol::{ClientSection, Run};
 
 /// A checksum is a third of a packet, and only finds errors that the server did not cause and so has not sent.
@@ -46,27 +46,39 @@ impl MoveSender {
         subscriptions: &Subscriptions,
         copies: u32,
     ) -> Option<Moment> {
-        let (first, mut newest) = (self.next.take()?, None);
+        let (first, mut newest, mut is_empty) = (self.next.take()?, None, true);
         'entities: for (index, simulated) in entities.iter_mut().enumerate().skip(first) {
-            let SimulatedEntity { id, code, history, side, .. } = simulated;
+            let SimulatedEntity { id, code, history, shooter, side, .. } = simulated;
             let is_checked = self.has_checksums && side.role == Role::Controller && code.takes_input;
             let mut checksum = is_checked.then(|| StateChecksum::of(history, history.cursor()));
-            let has_packet_to_itself = newest.is_none();
-            for moves in side.moves.runs(if subscriptions.has_answered(*id) { copies } else { u32::MAX }) {
+            let has_packet_to_itself = is_empty;
+            let copies = if side.is_heard(*id, subscriptions) { copies } else { u32::MAX };
+            for moves in side.moves.runs(copies) {
                 let end = moves[moves.len() - 1].end;
                 let checksum = checksum.take().filter(|checksum| checksum.moment <= end);
-                let mut run = Run { entity: *id, is_fixed: code.is_fixed(), moves, checksum };
+                let sights = sights_of(&moves, shooter);
+                let mut run = Run { entity: *id, is_fixed: code.is_fixed(), moves, checksum, sights };
                 while !run.moves.is_empty() && !section.try_push_moves(&run) {
                     if !has_packet_to_itself {
                         self.next = Some(index);
                         break 'entities;
                     }
                     run.moves.drain(..run.moves.len().div_ceil(2));
+                    run.sights = sights_of(&run.moves, shooter);
                 }
                 side.moves.mark_sent(&run.moves, packet);
-                newest = newest.max(run.moves.last().map(|last| last.end));
+                is_empty &= run.moves.is_empty();
+                // The server times only the moves that have an input.
+                if side.role == Role::Controller {
+                    newest = newest.max(run.moves.last().map(|last| last.end));
+                }
             }
         }
         newest.inspect(|newest| self.last_sent = newest.floor(TICK))
     }
+}
+
+fn sights_of(moves: &[Move], shooter: &Shooter) -> Vec<(u8, Sight)> {
+    let places = (0..).zip(moves);
+    places.filter_map(|(place, each)| Some((place, shooter.sights.get(&each.end)?.clone()))).collect()
 }

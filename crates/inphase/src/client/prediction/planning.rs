@@ -1,7 +1,7 @@
 //! Which moves each entity is to make in a frame: the player's own inputs, and guesses where those cannot count.
 
 use super::side::{ClientSide, Role};
-use crate::model::{MIN_MOVE, Moment, Move, SUBTICK, SimulatedEntity, TICK};
+use crate::model::{InputBytes, MIN_MOVE, Moment, Move, SUBTICK, SimulatedEntity, TICK};
 
 /// The moments that one update works between.
 #[derive(Clone, Copy)]
@@ -18,13 +18,21 @@ pub(super) struct Horizon {
 }
 
 pub(super) fn plan(simulated: &mut SimulatedEntity<ClientSide>, horizon: Horizon) {
-    if simulated.side.role == Role::Viewer || !simulated.code.takes_input {
+    if !simulated.side.role.controls() || !simulated.code.takes_input {
         plan_guesses(simulated, horizon.reached);
     } else if simulated.code.is_fixed() {
         plan_ticks(simulated, horizon);
     } else {
         plan_frame(simulated, horizon);
     }
+}
+
+/// A projectile takes no input, so its only moves are those that carry a sight.
+pub(super) fn queue_sights(SimulatedEntity { history, shooter, side, .. }: &mut SimulatedEntity<ClientSide>) {
+    for end in shooter.take_news(side.sighted_through) {
+        side.moves.push(Move { start: end - TICK, end, input: InputBytes::EMPTY });
+    }
+    side.sighted_through = side.sighted_through.max(history.current());
 }
 
 fn plan_guesses(simulated: &mut SimulatedEntity<ClientSide>, until: Moment) {

@@ -4,19 +4,28 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::model::counter::{Count, Counter, any_stepping, code};
-use crate::model::{Stepping, Tick};
+use crate::model::{Stepping, TargetPose, Targets, Tick};
 use crate::motion::{Body, Motion, Vec3};
+use crate::schema::Kind;
 
 const ENTITY: EntityId = EntityId { spawner: 1, serial: 0 };
 
 struct Nothing;
 
-impl KnownEntities for Nothing {
-    fn body_at(&self, _: EntityId, _: SharedTime) -> Option<Body> {
+impl Targets for Nothing {
+    fn visit_targets(&self, _: &mut dyn FnMut(EntityId, &Kind, Option<Body>)) {}
+
+    fn entities(&self, _: &str) -> Option<Vec<EntityId>> {
         None
     }
 
-    fn entities(&self, _: &str) -> Option<Vec<EntityId>> {
+    fn pose_at(&self, _: EntityId, _: SharedTime) -> Option<TargetPose> {
+        None
+    }
+}
+
+impl KnownEntities for Nothing {
+    fn body_at(&self, _: EntityId, _: SharedTime) -> Option<Body> {
         None
     }
 
@@ -41,7 +50,7 @@ fn simulation(stepping: Stepping, is_viewer: bool) -> (ClientSimulation, Authori
 fn run(simulation: &mut ClientSimulation, frames: std::ops::Range<u32>) {
     for frame in frames {
         let now = SharedTime::from_secs_f64(f64::from(frame) / 60.0);
-        simulation.update(now, &ClockStats::default(), &[], &Nothing, &mut Output::default());
+        simulation.update(now, &ClockStats::default(), &[], &Nothing, true, &mut Output::default());
     }
 }
 

@@ -84,7 +84,7 @@ pub(in crate::client) fn set_hidden_state(
     bytes: &[u8],
 ) -> Result<(), Error> {
     check_hidden_state(bytes)?;
-    if world.simulation.role(id).is_some_and(|role| role != Role::Viewer) {
+    if world.simulation.role(id).is_some_and(Role::controls) {
         return Err(Error::Stepped(id));
     }
     let now = world.now();

@@ -2,7 +2,7 @@
 
 use super::state::World;
 use super::states::{self, Delivery};
-use super::{handover, properties};
+use super::{handover, projectiles, properties};
 use crate::cause::{LossCause, Refusal};
 use crate::client::event::ClientEvent;
 use crate::client::output::Output;
@@ -88,7 +88,10 @@ pub(in crate::client) fn apply(
         ToClient::Cue(cue) if world.replicas.get(&cue.entity).is_some_and(|replica| !replica.is_foreign) => {
             world.simulation.receive_cue(cue, out)
         }
-        ToClient::CuesThrough(entity, moment) => world.simulation.receive_cues_through(entity, moment, out),
+        ToClient::CuesThrough(entity, moment) => {
+            let never_launched = world.simulation.receive_cues_through(entity, moment, out);
+            projectiles::cancel(world, &never_launched, out);
+        }
         ToClient::DebugNote(entity, moment, note)
             if cfg!(feature = "debug-buffer") && world.simulation.subscriptions.contains(entity) =>
         {

@@ -5,6 +5,7 @@ pub(super) mod handover;
 mod held_messages;
 pub(super) mod messages;
 pub(super) mod models;
+mod projectiles;
 pub(super) mod properties;
 pub(super) mod publishing;
 pub(super) mod scenes;

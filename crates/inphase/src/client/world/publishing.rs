@@ -10,7 +10,7 @@ use crate::client::prediction::Role;
 use crate::client::replica::{Arrival, Replica};
 use crate::entity::{Author, Placement, check_base};
 use crate::error::Error;
-use crate::ids::{Authority, ClientId, EntityId};
+use crate::ids::{Authority, ClientId, EntityId, FIRST_PROJECTILE_SERIAL};
 use crate::motion::Motion;
 use crate::observe::{Observation, StateSource};
 use crate::protocol::{PredictedStart, Spawn, Start, ToServer};
@@ -92,7 +92,7 @@ fn check_spawn(
 
 fn next_id(world: &mut World, client: ClientId) -> EntityId {
     let id = EntityId { spawner: client.0, serial: world.next_serial };
-    world.next_serial = id.serial.wrapping_add(1);
+    world.next_serial = (id.serial + 1) % FIRST_PROJECTILE_SERIAL;
     id
 }
 

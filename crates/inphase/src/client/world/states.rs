@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::properties;
 use super::state::World;
+use super::{projectiles, properties};
 use crate::checks::check_limit;
 use crate::client::output::Output;
 use crate::client::replica::{Arrival, Replica};
@@ -84,8 +84,12 @@ pub(super) fn receive_appearance(
     delivery: Delivery,
     out: &mut Output,
 ) -> Result<(), Error> {
-    let Appearance { state, payload, mut born, authority, lag_us, slot, properties, is_quiet } = appearance;
-    if world.id.is_some_and(|me| state.entity.spawner == me.0) && state.entity.serial >= world.next_serial {
+    let Appearance { state, payload, mut born, authority, lag_us, slot, properties, is_quiet, origin } =
+        appearance;
+    if world.id.is_some()
+        && state.entity.spawning_client() == world.id
+        && state.entity.serial >= world.next_serial
+    {
         return Err(Error::Malformed("an entity has an id that this client has yet to give out"));
     }
     // Those that a delayed view has yet to let go count too, so leave room for them.
@@ -93,6 +97,12 @@ pub(super) fn receive_appearance(
     if born > delivery.arrived_shared + 2 * MAX_CLOCK_ERROR {
         // The server's clock has stepped back since, and no view would reach that instant.
         born = SharedTime::from_nanos(i64::MIN);
+    }
+    if world.simulation.launches.launcher_of(state.entity).is_some()
+        && world.replicas.get(&state.entity).is_some_and(|replica| replica.kind != state.kind)
+    {
+        // The server's step chose another weapon.
+        projectiles::cancel(world, &[state.entity], out);
     }
     let (format, lag) = (world.catalog.format(state.kind), Duration::from_micros(lag_us.into()));
     let replica = world
@@ -107,6 +117,9 @@ pub(super) fn receive_appearance(
     if replica.properties.is_some() {
         properties::set_slot(world, slot, state.entity, state.kind)?;
         properties::receive_all(world, state.entity, properties, out)?;
+    }
+    if let Some(origin) = origin {
+        projectiles::receive_origin(world, state.entity, origin, out);
     }
     world.views_have_changed = true;
     let early = world.early.take_after(&state);

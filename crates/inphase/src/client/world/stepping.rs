@@ -2,12 +2,12 @@
 
 use std::any::Any;
 
-use super::publishing;
 use super::state::World;
+use super::{projectiles, publishing};
+use crate::client::known::Known;
 use crate::client::output::Output;
 use crate::client::prediction::Role;
 use crate::client::replica::Arrival;
-use crate::client::replicas::Known;
 use crate::entity::Placement;
 use crate::ids::{Authority, EntityId};
 use crate::model::{ModelEvent, ModelFault, Publication};
@@ -20,9 +20,11 @@ pub(super) fn step(world: &mut World, lent: &[&dyn Any], out: &mut Output) {
         review_simulated_views(world, out);
     }
     let now = world.now();
-    world.simulation.update(now, &world.clock.stats(), lent, &Known(&world.replicas, &world.catalog), out);
+    let known = Known(&world.replicas, &world.catalog);
+    world.simulation.update(now, &world.clock.stats(), lent, &known, world.catalog.can_shoot, out);
+    projectiles::update(world, out);
     let controlled =
-        world.simulation.models.entities.iter().filter(|simulated| simulated.side.role != Role::Viewer);
+        world.simulation.models.entities.iter().filter(|simulated| simulated.side.role.controls());
     for id in controlled.map(|simulated| simulated.id).collect::<Vec<_>>() {
         while let Some(simulated) = world.simulation.models.get_mut(id)
             && let Some(publication) = simulated.next_publication(now, &world.simulation.clock)
@@ -57,6 +59,9 @@ fn check_worlds(world: &mut World, lent: &[&dyn Any], out: &mut Output) {
 fn review_simulated_views(world: &mut World, out: &mut Output) {
     for (&id, replica) in world.replicas.iter().filter(|(_, replica)| replica.authority.client() != world.id)
     {
+        if world.simulation.launches.launcher_of(id).is_some() {
+            continue;
+        }
         let is_wanted = replica.view == View::Simulated && !matches!(replica.authority, Authority::Owner(_));
         match world
             .catalog

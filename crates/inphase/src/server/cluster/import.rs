@@ -143,7 +143,7 @@ pub(super) fn receive_description(
     description: Description,
     world: &mut World,
 ) -> Result<Option<Index>, Error> {
-    let Description { update, payload, born, properties, audiences } = description;
+    let Description { update, payload, born, properties, audiences, origin } = description;
     let report = report(from, &update, world)?;
     check_payload(&payload)?;
     let index = match world.entities.find(update.state.entity) {
@@ -154,6 +154,7 @@ pub(super) fn receive_description(
         Ok(_) => return Ok(None),
         Err(_) => {
             let index = mirrors::add(world, &report, payload, born, (properties, audiences))?;
+            world.entities.record_mut(index).origin = origin.map(Box::new);
             skip_cues(index, update.cue_count, world);
             index
         }

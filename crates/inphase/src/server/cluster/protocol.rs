@@ -15,7 +15,7 @@ use crate::ids::{Authority, ClientId, EntityId};
 use crate::messages::{Envelope, To};
 use crate::model::{CuePolicy, CueRecord};
 use crate::properties::Edit;
-use crate::protocol::{PROTOCOL_VERSION, encode};
+use crate::protocol::{Origin, PROTOCOL_VERSION, encode};
 use crate::schema::Declaration;
 use crate::server::world::{Audiences, Index, Record, World};
 use crate::time::{LocalTime, SharedTime};
@@ -196,6 +196,7 @@ pub(super) struct Description {
     pub born: SharedTime,
     pub properties: Vec<Edit>,
     pub audiences: Audiences,
+    pub origin: Option<Origin>,
 }
 
 /// Makes its receiver the entity's home.
@@ -228,6 +229,8 @@ impl Description {
             update: Update::of(world, index),
             payload: record.payload.clone(),
             born: record.born,
+            // Only the server that launched it runs its shooter's sights.
+            origin: record.origin.as_deref().map(|origin| Origin { shooter: None, ..*origin }),
             properties: record.properties.to_edits(|_| true),
             audiences: record.audiences.clone(),
         }

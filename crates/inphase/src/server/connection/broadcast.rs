@@ -106,6 +106,14 @@ pub(super) fn tell(
     offer(change, peers, interest, world);
     let (frame, viewers) = (Frame { world, places: &interest.places }, &mut interest.viewers);
     match *change {
+        Change::Spawned { index, .. } => {
+            // The shooter cancels a projectile that has not appeared when it is told that its launcher has gone past it.
+            if let Some(shooter) =
+                world.entities.record(index).shooter().and_then(|client| peers.get_mut(&client))
+            {
+                shooter.show(index, frame, viewers);
+            }
+        }
         Change::Despawned { index, time, lives_on } => {
             for peer in peers.values_mut().rev() {
                 if peer.queue.holds_cues(index) {

@@ -99,7 +99,7 @@ impl ModelFeed {
             let (Some(simulated), Ok(index)) = (models.get(entity), world.entities.find(entity)) else {
                 return false;
             };
-            let (kind, is_controller) = (world.kind_of(index), simulated.side.controller() == Some(client));
+            let (kind, is_controller) = (world.kind_of(index), simulated.side.player() == Some(client));
             let is_edited = subscription.edits_seen != simulated.side.edits;
             let interval = match (is_edited, is_controller) {
                 (true, _) => Duration::ZERO,

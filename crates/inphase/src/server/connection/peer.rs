@@ -116,6 +116,9 @@ impl Connection {
         let Some((header, reader)) = self.link.open(datagram)? else { return Ok(()) };
         let exchange = self.link.exchange(&header);
         let round_trip = exchange.map(|exchange| arrived.duration_since(exchange.sent + exchange.held));
+        if let Some(round_trip) = round_trip {
+            self.receiver.note_round_trip(round_trip, arrived);
+        }
         if observer.is_set() {
             let (client, now) = (self.client, world.clock.shared(arrived));
             let one_way = round_trip.unwrap_or(self.budget.round_trip()) / 2;

@@ -1,6 +1,7 @@
 //! Decodes and checks what one client sends, and holds it to its rates.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use crate::codec::bits::BitReader;
 use crate::error::Error;
@@ -16,6 +17,9 @@ use crate::time::{LocalTime, TokenBucket};
 /// A stalled link delivers its backlog at once, so a client may use this many seconds of its rates together.
 const BURST_S: f64 = 5.0;
 
+/// A view sheds the delay that a spike gave it at about this share of real time.
+const ROUND_TRIP_FORGETTING: f64 = 0.02;
+
 /// What waits for the world, with who sent it and when it arrived.
 pub(super) type Inbox = VecDeque<(ClientId, Command, LocalTime)>;
 
@@ -30,6 +34,8 @@ pub(super) struct Receiver {
     message_byte_rate: TokenBucket,
     /// Serial numbers only rise, so a client cannot reuse the id of a despawned entity.
     last_serial: Option<u32>,
+    /// What justifies the age of its shots, and when that was worked out.
+    worst_round_trip: (Duration, LocalTime),
 }
 
 impl Receiver {
@@ -44,7 +50,14 @@ impl Receiver {
             message_rate: rate(config.max_client_messages_per_s),
             message_byte_rate: rate(config.max_client_message_bytes_per_s),
             last_serial: None,
+            worst_round_trip: (Duration::ZERO, LocalTime::ZERO),
         }
+    }
+
+    pub fn note_round_trip(&mut self, round_trip: Duration, now: LocalTime) {
+        let (worst, then) = self.worst_round_trip;
+        let forgotten = now.duration_since(then).mul_f64(ROUND_TRIP_FORGETTING);
+        self.worst_round_trip = (worst.saturating_sub(forgotten).max(round_trip), now);
     }
 
     pub fn admits_datagram(&mut self, arrived: LocalTime) -> bool {
@@ -93,7 +106,7 @@ impl Receiver {
             }
         }
         if !runs.is_empty() {
-            submit(Command::Moves(runs));
+            submit(Command::Moves { runs, worst_round_trip: self.worst_round_trip.0 });
         }
         Ok(true)
     }
@@ -120,7 +133,7 @@ impl Receiver {
         }
         if let ToServer::Spawn(spawn) = &message {
             let entity = spawn.entity();
-            if entity.spawner != self.client.0
+            if entity.spawning_client() != Some(self.client)
                 || self.last_serial.replace(entity.serial) >= Some(entity.serial)
             {
                 return Err(Error::Malformed("a spawn's id is not the client's next"));

@@ -91,7 +91,7 @@ fn admit_owned(
     }
     owner_checks::judge_spawn(world, client, &state)?;
     let source = Source::owner(&state, 0, world.catalog.format(state.kind));
-    Ok(world.entities.insert(StateLog::new(state), payload, Authority::Owner(client), source)?)
+    Ok(world.insert(StateLog::new(state), payload, Authority::Owner(client), source)?)
 }
 
 fn admit_predicted(
@@ -111,8 +111,7 @@ fn admit_predicted(
     let (author, log) =
         Author::spawn(entity, world.catalog.format(kind), time, Placement { motion, base: None });
     owner_checks::judge_spawn(world, client, log.newest())?;
-    let index =
-        world.entities.insert(log, payload, Authority::Predicted(client), Source::server(author, None))?;
+    let index = world.insert(log, payload, Authority::Predicted(client), Source::server(author, None))?;
     world.simulation.start(entity, code, history, Some(client), true);
     models::publish_first_signals(world, index);
     Ok(index)

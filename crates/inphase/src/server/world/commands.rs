@@ -1,5 +1,8 @@
 //! What a connection can ask of the world. A request that events have overtaken is ignored.
 
+use std::time::Duration;
+
+use super::sight_inbox::Arrival;
 use super::state::World;
 use super::{authority, client_spawns, messages, owners, players, properties, publishing, scenes};
 use crate::cause::{Disconnect, Refusal};
@@ -24,7 +27,10 @@ pub(crate) enum Command {
         packet: u64,
     },
     /// All that one packet held.
-    Moves(Vec<Run>),
+    Moves {
+        runs: Vec<Run>,
+        worst_round_trip: Duration,
+    },
     /// The model's state could not be sent.
     StateTooLarge(EntityId),
     /// The connection has ended, whether or not it had joined.
@@ -40,18 +46,25 @@ pub(crate) fn apply(world: &mut World, client: ClientId, command: Command, arriv
         Command::Message(message) => apply_message(world, client, message),
         Command::State { state, packet } => owners::receive_state(world, client, &state, packet, arrived),
         Command::Control { control, packet } => owners::receive_control(world, client, &control, packet),
-        Command::Moves(runs) => {
-            let newest = runs.iter().filter_map(|run| world.simulation.receive_moves(client, run)).max();
-            if let Some((player, newest)) = world.roster.get_mut(client).zip(newest) {
-                player
-                    .feedback
-                    .note_packet(newest, world.simulation.clock.moment_at(world.clock.shared(arrived)));
-            }
+        Command::Moves { runs, worst_round_trip } => {
+            let moment = world.simulation.clock.moment_at(world.clock.shared(arrived));
+            receive_moves(world, client, &runs, Arrival { moment, worst_round_trip });
         }
         Command::StateTooLarge(entity) => world.simulation.models.report(entity, ModelFault::StateTooLarge),
         Command::Leave(why) => players::disconnect(world, client, why),
         Command::Quiet(is_quiet) => players::set_quiet(world, client, is_quiet),
         Command::Undelivered(failure) => messages::report_undelivered(world, &failure.0, failure.1),
+    }
+}
+
+fn receive_moves(world: &mut World, client: ClientId, runs: &[Run], arrival: Arrival) {
+    let newest = runs.iter().filter_map(|run| world.simulation.receive_moves(client, run)).max();
+    let Some(player) = world.roster.get_mut(client) else { return };
+    if let Some(newest) = newest {
+        player.feedback.note_packet(newest, arrival.moment);
+    }
+    for run in runs {
+        player.sights.receive(run, arrival, &world.simulation.clock, &world.config);
     }
 }
 

@@ -7,13 +7,12 @@ use crate::catalog::Catalog;
 use crate::checks::check_limit;
 use crate::entity::{carried, check_base};
 use crate::error::Error;
-use crate::ids::{Authority, ClientId, EntityId};
+use crate::ids::{Authority, ClientId, EntityId, FIRST_PROJECTILE_SERIAL};
 use crate::limits::{MAX_BASE_DEPTH, MAX_ENTITIES};
 use crate::link::StateLog;
-use crate::model::KnownEntities;
 use crate::motion::curve::interpolate;
 use crate::motion::{Body, Snapshot, Vec3};
-use crate::properties::{EntityProperties, Properties};
+use crate::properties::Properties;
 use crate::time::SharedTime;
 
 /// An entity's place in [`Entities`]. It is reused after the tick of a despawn.
@@ -69,6 +68,7 @@ impl Entities {
             audiences: Audiences::default(),
             properties_version: 0,
             is_quiet: false,
+            origin: None,
         };
         let index = self.vacant.pop().unwrap_or(self.records.len());
         if index == self.records.len() {
@@ -127,7 +127,9 @@ impl Entities {
     }
 
     pub fn count_spawned_by(&self, ClientId(spawner): ClientId) -> usize {
-        self.indices.range(EntityId { spawner, serial: 0 }..=EntityId { spawner, serial: u32::MAX }).count()
+        self.indices
+            .range(EntityId { spawner, serial: 0 }..EntityId { spawner, serial: FIRST_PROJECTILE_SERIAL })
+            .count()
     }
 
     /// A living entity's record, or a tombstone.
@@ -237,7 +239,7 @@ impl Entities {
         if let Some((latest, base)) = later.filter(|(latest, _)| latest.time <= time) {
             return (carried(&latest, time), base);
         }
-        for state in log.states().rev() {
+        for state in log.history().rev() {
             let (earlier, base) = (quantiser.snapshot(state), state.setting.base);
             // A state on a base that is gone says nothing of the world, so the one that set it down is carried back.
             if base.is_some_and(|base| self.find(base).is_err())
@@ -261,49 +263,6 @@ impl Entities {
             return (Snapshot { time, body, ..earlier }, base);
         }
         later.unwrap_or_else(|| (quantiser.snapshot(log.newest()), log.newest().setting.base))
-    }
-}
-
-/// The entities as a model's step sees them.
-pub(super) struct Known<'a>(pub &'a Entities, pub &'a Catalog);
-
-impl KnownEntities for Known<'_> {
-    fn body_at(&self, entity: EntityId, time: SharedTime) -> Option<Body> {
-        Some(self.0.estimate(self.0.find(entity).ok()?, time, self.1))
-    }
-
-    fn entities(&self, kind: &str) -> Option<Vec<EntityId>> {
-        let kind = self.1.schema.kind_index(kind.into()).ok()?;
-        let records = self.0.records.iter().flatten();
-        Some(records.filter(|record| record.kind == kind).map(|record| record.id).collect())
-    }
-
-    fn kind_of(&self, entity: EntityId) -> Option<&str> {
-        Some(self.1.kind(self.0.record(self.0.find(entity).ok()?).kind).name())
-    }
-
-    fn riders(&self, base: EntityId) -> Vec<EntityId> {
-        let riders = self.0.indices().filter(|&index| self.0.base_of(index) == Some(base));
-        riders.map(|index| self.0.record(index).id).collect()
-    }
-
-    fn signal(&self, entity: EntityId, name: &str) -> Option<(usize, f64)> {
-        let record = self.0.record(self.0.find(entity).ok()?);
-        let kind = self.1.kind(record.kind);
-        let index = kind.signal_index(name.into()).filter(|&index| !kind.signals[index].local)?;
-        Some((index, record.signals()[index]))
-    }
-
-    fn properties(&self, entity: EntityId) -> Option<EntityProperties<'_>> {
-        let record = self.0.record(self.0.find(entity).ok()?);
-        Some(EntityProperties { kind: self.1.kind(record.kind), store: &record.properties })
-    }
-
-    /// An entity at rest is not carried anywhere.
-    fn known_through(&self, entity: EntityId) -> Option<SharedTime> {
-        let index = self.0.find(entity).ok()?;
-        let (newest, source) = (self.0.logs[index].newest(), &self.0.record(index).source);
-        (!matches!(source, Source::Server { .. }) && !newest.is_at_rest()).then(|| newest.time())
     }
 }
 

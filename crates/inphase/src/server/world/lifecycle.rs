@@ -9,7 +9,7 @@ use super::{grants, models};
 use crate::checks::check_payload;
 use crate::entity::{Author, Placement};
 use crate::error::Error;
-use crate::ids::{Authority, EntityId};
+use crate::ids::{Authority, EntityId, FIRST_PROJECTILE_SERIAL};
 use crate::motion::{Motion, RateEstimator};
 use crate::schema::KindKey;
 use crate::server::event::ServerEvent;
@@ -38,14 +38,13 @@ pub(crate) fn spawn_at(
     motion.validate()?;
     check_payload(payload)?;
     let mut id = EntityId { spawner: world.servers.own_spawner(), serial: world.next_serial };
-    // After four billion spawns the serial wraps, past any entity that still lives.
+    // After two billion spawns the serial wraps, past any entity that still lives.
     while world.entities.find(id).is_ok() {
-        id.serial = id.serial.wrapping_add(1);
+        id.serial = (id.serial + 1) % FIRST_PROJECTILE_SERIAL;
     }
     let (author, log) = Author::spawn(id, format, time, Placement { motion, base: None });
-    let index =
-        world.entities.insert(log, payload.to_vec(), Authority::Server, Source::server(author, None))?;
-    world.next_serial = id.serial.wrapping_add(1);
+    let index = world.insert(log, payload.to_vec(), Authority::Server, Source::server(author, None))?;
+    world.next_serial = (id.serial + 1) % FIRST_PROJECTILE_SERIAL;
     world.entities.record_mut(index).spawn_tick = Some(world.clock.tick);
     models::start(world, index);
     models::publish_first_signals(world, index);

@@ -35,8 +35,7 @@ pub(crate) fn add(
     properties.apply(kind, edits)?;
     let (format, now) = (world.catalog.format(report.state.kind), world.clock.local(world.clock.latest));
     let source = Source::mirror(report.home, report.state, format, now);
-    let index =
-        world.entities.insert(StateLog::new(report.state.clone()), payload, report.authority, source)?;
+    let index = world.insert(StateLog::new(report.state.clone()), payload, report.authority, source)?;
     let record = world.entities.record_mut(index);
     (record.born, record.epoch, record.is_quiet) = (born, report.epoch, report.is_quiet);
     (record.properties, record.audiences) = (properties, audiences);

@@ -112,6 +112,9 @@ pub(super) fn start(world: &mut World, index: Index) {
         *coast = None;
     }
     simulation.start(record.id, code.clone(), history, controller, false);
+    if let Some((origin, simulated)) = record.origin.as_ref().zip(simulation.models.get_mut(record.id)) {
+        simulated.shooter.launcher = Some(origin.launcher);
+    }
 }
 
 /// Puts a new entity's signals into its first state, so that nobody draws it without them.

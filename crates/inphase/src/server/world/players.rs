@@ -66,6 +66,7 @@ pub(crate) fn join(world: &mut World, client: ClientId, hello: Hello, identity: 
         last_controlled: None,
         early: EarlyStates::new(world.config.max_owned_slots()),
         feedback: InputFeedback::default(),
+        sights: Default::default(),
         relayed_bytes: TokenBucket::new(rate, rate * RELAY_BURST_S),
     };
     match previous {

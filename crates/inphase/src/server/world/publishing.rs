@@ -152,7 +152,8 @@ pub(crate) fn set_hidden_state(world: &mut World, id: EntityId, bytes: &[u8]) ->
 }
 
 pub(crate) fn raise_cue(world: &mut World, index: Index, cue: CueRecord, policy: CuePolicy) {
-    let controller = world.entities.record(index).authority.client();
+    let record = world.entities.record(index);
+    let controller = record.authority.client().or(record.shooter());
     world.changes.push(Change::Cue { index, cue, policy, controller });
 }
 

@@ -12,6 +12,7 @@ use crate::codec::state::State;
 use crate::entity::Author;
 use crate::ids::{Authority, ClientId, EntityId, Group};
 use crate::properties::Properties;
+use crate::protocol::Origin;
 use crate::time::{LocalTime, SharedTime, TokenBucket};
 
 /// An owner may send this many states a second beyond twice its kind's rate, for teleports and changes of base.
@@ -45,6 +46,8 @@ pub(crate) struct Record {
     pub properties_version: u32,
     /// Its controller is not being heard from, or is away.
     pub is_quiet: bool,
+    /// Only a projectile has one.
+    pub origin: Option<Box<Origin>>,
 }
 
 /// The groups that an entity and its properties are for.
@@ -168,6 +171,11 @@ impl Record {
     /// The client that the server is holding it for.
     pub fn kept_for(&self) -> Option<ClientId> {
         self.custody.reserved.filter(|_| self.authority == Authority::Server && !self.is_mirror())?.client()
+    }
+
+    /// For a projectile, the client that fired it and predicts it.
+    pub fn shooter(&self) -> Option<ClientId> {
+        self.origin.as_ref()?.shooter
     }
 
     pub fn is_mirror(&self) -> bool {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::entities::Index;
 use super::input_feedback::InputFeedback;
+use super::sight_inbox::SightInbox;
 use crate::cause::Disconnect;
 use crate::entity::EarlyStates;
 use crate::error::Error;
@@ -37,6 +38,7 @@ pub(crate) struct Player {
     pub last_controlled: Option<EntityId>,
     pub early: EarlyStates,
     pub feedback: InputFeedback,
+    pub sights: SightInbox,
     /// For its messages to other clients.
     pub relayed_bytes: TokenBucket,
 }

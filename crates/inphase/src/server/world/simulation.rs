@@ -8,7 +8,7 @@ use super::input_buffer::InputBuffer;
 use super::roster::Roster;
 use crate::ids::{ClientId, EntityId};
 use crate::model::{
-    Anchor, History, KnownEntities, ModelCode, ModelWorlds, Moment, SimulatedEntity, Simulation,
+    Anchor, History, KnownEntities, ModelCode, ModelWorlds, Moment, Shooter, SimulatedEntity, Simulation,
     StateChecksum, StepContext, TICK, Tick, TickClock,
 };
 use crate::protocol::Run;
@@ -34,11 +34,18 @@ pub(crate) struct ServerSide {
     pub edits: u32,
     pub agreement: Agreement,
     controller: Option<(ClientId, InputBuffer)>,
+    /// For a projectile, the client that fired it.
+    shooter: Option<ClientId>,
 }
 
 impl ServerSide {
     pub fn controller(&self) -> Option<ClientId> {
         self.controller.as_ref().map(|(client, _)| *client)
+    }
+
+    /// The client that predicts the entity, and whose view its casts see.
+    pub fn player(&self) -> Option<ClientId> {
+        self.controller().or(self.shooter)
     }
 }
 
@@ -77,8 +84,22 @@ impl ServerSimulation {
             entity,
             code,
             history,
-            ServerSide { edits: 0, agreement: Agreement::Exact, controller },
+            ServerSide { edits: 0, agreement: Agreement::Exact, controller, shooter: None },
         );
+    }
+
+    pub fn start_projectile(
+        &mut self,
+        entity: EntityId,
+        code: Arc<ModelCode>,
+        history: History,
+        shooter: Shooter,
+        player: Option<ClientId>,
+    ) {
+        self.start(entity, code, history, None, false);
+        if let Some(simulated) = self.models.get_mut(entity) {
+            (simulated.shooter, simulated.side.shooter) = (shooter, player);
+        }
     }
 
     pub fn tick(&self) -> Tick {
@@ -127,7 +148,9 @@ impl ServerSimulation {
     ) {
         self.keep_pace(now);
         self.plan(roster);
-        let context = StepContext { clock: &self.clock, worlds: self.worlds.with(lent), known, oldest: None };
+        self.hand_out_sights(roster);
+        let worlds = self.worlds.with(lent);
+        let context = StepContext { clock: &self.clock, worlds, known, oldest: None, drawn_at: None };
         self.models.run(Moment::MAX, context);
         self.retire_edits();
         self.compare_checksums(roster);
@@ -157,6 +180,22 @@ impl ServerSimulation {
             let late_inputs = inputs.plan(history, code.is_fixed(), self.reached, &self.clock);
             if let Some(player) = roster.get_mut(*client) {
                 player.feedback.late_inputs += late_inputs;
+            }
+        }
+    }
+
+    /// A sight that has missed its step goes to the next, as its input does.
+    fn hand_out_sights(&mut self, roster: &mut Roster) {
+        for SimulatedEntity { id, history, shooter, side, .. } in &mut self.models.entities {
+            let Some((player, next)) =
+                side.player().and_then(|client| roster.get_mut(client)).zip(history.next())
+            else {
+                continue;
+            };
+            shooter.forget_through(history.current());
+            for (end, sight) in player.sights.take(*id, history.planned()) {
+                let late_s = self.clock.time_of(end.max(next)).secs_since(self.clock.time_of(end));
+                shooter.sights.insert(end.max(next), sight.later_by(late_s));
             }
         }
     }

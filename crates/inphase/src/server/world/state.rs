@@ -1,5 +1,7 @@
 //! All that a world is made of.
 
+use std::time::Duration;
+
 use super::change::Changes;
 use super::clock::Clock;
 use super::entities::{Entities, Index};
@@ -10,9 +12,9 @@ use super::simulation::ServerSimulation;
 use super::world_digests::WorldDigests;
 use crate::catalog::Catalog;
 use crate::error::Error;
-use crate::ids::{ClientId, EntityId};
-use crate::link::Scratch;
-use crate::model::ModelWorlds;
+use crate::ids::{Authority, ClientId, EntityId};
+use crate::link::{Scratch, StateLog};
+use crate::model::{MAX_AHEAD, ModelWorlds};
 use crate::properties::EntityProperties;
 use crate::scene::Scene;
 use crate::schema::Kind;
@@ -81,6 +83,21 @@ impl World {
             world_digests: WorldDigests::default(),
             scratch: Scratch::default(),
         }
+    }
+
+    /// Adds the entity of the log's state, born at that state's time.
+    pub(super) fn insert(
+        &mut self,
+        mut log: StateLog,
+        payload: Vec<u8>,
+        authority: Authority,
+        source: Source,
+    ) -> Result<Index, Error> {
+        // Any kind may be the door or the deck in a shot's way, but the last 32 states do for those.
+        if !self.catalog.kind(log.newest().kind).hit_shapes.is_empty() {
+            log.keep_for(MAX_AHEAD + Duration::from_secs_f64(self.config.max_rewind_s));
+        }
+        self.entities.insert(log, payload, authority, source)
     }
 
     pub fn kind_of(&self, index: Index) -> &Kind {

@@ -3,10 +3,11 @@
 use std::any::Any;
 
 use super::change::Change;
-use super::entities::{Index, Known};
+use super::entities::Index;
+use super::known::Known;
 use super::record::Source;
 use super::state::World;
-use super::{lifecycle, publishing};
+use super::{combat, lifecycle, publishing};
 use crate::entity::Placement;
 use crate::model::{ModelEvent, ModelFault, Publication};
 use crate::protocol::ToClient;
@@ -34,6 +35,8 @@ pub(super) fn step(world: &mut World, lent: &[&dyn Any]) {
             publishing::raise_cue(world, index, cue, policy);
         }
     }
+    output.launches.into_iter().for_each(|launched| combat::launch(world, launched));
+    output.hits.into_iter().for_each(|hit| combat::hit(world, hit));
     // Backwards, since a finished entity leaves the simulation.
     for place in (0..world.simulation.models.entities.len()).rev() {
         publish_steps(world, place);
