@@ -68,3 +68,24 @@ fn aircraft_taxiing(bencher: Bencher<'_, '_>) {
     let input = AircraftInput::default().with_throttle(0.08).with_stick(0.0, 0.0, 0.5);
     bencher.bench_local(|| flight.step(&input, &level));
 }
+
+fn drive(bencher: Bencher<'_, '_>, level: Level, input: CarInput) {
+    let mut car = Sandbox::new(Car::default(), Car::default().parked([0.0, 0.0, 1.0], 0.0), 60.0);
+    (0..120).for_each(|_| drop(car.step(&input, &level)));
+    bencher.bench_local(|| car.step(&input, &level));
+}
+
+#[divan::bench(sample_size = 100)]
+fn car_on_a_floor(bencher: Bencher<'_, '_>) {
+    drive(bencher, yard(), CarInput::default().with_throttle(-0.5));
+}
+
+#[divan::bench(sample_size = 100)]
+fn car_against_a_wall(bencher: Bencher<'_, '_>) {
+    drive(bencher, yard(), CarInput::default().with_throttle(0.5));
+}
+
+#[divan::bench(sample_size = 100)]
+fn car_on_a_height_field(bencher: Bencher<'_, '_>) {
+    drive(bencher, hills(), CarInput::default().with_throttle(0.6).with_steering(0.5));
+}
