@@ -9,6 +9,8 @@ use crate::maths::{FORWARD, across, vector_towards};
 const OVERTURNED: f64 = 0.5;
 const RIGHTED: f64 = 0.85;
 const ON_ITS_ROOF: f64 = -0.5;
+/// Faster than this on four wheels, a tilted car is driving round a banked wall, and not propped against one.
+const BANKING_MPS: f64 = 5.0;
 const RIGHTING_RAD_PER_S: f64 = 2.5;
 /// Quicker than any weight could turn it back.
 const RIGHTING_RAD_PER_S2: f64 = 120.0;
@@ -21,7 +23,10 @@ impl CarSettings {
         let own_up = state.body.rotation * Vec3::Y;
         let (uprightness, hinge) = (own_up.dot(self.up), own_up.cross(self.up));
         let was_righting = state.overturned_s >= self.righting_delay_s;
-        if uprightness > if was_righting { RIGHTED } else { OVERTURNED }
+        let is_on_its_wheels = state.compression.iter().all(|&compression| compression > 0.0)
+            && state.speed_mps.abs() > BANKING_MPS;
+        if is_on_its_wheels
+            || uprightness > if was_righting { RIGHTED } else { OVERTURNED }
             || state.overturned_s > self.righting_delay_s + MAX_RIGHTING_S
         {
             state.overturned_s = 0.0;

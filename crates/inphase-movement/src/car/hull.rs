@@ -24,6 +24,8 @@ const MAX_SLIDES: usize = 3;
 /// Low, so that a scrape along a wall or over a crest costs little speed.
 const FRICTION: f64 = 0.3;
 const RESTITUTION: f64 = 0.15;
+/// A harder crash crumples the car, and gives no more back.
+const MAX_BOUNCE_MPS: f64 = 2.0;
 /// A gentler touch does not bounce.
 const BOUNCE_FROM_MPS: f64 = 3.0;
 /// A surface whose normal has more than this along the car's up is under it.
@@ -118,7 +120,11 @@ impl Contacts {
                 limit,
             };
             let bounces = closing_mps > BOUNCE_FROM_MPS && !is_underneath;
-            let parting_mps = if bounces { closing_mps * RESTITUTION } else { -gap_m.max(0.0) / dt_s };
+            let parting_mps = if bounces {
+                (closing_mps * RESTITUTION).min(MAX_BOUNCE_MPS)
+            } else {
+                -gap_m.max(0.0) / dt_s
+            };
             let friction = Limit::Friction { coefficient: FRICTION, normal: constraints.len() };
             let parting = touch.velocity + touch.normal * parting_mps;
             constraints.push(rigid(touch.normal, parting, Limit::Between(0.0, f64::INFINITY)));

@@ -5,8 +5,10 @@
 use inphase::{Body, Vec3};
 use serde::{Deserialize, Serialize};
 
-/// Enough for four tyres to hold a car still on any slope that they can grip.
-pub(super) const ITERATIONS: usize = 8;
+/// Tyres need a few. Two points of one bumper in a crash need the rest, or the first to be solved would turn the car.
+pub(super) const MAX_ITERATIONS: usize = 48;
+/// An iteration that changes no speed by more than this is the last.
+pub(super) const SETTLED_MPS: f64 = 1e-5;
 
 /// A solid box of even density.
 #[derive(Clone, Copy, Debug)]
@@ -96,7 +98,8 @@ pub(super) enum Limit {
 
 pub(super) fn solve(body: &mut Body, constraints: &[Constraint]) {
     let mut impulses_ns = vec![0.0; constraints.len()];
-    for _ in 0..ITERATIONS {
+    for _ in 0..MAX_ITERATIONS {
+        let mut change_mps: f64 = 0.0;
         for (index, Constraint { axis, target_mps, softness, limit }) in constraints.iter().enumerate() {
             let (least_ns, most_ns) = match *limit {
                 Limit::Between(least_ns, most_ns) => (least_ns, most_ns),
@@ -109,6 +112,10 @@ pub(super) fn solve(body: &mut Body, constraints: &[Constraint]) {
             let wanted_ns = before_ns + missing_mps / (axis.inverse_mass() + softness);
             impulses_ns[index] = wanted_ns.max(least_ns).min(most_ns);
             axis.push(body, impulses_ns[index] - before_ns);
+            change_mps = change_mps.max((impulses_ns[index] - before_ns).abs() * axis.inverse_mass());
+        }
+        if change_mps < SETTLED_MPS {
+            return;
         }
     }
 }

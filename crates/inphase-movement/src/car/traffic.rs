@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Car;
 use super::manifold::Cuboid;
-use super::solver::{Chassis, ITERATIONS, Kick};
+use super::solver::{Chassis, Kick, MAX_ITERATIONS, SETTLED_MPS};
 use super::state::MAX_SPEED_MPS;
 
 /// Cars that overlap part at this share of the overlap a second, up to a speed that throws neither.
@@ -116,14 +116,19 @@ fn collide(pair: [(Chassis, Body); 2], dt_s: f64) -> Option<([Kick; 2], f64)> {
         (axes, parting_mps)
     });
     let (mut bodies, mut impulses_ns) = ([before_first, before_second], [0.0; 4]);
-    // Points on one face compete for the same load, so they take longer to agree than tyres do.
-    for _ in 0..2 * ITERATIONS {
+    for _ in 0..MAX_ITERATIONS {
+        let mut change_mps: f64 = 0.0;
         for (([one, other], parting_mps), impulse_ns) in contacts.iter().zip(&mut impulses_ns) {
             let missing_mps = parting_mps + one.speed_mps(&bodies[0]) - other.speed_mps(&bodies[1]);
-            let added_ns = (missing_mps / (one.inverse_mass() + other.inverse_mass())).max(-*impulse_ns);
+            let inverse_mass = one.inverse_mass() + other.inverse_mass();
+            let added_ns = (missing_mps / inverse_mass).max(-*impulse_ns);
+            change_mps = change_mps.max(added_ns.abs() * inverse_mass);
             *impulse_ns += added_ns;
             one.push(&mut bodies[0], -added_ns);
             other.push(&mut bodies[1], added_ns);
+        }
+        if change_mps < SETTLED_MPS {
+            break;
         }
     }
     let pressed = contacts.iter().zip(impulses_ns).filter(|&(_, impulse_ns)| impulse_ns > 0.0);

@@ -24,6 +24,8 @@ const PEAK_SLIP: f64 = 0.1;
 const TRAILING_GRIP: f64 = 1.25;
 /// From this speed in reverse, the front tyres are the trailing ones.
 const REVERSING_MPS: f64 = 2.0;
+/// Any slower, and a steered wheel gets its whole brake back, to hold the car with.
+const EASING_MPS: f64 = 2.0;
 /// How much driving or braking takes from a tyre's sideways grip. On a true friction circle it is 1.
 const LEADING_COUPLING: f64 = 0.7;
 const TRAILING_COUPLING: f64 = 0.3;
@@ -129,6 +131,10 @@ impl Wheels {
             let grip_ns = patch.load_n * dt_s * grip * bias * (1.0 - lost);
             // Each tyre does as much of the work as it bears of the load.
             let share_kg_s = settings.mass_kg * patch.load_n / total_load_n * dt_s;
+            // Braking along a wheel that is steered pulls against the turn, so that wheel is eased.
+            let eased =
+                if is_rear { 0.0 } else { state.steering_rad.abs() * (rolling_mps / EASING_MPS).min(1.0) };
+            let resistance_mps2 = resistance_mps2 * (1.0 - eased);
             let [least_ns, most_ns] = if is_locked {
                 [-grip_ns, grip_ns]
             } else {

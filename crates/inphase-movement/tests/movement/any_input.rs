@@ -1,6 +1,7 @@
 //! Whatever bytes a client sends, and whatever the level is like.
 
-use inphase::{Quat, Vec3};
+use inphase::model::Sandbox;
+use inphase::{Motion, Quat, Vec3};
 use inphase_movement::*;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -112,6 +113,68 @@ proptest! {
             prop_assert!(rig.position().y > settings.hull_radius_m - 0.01);
         }
     }
+
+    #[test]
+    fn a_car_that_is_thrown_about_in_rubble_stays_in_the_yard_and_out_of_its_walls(
+        geometry in rubble(),
+        script in script::<CarInput>(0..=255, 4, 20),
+        throws in prop::collection::vec(prop::array::uniform2(-60.0..60.0), 4),
+    ) {
+        let mut rig = Rig::new(Car::default(), Motion::at([0.0, 6.0, 0.0]), geometry.clone());
+        for (leg, [x, z]) in script.chunks(10).zip(throws) {
+            rig.sandbox.edit(|state, _| state.push([x, -3.0, z]));
+            for &(input, ticks) in leg {
+                for _ in 0..ticks {
+                    rig.tick(input);
+                    let at = rig.position();
+                    prop_assume!(at.y < 28.0);
+                    prop_assert!(at.x.abs() < 5.6 && at.z.abs() < 5.6 && at.y > 0.4, "{:?}", rig.body());
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn no_input_overturns_a_car_on_level_ground_or_beats_its_top_speed(
+        script in script::<CarInput>(0..=255, 4, 60),
+        speed_mps in 0.0..45.0,
+    ) {
+        let mut rig = rolling([0.0; 3], speed_mps, floor_with(&[]));
+        for (index, (input, ticks)) in script.into_iter().enumerate() {
+            // A random brake is nearly always on.
+            let input = if index % 8 == 7 { input } else { input.with_brake(0.0) };
+            for _ in 0..ticks {
+                rig.tick(input);
+                prop_assert!(rig.tilt_deg() < 10.0 && rig.body().velocity.length() < 45.01, "{:?}", rig.body());
+            }
+        }
+    }
+
+    #[test]
+    fn a_car_with_any_valid_settings_comes_to_rest_and_drives(
+        size in (0.5..4.0, 0.3..4.0, 1.0..15.0),
+        shares in prop::array::uniform2(0.6..1.0),
+        lengths in prop::array::uniform3(0.05..0.8),
+        damping_ratio in 0.2..1.0,
+        mass_kg in 1.0..1e5,
+        tick_rate_hz in prop::sample::select(vec![10.0, 30.0, 60.0, 144.0]),
+    ) {
+        let mut settings = CarSettings::default();
+        settings.size_m = Vec3::new(size.0, f64::min(size.1, size.0 * 1.5), size.2);
+        (settings.track_m, settings.wheelbase_m) = (size.0 * shares[0], size.2 * shares[1]);
+        [settings.wheel_radius_m, settings.ground_clearance_m, settings.suspension_travel_m] = lengths;
+        (settings.damping_ratio, settings.mass_kg) = (damping_ratio, mass_kg);
+        let (car, level) = (Car::new(settings).unwrap(), Level::new(floor_with(&[])));
+        let mut sandbox = Sandbox::new(car.clone(), car.parked([0.0, 0.2, 0.0], 0.0), tick_rate_hz);
+        let mut run = |seconds: f64, input| {
+            (0..(seconds * tick_rate_hz) as u32).for_each(|_| drop(sandbox.step(&input, &level)));
+            sandbox.state().body
+        };
+        let parked = run(8.0, pedal(0.0));
+        prop_assert!(parked.velocity == Vec3::ZERO && (parked.position.y - car.settings().ride_height_m()).abs() < 0.01, "{parked:?}");
+        let driven = run(2.0, pedal(1.0));
+        prop_assert!(driven.velocity.z < -10.0, "{driven:?}");
+    }
 }
 
 #[test]
@@ -137,4 +200,24 @@ fn a_stick_that_is_not_a_number_is_centred() {
         input.with_stick(f64::NAN, f64::NAN, f64::NAN).with_throttle(f64::NAN).with_flaps(-1.0),
         input
     );
+    assert_eq!(pedal(f64::NAN).with_steering(f64::NAN).with_brake(-1.0), CarInput::default());
+}
+
+#[test]
+fn a_car_drives_on_from_whatever_state_a_former_owner_made_up() {
+    let mut rig = rolling([0.0; 3], 0.0, floor_with(&[]));
+    let honest = serde_json::to_value(rig.state()).unwrap();
+    let numbers = honest.as_object().unwrap().iter().filter(|(_, value)| value.is_f64());
+    for ((name, _), lie) in numbers.flat_map(|field| [(field, 1e300), (field, -1e300)]) {
+        let mut state = honest.clone();
+        state[name] = lie.into();
+        rig.sandbox.edit(|own, aux| {
+            *own = serde_json::from_value(state).unwrap();
+            (aux.grip_factor, aux.power_factor) = (f64::NAN, f64::INFINITY);
+        });
+        rig.tick(pedal(1.0));
+        rig.sandbox.edit(|_, aux| *aux = CarAux::default());
+        rig.run(1.0, pedal(1.0));
+        assert!((6.0..7.1).contains(&rig.state().speed_mps()), "{name}: {:?}", rig.state());
+    }
 }

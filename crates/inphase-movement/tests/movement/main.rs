@@ -1,6 +1,8 @@
 //! The models on their own, stepped in a sandbox with no network.
 
 mod any_input;
+mod crashing;
+mod driving;
 mod flying;
 mod moves;
 mod queries;

@@ -1,7 +1,7 @@
 //! Levels and sandboxes that the tests share.
 
 use inphase::model::{Model, Sandbox};
-use inphase::{Motion, Quat, Vec3};
+use inphase::{Body, Motion, Quat, Vec3};
 use inphase_movement::*;
 
 pub const TICK_RATE_HZ: f64 = 60.0;
@@ -53,6 +53,40 @@ impl Rig<Aircraft> {
     pub fn engage(&mut self, autopilot: Option<Autopilot>) {
         self.sandbox.edit(|_, aux| aux.autopilot = autopilot);
     }
+}
+
+impl Rig<Car> {
+    pub fn body(&self) -> Body {
+        self.state().body
+    }
+
+    pub fn tilt_deg(&self) -> f64 {
+        libm::acos((self.body().rotation * Vec3::Y).y.clamp(-1.0, 1.0)).to_degrees()
+    }
+
+    /// Between the way that it points and the way that it goes.
+    pub fn slip_deg(&self) -> f64 {
+        let velocity = self.body().body_velocity();
+        libm::atan2(velocity.x.abs(), -velocity.z).to_degrees()
+    }
+
+    /// Runs, and returns the most that `measure` read.
+    pub fn most(&mut self, seconds: f64, input: CarInput, measure: impl Fn(&Self) -> f64) -> f64 {
+        (0..ticks(seconds)).fold(f64::MIN, |most, _| {
+            self.tick(input);
+            most.max(measure(self))
+        })
+    }
+}
+
+/// A default car on the ground at `ground`, rolling towards -z.
+pub fn rolling(ground: [f64; 3], speed_mps: f64, geometry: Geometry) -> Rig<Car> {
+    let motion = Car::default().parked(ground, 0.0).with_velocity(FORWARD * speed_mps);
+    Rig::new(Car::default(), motion, geometry)
+}
+
+pub fn pedal(throttle: f64) -> CarInput {
+    CarInput::default().with_throttle(throttle)
 }
 
 pub fn ticks(seconds: f64) -> usize {

@@ -19,6 +19,7 @@ fn the_ready_made_models_keep_their_versions() {
         Dodge::default().version(),
         Aircraft::default().version(),
         Aircraft::glider().version(),
+        Car::default().version(),
     ];
     assert_eq!(
         versions,
@@ -27,7 +28,8 @@ fn the_ready_made_models_keep_their_versions() {
             0x9a97_844a_14b7_da52,
             0x4f64_11ed_952e_ae11,
             0xeb3f_cd6a_d878_140a,
-            0xe363_9456_5cae_0708
+            0xe363_9456_5cae_0708,
+            0xe5d0_37c0_0f0c_3b4e
         ]
     );
 }
@@ -68,6 +70,9 @@ fn assert_each_number_counts<S: Default + Serialize + DeserializeOwned>(version:
 fn every_setting_changes_the_version() {
     assert_each_number_counts(|settings| Character::new(settings).unwrap().version());
     assert_each_number_counts(|settings| Aircraft::new(settings).unwrap().version());
+    assert_each_number_counts(|settings| Car::new(settings).unwrap().version());
+    let mixed = Car::default().colliding_with("lorry", &CarSettings::default()).unwrap();
+    assert_ne!(mixed.version(), Car::default().version());
 }
 
 #[test]
