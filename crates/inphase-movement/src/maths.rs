@@ -4,7 +4,7 @@ use std::f64::consts::{PI, TAU};
 
 use inphase::{Quat, Vec3};
 
-/// The direction that a character or an aircraft faces, in its own axes. x is to the right and y is up.
+/// The direction that a character or a vehicle faces, in its own axes. x is to the right and y is up.
 pub const FORWARD: Vec3 = Vec3::new(0.0, 0.0, -1.0);
 
 /// Standard gravity.

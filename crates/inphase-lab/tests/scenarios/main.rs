@@ -7,6 +7,7 @@ mod authority;
 mod auto_view;
 mod backlogs;
 mod broker;
+mod cars;
 mod changing_scene;
 mod character;
 mod character_options;
