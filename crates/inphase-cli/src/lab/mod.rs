@@ -1,5 +1,6 @@
 //! `inphase lab`: experiments on the real client and server, in virtual time.
 
+mod combat;
 mod flight_args;
 mod formation;
 mod handover;
@@ -19,6 +20,8 @@ pub enum Experiment {
     Handover(handover::Args),
     /// Predict an erratic player round an obstacle course, and count the corrections
     Predict(predict::Args),
+    /// Have erratic players shoot at each other, and count the hits that they saw and the server confirmed
+    Combat(combat::Args),
     /// Tow a glider behind another client's aircraft, and report the strain on the rope
     Tow(tow::Args),
 }
@@ -30,6 +33,7 @@ impl Experiment {
             Self::Formation(args) => formation::run(&args),
             Self::Handover(args) => handover::run(&args),
             Self::Predict(args) => predict::run(&args),
+            Self::Combat(args) => combat::run(&args),
             Self::Tow(args) => tow::run(&args),
         }
     }

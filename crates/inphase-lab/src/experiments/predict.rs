@@ -7,6 +7,7 @@ use inphase::{EntityId, Kind, Schema, Vec3};
 use inphase_movement::{Character, CharacterInput, Dodge};
 use serde::Serialize;
 
+use super::settings::check_settings;
 use super::{Course, ErraticPlayer, Watcher};
 use crate::runs::MAX_LENGTH_S;
 use crate::{Error, Frames, Lab, Link, LinkTraffic, Peer, PeerId};
@@ -110,19 +111,11 @@ impl Predict {
     }
 
     fn validate(&self) -> Result<(), Error> {
-        let settings = [
+        check_settings([
             ("seconds", self.seconds, 1.0..=MAX_LENGTH_S),
             ("shove_every_s", self.shove_every_s.unwrap_or(1.0), 0.1..=MAX_LENGTH_S),
             ("fps", self.fps, 1.0..=1000.0),
-        ];
-        match settings.into_iter().find(|(_, value, range)| !range.contains(value)) {
-            Some((name, value, range)) => Err(Error::Run(format!(
-                "{name} must be from {} to {}, not {value}",
-                range.start(),
-                range.end()
-            ))),
-            None => Ok(()),
-        }
+        ])
     }
 }
 

@@ -3,8 +3,8 @@
 use std::mem::discriminant;
 use std::time::Duration;
 
-use inphase::model::{Model, Step};
-use inphase::{Body, Motion, Predictability, Signal, Vec3};
+use inphase::model::{HitReport, Model, Step};
+use inphase::{Body, HitShape, Motion, Predictability, Signal, Vec3};
 
 use super::aero::Airflow;
 use super::{Aircraft, AircraftAux, AircraftCue, AircraftInput, AircraftState, Autopilot, Controls};
@@ -62,6 +62,22 @@ impl Model for Aircraft {
         Motion::from(state.body)
             .with_acceleration(state.acceleration)
             .with_angular_acceleration(state.angular_acceleration)
+    }
+
+    /// The fuselage, from the foremost skid to the hindmost, and then the wing.
+    fn hit_shapes(&self) -> Vec<HitShape> {
+        let settings = &self.settings;
+        let lengthwise = || settings.skids.iter().map(|skid| skid.z);
+        let [nose, tail] = [lengthwise().fold(0.0, f64::min), lengthwise().fold(0.0, f64::max)];
+        let chord_m = settings.wing_area_m2 / settings.span_m;
+        vec![
+            HitShape::capsule(Vec3::Z * nose, Vec3::Z * tail, settings.hull_radius_m),
+            HitShape::cuboid(Vec3::ZERO, Vec3::new(settings.span_m, chord_m / 5.0, chord_m) / 2.0),
+        ]
+    }
+
+    fn take_hit(&self, state: &mut AircraftState, hit: &HitReport) {
+        state.body.velocity += hit.push;
     }
 
     fn predictability(&self) -> Predictability {
@@ -138,6 +154,7 @@ impl Aircraft {
         level: &Level,
         step: &Step<'_, impl Model>,
     ) -> Vec<AircraftCue> {
+        let level = &*level.among(step);
         // An aircraft that others can stand on is a base, but no obstacle to itself.
         let poses = |entity| if entity == step.entity() { None } else { step.body(entity) };
         let cues =

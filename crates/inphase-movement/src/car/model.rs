@@ -3,8 +3,8 @@
 use std::mem::discriminant;
 use std::time::Duration;
 
-use inphase::model::{CuePolicy, Model, Step};
-use inphase::{Body, Motion, Predictability, Signal};
+use inphase::model::{CuePolicy, HitReport, Model, Step};
+use inphase::{Body, HitShape, Motion, Predictability, Signal, Vec3};
 
 use super::step::Drive;
 use super::{Car, CarAux, CarCue, CarInput, CarState, signals};
@@ -40,6 +40,16 @@ impl Model for Car {
 
     fn motion(&self, state: &CarState) -> Motion {
         state.body.into()
+    }
+
+    fn hit_shapes(&self) -> Vec<HitShape> {
+        vec![HitShape::cuboid(Vec3::ZERO, self.settings.size_m / 2.0)]
+    }
+
+    fn take_hit(&self, state: &mut CarState, hit: &HitReport) {
+        if hit.push != Vec3::ZERO {
+            state.push(hit.push);
+        }
     }
 
     fn predictability(&self) -> Predictability {
@@ -102,6 +112,7 @@ impl Car {
         level: &Level,
         step: &Step<'_, impl Model>,
     ) -> Vec<CarCue> {
+        let level = &*level.among(step);
         let neighbours = self.neighbours(step);
         let (own, own_kind) = (step.entity(), step.kind_of(step.entity()));
         // A game gives cars shapes for characters to bump into, and may give some to a turret that rides this one.

@@ -15,6 +15,7 @@ mod step;
 mod tolerance;
 
 pub use custom::{CustomMove, Dodge, DodgeState, Steering, Stride};
+use inphase::Vec3;
 use inphase::model::Stepping;
 pub use input::{Buttons, CharacterInput};
 pub use root_motion::{Clip, ClipId, shown_clip};
@@ -104,6 +105,13 @@ impl<M: CustomMove> Character<M> {
     /// The settings.
     pub fn settings(&self) -> &CharacterSettings {
         &self.settings
+    }
+
+    /// From the feet to the eyes, crouched or not, in the axes of the character's base.
+    pub fn eye(&self, state: &CharacterState<M::State>) -> Vec3 {
+        let height_m =
+            if state.is_crouched() { self.settings.crouched_height_m } else { self.settings.height_m };
+        state.control_frame() * Vec3::Y * (height_m - self.settings.radius_m / 2.0)
     }
 
     fn clip(&self, id: ClipId) -> Option<&Clip> {

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use inphase::model::{CuePolicy, Model, Step, Stepping};
-use inphase::{EntityId, Motion, Predictability, Quat, Signal, Vec3};
+use inphase::model::{CuePolicy, HitReport, Model, Step, Stepping};
+use inphase::{EntityId, HitShape, Motion, Predictability, Quat, Signal, Vec3};
 
 use super::root_motion::CLIP_SIGNALS;
 use super::step::Others;
 use super::{Character, CharacterAux, CharacterCue, CharacterInput, CharacterState, Clip, CustomMove};
-use super::{crowd, seating};
+use super::{CharacterSettings, crowd, seating};
 use crate::collision::{Level, Surroundings};
 use crate::maths::{FORWARD, levelled};
 use crate::seat::SEAT_SIGNAL;
@@ -20,7 +20,8 @@ const GUESS_LIMIT: Duration = Duration::from_millis(500);
 const ENCODING: u64 = 2;
 
 impl<M: CustomMove> Character<M> {
-    /// Steps the character from inside a model of your own, which adds input or state such as aim and ammunition.
+    /// Steps the character from inside a model of your own. To add to a character, an
+    /// [`Extension`](inphase::model::Extension) takes less.
     ///
     /// `step` is that model's, and gives the step's length and where the bases are. The cues are returned for it to
     /// raise. [`Model::step`] does this and no more.
@@ -33,6 +34,7 @@ impl<M: CustomMove> Character<M> {
         level: &Level,
         step: &Step<'_, impl Model>,
     ) -> Vec<CharacterCue> {
+        let level = &*level.among(step);
         let bystanders = crowd::bystanders(&self.settings, &self.solid_kinds, level, step);
         // With no pose, the shapes that the level has for these are left out.
         let is_character =
@@ -114,6 +116,20 @@ impl<M: CustomMove> Model for Character<M> {
         let stamina = state.stamina.clamp(0.0, 1.0);
         let seat = state.seat().map_or(0.0, |seat| f64::from(seat.number) + 1.0);
         values.copy_from_slice(&[state.grounded.into(), state.crouched.into(), stamina, clip, time_s, seat]);
+    }
+
+    fn hit_shapes(&self) -> Vec<HitShape> {
+        let CharacterSettings { radius_m, height_m, crouched_height_m, .. } = self.settings;
+        let body =
+            |height_m: f64| HitShape::capsule(Vec3::Y * radius_m, Vec3::Y * (height_m - radius_m), radius_m);
+        vec![body(height_m).unless("crouched"), body(crouched_height_m).when("crouched")]
+    }
+
+    /// Nothing pushes a character out of its seat.
+    fn take_hit(&self, state: &mut Self::State, hit: &HitReport) {
+        if hit.push != Vec3::ZERO && state.seat().is_none() {
+            state.push(hit.push);
+        }
     }
 
     fn stepping(&self) -> Stepping {

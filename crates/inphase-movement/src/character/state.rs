@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::seating::{Order, Sitting};
 use super::{Buttons, ClipId};
+use crate::maths::FORWARD;
 use crate::seat::SeatId;
 
 /// A character at one tick. `C` is the state of its [custom move](crate::CustomMove).
@@ -102,6 +103,13 @@ impl<C> CharacterState<C> {
     /// The way the body faces.
     pub fn rotation(&self) -> Quat {
         self.facing(self.yaw_rad).turned_by(self.lean)
+    }
+
+    /// The unit vector at this yaw in the [control frame](Self::control_frame), and this far above its horizon: for a
+    /// camera, or a [shot](inphase::model::Step::cast_ray). A character in a seat can look where it does not face.
+    pub fn aim(&self, yaw_rad: f64, pitch_rad: f64) -> Vec3 {
+        let turn = |axis: Vec3, rad: f64| Quat::from_scaled_axis(axis * rad);
+        self.control_frame() * (turn(Vec3::Y, yaw_rad) * (turn(Vec3::X, pitch_rad) * FORWARD))
     }
 
     /// Whether the character stands on a floor.

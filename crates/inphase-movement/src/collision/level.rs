@@ -1,9 +1,11 @@
 //! The world of the ready-made models: fixed shapes, and shapes that move with entities.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use inphase::model::Poses;
 use inphase::{Body, EntityId};
 
 use super::Sweep;
@@ -20,6 +22,14 @@ pub struct Level {
     /// Ordered, so that every peer breaks ties alike.
     pub(super) bases: BTreeMap<EntityId, Arc<dyn Sweep>>,
     seats: BTreeMap<EntityId, Arc<[Seat]>>,
+    kinds: Arc<BTreeMap<String, KindParts>>,
+}
+
+/// What every entity of a kind has, unless it has been given its own.
+#[derive(Clone, Default)]
+struct KindParts {
+    shapes: Option<Arc<dyn Sweep>>,
+    seats: Option<Arc<[Seat]>>,
 }
 
 impl Level {
@@ -49,11 +59,43 @@ impl Level {
         vehicle: EntityId,
         seats: impl IntoIterator<Item = Seat>,
     ) -> Result<(), InvalidSetting> {
-        let seats =
-            seats.into_iter().take(MAX_SEATS + 1).map(Seat::validated).collect::<Result<Arc<[_]>, _>>()?;
-        require(seats.len() <= MAX_SEATS, "a vehicle's number of seats", "at most 253")?;
-        self.seats.insert(vehicle, seats);
+        self.seats.insert(vehicle, validated(seats)?);
         Ok(())
+    }
+
+    /// As [`set_base`](Self::set_base), for every entity of a kind, so that nothing has to be done as one appears.
+    pub fn set_kind_shapes(&mut self, kind: &str, shapes: impl Sweep + 'static) {
+        self.parts_of(kind).shapes = Some(Arc::new(shapes));
+    }
+
+    /// As [`set_seats`](Self::set_seats), for every entity of a kind.
+    pub fn set_kind_seats(
+        &mut self,
+        kind: &str,
+        seats: impl IntoIterator<Item = Seat>,
+    ) -> Result<(), InvalidSetting> {
+        self.parts_of(kind).seats = Some(validated(seats)?);
+        Ok(())
+    }
+
+    fn parts_of(&mut self, kind: &str) -> &mut KindParts {
+        Arc::make_mut(&mut self.kinds).entry(kind.to_owned()).or_default()
+    }
+
+    /// This level, with the parts of each kind given to the entities that there are of it.
+    pub(crate) fn among(&self, poses: &dyn Poses) -> Cow<'_, Self> {
+        let mut level = Cow::Borrowed(self);
+        for (kind, KindParts { shapes, seats }) in self.kinds.iter() {
+            for entity in poses.entities(kind) {
+                if let Some(shapes) = shapes {
+                    level.to_mut().bases.entry(entity).or_insert_with(|| shapes.clone());
+                }
+                if let Some(seats) = seats {
+                    level.to_mut().seats.entry(entity).or_insert_with(|| seats.clone());
+                }
+            }
+        }
+        level
     }
 
     /// Forgets an entity's shapes and seats, and says whether it had any.
@@ -75,6 +117,13 @@ impl Level {
     pub(crate) fn bases(&self) -> impl Iterator<Item = EntityId> {
         self.bases.keys().copied()
     }
+}
+
+fn validated(seats: impl IntoIterator<Item = Seat>) -> Result<Arc<[Seat]>, InvalidSetting> {
+    let seats =
+        seats.into_iter().take(MAX_SEATS + 1).map(Seat::validated).collect::<Result<Arc<[_]>, _>>()?;
+    require(seats.len() <= MAX_SEATS, "a vehicle's number of seats", "at most 253")?;
+    Ok(seats)
 }
 
 impl fmt::Debug for Level {

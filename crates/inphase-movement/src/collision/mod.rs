@@ -4,6 +4,7 @@
 mod geometry;
 mod level;
 mod overshoot;
+mod queries;
 mod scene;
 
 #[cfg(feature = "parry")]

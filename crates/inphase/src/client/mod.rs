@@ -48,7 +48,7 @@ use crate::error::Error;
 use crate::ids::{ClientId, EntityId, ReconnectKey};
 use crate::link::{Traffic, Transmit};
 use crate::messages::{Message, To};
-use crate::model::{CuePolicy, CueRecord, Model, PredictionStats, Tick};
+use crate::model::{CuePolicy, CueRecord, Model, Poses, PredictionStats, Tick};
 use crate::motion::{Body, Motion, Vec3};
 use crate::observe::{Observer, ObserverSlot};
 use crate::properties::Property;
@@ -663,6 +663,17 @@ impl Client {
 
     fn check_backlog(&self) -> Result<(), Error> {
         check_limit(self.out.bytes_waiting(), MAX_BACKLOG_BYTES, "bytes of messages waiting to be sent")
+    }
+}
+
+/// Entities as this frame shows them.
+impl Poses for Client {
+    fn pose(&self, entity: EntityId) -> Option<Body> {
+        Some(self.entity(entity)?.shown().body())
+    }
+
+    fn entities(&self, kind: &str) -> Vec<EntityId> {
+        self.entities().filter(|entity| entity.kind() == kind).map(|entity| entity.id()).collect()
     }
 }
 

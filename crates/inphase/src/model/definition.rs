@@ -7,7 +7,9 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::combat::{self, Hit, Impact, Launch, Obstacles, SeenWorld, Shooter, Sweep, TargetPose, Viewpoint};
+use super::combat::{
+    self, HitReport, Impact, Launch, Obstacles, Poses, SeenWorld, Shooter, Sweep, TargetPose, Viewpoint,
+};
 use super::cue_policy::CuePolicy;
 use super::tick::Tick;
 use crate::ids::EntityId;
@@ -83,7 +85,7 @@ pub trait Model: Sized + Send + Sync + 'static {
     /// Applies a [hit](Step::hit) on the server. Its `push` is in the axes of the entity's [`base`](Self::base).
     ///
     /// The default [places](Self::place) an entity that has no base where it is, with the push added to its velocity.
-    fn take_hit(&self, state: &mut Self::State, hit: &Hit) {
+    fn take_hit(&self, state: &mut Self::State, hit: &HitReport) {
         let motion = self.motion(state);
         if hit.push != Vec3::ZERO && self.base(state).is_none() {
             self.place(state, &motion.with_velocity(motion.velocity.unwrap_or_default() + hit.push));
@@ -357,7 +359,7 @@ impl<M: Model> Step<'_, M> {
             None => (self.entity, None),
         };
         let Impact { shape, point, .. } = *impact;
-        self.shooter.hits.push(Hit { target, by, projectile, shape, point, damage, push });
+        self.shooter.hits.push(HitReport { target, by, projectile, shape, point, damage, push });
         self.shooter.is_active = true;
     }
 
@@ -388,6 +390,17 @@ impl<M: Model> Step<'_, M> {
 
     fn seen_world(&mut self) -> SeenWorld<'_> {
         SeenWorld::new(*self.viewpoint, self.entity, (self.own_pose)(), self.shooter)
+    }
+}
+
+/// The [`body`](Step::body) of every entity but the one being stepped.
+impl<M: Model> Poses for Step<'_, M> {
+    fn pose(&self, entity: EntityId) -> Option<Body> {
+        if entity == self.entity { None } else { self.body(entity) }
+    }
+
+    fn entities(&self, kind: &str) -> Vec<EntityId> {
+        self.surroundings.entities(kind)
     }
 }
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::combat::{Hit, Shooter, TargetPose, Viewpoint};
+use super::combat::{HitReport, Shooter, TargetPose, Viewpoint};
 use super::cue_policy::CuePolicy;
 use super::definition::{Effects, Model, Step, Surroundings};
 use super::encoding::{self, InputBytes};
@@ -86,7 +86,7 @@ pub(crate) trait AnyEntries: Any + Send + Sync {
     fn step(&mut self, index: usize, call: &Call<'_>, shooter: &mut Shooter) -> Option<Box<Outcome>>;
     fn place(&mut self, index: usize, motion: &Motion);
     /// A hit that would leave the motion invalid is ignored.
-    fn take_hit(&mut self, index: usize, hit: &Hit) -> Result<(), InvalidMotion>;
+    fn take_hit(&mut self, index: usize, hit: &HitReport) -> Result<(), InvalidMotion>;
 
     /// The motion, and the base that it is relative to.
     fn motion(&self, index: usize) -> (Motion, Option<EntityId>);
@@ -234,7 +234,7 @@ impl<M: Model> AnyEntries for Entries<M> {
         self.model.place(&mut self.entries[index].state, motion);
     }
 
-    fn take_hit(&mut self, index: usize, hit: &Hit) -> Result<(), InvalidMotion> {
+    fn take_hit(&mut self, index: usize, hit: &HitReport) -> Result<(), InvalidMotion> {
         let model = self.model.clone();
         self.edit(index, |state, _| model.take_hit(state, hit))
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::combat::Hit;
+use super::combat::HitReport;
 use super::cue_policy::CuePolicy;
 use super::definition::{Data, Effects, GUESS_LIMIT, Model, Step, short_name};
 use crate::digest::digest;
@@ -50,7 +50,7 @@ pub trait Extension: Sized + Send + Sync + 'static {
     }
 
     /// Runs after the base model has taken the hit's push.
-    fn take_hit(&self, _state: &mut Self::State, _hit: &Hit) {}
+    fn take_hit(&self, _state: &mut Self::State, _hit: &HitReport) {}
 
     /// They come after the base model's.
     fn signals(&self) -> Vec<Signal> {
@@ -199,7 +199,7 @@ impl<E: Extension> Model for Extended<E> {
         self.added.hit_shapes(self.base.hit_shapes())
     }
 
-    fn take_hit(&self, (base, added): &mut Self::State, hit: &Hit) {
+    fn take_hit(&self, (base, added): &mut Self::State, hit: &HitReport) {
         self.base.take_hit(base, hit);
         self.added.take_hit(added, hit);
     }

@@ -6,7 +6,7 @@ use std::any::Any;
 
 use serde::{Deserialize, Serialize};
 
-use super::combat::Hit;
+use super::combat::HitReport;
 use super::definition::Model;
 use super::encoding::InputBytes;
 use super::entries::{AnyEntries, EncodedEntry, Entries};
@@ -189,7 +189,7 @@ impl History {
     }
 
     /// Returns whether the hit has changed the current entry.
-    pub fn take_hit(&mut self, hit: &Hit) -> Result<bool, InvalidMotion> {
+    pub fn take_hit(&mut self, hit: &HitReport) -> Result<bool, InvalidMotion> {
         let before = self.entries.digest(self.cursor);
         self.entries.take_hit(self.cursor, hit)?;
         let has_changed = self.entries.digest(self.cursor) != before;

@@ -28,7 +28,7 @@ mod worlds;
 
 pub(crate) use code::ModelCode;
 pub(crate) use combat::{Allowance, Shooter, Sight, TargetPose, Targets};
-pub use combat::{Hit, Impact, Obstacles, Poses};
+pub use combat::{HitReport, Impact, Obstacles, Poses};
 pub use correction::{Correction, FieldChange};
 pub use cue::Cue;
 pub(crate) use cue::CueRecord;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::combat::Hit;
+use super::combat::HitReport;
 use super::cue::Cue;
 use super::tick::Tick;
 use crate::error::ModelFault;
@@ -29,7 +29,7 @@ pub enum ModelEvent {
     #[non_exhaustive]
     Corrected { entity: EntityId, tick: Tick, error_m: f64 },
     /// On the server: a step has [hit](super::Step::hit) an entity, whose model has already taken the push.
-    Hit(Hit),
+    Hit(HitReport),
     /// A hit at `tick` or just before has changed an entity that this client predicts, which has been replayed.
     #[non_exhaustive]
     Struck { entity: EntityId, tick: Tick },

@@ -4,7 +4,7 @@ use std::borrow::Borrow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::combat::{Hit, Shooter, TargetPose, Targets, Viewpoint};
+use super::combat::{HitReport, Shooter, TargetPose, Targets, Viewpoint};
 use super::definition::{Effects, Model, Step, Surroundings};
 use super::tick::{Moment, TICK, Tick, TickClock};
 use crate::error::Error;
@@ -95,7 +95,7 @@ impl<M: Model> Sandbox<M> {
     }
 
     /// The [hits](Step::hit) of the last tick.
-    pub fn hits(&self) -> &[Hit] {
+    pub fn hits(&self) -> &[HitReport] {
         &self.shooter.hits
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::code::ModelCode;
-use super::combat::{Hit, Launch, MAX_LAUNCHES, Shooter};
+use super::combat::{HitReport, Launch, MAX_LAUNCHES, Shooter};
 use super::cue::CueRecord;
 use super::cue_policy::CuePolicy;
 use super::entries::Outcome;
@@ -38,7 +38,7 @@ pub(crate) struct StepOutput {
     pub cues: Vec<(CueRecord, CuePolicy)>,
     pub notes: Vec<(EntityId, Moment, Vec<u8>)>,
     pub faults: Vec<(EntityId, ModelFault)>,
-    pub hits: Vec<Hit>,
+    pub hits: Vec<HitReport>,
     pub launches: Vec<Launched>,
     pub replayed_steps: u64,
 }

@@ -50,7 +50,7 @@ use crate::error::Error;
 use crate::ids::{Authority, ClientId, EntityId, Group};
 use crate::link::Transmit;
 use crate::messages::{Message, To};
-use crate::model::{CuePolicy, CueRecord, Model, Tick};
+use crate::model::{CuePolicy, CueRecord, Model, Poses, Tick};
 use crate::motion::{Body, Motion, Vec3};
 use crate::observe::Observer;
 use crate::properties::Property;
@@ -671,6 +671,17 @@ impl Server {
     /// Its link to the other servers, after [`join_cluster`](Self::join_cluster).
     pub fn cluster(&mut self) -> Option<ClusterLink<'_>> {
         ClusterLink::of(&mut self.host)
+    }
+}
+
+/// Entities where they are now.
+impl Poses for Server {
+    fn pose(&self, entity: EntityId) -> Option<Body> {
+        Some(self.entity(entity)?.estimate(self.now()))
+    }
+
+    fn entities(&self, kind: &str) -> Vec<EntityId> {
+        self.entities().filter(|entity| entity.kind() == kind).map(|entity| entity.id()).collect()
     }
 }
 

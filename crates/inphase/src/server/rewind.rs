@@ -1,4 +1,4 @@
-//! Hit tests against what a shooter saw: an entity's pose at the instant that a client was showing.
+//! HitReport tests against what a shooter saw: an entity's pose at the instant that a client was showing.
 
 use std::time::Duration;
 

@@ -274,3 +274,14 @@ fn impact_near(entity: EntityId, shape: u8, solid: Solid, body: Body, point: Vec
 fn within(body: Body, point: Vec3) -> Vec3 {
     body.rotation.inverse() * (point - body.position)
 }
+
+/// There are no entities.
+impl Poses for () {
+    fn pose(&self, _: EntityId) -> Option<Body> {
+        None
+    }
+
+    fn entities(&self, _: &str) -> Vec<EntityId> {
+        Vec::new()
+    }
+}

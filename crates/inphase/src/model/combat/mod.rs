@@ -10,10 +10,12 @@ mod seen_world;
 mod shooter;
 mod sight;
 mod targets;
+#[cfg(test)]
+mod tests;
 
 pub use cast::{Impact, Obstacles, Poses};
 pub(crate) use cast::{Sweep, blast, cast};
-pub use outcome::Hit;
+pub use outcome::HitReport;
 pub(crate) use outcome::{Launch, MAX_LAUNCHES};
 pub(crate) use seen_world::{SeenWorld, Viewpoint};
 pub(crate) use shooter::Shooter;

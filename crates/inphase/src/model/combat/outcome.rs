@@ -9,7 +9,7 @@ pub(crate) const MAX_LAUNCHES: usize = 64;
 /// A blow that the server has found to land. See [`Step::hit`](crate::model::Step::hit).
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Hit {
+pub struct HitReport {
     /// The entity that was hit.
     pub target: EntityId,
     /// The entity that fired. It may have been despawned while its projectile flew.

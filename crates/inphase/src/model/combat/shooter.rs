@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::outcome::{Hit, Launch};
+use super::outcome::{HitReport, Launch};
 use super::sight::Sight;
 use crate::ids::EntityId;
 use crate::model::tick::Moment;
@@ -24,7 +24,7 @@ pub(crate) struct Shooter {
     pub is_active: bool,
     /// The projectiles that the entity had launched before that move.
     pub launched_before: u32,
-    pub hits: Vec<Hit>,
+    pub hits: Vec<HitReport>,
     pub launches: Vec<Launch>,
 }
 

@@ -6,7 +6,7 @@ use super::state::World;
 use super::{models, publishing};
 use crate::entity::{Author, Placement};
 use crate::ids::Authority;
-use crate::model::{Hit, Launched, ModelEvent, ModelFault};
+use crate::model::{HitReport, Launched, ModelEvent, ModelFault};
 use crate::motion::{Body, Vec3};
 use crate::protocol::Origin;
 use crate::server::event::ServerEvent;
@@ -38,7 +38,7 @@ pub(super) fn launch(world: &mut World, Launched { launch, parent, moment, shoot
 }
 
 /// The game is told even of a hit on an entity that it moves itself, or whose home is another server.
-pub(super) fn hit(world: &mut World, hit: Hit) {
+pub(super) fn hit(world: &mut World, hit: HitReport) {
     let Ok(index) = world.entities.find(hit.target) else { return };
     let firer = hit.projectile.unwrap_or(hit.by);
     if !hit.push.is_finite() {
@@ -47,7 +47,8 @@ pub(super) fn hit(world: &mut World, hit: Hit) {
     let is_valid = if let Some(target) = world.simulation.models.get_mut(hit.target) {
         let base = target.history.pose(target.history.cursor()).base;
         let frame = world.entities.in_world(Body::default(), base, world.clock.tick, &world.catalog);
-        let outcome = target.history.take_hit(&Hit { push: frame.rotation.inverse() * hit.push, ..hit });
+        let outcome =
+            target.history.take_hit(&HitReport { push: frame.rotation.inverse() * hit.push, ..hit });
         if outcome == Ok(true) {
             world.simulation.note_edit(hit.target);
         }
