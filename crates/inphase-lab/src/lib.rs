@@ -68,3 +68,7 @@ struct StatePage;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/sessions.md")]
 struct SessionsPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/combat.md")]
+struct CombatPage;

@@ -150,6 +150,16 @@ fn bad_input_is_refused_with_its_cause_and_no_output_file() {
 }
 
 #[test]
+fn combat_confirms_what_was_seen() {
+    let report = report(Path::new("."), "combat --seconds 10 --rtt-ms 150");
+    for weapon in ["shots", "rockets"] {
+        let count = |what: &str| figure(&report, &format!("/{weapon}_{what}"));
+        assert!(count("seen_to_hit") > 10.0 && count("seen_to_hit") < count("fired"), "{report}");
+        assert_eq!([count("confirmed"), count("wrongly_confirmed")], [count("seen_to_hit"), 0.0], "{report}");
+    }
+}
+
+#[test]
 fn predict_corrects_once_for_each_shove() {
     let report = report(Path::new("."), "predict --seconds 10 --shove-every-s 2.5 --rtt-ms 200");
     for (pointer, expected) in

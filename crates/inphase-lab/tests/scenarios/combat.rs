@@ -110,8 +110,9 @@ fn a_door_stops_shots_while_the_shooter_sees_it_shut() {
     let mut range = Range::new(5);
     let (shooter, target) = (range.enlist(bad_link(), [0.0; 3]), range.enlist(bad_link(), [0.0, 0.0, -20.0]));
     let door = range.lab.server_mut().spawn("door", Motion::at([0.0, 0.0, -10.0]), &[]).unwrap();
+    let start = range.lab.server().now();
     let slide = |lab: &mut inphase_lab::Lab, _| {
-        let x = 3.0 * (2.0 * lab.true_s(lab.server().now())).sin();
+        let x = 3.0 * (2.0 * lab.server().now().secs_since(start)).sin();
         lab.server_mut().publish(door, Motion::at([x, 0.0, -10.0])).unwrap();
     };
     range.play(2.0, slide);

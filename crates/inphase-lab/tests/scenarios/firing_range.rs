@@ -99,7 +99,7 @@ impl Model for Rocket {
         *left_s = if impact.is_some() { 0.0 } else { *left_s - step.seconds() };
         if impact.is_some() {
             for reached in step.blast(*position, 1.0) {
-                step.hit(&reached, 10.0, Vec3::Y * 2.0);
+                step.hit(&reached, 10.0, Vec3::Y * 5.0);
                 step.raise(reached.entity.unwrap());
             }
         }

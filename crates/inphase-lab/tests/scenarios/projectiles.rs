@@ -123,7 +123,7 @@ fn rockets_take_no_quota_reach_a_late_joiner_and_outlive_their_shooter() {
     assert_eq!(range.count_events(shooter.0, is_refused), 1);
 
     range.lab.client_mut(shooter.0).leave();
-    let late = range.join(Link::from_rtt_ms(100.0));
+    let late = range.lab.connect(Link::from_rtt_ms(100.0)).unwrap();
     range.play(1.0, |_, _| {});
     let flying: BTreeSet<_> =
         range.lab.server().entities().map(|entity| (entity.id(), entity.launcher())).collect();

@@ -30,7 +30,7 @@ pub trait Extension: Sized + Send + Sync + 'static {
     /// Raised with [`Step::raise_added`].
     type Cue: Data;
 
-    /// Runs after the base model's step, whose result is `base`. It must be as pure as [`Model::step`].
+    /// Runs before the base model's step, so `base` is what the player last saw. It must be as pure as [`Model::step`].
     fn step(
         &self,
         base: &mut BaseState<Self>,
@@ -149,6 +149,7 @@ impl<E: Extension> Model for Extended<E> {
     }
 
     fn step(&self, (base, added): &mut Self::State, input: &Self::Input, step: &mut Step<'_, Self>) {
+        self.added.step(base, added, &input.1, step);
         let base_input = self.added.base_input(&input.0, added, step);
         let mut effects = Effects::new(step.effects.wants_debug);
         let Step { entity, tick, seconds, input_age, world, surroundings, viewpoint, own_pose, .. } = *step;
@@ -170,7 +171,6 @@ impl<E: Extension> Model for Extended<E> {
         step.effects.cues.extend(effects.cues.into_iter().map(ExtendedCue::Base));
         step.effects.teleported |= effects.teleported;
         step.effects.debug = effects.debug.or(step.effects.debug.take());
-        self.added.step(base, added, &input.1, step);
     }
 
     fn motion(&self, state: &Self::State) -> Motion {
