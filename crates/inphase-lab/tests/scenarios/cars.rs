@@ -356,7 +356,7 @@ fn two_owned_cars_that_lean_on_each_other_jostle_but_stay_solid() {
 
 #[test]
 fn in_a_head_on_crash_each_driver_stops_at_once_and_is_not_thrown_back() {
-    // Each meets the other at 18 m/s.
+    // Each meets the other at 19 m/s.
     let bout = Bout { name: "head on", second: ([0.0, 0.0, -60.0], 180.0), inputs: [pedal(1.0); 2] };
     for (view, seed) in
         [View::Auto, View::Simulated].into_iter().flat_map(|view| (1..=4).map(move |seed| (view, seed)))
