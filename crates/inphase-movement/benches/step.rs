@@ -73,6 +73,7 @@ fn drive(bencher: Bencher<'_, '_>, level: Level, input: CarInput) {
     let mut car = Sandbox::new(Car::default(), Car::default().parked([0.0, 0.0, 1.0], 0.0), 60.0);
     (0..120).for_each(|_| drop(car.step(&input, &level)));
     bencher.bench_local(|| car.step(&input, &level));
+    assert!(car.state().body.position.y > -5.0, "it has left the level, so the time is that of a fall");
 }
 
 #[divan::bench(sample_size = 100)]
@@ -87,5 +88,5 @@ fn car_against_a_wall(bencher: Bencher<'_, '_>) {
 
 #[divan::bench(sample_size = 100)]
 fn car_on_a_height_field(bencher: Bencher<'_, '_>) {
-    drive(bencher, hills(), CarInput::default().with_throttle(0.6).with_steering(0.5));
+    drive(bencher, hills(), CarInput::default().with_throttle(0.5).with_steering(1.0));
 }

@@ -210,6 +210,24 @@ fn it_crosses_rolling_ground_at_speed() {
 }
 
 #[test]
+fn ground_too_rough_for_its_speed_throws_it_about_but_never_swallows_it() {
+    let height_m = |x: f64, z: f64| libm::sin(x / 3.0) + libm::sin(z / 4.0);
+    let grid = (0..257 * 257).map(|n| height_m(f64::from(n % 257 - 128), f64::from(n / 257 - 128)));
+    let mut hills = Geometry::new();
+    hills.add_height_field([0.0; 3], Quat::IDENTITY, 1.0, 257, &Vec::from_iter(grid)).unwrap();
+    for heading_rad in [0.0, 0.7, 1.5, 2.6, 4.0] {
+        let parked = Car::default().parked([0.0, 2.0, 0.0], heading_rad);
+        let motion = parked.with_velocity(parked.rotation * FORWARD * 45.0);
+        let mut rig = Rig::new(Car::default(), motion, hills.clone());
+        let sunk_m = rig.most(2.7, pedal(1.0), |rig| {
+            let Vec3 { x, y, z } = rig.position();
+            height_m(x, z) - y
+        });
+        assert!(sunk_m < -0.3, "{heading_rad}: {sunk_m} m");
+    }
+}
+
+#[test]
 fn it_parks_and_drives_on_a_deck_that_moves_and_turns() {
     let (deck, mut shapes) = (EntityId::from_bits(1), Geometry::new());
     shapes.add_box([0.0, -0.5, 0.0], Quat::IDENTITY, [40.0, 1.0, 200.0]).unwrap();
