@@ -88,5 +88,5 @@ fn car_against_a_wall(bencher: Bencher<'_, '_>) {
 
 #[divan::bench(sample_size = 100)]
 fn car_on_a_height_field(bencher: Bencher<'_, '_>) {
-    drive(bencher, hills(), CarInput::default().with_throttle(0.5).with_steering(1.0));
+    drive(bencher, hills(), CarInput::default().with_throttle(0.3).with_steering(1.0));
 }
