@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use inphase::model::{HitReport, ModelEvent, Poses};
+use inphase::model::{HitReport, ModelEvent};
 use inphase::{
     Authority, Body, ClientId, EntityId, Group, Motion, Server, ServerEntity, ServerEvent, SharedTime, Vec3,
 };
@@ -121,13 +121,17 @@ impl Rules {
         for (bot, input) in inputs.collect::<Vec<_>>() {
             server.set_input::<Soldier>(bot, input)?;
         }
-        let is_unmanned =
-            |each: &ServerEntity| each.kind() == "aircraft" && each.authority() == Authority::Server;
-        if let Some(id) = server.entities().find(is_unmanned).map(|aircraft| aircraft.id()) {
+        if let Some(id) =
+            find(server, |each| each.kind() == "aircraft" && each.authority() == Authority::Server)
+        {
             server.set_input::<Aircraft>(id, tactics::fly(server.state::<Aircraft>(id)?))?;
         }
         Ok(())
     }
+}
+
+fn find(server: &Server, is_wanted: impl Fn(&ServerEntity) -> bool) -> Option<EntityId> {
+    server.entities().find(is_wanted).map(|entity| entity.id())
 }
 
 fn soldiers(server: &Server) -> impl Iterator<Item = ServerEntity<'_>> {
@@ -183,7 +187,7 @@ fn answer(server: &mut Server, client: ClientId, request: Request) -> Result {
     let Some(soldier) = mine.filter(|soldier| soldier.property(HEALTH) > Some(0)) else { return Ok(()) };
     let (id, team, place) = (soldier.id(), soldier.property(TEAM), soldier.estimate(server.now()).position);
     let Request::Use(item) = request else {
-        let Some(&aircraft) = Poses::entities(server, "aircraft").first() else { return Ok(()) };
+        let Some(aircraft) = find(server, |each| each.kind() == "aircraft") else { return Ok(()) };
         return Ok(server.edit::<Soldier>(id, |(body, _), _| body.sit(SeatId::new(aircraft, 0)))?);
     };
     let Some(left) = soldier.entry(INVENTORY, &item).and_then(|count| count.checked_sub(1)) else {
@@ -193,7 +197,7 @@ fn answer(server: &mut Server, client: ClientId, request: Request) -> Result {
     if item == Item::Medkit {
         return Ok(server.set_property(id, HEALTH, 100)?);
     }
-    if let Some(old) = server.entities().find(|each| each.audience() == team).map(|each| each.id()) {
+    if let Some(old) = find(server, |each| each.audience() == team) {
         server.despawn(old)?;
     }
     let marker = server.spawn("marker", Motion::at(place), &[])?;
