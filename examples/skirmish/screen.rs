@@ -31,7 +31,9 @@ pub fn draw(client: &Client, chat: &[String]) -> String {
         let cell = |metres: f64, count: usize| {
             ((metres / 80.0 + 0.5) * count as f64).clamp(0.0, count as f64 - 1.0) as usize
         };
-        cells[cell(position.z, ROWS)][cell(position.x, COLUMNS)] = mark;
+        if entity.base().is_none() {
+            cells[cell(position.z, ROWS)][cell(position.x, COLUMNS)] = mark;
+        }
         if let Some((name, health)) = entity.property(NAME).zip(entity.property(HEALTH)) {
             notes.push(format!("{mark} {health:3} {name}"));
         }

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use inphase::model::ModelEvent;
-use inphase::{ClientEvent, EntityId, Motion, RefusalCause, Vec3};
+use inphase::model::{ModelEvent, Tick};
+use inphase::{ClientEvent, EntityId, Group, Motion, RefusalCause, Vec3};
 use inphase_lab::{Link, PeerId};
 use inphase_movement::CharacterInput;
 
@@ -153,4 +153,41 @@ fn a_bots_rocket_hits_a_player() {
     range.play(2.0, |_, _| {});
     assert_eq!(range.hits.iter().map(|hit| (hit.by, hit.target)).collect::<Vec<_>>(), [(bot, target.1)]);
     assert_eq!(appearances(&range, target.0, &[bot, target.1]).len(), 1);
+}
+
+#[test]
+fn a_rocket_that_takes_the_id_of_a_refused_one_is_not_drawn_twice() {
+    let mut range = Range::new(6);
+    let shooter = range.enlist(Link::from_rtt_ms(400.0), [0.0; 3]);
+    let server = range.lab.server_mut();
+    let unjammed = Tick::new(server.tick().number() + 17);
+    server.edit::<Soldier>(shooter.1, |(_, kit), _| kit.is_jammed = true).unwrap();
+    server.edit_at::<Soldier>(shooter.1, unjammed, |(_, kit), _| kit.is_jammed = false).unwrap();
+    range.volley(shooter, shooter.1, (2, 0.13), skywards, |lab, peer| {
+        let places: Vec<_> = lab.client(peer).entities().map(|entity| entity.shown().position).collect();
+        assert!(places.len() < 3 || places[1].distance(places[2]) > 1.0, "{places:?}");
+    });
+    assert_eq!(
+        (range.lab.client(shooter.0).entities().count(), range.lab.server().entities().count()),
+        (2, 2)
+    );
+}
+
+#[test]
+fn a_rocket_keeps_to_its_launchers_room_and_names_no_hidden_launcher() {
+    let mut range = Range::new(7);
+    let (shooter, other) = (range.enlist(bad_link(), [0.0; 3]), range.enlist(bad_link(), [0.0, 0.0, -20.0]));
+    for ((peer, soldier), room) in [(shooter, Group(1)), (other, Group(2))] {
+        let (client, server) = (range.lab.client_id(peer), range.lab.server_mut());
+        server.join_group(client, room).and_then(|()| server.set_audience(soldier, Some(room))).unwrap();
+    }
+    range.play(1.0, |_, _| {});
+    range.volley(shooter, shooter.1, (1, 0.1), |_, _| Trigger::Rocket(-Vec3::Z), |_, _| {});
+    assert_eq!((range.hits.len(), range.lab.client(other.0).entities().count()), (0, 1));
+
+    let rocket =
+        range.lab.server().entities().find_map(|entity| entity.launcher().map(|_| entity.id())).unwrap();
+    range.lab.server_mut().set_audience(rocket, None).unwrap();
+    range.play(1.0, |_, _| {});
+    assert_eq!(range.lab.client(other.0).entity(rocket).unwrap().launcher(), None);
 }

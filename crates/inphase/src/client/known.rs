@@ -47,7 +47,7 @@ impl KnownEntities for Known<'_> {
 }
 
 impl Targets for Known<'_> {
-    fn visit_targets(&self, visit: &mut dyn FnMut(EntityId, &Kind, Option<Body>)) {
+    fn visit_targets(&self, _: EntityId, visit: &mut dyn FnMut(EntityId, &Kind, Option<Body>)) {
         for (&id, replica) in self.0.iter() {
             let kind = self.1.kind(replica.kind);
             if let Some(shown) = replica.shown.filter(|_| !kind.hit_shapes.is_empty()) {

@@ -324,9 +324,9 @@ impl<M: Model> Step<'_, M> {
         }
         let (level, mut seen) = (self.world, self.seen_world());
         let frame = seen.frame()?;
-        let [from, true_from] = seen.muzzle(frame, offset)?;
+        let from = combat::muzzle(&seen, level, frame, offset)?;
         let sweep = Sweep { from, displacement: frame.rotation * displacement, radius_m };
-        combat::cast(&mut seen, level, sweep, true_from)
+        combat::cast(&mut seen, level, sweep)
     }
 
     /// Every other entity that has a hit shape within `radius_m` of a point in the world, with none of the level in
@@ -343,9 +343,12 @@ impl<M: Model> Step<'_, M> {
     }
 
     /// Where in the world a cast from `offset` starts, for a tracer. `None` while the entity's base is unknown.
-    pub fn muzzle(&mut self, offset: Vec3) -> Option<Vec3> {
-        let seen = self.seen_world();
-        Some(seen.muzzle(seen.frame()?, offset)?[0])
+    pub fn muzzle(&mut self, offset: Vec3) -> Option<Vec3>
+    where
+        M::World: Obstacles,
+    {
+        let (level, seen) = (self.world, self.seen_world());
+        combat::muzzle(&seen, level, seen.frame()?, offset)
     }
 
     /// Strikes the entity of an impact, if it has one. `push` is added to its velocity, in the world's axes.
@@ -368,10 +371,13 @@ impl<M: Model> Step<'_, M> {
     ///
     /// However often the step is replayed there is one projectile, with the same id on every peer. Its own casts go on
     /// seeing the world as this entity's player does. `None` while the entity's base is unknown.
-    pub fn launch(&mut self, kind: &str, motion: Motion) -> Option<EntityId> {
-        let seen = self.seen_world();
+    pub fn launch(&mut self, kind: &str, motion: Motion) -> Option<EntityId>
+    where
+        M::World: Obstacles,
+    {
+        let (level, seen) = (self.world, self.seen_world());
         let frame = seen.frame()?;
-        let [position, _] = seen.muzzle(frame, motion.position)?;
+        let position = combat::muzzle(&seen, level, frame, motion.position)?;
         let carried = frame.velocity + frame.spin.cross(position - frame.position);
         let launched = Motion::new(position, frame.rotation * motion.rotation)
             .with_velocity(carried + frame.rotation * motion.velocity.unwrap_or_default())

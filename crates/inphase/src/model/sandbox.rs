@@ -200,7 +200,7 @@ impl Surroundings for StandIns {
 }
 
 impl Targets for StandIns {
-    fn visit_targets(&self, visit: &mut dyn FnMut(EntityId, &Kind, Option<Body>)) {
+    fn visit_targets(&self, _: EntityId, visit: &mut dyn FnMut(EntityId, &Kind, Option<Body>)) {
         self.targets.iter().for_each(|(&entity, kind)| visit(entity, kind, None));
     }
 

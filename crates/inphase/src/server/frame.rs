@@ -9,7 +9,7 @@ use crate::ids::ClientId;
 use crate::link::StateLog;
 use crate::motion::Vec3;
 use crate::properties::PropertySet;
-use crate::protocol::{Appearance, ToClient};
+use crate::protocol::{Appearance, Origin, ToClient};
 use crate::time::LocalTime;
 
 /// How often positions are indexed and each client's interest is reviewed. In this time two jets close by 150 m, a
@@ -101,7 +101,13 @@ impl Frame<'_> {
             .for_each(visit);
     }
 
-    pub fn appearance(&self, index: Index, slot: u32, readable: PropertySet) -> ToClient {
+    pub fn appearance(
+        &self,
+        index: Index,
+        slot: u32,
+        readable: PropertySet,
+        origin: Option<Origin>,
+    ) -> ToClient {
         let record = self.world.entities.record(index);
         ToClient::Appear(Box::new(Appearance {
             state: self.world.entities.logs[index].newest().clone(),
@@ -112,7 +118,7 @@ impl Frame<'_> {
             slot,
             properties: record.properties.to_edits(|property| readable.contains(property)),
             is_quiet: record.is_quiet,
-            origin: record.origin.as_deref().copied(),
+            origin,
         }))
     }
 

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use crate::ids::EntityId;
-use crate::model::Moment;
+use crate::model::{Launched, Moment};
 use crate::motion::Motion;
 
 /// A replay on a moving base changes a launch by less than these, which the server's states then make up.
@@ -52,6 +52,17 @@ impl Launches {
     /// Gives up on those, and returns them in the order of their ids.
     pub fn cancel(&mut self, launcher: EntityId, moment: Moment) -> Vec<EntityId> {
         self.0.extract_if(.., |_, record| record.is_unconfirmed(launcher, moment)).map(|(id, _)| id).collect()
+    }
+
+    /// A replay has made these launches, and no others by the same launchers from then on. Gives up on any that it had
+    /// predicted besides, which would fly beside the ones that have taken their place.
+    pub fn cancel_superseded(&mut self, launched: &[Launched]) -> Vec<EntityId> {
+        let is_superseded = |id: &EntityId, record: &mut Record| {
+            record.unconfirmed.is_some()
+                && launched.iter().any(|each| each.parent == record.launcher && each.moment <= record.moment)
+                && launched.iter().all(|each| each.launch.entity != *id)
+        };
+        self.0.extract_if(.., is_superseded).map(|(id, _)| id).collect()
     }
 
     /// `is_flying` holds for those that still exist.

@@ -13,7 +13,7 @@ const ENTITY: EntityId = EntityId { spawner: 1, serial: 0 };
 struct Nothing;
 
 impl Targets for Nothing {
-    fn visit_targets(&self, _: &mut dyn FnMut(EntityId, &Kind, Option<Body>)) {}
+    fn visit_targets(&self, _: EntityId, _: &mut dyn FnMut(EntityId, &Kind, Option<Body>)) {}
 
     fn entities(&self, _: &str) -> Option<Vec<EntityId>> {
         None

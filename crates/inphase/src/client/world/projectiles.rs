@@ -21,6 +21,8 @@ pub(super) fn update(world: &mut World, out: &mut Output) {
             world.simulation.models.report(firer, ModelFault::OwnerShot);
         }
     }
+    let superseded = world.simulation.launches.cancel_superseded(&launches);
+    cancel(world, &superseded, out);
     for launched in launches {
         if matches!(world.simulation.role(launched.parent), Some(Role::Controller | Role::Shooter)) {
             predict(world, launched, out);

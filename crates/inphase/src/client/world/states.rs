@@ -98,6 +98,11 @@ pub(super) fn receive_appearance(
         // The server's clock has stepped back since, and no view would reach that instant.
         born = SharedTime::from_nanos(i64::MIN);
     }
+    let has_ended = |replica: &Replica| replica.died.is_some() && !replica.left_sight;
+    if state.entity.is_projectile() && world.replicas.get(&state.entity).is_some_and(has_ended) {
+        // Its id has been used again, before this view had reached its end.
+        world.forget(&[state.entity], out);
+    }
     if world.simulation.launches.launcher_of(state.entity).is_some()
         && world.replicas.get(&state.entity).is_some_and(|replica| replica.kind != state.kind)
     {

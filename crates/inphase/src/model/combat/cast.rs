@@ -79,17 +79,14 @@ struct Target {
     solids: Vec<Solid>,
 }
 
-/// The first thing in the way. `true_from` is where the server has the muzzle.
-pub(crate) fn cast(
-    world: &mut SeenWorld,
-    level: &dyn Obstacles,
-    sweep: Sweep,
-    true_from: Vec3,
-) -> Option<Impact> {
-    let mut sweep = sweep;
-    if !is_clear(world, level, true_from, sweep.from) {
-        sweep.from = true_from;
-    }
+/// Where a shot from `offset` starts: where the player saw that, unless a wall is between it and the truth.
+pub(crate) fn muzzle(world: &SeenWorld, level: &dyn Obstacles, frame: Body, offset: Vec3) -> Option<Vec3> {
+    let [seen, truth] = world.muzzles(frame, offset)?;
+    Some(if is_clear(world, level, truth, seen) { seen } else { truth })
+}
+
+/// The first thing in the way.
+pub(crate) fn cast(world: &mut SeenWorld, level: &dyn Obstacles, mut sweep: Sweep) -> Option<Impact> {
     record_obstacles(world, level, sweep);
     let wall = first_obstacle(world, level, sweep, &|entity| Some(world.seen(entity)?.truth));
     if let Some(wall) = wall {
@@ -137,7 +134,7 @@ fn targets_near(world: &mut SeenWorld, sweep: Sweep, spares_own: bool) -> Vec<Ta
     let own = if spares_own { own_side(world) } else { Vec::new() };
     // A client's recent pose is the one drawn, which can be later than the common instant by as much.
     let age_s = world.sight().age_s(None).abs();
-    world.viewpoint.targets.visit_targets(&mut |entity, kind: &Kind, recent| {
+    world.viewpoint.targets.visit_targets(world.entity, &mut |entity, kind: &Kind, recent| {
         let solids = kind.hit_shapes.iter().map(|shape| shape.solid);
         let is_far = recent.is_some_and(|Body { position, velocity, .. }| {
             let reach_m =

@@ -14,7 +14,7 @@ mod targets;
 mod tests;
 
 pub use cast::{Impact, Obstacles, Poses};
-pub(crate) use cast::{Sweep, blast, cast};
+pub(crate) use cast::{Sweep, blast, cast, muzzle};
 pub use outcome::HitReport;
 pub(crate) use outcome::{Launch, MAX_LAUNCHES};
 pub(crate) use seen_world::{SeenWorld, Viewpoint};

@@ -1,7 +1,7 @@
 //! Where entities are for one move's casts: as a client drew them, as far as the server believes that.
 
 use super::shooter::Shooter;
-use super::sight::{Sight, Sighting};
+use super::sight::{Allowance, Sight, Sighting};
 use super::targets::{TargetPose, Targets};
 use crate::ids::EntityId;
 use crate::limits::MAX_BASE_DEPTH;
@@ -105,12 +105,15 @@ impl<'a> SeenWorld<'a> {
     }
 
     fn seen_within(&self, entity: EntityId, sighting: Option<&Sighting>, depth: usize) -> Option<Seen> {
+        let is_own = entity == self.entity;
+        // A projectile is exactly where its steps have taken it.
+        let sighting = sighting.filter(|_| !is_own || self.shooter.launcher.is_none());
         let (pose, instant) = self.true_pose(entity, sighting)?;
         let frame = match pose.base {
             Some(base) => self.seen_within(base, self.sight().find(base), depth.checked_sub(1)?)?,
             None => Seen { body: Body::default(), truth: Body::default(), base: None, shapes: 0 },
         };
-        let truth = pose.body.carried_by(frame.truth);
+        let truth = if is_own { self.own.body } else { pose.body }.carried_by(frame.truth);
         // The base's claimed attitude is left out, or it could swing a rider by metres.
         let mut body = pose.body.carried_by(Body { position: frame.body.position, ..frame.truth });
         let Some(sighting) = sighting else {
@@ -153,12 +156,15 @@ impl<'a> SeenWorld<'a> {
             return Some((TargetPose { body, ..self.own }, started.plus_secs(-back_s)));
         }
         if !self.is_client() {
-            let explained_s =
-                |among_others| sight.allowance.link_s + targets.view_delay_s(entity, among_others);
-            if age_s > explained_s(false) {
+            let Allowance { early_s, link_s, limit_s, .. } = sight.allowance;
+            let early_s = early_s.min(self.shooter.aimed_early_s);
+            let explained_s = |among_others| early_s + link_s + targets.view_delay_s(entity, among_others);
+            if targets.are_predicted_together(entity, self.entity) {
+                age_s = age_s.min(self.time().secs_since(clock.time_of(start)) + MAX_OWN_AGE_S);
+            } else if age_s > explained_s(false) {
                 age_s = age_s.min(explained_s(sighting.is_some()));
             }
-            age_s = age_s.min(sight.allowance.limit_s).max(0.0);
+            age_s = age_s.min(early_s + limit_s).max(0.0);
         }
         let instant = self.time().plus_secs(-age_s);
         Some((targets.pose_at(entity, instant)?, instant))
@@ -214,7 +220,7 @@ impl<'a> SeenWorld<'a> {
     /// The median, so that the fewest entities need an instant of their own.
     fn common_age_s(&self) -> f64 {
         let mut ages_s = Vec::new();
-        self.viewpoint.targets.visit_targets(&mut |entity, _, _| {
+        self.viewpoint.targets.visit_targets(self.entity, &mut |entity, _, _| {
             if entity != self.entity && Some(entity) != self.shooter.launcher {
                 ages_s.extend(self.drawn(entity).map(|(age_s, _)| age_s));
             }
@@ -224,7 +230,7 @@ impl<'a> SeenWorld<'a> {
     }
 
     /// Where a cast from `offset` starts, as seen and in truth. `offset` is in the axes of `frame`.
-    pub fn muzzle(&self, frame: Body, offset: Vec3) -> Option<[Vec3; 2]> {
+    pub(super) fn muzzles(&self, frame: Body, offset: Vec3) -> Option<[Vec3; 2]> {
         let own = self.own()?;
         Some([own.body, own.truth].map(|body| body.position + frame.rotation * offset))
     }

@@ -10,6 +10,9 @@ use crate::model::tick::Moment;
 /// A projectile's sight that names nothing is sent once its instant has drifted this far, which is 4 cm at a sprint.
 const MAX_DRIFT_S: f64 = 0.005;
 
+/// A client's lead may grow by this while its projectile flies.
+const LEAD_GROWTH_S: f64 = 0.1;
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Shooter {
     /// For a projectile, the entity that fired it, or fired the projectile that it came from.
@@ -18,6 +21,8 @@ pub(crate) struct Shooter {
     pub sights: BTreeMap<Moment, Sight>,
     /// How far back the server looks in a move that has no sight.
     pub(super) usual: Sight,
+    /// On the server, how long before the move its aim was settled. A sight that came earlier gains nothing by that.
+    pub aimed_early_s: f64,
     /// The move under way is recording its sight.
     pub(super) is_recording: bool,
     /// The move under way has cast, hit or launched.
@@ -31,7 +36,12 @@ pub(crate) struct Shooter {
 impl Shooter {
     /// For a projectile that `entity`, which has this shooter, has just launched.
     pub fn for_projectile(&self, entity: EntityId) -> Self {
-        Self { launcher: self.launcher.or(Some(entity)), usual: self.usual.clone(), ..Self::default() }
+        Self {
+            launcher: self.launcher.or(Some(entity)),
+            usual: self.usual.clone(),
+            aimed_early_s: self.aimed_early_s + if self.launcher.is_none() { LEAD_GROWTH_S } else { 0.0 },
+            ..Self::default()
+        }
     }
 
     pub fn end_move(&mut self) {

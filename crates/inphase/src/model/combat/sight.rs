@@ -29,9 +29,12 @@ pub(crate) struct Sight {
     pub allowance: Allowance,
 }
 
-/// How far back the server lets a sight reach, in seconds before the end of its move.
+/// How far back the server lets a sight reach. Limits count from its arrival, since a client that leads by more only
+/// has its shots land later.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Allowance {
+    /// From its arrival to the end of its move.
+    pub early_s: f64,
     /// What the link explains. An entity's own delay is added to it.
     pub link_s: f64,
     /// The game's limit.
@@ -68,8 +71,7 @@ impl Sight {
     /// For a later move, which still sees the same instants.
     #[must_use]
     pub fn later_by(self, seconds: f64) -> Self {
-        let Allowance { link_s, limit_s, .. } = self.allowance;
-        let allowance = Allowance { link_s: link_s + seconds, limit_s: limit_s + seconds, ..self.allowance };
+        let allowance = Allowance { early_s: self.allowance.early_s + seconds, ..self.allowance };
         Self { age: self.age.saturating_add(steps(seconds)), allowance, ..self }
     }
 

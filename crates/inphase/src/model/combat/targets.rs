@@ -14,8 +14,8 @@ pub(crate) struct TargetPose {
 }
 
 pub(crate) trait Targets {
-    /// Visits each entity that has hit shapes. With it comes a recent pose in the world, if that is cheap to give.
-    fn visit_targets(&self, visit: &mut dyn FnMut(EntityId, &Kind, Option<Body>));
+    /// Visits each entity that `shooter` can hit. With it comes a recent pose in the world, if that is cheap to give.
+    fn visit_targets(&self, shooter: EntityId, visit: &mut dyn FnMut(EntityId, &Kind, Option<Body>));
 
     /// `None` if there is no such kind.
     fn entities(&self, kind: &str) -> Option<Vec<EntityId>>;
@@ -26,6 +26,11 @@ pub(crate) trait Targets {
     /// On a client, what the last frame drew, in the world, and the instant that it depicted.
     fn drawn(&self, _: EntityId) -> Option<(SharedTime, TargetPose)> {
         None
+    }
+
+    /// On a server, whether one client predicts both, and so draws them at one instant.
+    fn are_predicted_together(&self, _: EntityId, _: EntityId) -> bool {
+        false
     }
 
     /// On a server, the most that a viewer has reason to delay the entity, apart from its own link. `among_others` counts

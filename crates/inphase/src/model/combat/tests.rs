@@ -18,7 +18,7 @@ const SHIELD: EntityId = EntityId::from_bits(3);
 struct Balls(Vec<(EntityId, Body)>);
 
 impl Targets for Balls {
-    fn visit_targets(&self, visit: &mut dyn FnMut(EntityId, &Kind, Option<Body>)) {
+    fn visit_targets(&self, _: EntityId, visit: &mut dyn FnMut(EntityId, &Kind, Option<Body>)) {
         let kind = Kind::new("ball").with_hit_shape(HitShape::ball(Vec3::ZERO, 0.3));
         self.0.iter().for_each(|&(entity, body)| visit(entity, &kind, Some(body)));
     }
@@ -55,16 +55,26 @@ fn claiming(entity: EntityId, position: [f64; 3]) -> Sight {
 }
 
 /// What a shot along x from the origin hits on the server. The shooter is running.
-fn verdict(mut sight: Sight, balls: &[(EntityId, Body)], wall: Wall) -> Option<EntityId> {
-    sight.allowance = Allowance { link_s: 0.2, limit_s: 1.0, max_error_m: 0.25 };
-    let (end, clock, mut shooter) = (Moment::from(100 * TICK), TickClock::new(60.0), Shooter::default());
+fn verdict(sight: Sight, balls: &[(EntityId, Body)], wall: Wall) -> Option<EntityId> {
+    verdict_for(Shooter::default(), Body::default(), sight, balls, wall)
+}
+
+fn verdict_for(
+    mut shooter: Shooter,
+    own: Body,
+    mut sight: Sight,
+    balls: &[(EntityId, Body)],
+    wall: Wall,
+) -> Option<EntityId> {
+    sight.allowance = Allowance { early_s: 0.0, link_s: 0.2, limit_s: 1.0, max_error_m: 0.25 };
+    let (end, clock) = (Moment::from(100 * TICK), TickClock::new(60.0));
     shooter.sights.insert(end, sight);
     let targets = Balls(balls.to_vec());
     let viewpoint = Viewpoint { targets: &targets, clock: &clock, start: end - TICK, end, drawn_at: None };
-    let own = TargetPose { body: Body::default(), base: None, shapes: 0 };
+    let own = TargetPose { body: own, base: None, shapes: 0 };
     let mut world = SeenWorld::new(viewpoint, SHOOTER, own, &mut shooter);
-    let [from, true_from] = world.muzzle(Body::default(), Vec3::ZERO)?;
-    cast(&mut world, &wall, Sweep { from, displacement: Vec3::X * 100.0, radius_m: 0.0 }, true_from)?.entity
+    let from = muzzle(&world, &wall, Body::default(), Vec3::ZERO)?;
+    cast(&mut world, &wall, Sweep { from, displacement: Vec3::X * 100.0, radius_m: 0.0 })?.entity
 }
 
 #[test]
@@ -85,6 +95,32 @@ fn no_claim_brings_a_target_or_the_muzzle_through_a_wall() {
     assert_eq!(verdict(claiming(TARGET, [10.2, 0.0, 0.0]), &target, Wall(None)), Some(TARGET));
     assert_eq!(verdict(claiming(TARGET, [10.2, 0.0, 0.0]), &target, Wall(Some(10.0))), None);
     assert_eq!(verdict(claiming(SHOOTER, [0.2, 0.0, 0.0]), &target, Wall(Some(0.1))), None);
+}
+
+#[test]
+fn a_shooter_that_flees_a_wall_cannot_claim_to_have_been_beyond_it() {
+    let (fleeing, target) =
+        (Body { velocity: Vec3::X * -10.0, ..Body::default() }, [(TARGET, at([10.0, 0.0, 0.0], 0.0))]);
+    assert_eq!(
+        verdict_for(
+            Shooter::default(),
+            fleeing,
+            claiming(SHOOTER, [0.8, 0.0, 0.0]),
+            &target,
+            Wall(Some(0.4))
+        ),
+        None
+    );
+}
+
+#[test]
+fn a_projectile_cannot_be_claimed_to_be_elsewhere() {
+    let (rocket, target) =
+        (Shooter::default().for_projectile(SHIELD), [(TARGET, at([10.0, 0.0, -4.0], 0.0))]);
+    let hit = |shooter| {
+        verdict_for(shooter, at([0.0; 3], 48.0), claiming(SHOOTER, [0.0, 0.0, -4.0]), &target, Wall(None))
+    };
+    assert_eq!([hit(Shooter::default()), hit(rocket)], [Some(TARGET), None]);
 }
 
 #[test]

@@ -16,7 +16,7 @@ use crate::ids::ClientId;
 use crate::link::{Budget, Link, SendWindow, StateSender, Traffic};
 use crate::observe::{Observation, ObserverSlot};
 use crate::properties::PropertySet;
-use crate::protocol::{ToClient, Welcome, encode};
+use crate::protocol::{Origin, ToClient, Welcome, encode};
 use crate::server::config::ServerConfig;
 use crate::server::frame::Frame;
 use crate::server::viewers::Viewers;
@@ -116,8 +116,9 @@ impl Connection {
         let Some((header, reader)) = self.link.open(datagram)? else { return Ok(()) };
         let exchange = self.link.exchange(&header);
         let round_trip = exchange.map(|exchange| arrived.duration_since(exchange.sent + exchange.held));
-        if let Some(round_trip) = round_trip {
-            self.receiver.note_round_trip(round_trip, arrived);
+        if let Some((exchange, round_trip)) = exchange.zip(round_trip) {
+            let usable = Duration::from_secs_f64(world.config.max_rewind_s);
+            self.receiver.note_round_trip(exchange.number, round_trip.min(usable), arrived);
         }
         if observer.is_set() {
             let (client, now) = (self.client, world.clock.shared(arrived));
@@ -222,11 +223,20 @@ impl Connection {
             let status = self.visibility.status(each);
             if status == Status::Pending || each == index && status == Status::Hidden {
                 let (slot, readable) = self.open_slot(each, frame.world, viewers);
-                self.queue.push(&frame.appearance(each, slot, readable));
+                self.queue.push(&frame.appearance(each, slot, readable, self.origin_of(each, frame.world)));
                 self.tell_home(each, frame);
                 self.queue.release_cues(each);
             }
         }
+    }
+
+    /// A projectile's origin, unless that would tell where a launcher is that the client may not see.
+    fn origin_of(&self, index: Index, world: &World) -> Option<Origin> {
+        let origin = *world.entities.record(index).origin.as_deref()?;
+        let shooter = origin.shooter.filter(|&shooter| shooter == self.client);
+        let launcher = world.entities.find(origin.launcher);
+        let is_hidden = launcher.is_ok_and(|launcher| self.visibility.status(launcher) == Status::Hidden);
+        (shooter.is_some() || !is_hidden).then_some(Origin { shooter, ..origin })
     }
 
     pub fn tell_home(&mut self, index: Index, frame: Frame) {

@@ -18,7 +18,7 @@ use crate::time::{LocalTime, TokenBucket};
 const BURST_S: f64 = 5.0;
 
 /// A view sheds the delay that a spike gave it at about this share of real time.
-const ROUND_TRIP_FORGETTING: f64 = 0.02;
+const ROUND_TRIP_FORGETTING: f64 = 0.1;
 
 /// What waits for the world, with who sent it and when it arrived.
 pub(super) type Inbox = VecDeque<(ClientId, Command, LocalTime)>;
@@ -36,6 +36,8 @@ pub(super) struct Receiver {
     last_serial: Option<u32>,
     /// What justifies the age of its shots, and when that was worked out.
     worst_round_trip: (Duration, LocalTime),
+    /// Answering an older packet again would pass for a long round trip.
+    newest_answered: Option<u64>,
 }
 
 impl Receiver {
@@ -51,10 +53,15 @@ impl Receiver {
             message_byte_rate: rate(config.max_client_message_bytes_per_s),
             last_serial: None,
             worst_round_trip: (Duration::ZERO, LocalTime::ZERO),
+            newest_answered: None,
         }
     }
 
-    pub fn note_round_trip(&mut self, round_trip: Duration, now: LocalTime) {
+    pub fn note_round_trip(&mut self, packet: u64, round_trip: Duration, now: LocalTime) {
+        if Some(packet) <= self.newest_answered {
+            return;
+        }
+        self.newest_answered = Some(packet);
         let (worst, then) = self.worst_round_trip;
         let forgotten = now.duration_since(then).mul_f64(ROUND_TRIP_FORGETTING);
         self.worst_round_trip = (worst.saturating_sub(forgotten).max(round_trip), now);

@@ -5,7 +5,7 @@ use super::record::Source;
 use super::state::World;
 use super::{models, publishing};
 use crate::entity::{Author, Placement};
-use crate::ids::Authority;
+use crate::ids::{Authority, FIRST_PROJECTILE_SERIAL};
 use crate::model::{HitReport, Launched, ModelEvent, ModelFault};
 use crate::motion::{Body, Vec3};
 use crate::protocol::Origin;
@@ -19,7 +19,7 @@ pub(super) fn launch(world: &mut World, Launched { launch, parent, moment, shoot
     let mut id = launch.entity;
     // A model that has started afresh counts from zero again. Its client then cancels the id that it expected.
     while world.entities.find(id).is_ok() {
-        id = id.projectile(1);
+        id.serial = id.serial.wrapping_add(1) | FIRST_PROJECTILE_SERIAL;
     }
     let (code, history) = (code.clone(), code.start(&launch.motion, moment, false));
     let (started, base) = history.entries.motion(0);
@@ -31,7 +31,11 @@ pub(super) fn launch(world: &mut World, Launched { launch, parent, moment, shoot
     };
     let launcher = shooter.launcher.unwrap_or(parent);
     let muzzle = (launcher == parent).then(|| launch.muzzle.to_f32());
-    world.entities.record_mut(index).origin = Some(Box::new(Origin { launcher, shooter: player, muzzle }));
+    let group =
+        world.entities.find(parent).ok().and_then(|parent| world.entities.record(parent).audiences.entity);
+    let record = world.entities.record_mut(index);
+    record.audiences.entity = group;
+    record.origin = Some(Box::new(Origin { launcher, shooter: player, muzzle }));
     world.simulation.start_projectile(id, code, history, shooter, player);
     models::publish_first_signals(world, index);
     world.changes.push(Change::Spawned { index, by: None });

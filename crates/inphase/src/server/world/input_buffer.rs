@@ -29,8 +29,10 @@ pub(crate) struct InputBuffer {
     opened: Option<Moment>,
     /// The next move has been sent: the last step's input was real, or the client spawned the entity.
     expects_move: bool,
-    /// In time order, and yet to be used.
-    waiting: VecDeque<Move>,
+    /// In time order, and yet to be used, each with when its input arrived.
+    waiting: VecDeque<(Move, Moment)>,
+    /// The latest arrival of any input that has been used.
+    pub last_decided: Moment,
     /// The ends of recent moves, in order, so that no copy of one is used twice.
     seen: VecDeque<Moment>,
     /// Inputs that missed their step, merged, to be merged again into the next.
@@ -55,6 +57,7 @@ impl InputBuffer {
             late,
             late_is_newest,
             newest_used: since,
+            last_decided: since,
             worst_lateness: (0, since),
             checksums,
         }
@@ -75,15 +78,18 @@ impl InputBuffer {
             .iter()
             .filter(|each| window.contains(&each.start) && spans.contains(&(each.end - each.start)))
         {
-            let place = self.waiting.partition_point(|other| other.end < each.end);
-            if let Some(waiting) = self.waiting.get_mut(place).filter(|waiting| waiting.end == each.end) {
+            let place = self.waiting.partition_point(|(other, _)| other.end < each.end);
+            if let Some(waiting) = self.waiting.get_mut(place).filter(|(waiting, _)| waiting.end == each.end)
+            {
                 // A client that had to start afresh gives the same ticks new inputs.
-                *waiting = *each;
+                if waiting.0 != *each {
+                    *waiting = (*each, now);
+                }
             } else if let Err(seen_place) = self.seen.binary_search(&each.end)
                 && self.seen.len().max(self.waiting.len()) < MAX_MOVES
             {
                 self.seen.insert(seen_place, each.end);
-                self.waiting.insert(place, *each);
+                self.waiting.insert(place, (*each, now));
             }
         }
         let is_new = |checksum: &StateChecksum| {
@@ -101,15 +107,20 @@ impl InputBuffer {
         let mut late_inputs = 0;
         loop {
             let planned = history.planned();
-            while let Some(missed) = self.waiting.pop_front_if(|each| each.end < planned + MIN_MOVE) {
+            while let Some((missed, arrived)) =
+                self.waiting.pop_front_if(|(each, _)| each.end < planned + MIN_MOVE)
+            {
+                self.last_decided = self.last_decided.max(arrived);
                 self.late = self.with_late(missed.input, history);
                 self.late_is_newest |= missed.end > self.newest_used;
                 self.newest_used = self.newest_used.max(missed.end);
                 late_inputs += 1;
             }
-            let is_due = |each: &mut Move| each.start < planned + MIN_MOVE && each.end <= now + budget;
+            let is_due =
+                |(each, _): &mut (Move, Moment)| each.start < planned + MIN_MOVE && each.end <= now + budget;
             let (end, input) = match self.waiting.pop_front_if(is_due) {
-                Some(due) => {
+                Some((due, arrived)) => {
+                    self.last_decided = self.last_decided.max(arrived);
                     self.newest_used = due.end;
                     (due.end, self.with_late(due.input, history))
                 }
@@ -144,7 +155,7 @@ impl InputBuffer {
     /// How far the client may have run by now: to its latest move, or by the lead that it takes after a delay.
     pub fn reach(&self, now: Moment, clock: &TickClock) -> Moment {
         let after_delay = now + self.recent_lateness(now, clock);
-        self.waiting.back().map_or(after_delay, |latest| latest.end.max(after_delay))
+        self.waiting.back().map_or(after_delay, |(latest, _)| latest.end.max(after_delay))
     }
 
     fn recent_lateness(&self, now: Moment, clock: &TickClock) -> i64 {
@@ -155,5 +166,38 @@ impl InputBuffer {
     /// The next checksum that `history` has reached.
     pub fn pop_checksum(&mut self, history: &History) -> Option<StateChecksum> {
         self.checksums.pop_front_if(|checksum| checksum.moment <= history.current())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ids::EntityId;
+    use crate::model::Stepping;
+    use crate::model::counter::code;
+    use crate::motion::{Motion, Vec3};
+
+    #[test]
+    fn an_input_counts_as_decided_when_it_was_last_changed() {
+        let (start, clock) = (Moment::from(100 * TICK), TickClock::new(60.0));
+        let decided = |inputs: [u8; 2]| {
+            let mut history = code(Stepping::Fixed).start(&Motion::at(Vec3::ZERO), start, false);
+            let mut buffer = InputBuffer::new(Moment::default(), None, false);
+            for (input, arrived) in inputs.into_iter().zip([start - 90 * TICK, start]) {
+                let moves =
+                    vec![Move { start, end: start + TICK, input: InputBytes::copy_of(&[input]).unwrap() }];
+                let run = Run {
+                    entity: EntityId::from_bits(1),
+                    is_fixed: true,
+                    moves,
+                    checksum: None,
+                    sights: Vec::new(),
+                };
+                buffer.receive(&run, arrived, &clock);
+            }
+            buffer.plan(&mut history, true, start + TICK, &clock);
+            buffer.last_decided
+        };
+        assert_eq!([decided([1, 1]), decided([1, 2])], [start - 90 * TICK, start]);
     }
 }

@@ -3,7 +3,7 @@
 use super::entities::Entities;
 use super::record::{Record, Source};
 use crate::catalog::Catalog;
-use crate::ids::EntityId;
+use crate::ids::{Authority, EntityId};
 use crate::model::{KnownEntities, TargetPose, Targets};
 use crate::motion::Body;
 use crate::properties::EntityProperties;
@@ -50,11 +50,15 @@ impl KnownEntities for Known<'_> {
 }
 
 impl Targets for Known<'_> {
-    fn visit_targets(&self, visit: &mut dyn FnMut(EntityId, &Kind, Option<Body>)) {
+    fn visit_targets(&self, shooter: EntityId, visit: &mut dyn FnMut(EntityId, &Kind, Option<Body>)) {
+        let group = self.0.find(shooter).ok().and_then(|index| self.0.record(index).audiences.entity);
+        // Two rooms may share their coordinates.
+        let is_elsewhere =
+            |record: &Record| group.zip(record.audiences.entity).is_some_and(|(one, other)| one != other);
         for (record, log) in self.0.records.iter().zip(&self.0.logs) {
             let Some(record) = record else { continue };
             let format = self.1.format(record.kind);
-            if !format.kind.hit_shapes.is_empty() {
+            if !format.kind.hit_shapes.is_empty() && !is_elsewhere(record) {
                 let newest = Some(log.newest()).filter(|state| state.setting.base.is_none());
                 visit(record.id, format.kind, newest.map(|state| format.quantiser.snapshot(state).body));
             }
@@ -74,6 +78,11 @@ impl Targets for Known<'_> {
         let state = log.history().rfind(|state| state.time() <= time).or(log.history().next())?;
         let shapes = format.kind.active_shapes(&format.signals_of(state));
         Some(TargetPose { body: snapshot.reference_point(), base, shapes })
+    }
+
+    fn are_predicted_together(&self, one: EntityId, other: EntityId) -> bool {
+        let authority = |entity| Some(self.0.record(self.0.find(entity).ok()?).authority);
+        matches!(authority(one), Some(Authority::Predicted(_))) && authority(one) == authority(other)
     }
 
     fn view_delay_s(&self, entity: EntityId, among_others: bool) -> f64 {

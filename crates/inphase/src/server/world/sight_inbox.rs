@@ -15,6 +15,8 @@ use crate::server::config::ServerConfig;
 const MAX_SIGHTS: usize = 2048;
 /// Beside the round trip, a shot ages by a frame, by the wait for a packet at each end, and by the repeats of a lost move.
 const TURNAROUND: Duration = Duration::from_millis(100);
+/// A view keeps a margin for the jitter and loss of a long link.
+const ROUND_TRIP_MARGIN: f64 = 1.25;
 
 #[derive(Debug, Default)]
 pub(crate) struct SightInbox {
@@ -31,7 +33,6 @@ pub(super) struct Arrival {
 }
 
 impl SightInbox {
-    /// Limits count back from the arrival. A client that leads by more only has its shots land later.
     pub(super) fn receive(&mut self, run: &Run, arrival: Arrival, clock: &TickClock, config: &ServerConfig) {
         if run.sights.is_empty() {
             return;
@@ -50,8 +51,9 @@ impl SightInbox {
             let early_s = clock.time_of(end).secs_since(clock.time_of(arrival.moment));
             let mut sight = sight.clone();
             sight.allowance = Allowance {
-                link_s: early_s + (arrival.worst_round_trip + TURNAROUND).as_secs_f64(),
-                limit_s: early_s + config.max_rewind_s,
+                early_s,
+                link_s: ROUND_TRIP_MARGIN * arrival.worst_round_trip.as_secs_f64() + TURNAROUND.as_secs_f64(),
+                limit_s: config.max_rewind_s,
                 max_error_m: config.max_rewind_error_m,
             };
             self.sights.entry((run.entity, end)).or_insert(Some(sight));

@@ -192,6 +192,10 @@ impl ServerSimulation {
             else {
                 continue;
             };
+            if let Some((_, inputs)) = &side.controller {
+                shooter.aimed_early_s =
+                    self.clock.time_of(history.planned()).secs_since(self.clock.time_of(inputs.last_decided));
+            }
             shooter.forget_through(history.current());
             for (end, sight) in player.sights.take(*id, history.planned()) {
                 let late_s = self.clock.time_of(end.max(next)).secs_since(self.clock.time_of(end));
