@@ -1,0 +1,69 @@
+//! The addon in a real, headless Godot, which `GODOT` names. The scenarios are GDScript, in `../project`.
+
+mod editor;
+mod godot;
+mod manual;
+mod rust_peers;
+
+use godot::Project;
+
+macro_rules! scenarios {
+    ($($module:ident in $project:expr, $script:literal: [$($name:ident,)*])*) => {$(
+        mod $module {
+            use super::*;
+
+            $(#[test]
+            fn $name() {
+                $project.play($script, stringify!($name));
+            })*
+        }
+    )*};
+}
+
+scenarios! {
+    sessions in Project::tests(), "sessions": [
+        players_join_are_refused_and_are_kicked,
+        a_handler_can_leave_and_host_again_on_the_same_port,
+        a_paused_owner_stays_connected_and_is_seen_to_stop,
+        each_mistaken_call_says_what_is_wrong_and_changes_nothing,
+        a_scene_that_cannot_work_has_a_warning_and_is_refused,
+    ]
+    state in Project::tests(), "state": [
+        variables_reach_their_audiences_and_late_joiners,
+        a_node_without_motion_carries_every_type,
+        messages_and_cues_arrive_once_with_their_nodes,
+    ]
+    vehicles in Project::tests(), "vehicles": [
+        a_turning_car_changes_hands_with_no_jump,
+        a_remote_car_collides_where_it_is_drawn,
+        a_2d_node_moves_turns_and_is_held_to_its_speed,
+    ]
+    vehicles_on_jolt in Project::tests().with_jolt(), "vehicles": [
+        a_turning_car_changes_hands_with_no_jump,
+        a_remote_car_collides_where_it_is_drawn,
+    ]
+    prediction in Project::tests(), "prediction": [
+        a_character_answers_at_once_and_replays_exactly_over_a_bad_link,
+        the_server_changes_a_predicted_character_by_setting_its_variables,
+        the_server_steers_a_character_that_nobody_controls,
+        a_client_spawns_and_predicts_a_2d_character,
+    ]
+    prediction_on_jolt in Project::tests().with_jolt(), "prediction": [
+        a_character_answers_at_once_and_replays_exactly_over_a_bad_link,
+    ]
+    with_rust in Project::tests(), "rust_peers": [
+        a_godot_client_and_a_rust_client_share_a_rust_server,
+        a_godot_client_and_a_rust_client_share_a_godot_server,
+    ]
+    demo in Project::demo().imported(), "demo": [
+        a_guest_collects_a_coin_and_drives_a_kart,
+    ]
+}
+
+/// `LINK` is the round trip and the jitter in milliseconds, and the loss in percent.
+#[test]
+#[ignore = "a measurement in real time: see docs/godot.md"]
+fn measure() {
+    assert!(std::env::var("LINK").is_ok(), "set LINK, such as LINK='100 10 2'");
+    Project::tests().play("measure", "beside_the_synchronizer");
+}
