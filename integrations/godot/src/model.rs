@@ -115,6 +115,10 @@ impl Model for ScriptModel {
     fn step(&self, state: &mut State, input: &Values, step: &mut Step<'_, Self>) {
         // A client is given control before it can show the entity. Until it can, the entity stands, and is corrected.
         let Some(stepped) = (step.world().0)(step.entity()) else { return };
+        if stepped.character.as_ref().is_some_and(|character| !character.is_in_space()) {
+            state.velocity = Some(Vec3::ZERO);
+            return;
+        }
         let mut root = stepped.spatial.node();
         // The game keeps its own input in these between ticks, as when it adds up the mouse's movement.
         let own_input: Vec<_> = self.inputs.iter().map(|variable| root.get(&variable.name)).collect();

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use godot::classes::Engine;
 use godot::prelude::*;
 use godot::register::info::PropertyUsageFlags;
 use inphase::Signal;
@@ -47,7 +48,10 @@ impl Variable {
     /// Takes its present value as the initial one.
     pub fn of(root: &Gd<Node>, name: String, codec: Codec) -> Result<Self, Error> {
         let mut variable = Self { name, codec, initial: Vec::new() };
-        variable.initial = variable.read(root)?;
+        // The editor only checks a scene, and has no value for a variable that is not exported.
+        if !Engine::singleton().is_editor_hint() {
+            variable.initial = variable.read(root)?;
+        }
         Ok(variable)
     }
 

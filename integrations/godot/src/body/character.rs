@@ -33,6 +33,14 @@ impl Character {
         is_character.then(|| Self { spatial: spatial.clone() })
     }
 
+    /// False while its process mode is Disabled, when it cannot move.
+    pub fn is_in_space(&self) -> bool {
+        let body = self.spatial.node().call("get_rid", &[]);
+        self.spatial
+            .physics_server()
+            .is_some_and(|mut server| server.call("body_get_space", &[body]).booleanize())
+    }
+
     pub fn velocity(&self) -> Vec3 {
         self.spatial.read_vector(&self.spatial.node().get("velocity"))
     }

@@ -50,6 +50,7 @@ impl Rigid {
         let mut node = self.spatial.node();
         node.set("freeze", &self.own_freeze[0]);
         node.set("freeze_mode", &self.own_freeze[1]);
+        node.set("sleeping", &false.to_variant());
         self.place(motion.into());
         let spin = motion.spin.unwrap_or_default();
         let offset = motion.rotation * motion.centre_of_gravity;

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use godot::prelude::*;
 use inphase::{EntityId, Motion, Vec3};
 
 use super::shared_peer::SharedPeer;
@@ -20,7 +21,7 @@ pub(super) struct Prediction {
 }
 
 struct Left {
-    position: Option<Vec3>,
+    position: Vec3,
     velocity: Option<Vec3>,
     values: Values,
 }
@@ -28,11 +29,15 @@ struct Left {
 impl Prediction {
     pub fn new(id: EntityId, model: ScriptModel, spatial: Spatial) -> Self {
         let character = Character::of(&spatial);
-        // A model starts from the scene's values, so those that the game gives a new node count as changes.
-        let values = model.state.iter().map(|variable| variable.initial.clone()).collect();
-        let left = Left { position: None, velocity: None, values };
         let stepped = Stepped { spatial, character, cues: RefCell::default(), fault: RefCell::default() };
-        Self { id, model, stepped: Rc::new(stepped), left: RefCell::new(Some(left)) }
+        Self { id, model, stepped: Rc::new(stepped), left: RefCell::default() }
+    }
+
+    /// The node is about to enter the tree. A model starts from the scene's values, so any others count as changes.
+    pub fn start_under(&self, parent: &Gd<Node>) {
+        let values = self.model.state.iter().map(|variable| variable.initial.clone()).collect();
+        let position = self.stepped.spatial.pose_under(parent).position;
+        self.left.replace(Some(Left { position, velocity: self.velocity(), values }));
     }
 
     pub fn give_input(&self, role: Role, peer: &SharedPeer) -> Result<(), Error> {
@@ -63,12 +68,12 @@ impl Prediction {
         let Some(server) = peer.server_mut().filter(|server| server.entity(self.id).is_some()) else {
             return Ok(());
         };
-        if left.position.is_some_and(|position| position != pose.position) {
+        if left.position != pose.position {
             let mut motion = Motion::from(pose);
             motion.velocity = velocity;
             server.teleport(self.id, motion)?;
         }
-        let new_velocity = velocity.filter(|&velocity| left.velocity.is_some_and(|left| left != velocity));
+        let new_velocity = velocity.filter(|_| velocity != left.velocity);
         if new_velocity.is_some() || values != left.values {
             server.edit::<ScriptModel>(self.id, |state, ()| {
                 state.velocity = new_velocity.or(state.velocity);
@@ -97,8 +102,7 @@ impl Prediction {
             character.set_velocity(state.velocity.unwrap_or_default());
         }
         if is_server {
-            let (position, values) =
-                (Some(self.stepped.spatial.pose().position), self.model.read_state(&root)?);
+            let (position, values) = (self.stepped.spatial.pose().position, self.model.read_state(&root)?);
             self.left.replace(Some(Left { position, velocity: self.velocity(), values }));
         }
         self.stepped.fault.take().map_or(Ok(true), Err)

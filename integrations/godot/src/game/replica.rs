@@ -109,6 +109,16 @@ impl Replica {
         }
     }
 
+    /// Readies the node for its `_ready`.
+    pub(super) fn start_under(&self, parent: &Gd<Node>) {
+        if let Some(mover) = self.mover.as_ref().filter(|_| !self.is_moved_here()) {
+            mover.stop();
+        }
+        if let Some(prediction) = &self.prediction {
+            prediction.start_under(parent);
+        }
+    }
+
     // A tick.
 
     pub(super) fn prepare_step(&self) -> Result<(), Error> {

@@ -188,9 +188,7 @@ impl Spawner {
     }
 
     fn add_to_tree(&self, replica: &Replica, mut parent: Gd<Node>, signals: &mut Signals) {
-        if let Some(mover) = replica.mover.as_ref().filter(|_| !replica.is_moved_here()) {
-            mover.stop();
-        }
+        replica.start_under(&parent);
         // The same path on every peer.
         let mut root = replica.root.clone();
         root.set_name(&format!("{} {}", replica.blueprint.kind.name(), replica.id));

@@ -8,11 +8,12 @@ use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
+use inphase::{Server, ServerConfig};
 use inphase_lab::Link;
-use inphase_quic::LinkProxy;
+use inphase_quic::{LinkProxy, TokenKey};
 use tempfile::TempDir;
 
-use crate::rust_peers::RustPeers;
+use crate::rust_peers::{RustPeers, schema};
 
 /// Ten times what the longest run takes.
 const TIME_LIMIT: Duration = Duration::from_secs(400);
@@ -132,7 +133,13 @@ impl Services {
                 self.proxies.push(LinkProxy::start(&address.parse().unwrap(), link, seed).unwrap());
                 self.proxies.last()?.address().to_string()
             }
-            ["@rust_server"] => self.peers.start_server(),
+            ["@rust_server"] => {
+                self.peers.start_server(Server::new(schema(), ServerConfig::default()).unwrap())
+            }
+            ["@stock_server"] => {
+                self.peers.start_server(Server::adopting_schema(ServerConfig::default()).unwrap())
+            }
+            ["@token", secret] => TokenKey::new(secret).unwrap().issue("ann", TIME_LIMIT).unwrap(),
             ["@rust_client", address] => {
                 self.peers.start_client(address);
                 "started".to_owned()
@@ -149,7 +156,7 @@ fn check_log(log: &str, lines: &[String]) {
         let found = logged.iter().position(|line| line.contains(expected));
         logged.remove(found.unwrap_or_else(|| panic!("{expected:?} was not logged:\n{log}")));
     }
-    assert!(logged.is_empty(), "not expected: {logged:#?}\n{log}");
+    assert_eq!(logged.first(), None, "\n{}", log.lines().take(100).collect::<Vec<_>>().join("\n"));
 }
 
 /// Leaves out what an editor or `install.sh` has put in a project.

@@ -23,6 +23,8 @@ macro_rules! scenarios {
 scenarios! {
     sessions in Project::tests(), "sessions": [
         players_join_are_refused_and_are_kicked,
+        a_server_with_a_key_admits_only_by_token,
+        nodes_come_and_go_with_range_and_a_client_hears_what_was_refused,
         a_handler_can_leave_and_host_again_on_the_same_port,
         a_paused_owner_stays_connected_and_is_seen_to_stop,
         each_mistaken_call_says_what_is_wrong_and_changes_nothing,
@@ -44,6 +46,7 @@ scenarios! {
     ]
     prediction in Project::tests(), "prediction": [
         a_character_answers_at_once_and_replays_exactly_over_a_bad_link,
+        a_jump_that_the_server_did_not_make_is_cancelled,
         the_server_changes_a_predicted_character_by_setting_its_variables,
         the_server_steers_a_character_that_nobody_controls,
         a_client_spawns_and_predicts_a_2d_character,
@@ -53,6 +56,7 @@ scenarios! {
     ]
     with_rust in Project::tests(), "rust_peers": [
         a_godot_client_and_a_rust_client_share_a_rust_server,
+        a_server_with_no_game_adopts_the_godot_clients_schema,
         a_godot_client_and_a_rust_client_share_a_godot_server,
     ]
     demo in Project::demo().imported(), "demo": [

@@ -6,8 +6,7 @@ use std::thread;
 use std::time::Duration;
 
 use inphase::{
-    Client, ClientConfig, ClientEvent, Kind, Message, Motion, Property, Schema, Server, ServerConfig, Signal,
-    To, Vec3,
+    Client, ClientConfig, ClientEvent, Kind, Message, Motion, Property, Schema, Server, Signal, To, Vec3,
 };
 use inphase_quic::{QuicClient, QuicServer};
 use serde::{Deserialize, Serialize};
@@ -36,8 +35,7 @@ pub struct RustPeers(Arc<()>);
 
 impl RustPeers {
     /// Returns its address.
-    pub fn start_server(&self) -> String {
-        let core = Server::new(schema(), ServerConfig::default()).unwrap();
+    pub fn start_server(&self, core: Server) -> String {
         let mut server = QuicServer::bind("127.0.0.1:0", core).unwrap();
         let (address, owner) = (server.address().to_string(), Arc::downgrade(&self.0));
         thread::spawn(move || {
@@ -58,7 +56,7 @@ impl RustPeers {
     }
 }
 
-fn schema() -> Schema {
+pub fn schema() -> Schema {
     let car = Kind::new("car").claimable().with_signal(Signal::float("steering"));
     let car = car.with_property(HEALTH).with_property(PAINT).with_property(FUEL);
     let car = car.with_property(DRIVER).with_property(TURN_RATE);

@@ -107,6 +107,9 @@ func _connect_synchronizers(link: String) -> void:
 
 
 func _report(label: String, path: PackedVector3Array, truth: PackedVector3Array) -> void:
+	# A synchronizer receives after the frame's tick, so what is drawn with one tick is read in the next.
+	if label.begins_with("MultiplayerSynchronizer"):
+		path = path.slice(1)
 	var errors: Array[float] = []
 	var jolts: Array[float] = []
 	for index: int in range(2, path.size()):

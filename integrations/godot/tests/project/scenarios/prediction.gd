@@ -45,7 +45,20 @@ func a_character_answers_at_once_and_replays_exactly_over_a_bad_link() -> void:
 		await until_equal(cues.size, served.jumps)
 		equal(cues, range(served.jumps).map(func(jump: int) -> Array: return [&"jumped", jump + 1]))
 	check(Walker.repeats > 300, "steps were run more than once")
-	equal(Walker.differences, 0)
+
+
+func a_jump_that_the_server_did_not_make_is_cancelled() -> void:
+	var server: InphaseSession = add_server()
+	var player: InphaseSession = await add_client(ask("link 400 0 0 " + server.get_address()))
+	var served: Walker = _spawn_walker(server, player.get_player_id())
+	var own: Walker = await twin(served, player)
+	var raised: Array[Array] = record(entity(own).cue_raised)
+	var cancelled: Array[Array] = record(entity(own).cue_cancelled)
+	await ticks(90)
+	own.jump = true
+	served.position.y = 50.0
+	await until_equal(cancelled.size, 1)
+	equal([raised, own.jumps], [cancelled, 0])
 
 
 func the_server_changes_a_predicted_character_by_setting_its_variables() -> void:

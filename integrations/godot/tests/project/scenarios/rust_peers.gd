@@ -5,6 +5,10 @@ func a_godot_client_and_a_rust_client_share_a_rust_server() -> void:
 	await _meet_rust_client(ask("rust_server"))
 
 
+func a_server_with_no_game_adopts_the_godot_clients_schema() -> void:
+	await _meet_rust_client(ask("stock_server"))
+
+
 func a_godot_client_and_a_rust_client_share_a_godot_server() -> void:
 	var server: InphaseSession = add_server()
 	var theirs: RigidBody3D = await _meet_rust_client(server.get_address())

@@ -31,6 +31,43 @@ func players_join_are_refused_and_are_kicked() -> void:
 	equal([friend.get_child_count(), host.get_child_count()], [0, 0])
 
 
+func a_server_with_a_key_admits_only_by_token() -> void:
+	var secret: String = "s".repeat(32)
+	FileAccess.open("user://token.key", FileAccess.WRITE).store_string(secret)
+	var server: InphaseSession = add_peer()
+	server.token_key_path = "user://token.key"
+	server.open_to_anyone = true
+	equal(server.serve("127.0.0.1:0"), OK)
+	var client: InphaseSession = add_peer()
+	client.join(server.get_address())
+	equal((await client.disconnected)[0], &"Unauthorised")
+	client.join(server.get_address(), "", ask("token " + secret))
+	await until_equal(func() -> int: return server.get_players().size(), 1)
+
+
+func nodes_come_and_go_with_range_and_a_client_hears_what_was_refused() -> void:
+	var server: InphaseSession = add_peer()
+	server.interest_range = 100.0
+	server.serve("127.0.0.1:0")
+	var client: InphaseSession = await add_client(server.get_address())
+	var refusals: Array[Array] = record(client.spawn_refused)
+	var returns: Array[Array] = record(client.message_undelivered)
+	for index: int in 65:
+		client.spawn(client.instantiate(&"puck"))
+	client.send(&"chat", "is anyone there?", 99)
+	await until_equal(refusals.size, 1)
+	await until_equal(returns.size, 1)
+	await until_equal(client.get_child_count, 64)
+
+	var car: Node = server.instantiate(&"car")
+	server.spawn(car)
+	await twin(car, client)
+	entity(car).teleport(Vector3(500, 0, 0))
+	await until_equal(client.get_child_count, 64)
+	entity(car).teleport(Vector3(50, 0, 0))
+	await until_near(await twin(car, client), Vector3(50, 0, 0))
+
+
 func a_handler_can_leave_and_host_again_on_the_same_port() -> void:
 	var host: InphaseSession = add_peer()
 	host.identity_path = "user://identity.pem"

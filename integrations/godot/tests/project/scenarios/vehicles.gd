@@ -29,7 +29,8 @@ func a_turning_car_changes_hands_with_no_jump() -> void:
 	var requests: Array[Array] = record(entity(anns).control_requested)
 	var refusals: Array[Array] = record(entity(bobs).control_refused)
 	var losses: Array[Array] = record(entity(anns).control_lost)
-	await ticks(30)
+	# A clock can still step in its first second, if the request to join was lost and sent again.
+	await ticks(180)
 	watched = [car, anns, bobs]
 
 	entity(anns).request_control()
