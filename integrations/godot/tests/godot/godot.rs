@@ -18,6 +18,9 @@ use crate::rust_peers::{RustPeers, schema};
 /// Ten times what the longest run takes.
 const TIME_LIMIT: Duration = Duration::from_secs(400);
 
+const DEMO_CLASSES: &str = r#"list=[{"class": &"Player", "base": &"CharacterBody3D", "path": "res://player.gd",
+"language": &"GDScript", "icon": "", "is_abstract": false, "is_tool": false}]"#;
+
 pub struct Project(TempDir);
 
 /// Ends with its test, even one that fails.
@@ -51,17 +54,13 @@ impl Project {
     pub fn demo() -> Self {
         let project = Self::tests();
         copy(&source("demo"), &project.path(""));
+        // The editor would write this too. By it, scripts know each other's class names.
+        project.write(".godot/global_script_class_cache.cfg", DEMO_CLASSES);
         project
     }
 
     pub fn with_jolt(self) -> Self {
         self.write("override.cfg", "[physics]\n3d/physics_engine=\"Jolt Physics\"\n");
-        self
-    }
-
-    /// As the editor leaves it, which is how scripts know each other's class names.
-    pub fn imported(self) -> Self {
-        self.run(&["--import"]);
         self
     }
 

@@ -59,7 +59,7 @@ scenarios! {
         a_server_with_no_game_adopts_the_godot_clients_schema,
         a_godot_client_and_a_rust_client_share_a_godot_server,
     ]
-    demo in Project::demo().imported(), "demo": [
+    demo in Project::demo(), "demo": [
         a_guest_collects_a_coin_and_drives_a_kart,
     ]
 }

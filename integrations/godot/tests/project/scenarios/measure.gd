@@ -15,6 +15,7 @@ var eased: Node3D = Node3D.new()
 var shown: Dictionary[String, Node3D] = {}
 var paths: Dictionary[String, PackedVector3Array] = {}
 var tick: int = 0
+var frames: Dictionary[int, bool] = {}
 
 
 func _physics_process(_delta: float) -> void:
@@ -26,6 +27,7 @@ func _physics_process(_delta: float) -> void:
 	source.transform = car.transform
 	eased.position = eased.position.lerp(copy.position, EASING)
 	if tick > WARM_UP_TICKS:
+		frames[Engine.get_process_frames()] = true
 		for label: String in shown:
 			paths.get_or_add(label, PackedVector3Array()).append(shown[label].position)
 
@@ -58,6 +60,8 @@ func beside_the_synchronizer() -> void:
 		"MultiplayerSynchronizer, eased": eased,
 	}
 	await ticks(WARM_UP_TICKS + TICKS)
+	# A synchronizer sends once a frame, so a machine that cannot keep up would count against it.
+	below(1.0 - float(frames.size()) / TICKS, 0.02, "share of ticks with no frame of their own")
 	for label: String in paths:
 		_report(label, paths[label], paths["the car itself"])
 
