@@ -115,7 +115,7 @@ impl Game {
         self.spawner.despawn_freed()?;
         if self.is_server {
             // What a client has just spawned needs its node for its first step.
-            self.spawner.add_new(tick, &mut spawned)?;
+            log(self.spawner.add_new(tick, &mut spawned))?;
         }
         self.for_each(Replica::prepare_step)?;
         let replicas = self.replicas.clone();
@@ -123,16 +123,16 @@ impl Game {
         self.peer.get()?.update(tick.time, &nodes);
 
         let (on_server, on_client) = Events::poll(self)?;
-        self.spawner.add_new(tick, &mut spawned)?;
+        log(self.spawner.add_new(tick, &mut spawned))?;
         // The game hears that a player has joined before it hears of anything that the player sees or does.
         let (mut joins, mut events) = (Events::new(self), Events::new(self));
         for event in on_server {
-            if matches!(event, ServerEvent::Joined(_)) { &mut joins } else { &mut events }
-                .on_server(event)?;
+            let queue = if matches!(event, ServerEvent::Joined(_)) { &mut joins } else { &mut events };
+            log(queue.on_server(event))?;
         }
         for event in on_client {
-            if matches!(event, ClientEvent::Joined(_)) { &mut joins } else { &mut events }
-                .on_client(event)?;
+            let queue = if matches!(event, ClientEvent::Joined(_)) { &mut joins } else { &mut events };
+            log(queue.on_client(event))?;
         }
         let mut signals = joins.signals;
         signals.append(spawned);
@@ -196,9 +196,20 @@ fn tick_s() -> f64 {
 }
 
 fn hook(game: Weak<Game>, work: fn(&Game) -> Result<(), Error>) -> Callable {
-    Callable::from_fn("inphase_tick", move |_| match game.upgrade().map(|game| work(&game)) {
-        // A script may leave at any point in a tick.
-        None | Some(Ok(()) | Err(Error::NoSession)) => {}
-        Some(Err(error)) => godot_error!("inphase: {error}"),
+    Callable::from_fn("inphase_tick", move |_| {
+        if let Some(game) = game.upgrade() {
+            log(work(&game)).ok();
+        }
     })
+}
+
+/// Lets the rest of a tick go on, unless a script has left the session, as one may at any point.
+fn log(outcome: Result<(), Error>) -> Result<(), Error> {
+    match outcome {
+        Ok(()) | Err(Error::NoSession) => outcome,
+        Err(error) => {
+            godot_error!("inphase: {error}");
+            Ok(())
+        }
+    }
 }

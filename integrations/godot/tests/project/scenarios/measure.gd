@@ -111,7 +111,7 @@ func _connect_synchronizers(link: String) -> void:
 
 
 func _report(label: String, path: PackedVector3Array, truth: PackedVector3Array) -> void:
-	# A synchronizer receives after the frame's tick, so what is drawn with one tick is read in the next.
+	# A synchronizer receives after a frame's tick, so what is drawn with that is read in the next.
 	if label.begins_with("MultiplayerSynchronizer"):
 		path = path.slice(1)
 	var errors: Array[float] = []
