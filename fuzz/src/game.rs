@@ -27,11 +27,19 @@ impl Model for Walker {
             *step.aux_mut() = step.aux().wrapping_add(1);
             step.raise(*step.aux());
             step.debug(|| *x as f32);
+            if let Some(impact) = step.cast_ball(Vec3::ZERO, Vec3::X * 100.0, 1.0) {
+                step.hit(&impact, 1.0, Vec3::X);
+            }
+            step.launch("bolt", Motion::at(Vec3::ZERO).with_velocity(Vec3::X * 30.0));
         }
     }
 
     fn motion(&self, &[x, speed]: &[f64; 2]) -> Motion {
         Motion::at([x, 0.0, 0.0]).with_velocity([speed, 0.0, 0.0])
+    }
+
+    fn hit_shapes(&self) -> Vec<HitShape> {
+        vec![HitShape::ball(Vec3::ZERO, 0.5)]
     }
 
     fn stepping(&self) -> Stepping {
@@ -54,6 +62,7 @@ pub fn schema() -> Schema {
         signals.into_iter().fold(plane.with_view(View::Present), Kind::with_signal),
         Kind::new("cart").with_send_rate_hz(10.0).with_tolerance(0.01, 0.5).with_owner_limits(limits),
         Kind::new("walker").with_model(Walker(Stepping::Fixed)).simulated_by_viewers(),
+        Kind::new("bolt").with_model(Walker(Stepping::Fixed)).projectile(),
         Kind::new("runner").with_model(Walker(variable)),
     ];
     kinds.into_iter().fold(Schema::new("fuzz").with_tick_rate_hz(30.0), Schema::with_kind)

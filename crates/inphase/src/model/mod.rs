@@ -21,6 +21,7 @@ mod physics;
 mod report;
 mod sandbox;
 mod scene;
+mod shots;
 mod simulated;
 mod simulation;
 mod tick;
