@@ -63,6 +63,12 @@ impl Identity {
         self.fingerprint
     }
 
+    /// Whether someone else signed the certificate, so that a browser may be able to verify it.
+    pub(crate) fn is_from_authority(&self) -> bool {
+        webpki::EndEntityCert::try_from(&self.certified_key.cert[0])
+            .is_ok_and(|certificate| certificate.issuer() != certificate.subject())
+    }
+
     /// `chain` is never empty.
     fn new(chain: Vec<CertificateDer<'static>>, key: PrivateKeyDer<'static>) -> Result<Self, Error> {
         let fingerprint = Fingerprint::of(&chain[0]);

@@ -24,17 +24,24 @@
 //!
 //! A client always verifies its server, by a pinned [`Fingerprint`] or a certificate authority: see
 //! [`ServerAddress`]. A server listens only on loopback until its [`ServerOptions`] choose an [`Admission`].
+//!
+//! A server takes web pages on the same port, over WebTransport: see [`Origins`] and [`Discovery`].
 
 mod address;
 mod bridge;
 mod client;
 mod clock;
 mod dialer;
+mod discovery;
 mod error;
 #[cfg(fuzzing)]
 pub mod fuzzing;
+#[cfg(feature = "http")]
+#[doc(hidden)]
+pub mod http;
 mod identity;
 mod options;
+mod origins;
 mod protocol;
 #[cfg(feature = "proxy")]
 mod proxy;
@@ -50,9 +57,11 @@ mod token;
 pub use address::ServerAddress;
 pub use client::QuicClient;
 pub use clock::{local_time, now, unix_epoch};
+pub use discovery::Discovery;
 pub use error::Error;
 pub use identity::{Fingerprint, Identity};
 pub use options::{Admission, ClientOptions, ServerOptions};
+pub use origins::Origins;
 #[cfg(feature = "proxy")]
 pub use proxy::LinkProxy;
 pub use server::QuicServer;

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use crate::{Error, Identity, TokenKey};
+use crate::{Error, Identity, Origins, TokenKey};
 
 /// Outlasts the 18 s outage in our recordings of a satellite link.
 const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(30);
@@ -43,6 +43,8 @@ pub struct ServerOptions {
     pub identity: Option<Identity>,
     /// Whom to let in.
     pub admission: Admission,
+    /// Which web pages may connect, to be admitted like anyone else. By default, those from loopback.
+    pub origins: Origins,
     /// How long either side may be silent before it counts as gone: 2 to 300 s, by default 30 s.
     pub idle_timeout: Duration,
     /// Whether a second thread reads the socket, as it does by default. That keeps connections alive however
@@ -53,8 +55,13 @@ pub struct ServerOptions {
 
 impl Default for ServerOptions {
     fn default() -> Self {
-        let admission = Admission::default();
-        Self { identity: None, admission, idle_timeout: DEFAULT_IDLE_TIMEOUT, reader_thread: true }
+        Self {
+            identity: None,
+            admission: Admission::default(),
+            origins: Origins::default(),
+            idle_timeout: DEFAULT_IDLE_TIMEOUT,
+            reader_thread: true,
+        }
     }
 }
 
@@ -69,6 +76,12 @@ impl ServerOptions {
     #[must_use]
     pub fn with_admission(self, admission: Admission) -> Self {
         Self { admission, ..self }
+    }
+
+    /// Sets [`origins`](Self::origins).
+    #[must_use]
+    pub fn with_origins(self, origins: Origins) -> Self {
+        Self { origins, ..self }
     }
 
     /// Sets [`idle_timeout`](Self::idle_timeout).

@@ -5,17 +5,21 @@ use std::fmt;
 use std::io::ErrorKind;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::ops::{Deref, DerefMut};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use inphase::{ClientId, DisconnectCause, LocalTime, Server};
 
 use crate::address::resolve;
 use crate::bridge::ServerBridge;
 use crate::clock::next_beat;
+#[cfg(feature = "http")]
+use crate::http;
 use crate::protocol::{Close, ConnectionId, Endpoint, Event};
 use crate::shadow::shadow;
 use crate::socket::{Socket, Udp, unique_location};
-use crate::{Error, Fingerprint, Identity, Peer, ServerAddress, ServerOptions, TransportStats, now};
+use crate::{
+    Discovery, Error, Fingerprint, Identity, Peer, ServerAddress, ServerOptions, TransportStats, now,
+};
 
 /// A [`Server`] that clients can connect to. It dereferences to that server, so `spawn`, `publish`, `poll_event`
 /// and the rest are called on it directly.
@@ -38,6 +42,9 @@ pub struct QuicServer {
     core: Server,
     socket: Socket,
     fingerprint: Fingerprint,
+    discovery: Discovery,
+    #[cfg(feature = "http")]
+    discovery_listener: Option<http::Listener>,
     bridge: ServerBridge,
     events: Vec<(ConnectionId, Event)>,
     /// What clients are told when this is dropped.
@@ -61,25 +68,60 @@ impl QuicServer {
         if !udp.address().ip().to_canonical().is_loopback() {
             udp.warn_if_buffer_is_small();
         }
-        let endpoint = Endpoint::server(&unique_location(udp.address())?, &identity, &options)?;
+        let location = unique_location(udp.address())?;
+        let (endpoint, discovery) =
+            Endpoint::server_with_calendar(&location, &identity, &options, Box::new(SystemTime::now))?;
         let socket = Socket::new(udp, endpoint, options.reader_thread)?;
         let (fingerprint, bridge) = (identity.fingerprint(), ServerBridge::default());
         let farewell = "the server has shut down".to_owned();
-        Ok(Self { core, socket, fingerprint, bridge, events: Vec::new(), farewell })
+        Ok(Self {
+            core,
+            socket,
+            fingerprint,
+            discovery,
+            #[cfg(feature = "http")]
+            discovery_listener: None,
+            bridge,
+            events: Vec::new(),
+            farewell,
+        })
     }
 
     /// What a client connects to. For a server on all interfaces it names loopback: give other machines
     /// `address().via(PUBLIC_HOST_AND_PORT)`.
     pub fn address(&self) -> ServerAddress {
-        let mut address = self.local_address();
-        if address.ip().is_unspecified() {
-            address.set_ip(if address.is_ipv4() {
-                Ipv4Addr::LOCALHOST.into()
-            } else {
-                Ipv6Addr::LOCALHOST.into()
-            });
+        ServerAddress::pinned(self.reachable_address(), self.fingerprint)
+    }
+
+    /// What a web page connects to, such as `https://127.0.0.1:4433`. It names loopback when
+    /// [`address`](Self::address) does.
+    pub fn url(&self) -> String {
+        format!("https://{}", self.reachable_address())
+    }
+
+    /// Tells the digests by which browsers know this server.
+    pub fn discovery(&self) -> &Discovery {
+        &self.discovery
+    }
+
+    /// Lets pages on this machine connect with only the [`url`](Self::url). A thread serves the
+    /// [`discovery`](Self::discovery) document over HTTP on loopback, at the TCP port with the number of the server's
+    /// own, until the server is dropped. Returns that address.
+    #[cfg(feature = "http")]
+    pub fn serve_discovery(&mut self) -> Result<SocketAddr, Error> {
+        if let Some(listener) = &self.discovery_listener {
+            return Ok(listener.address());
         }
-        ServerAddress::pinned(address, self.fingerprint)
+        let (mut address, discovery) = (self.reachable_address(), self.discovery.clone());
+        if !address.ip().to_canonical().is_loopback() {
+            address = (Ipv4Addr::LOCALHOST, address.port()).into();
+        }
+        let listener = http::Listener::start(address, move |request| match request.uri().path() {
+            Discovery::PATH => http::discovery_document(&discovery, request),
+            _ => http::text(http::StatusCode::NOT_FOUND, &format!("there is only {}", Discovery::PATH)),
+        });
+        self.discovery_listener = Some(listener.map_err(|problem| Error::Socket { address, problem })?);
+        Ok(address)
     }
 
     /// The address that the socket is bound to.
@@ -177,6 +219,18 @@ impl QuicServer {
         handle_disconnect_with(client, cause, reason),
         poll_transmit(now),
         set_unix_epoch(unix_epoch),
+    }
+
+    fn reachable_address(&self) -> SocketAddr {
+        let mut address = self.local_address();
+        if address.ip().is_unspecified() {
+            address.set_ip(if address.is_ipv4() {
+                Ipv4Addr::LOCALHOST.into()
+            } else {
+                Ipv6Addr::LOCALHOST.into()
+            });
+        }
+        address
     }
 
     fn relay_until(&mut self, deadline: LocalTime) -> Result<(), Error> {

@@ -21,7 +21,7 @@ pub struct TransportStats {
     pub handshakes_retried: u64,
     /// Handshake packets ignored because too many connections were pending.
     pub handshakes_ignored: u64,
-    /// Connections that ended without being admitted: a bad token, a failed handshake, or silence.
+    /// Connections that ended without being admitted: a bad token or origin, a failed handshake, or silence.
     pub admissions_failed: u64,
     /// Not a total: the size of the kernel's receive buffer. The socket asks for 4 MiB, and the system may grant less.
     pub receive_buffer_bytes: u64,
@@ -37,4 +37,6 @@ pub struct Peer {
     pub subject: Option<String>,
     /// QUIC's smoothed estimate of the round trip.
     pub round_trip: Duration,
+    /// Whether it came over WebTransport, as a web page does.
+    pub is_browser: bool,
 }

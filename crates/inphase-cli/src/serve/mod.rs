@@ -3,7 +3,6 @@
 mod agones;
 pub mod cluster;
 mod config_file;
-mod http;
 mod log;
 mod monitor;
 mod settings;
@@ -59,17 +58,26 @@ pub fn run(Args { config, output, record, settings, session }: Args) -> anyhow::
     let mut core = Server::adopting_schema(session.over(settings.session.clone()))?;
     core.relay_messages_only();
     let (world, transport) = (settings.cluster.options()?, settings.transport_options()?);
+    let takes_pages = !transport.origins.is_empty();
     let mut cluster =
         world.map(|options| Cluster::join(&mut core, options, inphase_quic::now)).transpose()?;
     let mut server = QuicServer::bind_with(settings.listen(), core, transport)?;
     let agones = settings.agones.then(|| Agones::start(server.fingerprint().to_string())).transpose()?;
-    let monitor = settings.http.map(Monitor::start).transpose()?;
+    let monitor =
+        settings.http.map(|address| Monitor::start(address, server.discovery().clone())).transpose()?;
+    // The port may be another program's, or that of `--http`, which has the document too. Native clients need neither.
+    if takes_pages
+        && monitor.as_ref().is_none_or(|monitor| monitor.address().port() != server.local_address().port())
+        && let Err(problem) = server.serve_discovery()
+    {
+        warn!(%problem, "web pages cannot learn the certificate's digests at the server's own port");
+    }
     let stop = Stop::on_signals(settings.drain(), settings.stop_when_empty())?;
     let capture = record.start()?;
     if let Some(recorder) = capture.recorder() {
         recorder.record_server(server.core_mut());
     }
-    announce(&server, monitor.as_ref(), &output)?;
+    announce(&server, takes_pages, monitor.as_ref(), &output)?;
     serve(&mut server, cluster.as_mut(), monitor.as_ref(), agones.as_ref(), capture.recorder(), stop)?;
     if let Some(cluster) = cluster {
         hand_on(&mut server, cluster);
@@ -106,6 +114,11 @@ fn serve(
             monitor.record(Reading {
                 draining: stop.is_draining(),
                 clients: server.clients().count(),
+                browser_clients: server
+                    .clients()
+                    .filter_map(|client| server.peer(client))
+                    .filter(|peer| peer.is_browser)
+                    .count(),
                 away_clients: server.away_clients().count(),
                 entities: server.entities().count(),
                 joins,
@@ -133,14 +146,23 @@ fn hand_on(server: &mut QuicServer, cluster: Cluster) {
     log::events(server);
 }
 
-fn announce(server: &QuicServer, monitor: Option<&Monitor>, output: &OutputArgs) -> anyhow::Result<()> {
+fn announce(
+    server: &QuicServer,
+    takes_pages: bool,
+    monitor: Option<&Monitor>,
+    output: &OutputArgs,
+) -> anyhow::Result<()> {
     let (listen, fingerprint) = (server.local_address().to_string(), server.fingerprint().to_string());
-    let (address, http) = (server.address().to_string(), monitor.map(|monitor| monitor.address.to_string()));
+    let (address, http) =
+        (server.address().to_string(), monitor.map(|monitor| monitor.address().to_string()));
     info!(listen, fingerprint, http, "started");
-    let readable =
-        format!("Listening on {listen} (UDP). Clients connect to FINGERPRINT@HOST:PORT:\n\n{address}");
+    let url = takes_pages.then(|| server.url());
+    let pages = url.as_ref().map(|url| format!("Web pages connect to {url}\n")).unwrap_or_default();
+    let readable = format!(
+        "Listening on {listen} (UDP).\n{pages}Clients connect to FINGERPRINT@HOST:PORT:\n\n{address}"
+    );
     output.print(
-        &json!({ "address": address, "listen": listen, "fingerprint": fingerprint, "http": http }),
+        &json!({ "address": address, "listen": listen, "fingerprint": fingerprint, "http": http, "url": url }),
         readable,
     )
 }

@@ -1,4 +1,5 @@
-//! `/healthz` and `/metrics`, answered from the newest reading that the server's loop has left.
+//! `/healthz` and `/metrics`, answered from the newest reading that the server's loop has left, and the
+//! digests that web pages need.
 
 use std::fmt;
 use std::net::SocketAddr;
@@ -6,14 +7,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use hyper::StatusCode;
 use inphase_cluster::ClusterStats;
-use inphase_quic::TransportStats;
+use inphase_quic::http::{self, Listener, Response, StatusCode};
+use inphase_quic::{Discovery, TransportStats};
 use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::registry::Registry;
-
-use super::http::{self, Response};
 
 /// The loop leaves a reading ten times a second, so one this old means that it is stuck.
 const STALLED_AFTER: Duration = Duration::from_secs(5);
@@ -23,6 +22,7 @@ const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset
 pub struct Reading {
     pub draining: bool,
     pub clients: usize,
+    pub browser_clients: usize,
     pub away_clients: usize,
     pub entities: usize,
     pub joins: u64,
@@ -34,20 +34,28 @@ pub struct Reading {
 }
 
 pub struct Monitor {
-    pub address: SocketAddr,
+    listener: Listener,
     newest: Arc<Mutex<(Instant, Reading)>>,
 }
 
 impl Monitor {
-    pub fn start(address: SocketAddr) -> anyhow::Result<Self> {
+    pub fn start(address: SocketAddr, discovery: Discovery) -> anyhow::Result<Self> {
         let newest = Arc::new(Mutex::new((Instant::now(), Reading::default())));
         let theirs = newest.clone();
-        let address = http::spawn(address, move |path| {
+        let listener = Listener::start(address, move |request| {
+            let path = request.uri().path();
+            if path == Discovery::PATH {
+                return http::discovery_document(&discovery, request);
+            }
             let (taken, reading) = *theirs.lock().unwrap_or_else(PoisonError::into_inner);
             respond(path, &reading, taken.elapsed())
         })
         .with_context(|| format!("cannot serve HTTP on {address}"))?;
-        Ok(Self { address, newest })
+        Ok(Self { listener, newest })
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.listener.address()
     }
 
     pub fn record(&self, reading: Reading) {
@@ -64,7 +72,10 @@ fn respond(path: &str, reading: &Reading, age: Duration) -> Response {
             None => http::text(StatusCode::OK, "ok"),
         },
         "/metrics" => http::response(StatusCode::OK, OPEN_METRICS, reading.to_string()),
-        _ => http::text(StatusCode::NOT_FOUND, "there are /healthz and /metrics"),
+        _ => http::text(
+            StatusCode::NOT_FOUND,
+            &format!("there are /healthz, /metrics and {}", Discovery::PATH),
+        ),
     }
 }
 
@@ -75,6 +86,7 @@ impl fmt::Display for Reading {
         let resident_bytes = memory_stats::memory_stats().map_or(0, |memory| memory.physical_mem);
         for (name, help, value) in [
             ("clients", "Joined clients", self.clients),
+            ("browser_clients", "Joined clients that came over WebTransport", self.browser_clients),
             ("away_clients", "Players whose places are being kept for them", self.away_clients),
             ("entities", "Entities in the world", self.entities),
             ("draining", "One once the server has been told to stop", self.draining.into()),

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use inphase::ServerConfig;
-use inphase_quic::{Admission, Identity, ServerOptions};
+use inphase_quic::{Admission, Identity, Origins, ServerOptions};
 use serde::Deserialize;
 
 use super::cluster::ClusterSettings;
@@ -50,6 +50,11 @@ pub struct Settings {
     /// Admit anyone who can reach the address
     #[arg(long, help_heading = "Admission")]
     open: bool,
+    /// Let web pages from this origin connect, such as https://game.example; or `loopback`, `*` or `none`. May be
+    /// repeated [default: loopback]
+    #[arg(long, value_name = "ORIGIN", help_heading = "Admission")]
+    #[allow(rustdoc::bare_urls, reason = "this is the flag's help")]
+    allow_origin: Option<Vec<String>>,
 
     /// Drop a client that has been silent for this long, from 2 to 300 [default: 30]
     #[arg(long, value_name = "SECONDS", help_heading = "Operation")]
@@ -180,6 +185,7 @@ impl Settings {
             audience: self.audience.or(file.audience),
             issuer: self.issuer.or(file.issuer),
             open: self.open || file.open,
+            allow_origin: self.allow_origin.or(file.allow_origin),
             session: file.session,
             idle_timeout_s: self.idle_timeout_s.or(file.idle_timeout_s),
             http: self.http.or(file.http),
@@ -206,8 +212,10 @@ impl Settings {
 
     /// Opens no socket, and creates the identity's file only if all else is in order.
     pub fn transport_options(&self) -> anyhow::Result<ServerOptions> {
-        let mut options =
-            ServerOptions::default().with_admission(self.admission()?).with_reader_thread(false);
+        let mut options = ServerOptions::default()
+            .with_admission(self.admission()?)
+            .with_origins(self.origins()?)
+            .with_reader_thread(false);
         if let Some(seconds) = self.idle_timeout_s {
             options.idle_timeout = Duration::from_secs(seconds.into());
         }
@@ -231,6 +239,20 @@ impl Settings {
             }
             (None, true) => Admission::Open,
             (None, false) => Admission::LoopbackOnly,
+        })
+    }
+
+    fn origins(&self) -> anyhow::Result<Origins> {
+        Ok(match self.allow_origin.as_deref() {
+            None => Origins::default(),
+            Some([only]) if only == "none" => Origins::none(),
+            Some(origins) => {
+                ensure!(
+                    origins.iter().all(|origin| origin != "none"),
+                    "--allow-origin none contradicts the other origins"
+                );
+                Origins::new(origins)?
+            }
         })
     }
 
@@ -300,6 +322,8 @@ mod tests {
             ("open = true\ntoken_key = 'key'", "contradict"),
             ("audience = 'europe'", "needs --token-key"),
             ("issuer = 'lobby'", "needs --token-key"),
+            ("allow_origin = ['game.example']", "such as https://game.example"),
+            ("allow_origin = ['none', 'loopback']", "contradicts"),
             ("certificate = 'chain.pem'", "both --certificate and --private-key"),
         ] {
             assert!(parse(lines).transport_options().unwrap_err().to_string().contains(message), "{lines}");

@@ -95,7 +95,7 @@ impl Close {
     }
 
     /// A client is believed only about what it can know. It cannot claim that the server kicked it, say.
-    fn from_peer(code: u64, reason: &[u8], side: Side) -> Self {
+    pub(super) fn from_peer(code: u64, reason: &[u8], side: Side) -> Self {
         let claimed = usize::try_from(code).ok().and_then(|code| CAUSES.get(code)).copied();
         let cause = claimed.unwrap_or(ConnectionLost);
         let is_believed =

@@ -8,10 +8,11 @@ use quinn_proto::ConnectionEvent;
 
 use super::frame::{self, Kind};
 use super::inbox::{Event, Inbox};
-use super::stream::FrameStream;
-use super::{Close, TokenSlot};
+use super::stream::{FrameStream, stream_ended};
+use super::webtransport::{self, Session};
+use super::{Close, TokenSlot, tls};
 use crate::clock::{instant, local_time};
-use crate::{Admission, Peer};
+use crate::{Admission, Origins, Peer};
 
 /// How long a stranger has to finish the handshake and show a token.
 const ADMISSION_TIMEOUT: Duration = Duration::from_secs(5);
@@ -48,6 +49,9 @@ pub(super) struct Connection {
     pub serial: u64,
     phase: Phase,
     stream: FrameStream,
+    /// Whether a server has yet to hear if its client is a browser.
+    awaits_protocol: bool,
+    browser: Option<Box<Session>>,
     inbox: Inbox,
     /// Whether the game hears of this connection: a client's always, a server's once it is admitted.
     known_to_game: bool,
@@ -67,7 +71,9 @@ impl Connection {
     }
 
     pub fn to_client(quic: quinn_proto::Connection, now: LocalTime) -> Self {
-        Self::new(quic, now + ADMISSION_TIMEOUT)
+        let mut connection = Self::new(quic, now + ADMISSION_TIMEOUT);
+        connection.learn_protocol();
+        connection
     }
 
     fn new(mut quic: quinn_proto::Connection, deadline: LocalTime) -> Self {
@@ -75,6 +81,8 @@ impl Connection {
             serial: 0,
             phase: Phase::Opening { deadline },
             stream: FrameStream::default(),
+            awaits_protocol: quic.side().is_server(),
+            browser: None,
             inbox: Inbox::default(),
             known_to_game: quic.side().is_client(),
             token: TokenSlot::default(),
@@ -94,6 +102,7 @@ impl Connection {
         arrived: LocalTime,
         packet: ConnectionEvent,
         admission: &Admission,
+        origins: &Origins,
     ) -> bool {
         let unlimited = self.quic.side().is_client();
         if !(unlimited || self.packet_limit.try_spend(1.0, arrived)) {
@@ -101,18 +110,30 @@ impl Connection {
         }
         self.unanswered_since = None;
         self.quic.handle_event(packet);
+        self.learn_protocol();
+        let browser_ending = self.read_session(origins);
         match self.open(admission) {
             Ok(()) => {}
+            Err(problem) if self.browser.is_some() && problem == stream_ended() => {
+                self.fail(arrived, problem)
+            }
             Err(problem) if self.quic.side().is_server() => self.close(arrived, problem),
             Err(problem) => self.abort(arrived, problem),
         }
         while let Some(bytes) = self.quic.datagrams().recv() {
-            if matches!(self.phase, Phase::Open) && (unlimited || self.datagram_limit.try_spend(1.0, arrived))
+            if matches!(self.phase, Phase::Open)
+                && (unlimited || self.datagram_limit.try_spend(1.0, arrived))
+                && let Some(bytes) =
+                    if self.browser.is_some() { webtransport::unwrap_datagram(&bytes) } else { Some(bytes) }
             {
                 self.inbox.push_datagram(bytes, arrived);
             }
         }
         self.read_frames(arrived);
+        // Only now, so that the messages that came with a page's close are kept.
+        if let Err(why) = browser_ending {
+            self.abort(arrived, why);
+        }
         self.notice_loss();
         true
     }
@@ -126,8 +147,15 @@ impl Connection {
                 let reason = if self.known_to_game { &no_answer } else { "not admitted in time" };
                 self.abort(now, Close::new(DisconnectCause::TimedOut, reason));
             }
-            Phase::Closing { deadline, .. } if deadline <= now => self.stop_lingering(now),
+            Phase::Closing { deadline, .. } if deadline <= now => self.abandon_close(now),
             _ => {}
+        }
+        if self.browser_deadline().is_some_and(|deadline| deadline <= now) {
+            if self.is_closed() {
+                self.stop_lingering(now);
+            } else {
+                self.abort(now, stream_ended());
+            }
         }
     }
 
@@ -135,12 +163,11 @@ impl Connection {
         let is_pacing = self.quic.datagrams().send_buffer_space() < self.empty_datagram_queue_space;
         let slack = if is_pacing { Duration::ZERO } else { TIMER_SLACK };
         let quic_timer = self.quic.poll_timeout().map(|timer| local_time(timer) + slack);
-        match self.phase {
-            Phase::Opening { deadline } | Phase::Closing { deadline, .. } => {
-                Some(quic_timer.map_or(deadline, |timer| timer.min(deadline)))
-            }
-            Phase::Open | Phase::Closed => quic_timer,
-        }
+        let deadline = match self.phase {
+            Phase::Opening { deadline } | Phase::Closing { deadline, .. } => Some(deadline),
+            Phase::Open | Phase::Closed => None,
+        };
+        [quic_timer, deadline, self.browser_deadline()].into_iter().flatten().min()
     }
 
     pub fn poll_packet(
@@ -152,7 +179,7 @@ impl Connection {
         if !self.quic.is_closed()
             && let Err(problem) = self.stream.write(&mut self.quic)
         {
-            self.abort(now, problem);
+            self.fail(now, problem);
         }
         self.quic.poll_transmit(instant(now), max_packets, buffer)
     }
@@ -173,6 +200,7 @@ impl Connection {
         {
             return;
         }
+        let bytes = if self.browser.is_some() { webtransport::wrap_datagram(&bytes) } else { bytes };
         if let Err(problem) = self.quic.datagrams().send(bytes, true) {
             self.abort(now, Close::new(DisconnectCause::ProtocolError, problem));
         }
@@ -193,7 +221,7 @@ impl Connection {
             return;
         }
         let (kind, body) = why.to_frame();
-        if self.quic.is_handshaking()
+        if !self.can_carry_frames()
             || self.stream.queue(kind, &body).is_err()
             || self.stream.write(&mut self.quic).is_err()
         {
@@ -203,8 +231,16 @@ impl Connection {
         self.phase = Phase::Closing { deadline: now + linger, why };
     }
 
-    /// Stops waiting for a close to be acknowledged. The peer is told if that leaves messages behind.
+    /// Stops waiting for a close to be acknowledged.
     pub fn stop_lingering(&mut self, now: LocalTime) {
+        self.abandon_close(now);
+        if let (Phase::Closed, Some(session)) = (&self.phase, &mut self.browser) {
+            session.hang_up(now, &mut self.quic);
+        }
+    }
+
+    /// The peer is told if this leaves messages behind.
+    fn abandon_close(&mut self, now: LocalTime) {
         if let Phase::Closing { why, .. } = &mut self.phase {
             if self.stream.unsent_bytes() > 0 {
                 why.reason.push_str(" (the last messages were not taken in time)");
@@ -228,6 +264,7 @@ impl Connection {
             address: self.quic.remote_address(),
             subject: self.subject.clone(),
             round_trip: self.quic.rtt(),
+            is_browser: self.browser.is_some(),
         }
     }
 
@@ -239,10 +276,40 @@ impl Connection {
         !self.inbox.is_empty()
     }
 
+    fn learn_protocol(&mut self) {
+        if self.awaits_protocol
+            && let Some(is_browser) = tls::is_browser(&self.quic)
+        {
+            self.awaits_protocol = false;
+            if is_browser {
+                self.browser = Some(Box::new(Session::start(&mut self.quic)));
+                self.stream = webtransport::message_stream();
+            }
+        }
+    }
+
+    /// Returns why a browser's session is over, if it is.
+    fn read_session(&mut self, origins: &Origins) -> Result<(), Close> {
+        match &mut self.browser {
+            Some(session) if !matches!(self.phase, Phase::Closed) => {
+                session.read_streams(&mut self.quic, &mut self.stream)?;
+                session.read_request(&mut self.quic, origins)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn browser_deadline(&self) -> Option<LocalTime> {
+        self.browser.as_ref()?.deadline()
+    }
+
+    fn can_carry_frames(&self) -> bool {
+        !self.quic.is_handshaking() && self.browser.as_ref().is_none_or(|session| session.is_accepted())
+    }
+
     /// Moves on from `Opening` if the handshake is over and, on a server, a good token has come.
     fn open(&mut self, admission: &Admission) -> Result<(), Close> {
-        if !matches!(self.phase, Phase::Opening { .. }) || self.quic.is_handshaking() || self.quic.is_closed()
-        {
+        if !matches!(self.phase, Phase::Opening { .. }) || !self.can_carry_frames() || self.quic.is_closed() {
             return Ok(());
         }
         if self.quic.side().is_server() {
@@ -274,7 +341,7 @@ impl Connection {
                     self.inbox.push_message(bytes, arrived)
                 }
                 Ok(Some(_)) => {}
-                Err(problem) => self.abort(arrived, problem),
+                Err(problem) => return self.fail(arrived, problem),
             }
         }
     }
@@ -287,10 +354,22 @@ impl Connection {
         }
     }
 
+    /// The message stream cannot be read or written.
+    fn fail(&mut self, now: LocalTime, problem: Close) {
+        match &mut self.browser {
+            Some(session) if problem == stream_ended() => session.expect_close(now),
+            _ => self.abort(now, problem),
+        }
+    }
+
     /// Closes now, dropping whatever is unsent.
     fn abort(&mut self, now: LocalTime, why: Close) {
-        let reason = Bytes::copy_from_slice(frame::encode_reason(&why.reason));
-        self.quic.close(instant(now), why.code().into(), reason);
+        if let Some(session) = &mut self.browser {
+            session.end(now, &mut self.quic, &why);
+        } else {
+            let reason = Bytes::copy_from_slice(frame::encode_reason(&why.reason));
+            self.quic.close(instant(now), why.code().into(), reason);
+        }
         self.finish(why);
     }
 

@@ -12,12 +12,12 @@ use super::connection::Connection;
 use super::gate::{Gate, Verdict};
 use super::packet_clock::PacketClock;
 use super::ready_queue::ReadyQueue;
-use super::{Close, ConnectionId, Event, Handle, TokenSlot, tls, tuning};
+use super::{BrowserCertificates, Calendar, Close, ConnectionId, Event, Handle, TokenSlot, tls, tuning};
 use crate::address::Trust;
 use crate::clock::instant;
 use crate::identity::GENERATED_NAME;
 use crate::options::MAX_IDLE_TIMEOUT;
-use crate::{Admission, Error, Identity, Peer, ServerOptions, TransportStats};
+use crate::{Admission, Discovery, Error, Identity, Origins, Peer, ServerOptions, TransportStats};
 
 /// Far above any server's clients. It counts closed connections that a stalled game has yet to hear of.
 const MAX_CONNECTIONS: usize = 16_384;
@@ -29,6 +29,7 @@ const MAX_REPLIES: usize = 256;
 pub(crate) struct Endpoint {
     quic: quinn_proto::Endpoint,
     admission: Admission,
+    origins: Origins,
     gate: Gate,
     clock: Arc<PacketClock>,
     connections: BTreeMap<Handle, Box<Connection>>,
@@ -42,11 +43,29 @@ pub(crate) struct Endpoint {
 }
 
 impl Endpoint {
-    /// No other running server with this identity may have the same `location`.
+    #[cfg(test)]
     pub fn server(location: &str, identity: &Identity, options: &ServerOptions) -> Result<Self, Error> {
-        let mut config = quinn_proto::ServerConfig::with_crypto(tls::server(identity)?);
-        config.transport_config(tuning::transport(options.idle_timeout)?);
-        Ok(Self::new(tuning::server_endpoint(identity, location)?, Some(config), options.admission.clone()))
+        let calendar = Box::new(std::time::SystemTime::now);
+        Self::server_with_calendar(location, identity, options, calendar).map(|(endpoint, _)| endpoint)
+    }
+
+    /// No other running server with this identity may have the same `location`.
+    pub fn server_with_calendar(
+        location: &str,
+        identity: &Identity,
+        options: &ServerOptions,
+        calendar: Calendar,
+    ) -> Result<(Self, Discovery), Error> {
+        let certificates = Arc::new(BrowserCertificates::new(identity, calendar));
+        let discovery = Discovery { certificates, origins: options.origins.clone() };
+        let mut config = quinn_proto::ServerConfig::with_crypto(tls::server(identity, &discovery)?);
+        let transport =
+            if options.origins.is_empty() { tuning::transport } else { tuning::transport_with_browsers };
+        config.transport_config(transport(options.idle_timeout)?);
+        let mut endpoint =
+            Self::new(tuning::server_endpoint(identity, location)?, Some(config), options.admission.clone());
+        endpoint.origins = options.origins.clone();
+        Ok((endpoint, discovery))
     }
 
     /// An endpoint with one connection, which fails unless its handshake is over by `deadline`.
@@ -85,6 +104,7 @@ impl Endpoint {
             clock,
             quic: quinn_proto::Endpoint::new(Arc::new(config), server.map(Arc::new), false, None),
             admission,
+            origins: Origins::none(),
             gate: Gate::new(),
             connections: BTreeMap::new(),
             last_serial: 0,
@@ -105,7 +125,7 @@ impl Endpoint {
         let reply = match self.quic.handle(instant(arrived), from, to, None, packet.into(), &mut buffer) {
             Some(DatagramEvent::ConnectionEvent(handle, packet)) => {
                 if let Some(connection) = self.connections.get_mut(&handle) {
-                    let taken = connection.handle_packet(arrived, packet, &self.admission);
+                    let taken = connection.handle_packet(arrived, packet, &self.admission, &self.origins);
                     self.stats.packets_over_limit += u64::from(!taken);
                     self.settle(handle);
                 }

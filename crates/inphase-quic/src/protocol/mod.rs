@@ -1,7 +1,8 @@
 //! QUIC without sockets, threads or clock reads: packets and times go in, packets and events come out.
 //!
 //! An [`Endpoint`] holds a client's one connection or a server's many. Each carries unreliable datagrams and, in
-//! each direction, one stream of frames: the client's token, then messages, then the reason for closing.
+//! each direction, one stream of frames: the client's token, then messages, then the reason for closing. A browser's
+//! has the same inside a WebTransport session.
 
 mod close;
 mod connection;
@@ -15,6 +16,7 @@ mod stream;
 mod tls;
 mod token_slot;
 mod tuning;
+mod webtransport;
 
 #[cfg(fuzzing)]
 pub use frame::read_frames;
@@ -25,6 +27,7 @@ pub(crate) use self::close::Close;
 pub(crate) use self::endpoint::Endpoint;
 pub(crate) use self::inbox::Event;
 pub(crate) use self::token_slot::TokenSlot;
+pub(crate) use self::webtransport::{BrowserCertificates, Calendar};
 
 /// One connection of an endpoint. QUIC reuses its handles, so a serial number tells successors apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -14,6 +14,8 @@ const MAX_UNSENT_BYTES: usize = 4 << 20;
 pub(super) struct FrameStream {
     outgoing: Option<StreamId>,
     incoming: Option<StreamId>,
+    /// Goes before the first frame.
+    header: Vec<u8>,
     /// Frames that QUIC's flow control has not taken yet.
     unsent: BytesMut,
     /// Less than one frame, plus the last chunk read.
@@ -21,6 +23,15 @@ pub(super) struct FrameStream {
 }
 
 impl FrameStream {
+    pub fn with_header(header: Vec<u8>) -> Self {
+        Self { header, ..Self::default() }
+    }
+
+    /// For a peer with several streams. Otherwise the first that it opens is read.
+    pub fn read_from(&mut self, id: StreamId) {
+        self.incoming = Some(id);
+    }
+
     pub fn queue(&mut self, kind: Kind, body: &[u8]) -> Result<(), Close> {
         if self.unsent.len() + body.len() > MAX_UNSENT_BYTES {
             self.unsent = BytesMut::new();
@@ -29,6 +40,7 @@ impl FrameStream {
                 "messages were sent faster than they were read",
             ));
         }
+        self.unsent.extend_from_slice(&std::mem::take(&mut self.header));
         frame::encode(kind, body, &mut self.unsent);
         Ok(())
     }
@@ -70,21 +82,30 @@ impl FrameStream {
     fn read_chunk(&mut self, quic: &mut Connection) -> Result<Option<Bytes>, Close> {
         self.incoming = self.incoming.or_else(|| quic.streams().accept(Dir::Uni));
         let Some(id) = self.incoming else { return Ok(None) };
-        let mut stream = quic.recv_stream(id);
-        // Dropping `chunks` grants the sender more credit, which goes out with the connection's next packet.
-        let mut chunks = stream.read(true).map_err(|_| stream_ended())?;
-        match chunks.next(usize::MAX) {
-            Ok(Some(chunk)) => Ok(Some(chunk.bytes)),
-            Err(ReadError::Blocked) => Ok(None),
-            Ok(None) | Err(ReadError::Reset(_)) => Err(stream_ended()),
-        }
+        read_chunk(quic, id, usize::MAX)
     }
 }
 
-fn violation(problem: &str) -> Close {
+/// `None` if nothing more has come yet.
+pub(super) fn read_chunk(
+    quic: &mut Connection,
+    id: StreamId,
+    max_bytes: usize,
+) -> Result<Option<Bytes>, Close> {
+    let mut stream = quic.recv_stream(id);
+    // Dropping `chunks` grants the sender more credit, which goes out with the connection's next packet.
+    let mut chunks = stream.read(true).map_err(|_| stream_ended())?;
+    match chunks.next(max_bytes) {
+        Ok(Some(chunk)) => Ok(Some(chunk.bytes)),
+        Err(ReadError::Blocked) => Ok(None),
+        Ok(None) | Err(ReadError::Reset(_)) => Err(stream_ended()),
+    }
+}
+
+pub(super) fn violation(problem: &str) -> Close {
     Close::new(DisconnectCause::ProtocolError, problem)
 }
 
-fn stream_ended() -> Close {
+pub(super) fn stream_ended() -> Close {
     violation("the other side ended its message stream")
 }

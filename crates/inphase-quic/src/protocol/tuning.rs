@@ -25,8 +25,22 @@ const INITIAL_ROUND_TRIP: Duration = Duration::from_millis(100);
 const PACKETS_PER_ACKNOWLEDGEMENT: u32 = 10;
 /// A restarted server tells a thousand of its former clients each second.
 const MIN_RESET_INTERVAL: Duration = Duration::from_millis(1);
+/// The page's stream, HTTP/3's three, and room for those that browsers open to see that unknown ones are tolerated.
+const BROWSER_STREAMS: u32 = 8;
 
 pub(super) fn transport(idle_timeout: Duration) -> Result<Arc<TransportConfig>, Error> {
+    native_transport(idle_timeout).map(Arc::new)
+}
+
+/// A server must give its limits before it knows what kind of client it has. A native one gains nothing by the further
+/// streams: what it sends on them stays unread, and fills its own window.
+pub(super) fn transport_with_browsers(idle_timeout: Duration) -> Result<Arc<TransportConfig>, Error> {
+    let mut config = native_transport(idle_timeout)?;
+    config.max_concurrent_bidi_streams(1u32.into()).max_concurrent_uni_streams(BROWSER_STREAMS.into());
+    Ok(Arc::new(config))
+}
+
+fn native_transport(idle_timeout: Duration) -> Result<TransportConfig, Error> {
     let mut acknowledgements = AckFrequencyConfig::default();
     acknowledgements.ack_eliciting_threshold(PACKETS_PER_ACKNOWLEDGEMENT.into());
     let mut config = TransportConfig::default();
@@ -44,7 +58,7 @@ pub(super) fn transport(idle_timeout: Duration) -> Result<Arc<TransportConfig>, 
         .ack_frequency_config(Some(acknowledgements))
         // Every datagram fits QUIC's smallest packet size.
         .mtu_discovery_config(None);
-    Ok(Arc::new(config))
+    Ok(config)
 }
 
 /// Derives the keys for connection ids and stateless resets, so that a server restarted with the same identity

@@ -1,21 +1,26 @@
-//! HTTP for probes and scrapers: hyper on one thread, with one request on each connection.
+//! HTTP for pages, probes and scrapers: hyper on one thread, with one request on each connection.
+//!
+//! It is public only for `inphase serve`, and no part of the stable API.
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::thread;
 use std::time::Duration;
 
-use hyper::body::Incoming;
-use hyper::header::{ALLOW, CONTENT_TYPE, HeaderValue};
+use hyper::Method;
+pub use hyper::StatusCode;
+use hyper::header::{ACCESS_CONTROL_ALLOW_ORIGIN, ALLOW, CACHE_CONTROL, CONTENT_TYPE, HeaderValue, ORIGIN};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
-use hyper::{Method, Request, StatusCode};
 use hyper_util::rt::TokioIo;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::task::JoinHandle;
+use tokio::task::{AbortHandle, JoinHandle};
 use tokio::time::{sleep, timeout};
+
+use crate::Discovery;
 
 /// One more closes the oldest, so callers that say nothing cannot keep a probe out.
 const MAX_CONNECTIONS: usize = 64;
@@ -26,8 +31,9 @@ const CONNECTION_TIMEOUT: Duration = Duration::from_secs(10);
 /// Accepting fails at once for as long as the process has no file descriptor to spare.
 const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
 
+pub type Request = hyper::Request<hyper::body::Incoming>;
 pub type Response = hyper::Response<String>;
-type Respond = Arc<dyn Fn(&str) -> Response + Send + Sync>;
+type Respond = Arc<dyn Fn(&Request) -> Response + Send + Sync>;
 
 pub fn response(status: StatusCode, content_type: &'static str, body: String) -> Response {
     let mut response = Response::new(body);
@@ -40,17 +46,56 @@ pub fn text(status: StatusCode, line: &str) -> Response {
     response(status, "text/plain; charset=utf-8", format!("{line}\n"))
 }
 
-/// Answers each path with `respond` until the process ends. Returns the address that it listens on.
-pub fn spawn(
+/// Any page may read it: a handshake would show the certificate too.
+pub fn discovery_document(discovery: &Discovery, request: &Request) -> Response {
+    let origin = request.headers().get(ORIGIN).map(|origin| String::from_utf8_lossy(origin.as_bytes()));
+    let mut response = match discovery.document(origin.as_deref()) {
+        Ok(document) => response(StatusCode::OK, "application/json", document),
+        Err(problem) => text(StatusCode::INTERNAL_SERVER_ERROR, &problem.to_string()),
+    };
+    response.headers_mut().insert(ACCESS_CONTROL_ALLOW_ORIGIN, HeaderValue::from_static("*"));
+    response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    response
+}
+
+/// Answers requests until it is dropped.
+pub struct Listener {
     address: SocketAddr,
-    respond: impl Fn(&str) -> Response + Send + Sync + 'static,
-) -> io::Result<SocketAddr> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let listener = runtime.block_on(TcpListener::bind(address))?;
-    let bound = listener.local_addr()?;
-    let run = move || runtime.block_on(accept(listener, Arc::new(respond)));
-    std::thread::Builder::new().name("inphase-http".into()).spawn(run)?;
-    Ok(bound)
+    accepting: AbortHandle,
+    thread: Option<thread::JoinHandle<()>>,
+}
+
+impl Listener {
+    pub fn start(
+        address: SocketAddr,
+        respond: impl Fn(&Request) -> Response + Send + Sync + 'static,
+    ) -> io::Result<Self> {
+        let listener = std::net::TcpListener::bind(address)?;
+        listener.set_nonblocking(true)?;
+        let address = listener.local_addr()?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let listener = {
+            let _context = runtime.enter();
+            TcpListener::from_std(listener)?
+        };
+        let task = runtime.spawn(accept(listener, Arc::new(respond)));
+        let accepting = task.abort_handle();
+        let thread =
+            thread::Builder::new().name("inphase-http".into()).spawn(move || drop(runtime.block_on(task)))?;
+        Ok(Self { address, accepting, thread: Some(thread) })
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        self.accepting.abort();
+        // Joining frees the port before this returns.
+        drop(self.thread.take().map(thread::JoinHandle::join));
+    }
 }
 
 async fn accept(listener: TcpListener, respond: Respond) {
@@ -88,9 +133,9 @@ async fn serve(stream: TcpStream, respond: Respond) {
     }
 }
 
-fn route(request: &Request<Incoming>, respond: &Respond) -> Response {
+fn route(request: &Request, respond: &Respond) -> Response {
     if [Method::GET, Method::HEAD].contains(request.method()) {
-        return respond(request.uri().path());
+        return respond(request);
     }
     let mut refusal = text(StatusCode::METHOD_NOT_ALLOWED, "only GET and HEAD are served");
     refusal.headers_mut().insert(ALLOW, HeaderValue::from_static("GET, HEAD"));
@@ -104,8 +149,9 @@ mod tests {
 
     use super::*;
 
-    fn start() -> SocketAddr {
-        spawn(([127, 0, 0, 1], 0).into(), |path| text(StatusCode::OK, path)).unwrap()
+    fn start() -> Listener {
+        Listener::start(([127, 0, 0, 1], 0).into(), |request| text(StatusCode::OK, request.uri().path()))
+            .unwrap()
     }
 
     fn answer(mut stream: &TcpStream, request: &str) -> String {
@@ -118,7 +164,8 @@ mod tests {
 
     #[test]
     fn only_a_get_of_bounded_size_reaches_its_path() {
-        let address = start();
+        let listener = start();
+        let address = listener.address();
         let ask = |request: &str| answer(&TcpStream::connect(address).unwrap(), request);
         assert!(ask("GET /metrics?a=1 HTTP/1.1\r\nHost: a\r\n\r\n").ends_with("\r\n\r\n/metrics\n"));
         assert!(ask("POST / HTTP/1.1\r\n\r\n").starts_with("HTTP/1.1 405"));
@@ -128,8 +175,17 @@ mod tests {
     }
 
     #[test]
+    fn dropping_it_ends_its_connections() {
+        let listener = start();
+        let silent = TcpStream::connect(listener.address()).unwrap();
+        drop(listener);
+        assert_eq!(answer(&silent, "GET / HTTP/1.1\r\n\r\n"), "");
+    }
+
+    #[test]
     fn silent_callers_hold_up_nobody_and_only_the_newest_are_kept() {
-        let address = start();
+        let listener = start();
+        let address = listener.address();
         let connect = || TcpStream::connect(address).unwrap();
         let silent: Vec<_> = (0..MAX_CONNECTIONS + 10).map(|_| connect()).collect();
         let probe = "GET /healthz HTTP/1.1\r\n\r\n";
