@@ -31,6 +31,7 @@ pub struct Served {
     child: Child,
     pub address: ServerAddress,
     http: String,
+    url: Option<String>,
 }
 
 impl Served {
@@ -47,7 +48,12 @@ impl Served {
         let output = serde_json::Deserializer::from_reader(BufReader::new(child.stdout.as_mut().unwrap()));
         let announced: Value = output.into_iter().next().unwrap().unwrap();
         let field = |name: &str| announced[name].as_str().unwrap().to_owned();
-        Self { child, address: field("address").parse().unwrap(), http: field("http") }
+        Self {
+            child,
+            address: field("address").parse().unwrap(),
+            http: field("http"),
+            url: announced["url"].as_str().map(str::to_owned),
+        }
     }
 
     pub fn get(&self, path: &str) -> String {
@@ -94,6 +100,25 @@ pub fn until<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
         assert!(started.elapsed() < PATIENCE, "gave up waiting");
         std::thread::sleep(Duration::from_millis(10));
     }
+}
+
+#[test]
+fn a_page_learns_the_digests_and_whether_it_may_connect_at_the_servers_own_port() {
+    let served =
+        Served::start(Path::new("."), "--allow-origin https://game.example --allow-origin http://a.test");
+    let ask = |origin: &str| {
+        let host = served.url.as_ref().unwrap().strip_prefix("https://").unwrap();
+        let mut stream = TcpStream::connect(host).unwrap();
+        write!(stream, "GET /.well-known/inphase HTTP/1.1\r\nOrigin: {origin}\r\n\r\n").unwrap();
+        let response = std::io::read_to_string(stream).unwrap();
+        assert!(response.contains("access-control-allow-origin: *\r\ncache-control: no-store"), "{response}");
+        response.split_once("\r\n\r\n").unwrap().1.to_owned()
+    };
+    let allowed = ask("https://game.example");
+    assert_eq!(serde_json::from_str::<Value>(&allowed).unwrap()["digests"].as_array().unwrap().len(), 2);
+    assert_eq!(ask("http://localhost:5173"), allowed.replace("true", "false"));
+    assert!(served.get("/.well-known/inphase").ends_with(&allowed));
+    assert_eq!(Served::start(Path::new("."), "--allow-origin none").url, None);
 }
 
 #[test]

@@ -13,7 +13,7 @@ mod inbox;
 mod packet_clock;
 mod ready_queue;
 mod stream;
-mod tls;
+pub(crate) mod tls;
 mod token_slot;
 mod tuning;
 mod webtransport;

@@ -38,6 +38,10 @@ pub(super) fn server(identity: &Identity, discovery: &Discovery) -> Result<Arc<Q
 }
 
 pub(super) fn client(trust: &Trust) -> Result<Arc<QuicClientConfig>, Error> {
+    QuicClientConfig::try_from(client_config(trust)?).map(Arc::new).map_err(Error::setup)
+}
+
+pub(crate) fn client_config(trust: &Trust) -> Result<rustls::ClientConfig, Error> {
     let provider = cryptography();
     let algorithms = provider.signature_verification_algorithms;
     let builder = rustls::ClientConfig::builder_with_provider(provider)
@@ -51,7 +55,7 @@ pub(super) fn client(trust: &Trust) -> Result<Arc<QuicClientConfig>, Error> {
     };
     let mut config = builder.with_no_client_auth();
     config.alpn_protocols = vec![APPLICATION_PROTOCOL.to_vec()];
-    QuicClientConfig::try_from(config).map(Arc::new).map_err(Error::setup)
+    Ok(config)
 }
 
 /// Whether a connection speaks HTTP/3, once the client's hello has been read.

@@ -32,8 +32,9 @@ fn refusal(network: &mut Network, address: &ServerAddress) -> Option<String> {
 }
 
 /// Writes a new authority's certificate to `ca_file`, and returns an identity that it has certified.
-fn certified_identity(ca_file: &Path, name: &str) -> Identity {
+pub fn certified_identity(ca_file: &Path, name: &str) -> Identity {
     let mut authority = CertificateParams::default();
+    authority.distinguished_name.push(rcgen::DnType::CommonName, "authority");
     authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
     std::fs::write(ca_file, authority.pem()).unwrap();

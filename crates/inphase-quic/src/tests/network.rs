@@ -2,13 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
 
 use inphase::LocalTime;
 use inphase_lab::{Channel, Link};
 
+use super::browser::Browser;
+use crate::address::Trust;
 use crate::protocol::{ConnectionId, Endpoint, Event, TokenSlot};
-use crate::{Identity, ServerAddress, ServerOptions};
+use crate::{Discovery, Identity, ServerAddress, ServerOptions};
 
 pub const STEP: Duration = Duration::from_millis(1);
 const SERVER: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 1);
@@ -17,7 +20,11 @@ pub struct Network {
     pub now: LocalTime,
     pub server: Endpoint,
     pub clients: Vec<Host>,
+    pub pages: Vec<Page>,
     pub identity: Identity,
+    pub discovery: Discovery,
+    /// The server's. It stands still unless a test moves it.
+    pub date: Arc<Mutex<SystemTime>>,
     /// How long each packet to a client took on its link.
     pub delays_down_ms: Vec<f64>,
     /// By arrival time, and then by order of sending.
@@ -34,6 +41,14 @@ pub struct Host {
     down: Channel,
 }
 
+pub struct Page {
+    pub browser: Browser,
+    pub link: Link,
+    address: SocketAddr,
+    up: Channel,
+    down: Channel,
+}
+
 struct Packet {
     from: SocketAddr,
     to: SocketAddr,
@@ -43,13 +58,20 @@ struct Packet {
 impl Network {
     pub fn new(options: ServerOptions) -> Self {
         let identity = options.identity.clone().unwrap_or_else(|| Identity::generate().unwrap());
-        let server = Endpoint::server("here", &identity, &options).unwrap();
-        let (clients, delays_down_ms, in_flight) = Default::default();
+        let date = Arc::new(Mutex::new(SystemTime::UNIX_EPOCH + Duration::from_secs(1_800_000_000)));
+        let theirs = date.clone();
+        let calendar = Box::new(move || *theirs.lock().unwrap());
+        let (server, discovery) =
+            Endpoint::server_with_calendar("here", &identity, &options, calendar).unwrap();
+        let (clients, pages, delays_down_ms, in_flight) = Default::default();
         Self {
             now: LocalTime::ZERO,
             server,
             clients,
+            pages,
             identity,
+            discovery,
+            date,
             delays_down_ms,
             in_flight,
             packets_carried: 0,
@@ -79,6 +101,25 @@ impl Network {
         let (up, down) = (Channel::new(2 * index as u64), Channel::new(2 * index as u64 + 1));
         self.clients.push(Host { endpoint, id, address, link, up, down });
         index
+    }
+
+    /// The first digest that pages are told now.
+    pub fn browser_trust(&self) -> Trust {
+        Trust::Pinned(self.discovery.digests().unwrap()[0])
+    }
+
+    /// Starts a browser that will send `request`. Returns the new page's index.
+    pub fn browse(&mut self, trust: &Trust, request: Vec<u8>, link: Link) -> usize {
+        let (browser, seed) = (Browser::new(self.now, SERVER, trust, request), self.packets_carried);
+        let address = (Ipv4Addr::from_bits(0x7f01_0000 + seed as u32), self.pages.len() as u16 + 1000).into();
+        self.pages.push(Page {
+            browser,
+            link,
+            address,
+            up: Channel::new(seed),
+            down: Channel::new(seed + 1),
+        });
+        self.pages.len() - 1
     }
 
     /// Connects a client, consumes both sides' `Opened`, and returns the server's name for it.
@@ -126,6 +167,8 @@ impl Network {
                 self.clients.iter_mut().find(|host| host.address == packet.to).map(|host| &mut host.endpoint);
             if let Some(endpoint) = if packet.to == SERVER { Some(&mut self.server) } else { host } {
                 endpoint.handle_packet(arrived, packet.from, None, &packet.bytes);
+            } else if let Some(page) = self.pages.iter_mut().find(|page| page.address == packet.to) {
+                page.browser.handle_packet(arrived, packet.from, &packet.bytes);
             }
         }
         self.server.handle_timeout(self.now);
@@ -138,6 +181,16 @@ impl Network {
             if let Some(host) = self.clients.iter_mut().find(|host| host.address == transmit.destination) {
                 let arrivals = host.down.send(&mut host.link.down, now_s, bytes.len());
                 sent.extend(arrivals.map(|at_s| (at_s, SERVER, host.address, bytes.clone())));
+            } else if let Some(page) = self.pages.iter_mut().find(|page| page.address == transmit.destination)
+            {
+                let arrivals = page.down.send(&mut page.link.down, now_s, bytes.len());
+                sent.extend(arrivals.map(|at_s| (at_s, SERVER, page.address, bytes.clone())));
+            }
+        }
+        for page in &mut self.pages {
+            while page.browser.poll_packet(self.now, &mut bytes) {
+                let arrivals = page.up.send(&mut page.link.up, now_s, bytes.len());
+                sent.extend(arrivals.map(|at_s| (at_s, page.address, SERVER, bytes.clone())));
             }
         }
         for host in &mut self.clients {

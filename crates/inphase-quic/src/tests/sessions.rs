@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use inphase::{
     Client, ClientConfig, DisconnectCause, EntityId, Kind, MAX_GAME_MESSAGE_BYTES, Motion, Quat, Schema,
-    Server, ServerConfig, ServerEvent, Vec3, View,
+    Server, ServerConfig, ServerEvent, Transmit, Vec3, View,
 };
 use inphase_lab::{Link, percentile};
 
+use super::browser;
 use super::network::Network;
 use crate::bridge::{ClientBridge, ServerBridge};
 use crate::protocol::{Close, Event};
@@ -17,6 +18,8 @@ struct Game {
     network: Network,
     server: (Server, ServerBridge),
     clients: Vec<(Client, ClientBridge)>,
+    /// The cores of the network's pages.
+    page_cores: Vec<Client>,
     /// Moved by the server on every tick.
     movers: Vec<EntityId>,
     /// Of each session that has ended, as the server's game heard it.
@@ -45,6 +48,7 @@ impl Game {
             network: Network::new(options),
             server: server(config),
             clients: Vec::new(),
+            page_cores: Vec::new(),
             movers: Vec::new(),
             server_causes: Vec::new(),
         }
@@ -59,6 +63,16 @@ impl Game {
         client
     }
 
+    /// As [`join`](Self::join), from a browser.
+    fn join_page(&mut self) -> usize {
+        self.page_cores.push(Client::new(schema(), ClientConfig::default()).unwrap());
+        let request = browser::request("/inphase/1", "http://localhost");
+        let page = self.network.browse(&self.network.browser_trust(), request, Link::from_rtt_ms(100.0));
+        self.network.pages[page].browser.send_frame(0, b"");
+        self.run_ms(1000);
+        page
+    }
+
     fn close_reason(&self, client: usize) -> Option<&str> {
         match &self.clients[client].1 {
             ClientBridge::Closed(why) => Some(&why.reason),
@@ -71,6 +85,7 @@ impl Game {
             self.network.step();
             self.step_server();
             (0..self.clients.len()).for_each(|client| self.step_client(client));
+            (0..self.page_cores.len()).for_each(|page| self.step_page(page));
         }
     }
 
@@ -92,6 +107,29 @@ impl Game {
         }
         let endpoint = &mut self.network.server;
         bridge.flush(core, || now, |connection, outgoing| outgoing.queue(endpoint, now, connection));
+    }
+
+    fn step_page(&mut self, page: usize) {
+        let (now, core) = (self.network.now, &mut self.page_cores[page]);
+        let browser = &mut self.network.pages[page].browser;
+        for (kind, body) in browser.take_frames() {
+            match kind {
+                1 => core.handle_message(&body, now).unwrap(),
+                _ => core.handle_disconnect(&String::from_utf8_lossy(&body)),
+            }
+        }
+        browser.take_datagrams().iter().for_each(|bytes| _ = core.handle_datagram(bytes, now));
+        if now.as_micros() % 16_000 == 0 && browser.status().is_some() {
+            core.update(now);
+            while core.poll_event().is_some() {}
+            while let Some(transmit) = core.poll_transmit(now) {
+                match transmit {
+                    Transmit::Datagram(bytes) => browser.send_datagram(bytes),
+                    Transmit::Message(bytes) => browser.send_frame(1, bytes),
+                    Transmit::Close(_) => {}
+                }
+            }
+        }
     }
 
     fn step_client(&mut self, client: usize) {
@@ -137,6 +175,23 @@ fn added_delay_settles_under_100_ms_at_a_400_kbit_bottleneck_with_a_500_ms_buffe
     game.network.clients[0].link = Link::from_rtt_ms(100.0);
     game.run_ms(5000);
     assert!(kbit_in_a_second(&mut game) > 0.9 * unhindered);
+}
+
+#[test]
+fn a_page_and_a_native_client_see_each_other_and_a_draining_server_takes_no_more_pages() {
+    let mut game = Game::new(ServerOptions::default(), ServerConfig::default());
+    let (native, page) = (game.join(&game.network.address()), game.join_page());
+    let natives = game.clients[native].0.spawn("mover", Motion::at([1.0, 2.0, 3.0]), &[]).unwrap();
+    let pages = game.page_cores[page].spawn("mover", Motion::at([4.0, 5.0, 6.0]), &[]).unwrap();
+    game.server.0.refuse_newcomers("draining");
+    let late = game.join_page();
+    let error_m = |viewer: &Client, id, truth: [f64; 3]| {
+        viewer.entity(id).unwrap().shown().position.distance(truth.into())
+    };
+    assert!(error_m(&game.page_cores[page], natives, [1.0, 2.0, 3.0]) < 0.01);
+    assert!(error_m(&game.clients[native].0, pages, [4.0, 5.0, 6.0]) < 0.01);
+    assert!(game.page_cores[late].disconnect_cause().is_some());
+    assert_eq!(game.server.0.clients().count(), 2);
 }
 
 #[test]
