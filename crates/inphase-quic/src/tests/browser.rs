@@ -149,7 +149,7 @@ impl Browser {
         for bytes in self.received.values_mut().filter(|bytes| bytes.starts_with(&STREAM_HEADER)) {
             loop {
                 let (kind, start, length) = match bytes[3..] {
-                    [short @ 128.., ..] => (1, 4, usize::from(short - 128)),
+                    [short @ 128..=255, ..] => (1, 4, usize::from(short - 128)),
                     [kind, a, b, c, d, ..] => (kind, 8, u32::from_be_bytes([a, b, c, d]) as usize),
                     _ => break,
                 };
