@@ -11,11 +11,10 @@ use std::time::Duration;
 use rustls::RootCertStore;
 use rustls::pki_types::ServerName;
 
+use crate::client::DEFAULT_CONNECT_TIMEOUT;
 use crate::identity::read_certificates;
 use crate::{Error, Fingerprint};
 
-/// Room for several lost handshake packets on the worst link worth playing on.
-const DEFAULT_CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Each address of a name that is tried takes a socket and a thread. The last of these starts after 4 s.
 const MAX_ADDRESSES: usize = 16;
 

@@ -1,73 +1,22 @@
-//! Joins the core's sessions to an endpoint's connections. Like both of them, it touches no socket or clock.
+//! Joins a server's sessions to an endpoint's connections. Like both of them, it touches no socket or clock.
 //!
 //! The core's `handle_datagram` and `handle_message` never fail: it counts or disconnects a peer that is at fault.
 
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use inphase::{Client, ClientId, DisconnectCause, LocalTime, Server, Transmit};
+use inphase::{ClientId, DisconnectCause, LocalTime, Server, Transmit};
 
 use crate::protocol::{Close, ConnectionId, Endpoint, Event};
-
-/// One of the core's transmits, with the cause of a close.
-pub(crate) enum Outgoing<'a> {
-    Datagram(&'a [u8]),
-    Message(&'a [u8]),
-    Close(Close),
-}
+use crate::wire::Outgoing;
 
 impl Outgoing<'_> {
-    fn close(reason: String, cause: Option<DisconnectCause>) -> Self {
-        Self::Close(Close { cause: cause.unwrap_or(DisconnectCause::ConnectionLost), reason })
-    }
-
     pub fn queue(self, endpoint: &mut Endpoint, now: LocalTime, id: ConnectionId) {
         match self {
             Self::Datagram(bytes) => endpoint.send_datagram(now, id, Bytes::copy_from_slice(bytes)),
             Self::Message(bytes) => endpoint.send_message(now, id, bytes),
             Self::Close(why) => endpoint.close(now, id, &why),
         }
-    }
-}
-
-/// Where a client's one connection stands.
-#[derive(Debug, PartialEq)]
-pub(crate) enum ClientBridge {
-    Connecting,
-    Open,
-    Closed(Close),
-}
-
-impl ClientBridge {
-    pub fn deliver(&mut self, core: &mut Client, event: Event) {
-        match event {
-            Event::Opened { .. } => *self = Self::Open,
-            Event::Datagram { bytes, arrived } => _ = core.handle_datagram(&bytes, arrived),
-            Event::Message { bytes, arrived } => _ = core.handle_message(&bytes, arrived),
-            Event::Closed(Close { cause, reason }) => {
-                match cause {
-                    // A server of another version has no code for us, and the core knows it by its words.
-                    DisconnectCause::ConnectionLost => core.handle_disconnect(&reason),
-                    _ => core.handle_disconnect_with(cause, &reason),
-                }
-                *self = Self::Closed(Close { cause: core.disconnect_cause().unwrap_or(cause), reason });
-            }
-        }
-    }
-
-    /// Returns whether the core had anything to send. It is not asked during the handshake, which would look to its
-    /// clock like a slow link.
-    pub fn send_next(&self, core: &mut Client, now: LocalTime, send: impl FnOnce(Outgoing)) -> bool {
-        if *self != Self::Open {
-            return false;
-        }
-        let Some(transmit) = core.poll_transmit(now) else { return false };
-        match transmit {
-            Transmit::Datagram(bytes) => send(Outgoing::Datagram(bytes)),
-            Transmit::Message(bytes) => send(Outgoing::Message(bytes)),
-            Transmit::Close(reason) => send(Outgoing::close(reason.to_owned(), core.disconnect_cause())),
-        }
-        true
     }
 }
 

@@ -7,11 +7,12 @@ use std::collections::VecDeque;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
-use inphase::LocalTime;
+use inphase::{LocalTime, ReconnectKey};
+use ring::rand::SystemRandom;
 
-use crate::bridge::Outgoing;
 use crate::protocol::{Close, ConnectionId, Endpoint, Event, TokenSlot};
 use crate::socket::{Socket, Udp};
+use crate::wire::Outgoing;
 use crate::{Error, ServerAddress, TransportStats, now};
 
 /// The head start of each address over the next, which the RFC recommends.
@@ -23,6 +24,8 @@ pub(crate) struct Dialer {
     /// Never empty. Once the race is over, the first is the connection.
     attempts: Vec<Attempt>,
     race: Option<Race>,
+    /// Empty between calls.
+    received: Vec<(ConnectionId, Event)>,
 }
 
 struct Attempt {
@@ -41,8 +44,12 @@ struct Race {
 }
 
 impl Dialer {
+    pub fn connect(server: &ServerAddress, reader_thread: bool) -> Result<Self, Error> {
+        Self::start(server, server.resolve()?, reader_thread)
+    }
+
     /// Tries `addresses` in their order.
-    pub fn start(
+    fn start(
         server: &ServerAddress,
         addresses: Vec<SocketAddr>,
         reader_thread: bool,
@@ -56,15 +63,18 @@ impl Dialer {
             deadline: now() + server.connect_timeout,
         };
         let attempts = vec![race.start_next()?];
-        Ok(Self { attempts, race: (!race.untried.is_empty()).then_some(race) })
+        Ok(Self { attempts, race: (!race.untried.is_empty()).then_some(race), received: Vec::new() })
     }
 
     /// As [`Socket::receive`], but it may return early. The events are those of one connection.
-    pub fn receive(
-        &mut self,
-        deadline: LocalTime,
-        events: &mut Vec<(ConnectionId, Event)>,
-    ) -> Result<(), Error> {
+    pub fn receive(&mut self, deadline: LocalTime, events: &mut Vec<Event>) -> Result<(), Error> {
+        self.poll_attempts(deadline)?;
+        events.extend(self.received.drain(..).map(|(_, event)| event));
+        Ok(())
+    }
+
+    fn poll_attempts(&mut self, deadline: LocalTime) -> Result<(), Error> {
+        let events = &mut self.received;
         let Some(race) = &mut self.race else { return self.attempts[0].socket.receive(deadline, events) };
         if !race.untried.is_empty() && race.next_start <= now() {
             // An address that has no socket, as on a host without IPv6, is not one to try.
@@ -85,7 +95,7 @@ impl Dialer {
         if race.untried.is_empty()
             && let Some(why) = self.combined_failure()
         {
-            events.push((self.attempts[0].connection, Event::Closed(why)));
+            self.received.push((self.attempts[0].connection, Event::Closed(why)));
             self.choose(0);
         }
         Ok(())
@@ -158,6 +168,10 @@ impl Race {
     }
 }
 
+pub(crate) fn random_key() -> Result<ReconnectKey, Error> {
+    Ok(ReconnectKey(ring::rand::generate(&SystemRandom::new()).map_err(Error::setup)?.expose()))
+}
+
 /// A client of a server on this machine is not exposed to the network, and brings up no firewall prompt.
 fn local_address_for(remote: SocketAddr) -> SocketAddr {
     let ip: IpAddr = match (remote.is_ipv4(), remote.ip().is_loopback()) {
@@ -189,7 +203,7 @@ mod tests {
         while events.is_empty() {
             dialer.receive(now() + Duration::from_secs(1), &mut events).unwrap();
         }
-        (dialer, events.remove(0).1)
+        (dialer, events.remove(0))
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use inphase::DisconnectCause;
 
@@ -62,7 +62,8 @@ impl Error {
         Self::Address { text: text.to_owned(), problem: problem.to_string() }
     }
 
-    pub(crate) fn file(path: &Path, problem: impl ToString) -> Self {
+    #[cfg(not(target_family = "wasm"))]
+    pub(crate) fn file(path: &std::path::Path, problem: impl ToString) -> Self {
         Self::File { path: path.to_owned(), problem: problem.to_string() }
     }
 

@@ -25,38 +25,62 @@
 //! A client always verifies its server, by a pinned [`Fingerprint`] or a certificate authority: see
 //! [`ServerAddress`]. A server listens only on loopback until its [`ServerOptions`] choose an [`Admission`].
 
+#[cfg(not(target_family = "wasm"))]
 mod address;
+#[cfg(any(not(target_family = "wasm"), feature = "jspi"))]
+mod beat;
+#[cfg(not(target_family = "wasm"))]
 mod bridge;
+#[cfg(target_family = "wasm")]
+mod browser;
 mod client;
+#[cfg(not(target_family = "wasm"))]
 mod clock;
+#[cfg(not(target_family = "wasm"))]
 mod dialer;
 mod error;
 #[cfg(fuzzing)]
 pub mod fuzzing;
+#[cfg(not(target_family = "wasm"))]
 mod identity;
+#[cfg(not(target_family = "wasm"))]
 mod options;
+#[cfg(not(target_family = "wasm"))]
 mod protocol;
 #[cfg(feature = "proxy")]
 mod proxy;
+#[cfg(not(target_family = "wasm"))]
 mod secret_file;
+#[cfg(not(target_family = "wasm"))]
 mod server;
 mod shadow;
+#[cfg(not(target_family = "wasm"))]
 mod socket;
 mod stats;
 #[cfg(test)]
 mod tests;
+#[cfg(not(target_family = "wasm"))]
 mod token;
+mod wire;
 
+#[cfg(not(target_family = "wasm"))]
 pub use address::ServerAddress;
+#[cfg(target_family = "wasm")]
+pub use browser::{ClientOptions, ServerAddress, now, page_time, unix_epoch};
 pub use client::QuicClient;
+#[cfg(not(target_family = "wasm"))]
 pub use clock::{local_time, now, unix_epoch};
 pub use error::Error;
+#[cfg(not(target_family = "wasm"))]
 pub use identity::{Fingerprint, Identity};
+#[cfg(not(target_family = "wasm"))]
 pub use options::{Admission, ClientOptions, ServerOptions};
 #[cfg(feature = "proxy")]
 pub use proxy::LinkProxy;
+#[cfg(not(target_family = "wasm"))]
 pub use server::QuicServer;
 pub use stats::{Peer, TransportStats};
+#[cfg(not(target_family = "wasm"))]
 pub use token::TokenKey;
 
 #[cfg(doctest)]

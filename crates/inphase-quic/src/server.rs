@@ -10,8 +10,8 @@ use std::time::Duration;
 use inphase::{ClientId, DisconnectCause, LocalTime, Server};
 
 use crate::address::resolve;
+use crate::beat::next_beat;
 use crate::bridge::ServerBridge;
-use crate::clock::next_beat;
 use crate::protocol::{Close, ConnectionId, Endpoint, Event};
 use crate::shadow::shadow;
 use crate::socket::{Socket, Udp, unique_location};

@@ -218,10 +218,10 @@ export class Client {
    * why, and the entity goes. A kind without motion needs none.
    */
   spawn(kind: string, motion: Motion = { position: [0, 0, 0] }, options: SpawnOptions = {}): Entity {
-    const { payload, predicted = false } = options;
-    const [spawner, serial] = this.#session.spawn(kind, toRow(motion), toBytes(payload), predicted);
+    const payload = toBytes(options.payload).slice();
+    const [spawner, serial] = this.#session.spawn(kind, toRow(motion), payload, options.predicted ?? false);
     this.#willSend();
-    return this.#entities.add(spawner, serial);
+    return this.#entities.add(spawner, serial, kind, payload);
   }
 
   /** Sets where the camera is, for `"auto"` views and the server's range. By default it is at what this client controls. */
@@ -280,9 +280,11 @@ export class Client {
       const address = { ...this.#address, ...options };
       this.#session.reconnect(toJson(address));
       this.#address = address;
+      const joined = this.joining();
       this.#update(performance.now(), false);
+      return joined;
     }
-    return this.joining();
+    return this.#joined;
   }
 
   /** Leaves the server. Messages that are waiting go first. The promise settles after the `disconnect` event. */
@@ -298,8 +300,7 @@ export class Client {
     this.#timer ??= setInterval(this.#updateIfIdle, IDLE_CHECK_MS);
     // A hidden tab's timers are slowed to one a second or less, but its packets are not.
     this.#session.onArrival(this.#updateIfIdle);
-    globalThis.addEventListener("pagehide", this.#leavePage);
-    this.#joined ??= this.#dispatcher.awaitJoining().finally(() => {
+    this.#joined = this.#dispatcher.awaitJoining().finally(() => {
       this.#joined = undefined;
     });
     return this.#joined;
@@ -310,11 +311,9 @@ export class Client {
     const idleMs = nowMs - this.#lastFrameMs;
     if (this.#joined !== undefined || (this.#isAttended && idleMs > IDLE_MS)) {
       this.#update(nowMs, idleMs > HANDS_OFF_MS || globalThis.document?.hidden === true);
+    } else if (!this.#isAttended) {
+      this.#session.keepAlive();
     }
-  };
-
-  readonly #leavePage = (): void => {
-    this.#session.leavePage();
   };
 
   #update(timeMs: number, isHandsOff: boolean): void {
@@ -335,7 +334,6 @@ export class Client {
     clearInterval(this.#timer);
     this.#timer = undefined;
     this.#session.onArrival(undefined);
-    globalThis.removeEventListener("pagehide", this.#leavePage);
   }
 
   #willSend(): void {

@@ -28,8 +28,8 @@ export class Entities {
   }
 
   /** For one that this client has just spawned. It takes its place in the order at the next update. */
-  add(spawner: number, serial: number): Entity {
-    const entity = this.#create(spawner, serial);
+  add(spawner: number, serial: number, kind: string, payload: Uint8Array): Entity {
+    const entity = this.#create(spawner, serial, kind, payload);
     this.list = [...this.list, entity];
     entity.refresh();
     return entity;
@@ -67,8 +67,8 @@ export class Entities {
     return true;
   }
 
-  #create(spawner: number, serial: number): Entity {
-    const entity = new Entity(this.#host, spawner, serial);
+  #create(spawner: number, serial: number, kind?: string, payload?: Uint8Array): Entity {
+    const entity = new Entity(this.#host, spawner, serial, kind, payload);
     this.#byId.set(entity.id, entity);
     this.unannounced.add(entity);
     return entity;

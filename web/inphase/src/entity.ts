@@ -45,14 +45,14 @@ export class Entity extends Pose {
   readonly #host: Host;
 
   /** @internal */
-  constructor(host: Host, spawner: number, serial: number) {
+  constructor(host: Host, spawner: number, serial: number, kind?: string, payload?: Uint8Array) {
     super();
     this.#host = host;
     this.spawner = spawner;
     this.serial = serial;
     this.id = `${spawner}#${serial}`;
-    this.kind = host.session.kind(spawner, serial);
-    this.payload = host.session.payload(spawner, serial);
+    this.kind = kind ?? host.session.kind(spawner, serial);
+    this.payload = payload ?? host.session.payload(spawner, serial);
   }
 
   /** False once it has gone. */
@@ -217,6 +217,11 @@ export class Entity extends Pose {
   /** The newest state of an entity that this client steps. Of any other, read the model's signals. */
   state<State>(model: Model<unknown, State>): State {
     return JSON.parse(this.#session.modelState(this.spawner, this.serial, model.type));
+  }
+
+  /** @internal */
+  wheelRows(): Float64Array {
+    return this.#session.wheels(this.spawner, this.serial);
   }
 
   /** @internal Takes its pose from the core, between updates. */

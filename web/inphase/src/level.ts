@@ -19,6 +19,8 @@ export interface Fittings {
   readonly shapes?: readonly Shape[];
   /** Numbered from zero: Rust's `Level::set_seats`. */
   readonly seats?: readonly Seat[];
+  /** Puts the driver's and the gunner's seat of the kind's car first: Rust's `Car::seats`. */
+  readonly carSeats?: boolean;
 }
 
 export type Shape = Box | Mesh | HeightField;

@@ -22,7 +22,8 @@
  */
 
 import { loader } from "./engine.js";
-import type { Quat, Vec3, Vec3Like } from "./motion.js";
+import type { Entity } from "./entity.js";
+import { POSE_LENGTH, Pose, type Quat, readPose, type Vec3, type Vec3Like } from "./motion.js";
 import type { Model } from "./schema.js";
 
 export type { Box, Fittings, HeightField, Level, Mesh, Seat, Shape } from "./level.js";
@@ -38,6 +39,10 @@ function toSnakeCase(settings: unknown): unknown {
   if (typeof settings !== "object" || settings === null || "x" in settings) return settings;
   const rename = (key: string) => key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
   return Object.fromEntries(Object.entries(settings).map(([key, value]) => [rename(key), toSnakeCase(value)]));
+}
+
+function listKinds(settingsByKind: object = {}): unknown[] {
+  return Object.entries(settingsByKind).map(([kind, settings]) => [kind, toSnakeCase(settings)]);
 }
 
 function model<I, S, C>(type: string, settings: object, options: object): Model<I, S, C> {
@@ -111,18 +116,45 @@ export function character(
   settings: CharacterSettings = {},
   options: CharacterOptions = {},
 ): Model<CharacterInput, CharacterState, CharacterCue> {
-  const blockedBy = Object.entries(options.blockedBy ?? {}).map(([kind, each]) => [kind, toSnakeCase(each)]);
-  return model("character", settings, { ...options, blockedBy });
+  return model("character", settings, { ...options, blockedBy: listKinds(options.blockedBy) });
 }
 
 /** Each is the field of Rust's `CarSettings` with the same words, and has its default. */
-export type CarSettings = Readonly<Record<string, unknown>>;
+export interface CarSettings {
+  readonly up?: Vec3Like;
+  /** The width, height and length of the body. The default is 1.8, 1 and 4.2. */
+  readonly sizeM?: Vec3Like;
+  readonly massKg?: number;
+  /** Cars of one kind collide with each other, as they do by default. */
+  readonly solid?: boolean;
+  readonly wheelbaseM?: number;
+  readonly trackM?: number;
+  readonly wheelRadiusM?: number;
+  readonly groundClearanceM?: number;
+  readonly suspensionTravelM?: number;
+  readonly dampingRatio?: number;
+  readonly accelerationMps2?: number;
+  readonly topSpeedMps?: number;
+  readonly reverseSpeedMps?: number;
+  readonly brakingMps2?: number;
+  readonly coastingMps2?: number;
+  readonly maxSteeringRad?: number;
+  readonly grip?: number;
+  readonly driftGrip?: number;
+  readonly airLevellingPerS?: number;
+  readonly rightingDelayS?: number;
+}
+
+export interface CarOptions {
+  /** Other kinds of car that it collides with, with their settings: Rust's `colliding_with`, in this order. */
+  readonly collidingWith?: Readonly<Record<string, CarSettings>>;
+}
 
 /** What is left out is zero or false. */
 export interface CarInput {
-  /** From -1 to 1, positive to the right. */
+  /** From -1 to 1, positive to the right. The wheels follow smoothly, so keys will do. */
   readonly steering?: number;
-  /** From -1 to 1. Below zero it reverses. */
+  /** From -1, full reverse, to 1. Against the way that the car is rolling it brakes first. */
   readonly throttle?: number;
   /** From 0 to 1. */
   readonly brake?: number;
@@ -130,18 +162,46 @@ export interface CarInput {
 }
 
 export interface CarState {
-  /** Along its nose. */
+  /** The input of the last step: what a driver who takes over should start from. */
+  readonly controls: Required<CarInput>;
+  /** Negative in reverse. */
   readonly speedMps: number;
+  readonly isOnGround: boolean;
+  readonly isOverturned: boolean;
 }
 
-export interface CarCue {
-  readonly type: string;
-  readonly speedMps?: number;
+export type CarCue =
+  | { readonly type: "righting" }
+  | { readonly type: "landed"; readonly speedMps: number }
+  /** `otherId` is the entity that it hit, or `null` for the fixed level. */
+  | { readonly type: "crashed"; readonly speedMps: number; readonly otherId: string | null };
+
+/**
+ * A car on four sprung wheels: Rust's `Car`. Its position is the centre of its body.
+ *
+ * Viewers get the signals `steering_rad`, `throttle`, `brake`, `handbrake`, `speed_mps`, `skid` and `on_ground`.
+ */
+export function car(settings: CarSettings = {}, options: CarOptions = {}): Model<CarInput, CarState, CarCue> {
+  return model("car", settings, { ...options, collidingWith: listKinds(options.collidingWith) });
 }
 
-/** A car on sprung wheels: Rust's `Car`. */
-export function car(settings: CarSettings = {}): Model<CarInput, CarState, CarCue> {
-  return model("car", settings, {});
+/** One wheel, in its car's body axes. */
+export interface Wheel {
+  /** Its hub, which moves with the suspension. */
+  readonly position: Vec3;
+  /** How it is steered. Its axle is along x. */
+  readonly quaternion: Quat;
+  /** Positive when it rolls forwards, which is a turn about -x. Add it up in each frame for the angle to draw. */
+  readonly spinRadPerS: number;
+}
+
+/** The wheels to draw on any car: the front left, front right, rear left and rear right. */
+export function wheels(car: Entity): Wheel[] {
+  const rows = car.wheelRows();
+  return Array.from({ length: rows.length / POSE_LENGTH }, (_, index) => {
+    const { position, quaternion, spin } = readPose(new Pose(), rows, index * POSE_LENGTH);
+    return { position, quaternion, spinRadPerS: spin.x };
+  });
 }
 
 /** Each is the field of Rust's `AircraftSettings` with the same words, and defaults to the preset's. */

@@ -1,68 +1,18 @@
-//! Why a connection ends, and the close code that tells the other side.
+//! What QUIC's ways of ending mean, and how far a peer's reason is believed.
 
-use inphase::DisconnectCause::{self, *};
+use inphase::DisconnectCause::*;
 use quinn_proto::{ConnectionError, Side, TransportErrorCode};
 
 use super::frame::{self, Kind};
+use crate::wire::Close;
 
-/// A cause's close code is its place here, so add only at the end.
-const CAUSES: [DisconnectCause; 15] = [
-    ConnectionLost,
-    Left,
-    Kicked,
-    Refused,
-    Full,
-    WrongVersion,
-    WrongSchema,
-    WrongScene,
-    Unauthorised,
-    Replaced,
-    ShuttingDown,
-    TimedOut,
-    TooSlow,
-    ProtocolError,
-    WrongServer,
-];
 /// TLS's `no_application_protocol` (RFC 7301, section 3.2).
 const NO_COMMON_PROTOCOL_ALERT: u8 = 120;
 
-/// A cause, and the same in words.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Close {
-    pub cause: DisconnectCause,
-    pub reason: String,
-}
-
 impl Close {
-    pub fn new(cause: DisconnectCause, reason: impl ToString) -> Self {
-        Self { cause, reason: reason.to_string() }
-    }
-
-    /// As in [`Error::Disconnected`](crate::Error::Disconnected). If a replaced client came back, two games with one
-    /// token would throw each other out for ever.
-    pub fn is_permanent(&self) -> bool {
-        matches!(self.cause, Unauthorised | WrongServer | Replaced)
-    }
-
-    pub(super) fn code(&self) -> u8 {
-        CAUSES.iter().position(|&cause| cause == self.cause).unwrap_or_default() as u8
-    }
-
-    /// The stream's last frame. A peer of another version gets the kind that every version reads.
-    pub(super) fn to_frame(&self) -> (Kind, Vec<u8>) {
-        let reason = frame::encode_reason(&self.reason);
-        match self.cause {
-            WrongVersion => (Kind::Close, reason.to_vec()),
-            _ => (Kind::CloseWithCode, [&[self.code()], reason].concat()),
-        }
-    }
-
     /// Reads the peer's last frame, on `side`.
     pub(super) fn from_frame(kind: Kind, body: &[u8], side: Side) -> Self {
-        match (kind, body) {
-            (Kind::CloseWithCode, &[code, ref reason @ ..]) => Self::from_peer(code.into(), reason, side),
-            _ => Self::from_peer(0, body, side),
-        }
+        Self::from_last_frame(kind, body).believed_by(side)
     }
 
     /// What QUIC's end of a connection means, on `side`.
@@ -94,13 +44,16 @@ impl Close {
         Self::new(cause, frame::decode_reason(loss.to_string().as_bytes()))
     }
 
-    /// A client is believed only about what it can know. It cannot claim that the server kicked it, say.
     fn from_peer(code: u64, reason: &[u8], side: Side) -> Self {
-        let claimed = usize::try_from(code).ok().and_then(|code| CAUSES.get(code)).copied();
-        let cause = claimed.unwrap_or(ConnectionLost);
+        Self::from_code(code, reason).believed_by(side)
+    }
+
+    /// A client is believed only about what it can know. It cannot claim that the server kicked it, say.
+    fn believed_by(self, side: Side) -> Self {
+        let Self { cause, reason } = self;
         let is_believed =
             side.is_client() || cause.is_link_failure() || matches!(cause, WrongScene | ProtocolError);
-        Self::new(if is_believed { cause } else { Left }, frame::decode_reason(reason))
+        Self::new(if is_believed { cause } else { Left }, reason)
     }
 }
 
@@ -111,7 +64,10 @@ fn is_tls_alert(code: TransportErrorCode) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use inphase::DisconnectCause;
+
     use super::*;
+    use crate::wire::close::CAUSES;
 
     fn heard(cause: DisconnectCause, side: Side) -> Close {
         let (kind, body) = Close::new(cause, "why").to_frame();

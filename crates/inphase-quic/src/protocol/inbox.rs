@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use bytes::Bytes;
 use inphase::LocalTime;
 
-use super::Close;
+use super::{Close, Event};
 
 /// Several seconds' worth. Past it the oldest is dropped, because the newest state is the one that counts.
 const MAX_DATAGRAMS: usize = 512;
@@ -13,25 +13,6 @@ const MAX_DATAGRAMS: usize = 512;
 const MAX_MESSAGE_BYTES_HELD: usize = 1 << 20;
 /// What a queue entry costs, so that empty messages fill the inbox too.
 const ENTRY_BYTES: usize = size_of::<(LocalTime, Bytes)>();
-
-/// A connection's life as the game sees it: `Opened`, then traffic, then `Closed`.
-/// A client that never gets through sees only `Closed`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Event {
-    /// With the subject of the token that admitted it, on a server that asks for one.
-    Opened {
-        subject: Option<String>,
-    },
-    Datagram {
-        bytes: Bytes,
-        arrived: LocalTime,
-    },
-    Message {
-        bytes: Bytes,
-        arrived: LocalTime,
-    },
-    Closed(Close),
-}
 
 #[derive(Default)]
 pub(super) struct Inbox {

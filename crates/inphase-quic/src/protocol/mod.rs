@@ -6,7 +6,6 @@
 mod close;
 mod connection;
 mod endpoint;
-mod frame;
 mod gate;
 mod inbox;
 mod packet_clock;
@@ -21,10 +20,10 @@ pub use frame::read_frames;
 
 use quinn_proto::ConnectionHandle as Handle;
 
-pub(crate) use self::close::Close;
 pub(crate) use self::endpoint::Endpoint;
-pub(crate) use self::inbox::Event;
 pub(crate) use self::token_slot::TokenSlot;
+use crate::wire::frame;
+pub(crate) use crate::wire::{Close, Event};
 
 /// One connection of an endpoint. QUIC reuses its handles, so a serial number tells successors apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use inphase::DisconnectCause;
 
 use super::Close;
-use super::frame::MAX_TOKEN_BYTES;
+use super::frame::check_token;
 use crate::Error;
 
 /// Clones share the token. A server's is empty.
@@ -22,9 +22,7 @@ impl TokenSlot {
     }
 
     pub fn new(token: &str) -> Result<Self, Error> {
-        if token.len() > MAX_TOKEN_BYTES {
-            return Err(Error::Setup(format!("a token may be at most {MAX_TOKEN_BYTES} bytes long")));
-        }
+        check_token(token)?;
         Ok(Self(Arc::new(Mutex::new(Some(token.to_owned())))))
     }
 

@@ -22,13 +22,11 @@ pub(crate) use self::location::unique_location;
 use self::reader::Reader;
 pub(crate) use self::udp::Udp;
 use crate::protocol::{Close, ConnectionId, Endpoint, Event};
+use crate::wire::FAREWELL_TIMEOUT;
 use crate::{Error, TransportStats, now};
 
 /// The most that one [`Socket::receive`] hands over, so that it ends however fast packets come.
 const MAX_EVENTS_PER_RECEIVE: usize = 16_384;
-/// How long dropping a socket may block so that its peers hear why. It normally takes one round trip.
-/// It starts afresh while a backlog of messages is shrinking, until the connections give up by themselves.
-pub(crate) const FAREWELL_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(crate) struct Socket {
     shared: Arc<Shared>,

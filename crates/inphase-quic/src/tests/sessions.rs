@@ -9,7 +9,8 @@ use inphase::{
 use inphase_lab::{Link, percentile};
 
 use super::network::Network;
-use crate::bridge::{ClientBridge, ServerBridge};
+use crate::bridge::ServerBridge;
+use crate::client::ClientBridge;
 use crate::protocol::{Close, Event};
 use crate::{Admission, ServerAddress, ServerOptions, TokenKey};
 

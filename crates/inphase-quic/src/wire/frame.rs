@@ -4,18 +4,20 @@
 use bytes::{Buf, BufMut, Bytes, BytesMut};
 use inphase::MAX_MESSAGE_BYTES;
 
+use crate::Error;
+
 const HEADER_BYTES: usize = 5;
 /// Plus a short message's length, this is its whole header.
 const SHORT_TAG: u8 = 0x80;
 /// Less than any client's first message, which every version must be able to read.
 const MAX_SHORT_BYTES: u8 = 31;
 /// Room for a backend's own claims, and little enough to hold for a stranger.
-pub(super) const MAX_TOKEN_BYTES: usize = 4096;
+const MAX_TOKEN_BYTES: usize = 4096;
 /// A few sentences, and short enough for QUIC's own closing packet.
 const MAX_REASON_BYTES: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     /// A client's first frame, empty if it has no token.
     Token = 0,
     Message = 1,
@@ -36,7 +38,7 @@ impl Kind {
     }
 }
 
-pub(super) fn encode(kind: Kind, body: &[u8], stream: &mut BytesMut) {
+pub(crate) fn encode(kind: Kind, body: &[u8], stream: &mut BytesMut) {
     if kind == Kind::Message && body.len() <= MAX_SHORT_BYTES.into() {
         stream.put_u8(SHORT_TAG + body.len() as u8);
     } else {
@@ -47,7 +49,7 @@ pub(super) fn encode(kind: Kind, body: &[u8], stream: &mut BytesMut) {
 }
 
 /// Takes the first frame from `stream` if all of it has come. A bad header is refused without waiting for its body.
-pub(super) fn decode(
+pub(crate) fn decode(
     stream: &mut BytesMut,
     expected: &[Kind],
 ) -> Result<Option<(Kind, Bytes)>, &'static str> {
@@ -69,12 +71,23 @@ pub(super) fn decode(
     Ok(Some((kind, stream.split_to(length).freeze())))
 }
 
-pub(super) fn encode_reason(reason: &str) -> &[u8] {
-    &reason.as_bytes()[..reason.floor_char_boundary(MAX_REASON_BYTES)]
+pub(crate) fn check_token(token: &str) -> Result<(), Error> {
+    if token.len() > MAX_TOKEN_BYTES {
+        return Err(Error::Setup(format!("a token may be at most {MAX_TOKEN_BYTES} bytes long")));
+    }
+    Ok(())
+}
+
+pub(crate) fn shorten_reason(reason: &str) -> &str {
+    &reason[..reason.floor_char_boundary(MAX_REASON_BYTES)]
+}
+
+pub(crate) fn encode_reason(reason: &str) -> &[u8] {
+    shorten_reason(reason).as_bytes()
 }
 
 /// Games print a peer's reason, so it loses the characters that could forge a log line or drive a terminal.
-pub(super) fn decode_reason(bytes: &[u8]) -> String {
+pub(crate) fn decode_reason(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).replace(char::is_control, " ")
 }
 

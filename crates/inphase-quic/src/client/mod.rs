@@ -1,21 +1,29 @@
 //! The core's [`Client`] with a connection of its own.
 
+mod bridge;
+#[cfg(target_family = "wasm")]
+mod page;
+#[cfg(any(not(target_family = "wasm"), feature = "jspi"))]
+mod waiting;
+
 use std::any::Any;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
-use inphase::{Client, DisconnectCause, LocalTime, ReconnectKey};
-use ring::rand::SystemRandom;
+use inphase::{Client, DisconnectCause, LocalTime};
 
-use crate::bridge::{ClientBridge, Outgoing};
-use crate::clock::next_beat;
-use crate::dialer::Dialer;
-use crate::protocol::{Close, ConnectionId, Event};
+pub(crate) use self::bridge::ClientBridge;
+#[cfg(target_family = "wasm")]
+use crate::browser::{Dialer, random_key};
+#[cfg(not(target_family = "wasm"))]
+use crate::dialer::{Dialer, random_key};
 use crate::shadow::shadow;
-use crate::socket::FAREWELL_TIMEOUT;
+use crate::wire::{Close, Event, FAREWELL_TIMEOUT, Outgoing};
 use crate::{ClientOptions, Error, ServerAddress, TransportStats, now};
 
+/// Room for several lost handshake packets on the worst link worth playing on.
+pub(crate) const DEFAULT_CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// No event says that a connection has room again, so a client that is leaving looks this often.
 const ROOM_POLL_INTERVAL: Duration = Duration::from_millis(1);
 
@@ -29,6 +37,9 @@ const ROOM_POLL_INTERVAL: Duration = Duration::from_millis(1);
 /// Dropping the client leaves the server, which blocks for one round trip, and at most a second unless
 /// messages are still waiting to go.
 ///
+/// Built for a web page, it goes over WebTransport, a worker does the reading, and dropping it does not block. The
+/// methods that wait then need the `jspi` feature.
+///
 /// The core's methods that carry bytes belong to the connection, and calling one is an error at compile time:
 ///
 /// ```compile_fail,E0277
@@ -40,7 +51,7 @@ pub struct QuicClient {
     core: Client,
     dialer: Dialer,
     bridge: ClientBridge,
-    events: Vec<(ConnectionId, Event)>,
+    events: Vec<Event>,
     options: ClientOptions,
     connect_timeout: Duration,
     /// `None` once joined.
@@ -48,51 +59,10 @@ pub struct QuicClient {
 }
 
 impl QuicClient {
-    /// Connects and joins, so entities can be spawned as soon as this returns. All the addresses of a host name are
-    /// tried, a quarter of a second apart, and the first to answer is used.
-    ///
-    /// If the server's [game decides](inphase::JoinPolicy::Game) who joins, this waits for its answer. A refusal is
-    /// [`Error::Disconnected`] with the server's cause and reason.
-    ///
-    /// A core with no [reconnect key](Client::reconnect_key) is given a random one.
-    pub fn connect(server: &ServerAddress, core: Client) -> Result<Self, Error> {
-        Self::connect_with(server, core, ClientOptions::default())
-    }
-
-    /// As [`connect`](Self::connect), with other settings.
-    pub fn connect_with(server: &ServerAddress, core: Client, options: ClientOptions) -> Result<Self, Error> {
-        let mut client = Self::start(server, core, options)?;
-        client.wait_until_joined()?;
-        Ok(client)
-    }
-
     /// Returns without waiting for the server. Keep calling [`update`](Self::update): the core then reports that
     /// it has joined or been disconnected. A host name, unlike an IP address, blocks while it is looked up.
     pub fn start_connecting(server: &ServerAddress, core: Client) -> Result<Self, Error> {
         Self::start(server, core, ClientOptions::default())
-    }
-
-    /// Comes back as the same player, on a new connection with a new `core`, which is given this one's
-    /// [key](Client::reconnect_key). Within the server's [grace](inphase::ServerConfig::reconnect_grace_s), the player
-    /// gets its place and entities back. It blocks as [`connect`](Self::connect) does, and can be called again if it fails.
-    ///
-    /// There is no need to wait for the old connection to time out. It is given up without leaving the server.
-    ///
-    /// ```no_run
-    /// # use inphase::{Client, ClientConfig, Schema};
-    /// # use inphase_quic::{Error, QuicClient, ServerAddress};
-    /// # fn frame(client: &mut QuicClient, server: &ServerAddress, schema: &Schema) -> Result<(), Box<dyn std::error::Error>> {
-    /// match client.update() {
-    ///     Err(Error::Disconnected { cause, .. }) if cause.is_link_failure() => {
-    ///         client.reconnect(server, Client::new(schema.clone(), ClientConfig::default())?)?;
-    ///     }
-    ///     other => _ = other?,
-    /// }
-    /// # Ok(()) }
-    /// ```
-    pub fn reconnect(&mut self, server: &ServerAddress, core: Client) -> Result<(), Error> {
-        self.start_reconnecting(server, core)?;
-        self.wait_until_joined()
     }
 
     /// As [`reconnect`](Self::reconnect), but returns as [`start_connecting`](Self::start_connecting) does.
@@ -110,11 +80,10 @@ impl QuicClient {
     }
 
     fn start(server: &ServerAddress, mut core: Client, options: ClientOptions) -> Result<Self, Error> {
-        let key = ring::rand::generate(&SystemRandom::new()).map_err(Error::setup)?;
-        core.set_default_reconnect_key(ReconnectKey(key.expose()));
+        core.set_default_reconnect_key(random_key()?);
         Ok(Self {
             core,
-            dialer: Dialer::start(server, server.resolve()?, options.reader_thread)?,
+            dialer: Dialer::connect(server, options.reader_thread)?,
             bridge: ClientBridge::Connecting,
             events: Vec::new(),
             options,
@@ -154,13 +123,6 @@ impl QuicClient {
         self.send_what_fits();
     }
 
-    /// Flushes, then sleeps until the next frame of a loop at `rate_hz`. For a loop that no display paces.
-    pub fn wait_for_frame(&mut self, rate_hz: f64) -> Result<(), Error> {
-        self.flush();
-        std::thread::sleep(next_beat(now(), rate_hz)?.duration_since(now()));
-        Ok(())
-    }
-
     /// The core client, for the methods that this type's own hide.
     pub fn core_mut(&mut self) -> &mut Client {
         &mut self.core
@@ -180,12 +142,11 @@ impl QuicClient {
         set_default_reconnect_key(key),
     }
 
-    fn wait_until_joined(&mut self) -> Result<(), Error> {
-        while let Some(deadline) = self.join_deadline {
-            self.flush();
-            self.receive_by(deadline)?;
-        }
-        Ok(())
+    fn leave_and_close(&mut self) {
+        self.core.leave();
+        let reason =
+            if self.send_backlog() { "the client left" } else { "the client left with messages unsent" };
+        self.dialer.close(&Close::new(DisconnectCause::Left, reason));
     }
 
     /// Returns whether that was everything.
@@ -215,7 +176,7 @@ impl QuicClient {
 
     fn receive_by(&mut self, deadline: LocalTime) -> Result<(), Error> {
         self.dialer.receive(deadline, &mut self.events)?;
-        for (_, event) in self.events.drain(..) {
+        for event in self.events.drain(..) {
             if matches!(event, Event::Opened { .. }) {
                 // A slow handshake takes none of the time that the server's game has to decide.
                 self.join_deadline = Some(now() + self.connect_timeout);
@@ -262,9 +223,6 @@ impl fmt::Debug for QuicClient {
 
 impl Drop for QuicClient {
     fn drop(&mut self) {
-        self.core.leave();
-        let reason =
-            if self.send_backlog() { "the client left" } else { "the client left with messages unsent" };
-        self.dialer.close(&Close::new(DisconnectCause::Left, reason));
+        self.leave_and_close();
     }
 }

@@ -1,0 +1,14 @@
+//! `wasm-bindgen --target web`. That command must be of the very version that a module was built with, which the lock
+//! file sees to here. This also builds in a fraction of its time.
+
+use std::error::Error;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let [module, folder, name] = &arguments[..] else {
+        return Err("usage: inphase-bindgen MODULE.wasm FOLDER NAME".into());
+    };
+    let mut bindgen = wasm_bindgen_cli_support::Bindgen::new();
+    bindgen.input_path(module).out_name(name).web(true)?.typescript(true).omit_default_module_path(true);
+    Ok(bindgen.remove_name_section(true).remove_producers_section(true).generate(folder)?)
+}
