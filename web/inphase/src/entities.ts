@@ -76,7 +76,7 @@ export class Entities {
 
   /** When the core's memory grows, views of it become empty. */
   #currentMemory(): Float64Array {
-    if (this.#memory.length === 0) this.#memory = new Float64Array(this.#engine.memory().buffer);
+    if (this.#memory.length === 0) this.#memory = new Float64Array(this.#engine.linearMemory().buffer);
     return this.#memory;
   }
 }

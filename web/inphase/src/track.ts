@@ -79,7 +79,7 @@ export class Track extends Pose {
     const at = this.#core.sample(nowMs) / Float64Array.BYTES_PER_ELEMENT;
     if (at === 0) return false;
     // When the core's memory grows, views of it become empty.
-    if (memory.length === 0) memory = new Float64Array(engine.memory().buffer);
+    if (memory.length === 0) memory = new Float64Array(engine.linearMemory().buffer);
     this.timeMs = memory[at];
     readPose(this, memory, at + 1);
     return true;

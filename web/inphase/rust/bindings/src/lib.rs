@@ -19,11 +19,11 @@ mod view;
 use wasm_bindgen::prelude::*;
 
 #[wasm_bindgen(typescript_custom_section)]
-const MEMORY: &str = "export function memory(): WebAssembly.Memory;";
+const MEMORY: &str = "export function linearMemory(): WebAssembly.Memory;";
 
 /// This module's memory, from which poses are read in place.
-#[wasm_bindgen(skip_typescript)]
-pub fn memory() -> JsValue {
+#[wasm_bindgen(js_name = linearMemory, skip_typescript)]
+pub fn linear_memory() -> JsValue {
     wasm_bindgen::memory()
 }
 
