@@ -49,11 +49,7 @@ impl Dialer {
     }
 
     /// Tries `addresses` in their order.
-    fn start(
-        server: &ServerAddress,
-        addresses: Vec<SocketAddr>,
-        reader_thread: bool,
-    ) -> Result<Self, Error> {
+    fn start(server: &ServerAddress, addresses: Vec<SocketAddr>, reader_thread: bool) -> Result<Self, Error> {
         let mut race = Race {
             server: server.clone(),
             token: TokenSlot::new(&server.token)?,

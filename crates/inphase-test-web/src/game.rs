@@ -69,7 +69,7 @@ pub fn play(address: &str) -> Result<Value> {
         if (after.late_inputs, after.snaps) == (before.late_inputs, before.snaps) {
             return Ok(json!({
                 "corrections": end.corrections - start.corrections,
-                "confirmedTicks": end.confirmed_tick.0 - start.confirmed_tick.0,
+                "confirmedTicks": end.confirmed_tick.number() - start.confirmed_tick.number(),
                 "kinds": client.entities().map(|entity| entity.kind()).collect::<Vec<_>>(),
             }));
         }

@@ -7,8 +7,8 @@ use std::sync::mpsc::{self, TryRecvError};
 use std::time::Duration;
 
 use inphase::{
-    Client, ClientConfig, ClientEvent, ClientId, DisconnectCause, EntityId, Motion, Scene, Server, ServerConfig,
-    ServerEvent, To,
+    Client, ClientConfig, ClientEvent, ClientId, DisconnectCause, EntityId, Motion, Scene, Server,
+    ServerConfig, ServerEvent, To,
 };
 use inphase_movement::{Car, Control, Level, SeatControls, SeatId};
 use inphase_quic::{QuicClient, QuicServer};
@@ -23,7 +23,9 @@ const MAX_LOGGED_EVENTS: usize = 200;
 fn main() -> Result {
     let mut host = Host::start()?;
     let (sender, commands) = mpsc::channel();
-    std::thread::spawn(move || std::io::stdin().lines().map_while(|line| line.ok()).try_for_each(|line| sender.send(line)));
+    std::thread::spawn(move || {
+        std::io::stdin().lines().map_while(|line| line.ok()).try_for_each(|line| sender.send(line))
+    });
     println!("{}", json!({ "url": host.server.url(), "address": host.server.address().to_string() }));
     loop {
         host.tick()?;
@@ -98,7 +100,9 @@ impl Host {
                     client.set_hidden_state(drone, b"trimmed")?;
                     self.drone = Some(drone);
                 }
-                ClientEvent::AuthorityRequested { entity, client: asker, .. } => client.hand_over(entity, asker)?,
+                ClientEvent::AuthorityRequested { entity, client: asker, .. } => {
+                    client.hand_over(entity, asker)?
+                }
                 ClientEvent::Received(message) if message.from != client.id() => {
                     self.heard.extend(CHAT.read(&message));
                     if let (Some(sample), Some(from)) = (SAMPLE.read(&message), message.from) {
@@ -127,7 +131,8 @@ impl Host {
             ["despawn", entity] => server.despawn(entity.parse()?)?,
             ["kick", id] => server.disconnect(client(id)?, "for the test"),
             ["cut", id] => server.disconnect_with(client(id)?, DisconnectCause::TimedOut, "for the test"),
-            ["scene"] => server.change_scene(Scene::new("hills").with_version(world::level()?.digest()), Duration::ZERO)?,
+            ["scene"] => server
+                .change_scene(Scene::new("hills").with_version(world::level()?.digest()), Duration::ZERO)?,
             ["crowd", count] => {
                 for place in 0..count.parse::<u32>()? {
                     self.buoys.push(server.spawn("buoy", Motion::at([f64::from(place), 0.0, 100.0]), &[])?);

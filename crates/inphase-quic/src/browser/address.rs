@@ -27,7 +27,8 @@ impl ServerAddress {
     /// Trusts the certificates with these SHA-256 digests, each of 64 hexadecimal digits. They last only days.
     pub fn with_digests(self, digests: impl IntoIterator<Item = impl Into<String>>) -> Result<Self, Error> {
         let digests: Vec<String> = digests.into_iter().map(Into::into).collect();
-        let is_valid = |digest: &&String| digest.len() == 64 && digest.bytes().all(|each| each.is_ascii_hexdigit());
+        let is_valid =
+            |digest: &&String| digest.len() == 64 && digest.bytes().all(|each| each.is_ascii_hexdigit());
         match digests.iter().find(|digest| !is_valid(digest)) {
             Some(digest) => Err(Error::address(digest, "a digest is 64 hexadecimal digits")),
             None => Ok(Self { digests, ..self }),

@@ -27,7 +27,9 @@ pub(crate) struct Dialer {
 }
 
 enum Phase {
-    Opening { deadline: LocalTime },
+    Opening {
+        deadline: LocalTime,
+    },
     Open,
     /// With the reason, until the game has been given it.
     Closed(Option<Close>),
@@ -40,7 +42,8 @@ impl Dialer {
         if !script::has_web_transport() {
             return Err(Error::setup("this browser has no WebTransport, or the page is not on HTTPS"));
         }
-        let (source, left) = (reader_thread.then_some(script::CARRIER_SOURCE), Close::new(DisconnectCause::Left, ""));
+        let (source, left) =
+            (reader_thread.then_some(script::CARRIER_SOURCE), Close::new(DisconnectCause::Left, ""));
         let link = script::CARRY.with(|carry| Link::new(carry, source, left.code()));
         link.open(&server.origin, server.digests.clone(), server.digests_url.as_deref());
         Ok(Self {
@@ -135,7 +138,9 @@ impl Dialer {
 
     pub fn impair(&self, round_trip: Duration, jitter: Duration, loss_percent: f64) -> Result<(), Error> {
         if round_trip.max(jitter) > MAX_SIMULATED_DELAY || !(0.0..=100.0).contains(&loss_percent) {
-            return Err(Error::setup("a simulated link may add at most 10 s, and lose from 0 to 100 percent"));
+            return Err(Error::setup(
+                "a simulated link may add at most 10 s, and lose from 0 to 100 percent",
+            ));
         }
         self.link.impair(milliseconds(round_trip), milliseconds(jitter), loss_percent);
         Ok(())
@@ -162,7 +167,11 @@ impl Dialer {
             }
             "closed" => {
                 let why = Close::from_code(report.close_code().into(), report.reason().as_bytes());
-                return Err(if why.reason.is_empty() { Close::new(why.cause, "the connection ended") } else { why });
+                return Err(if why.reason.is_empty() {
+                    Close::new(why.cause, "the connection ended")
+                } else {
+                    why
+                });
             }
             "refused" => return Err(Close::new(DisconnectCause::Refused, report.reason())),
             "failed" if matches!(self.phase, Phase::Opening { .. }) => {

@@ -1,6 +1,9 @@
 //! The JavaScript that this crate calls.
 
-#![cfg_attr(feature = "jspi", allow(deprecated, reason = "that is how wasm-bindgen marks JSPI as experimental"))]
+#![cfg_attr(
+    feature = "jspi",
+    allow(deprecated, reason = "that is how wasm-bindgen marks JSPI as experimental")
+)]
 
 use wasm_bindgen::prelude::*;
 

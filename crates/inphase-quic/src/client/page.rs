@@ -10,7 +10,11 @@ use crate::{ClientOptions, Error, ServerAddress};
 
 impl QuicClient {
     /// As [`start_connecting`](Self::start_connecting), with other settings.
-    pub fn start_connecting_with(server: &ServerAddress, core: Client, options: ClientOptions) -> Result<Self, Error> {
+    pub fn start_connecting_with(
+        server: &ServerAddress,
+        core: Client,
+        options: ClientOptions,
+    ) -> Result<Self, Error> {
         Self::start(server, core, options)
     }
 
@@ -23,7 +27,12 @@ impl QuicClient {
 
     /// Makes this connection worse than it is, as a `LinkProxy` does a native one. Half of `round_trip` is added each
     /// way, and datagrams also get the jitter and the loss each way.
-    pub fn simulate_link(&mut self, round_trip: Duration, jitter: Duration, loss_percent: f64) -> Result<(), Error> {
+    pub fn simulate_link(
+        &mut self,
+        round_trip: Duration,
+        jitter: Duration,
+        loss_percent: f64,
+    ) -> Result<(), Error> {
         self.dialer.impair(round_trip, jitter, loss_percent)
     }
 

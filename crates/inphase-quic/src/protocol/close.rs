@@ -44,7 +44,7 @@ impl Close {
         Self::new(cause, frame::decode_reason(loss.to_string().as_bytes()))
     }
 
-    fn from_peer(code: u64, reason: &[u8], side: Side) -> Self {
+    pub(super) fn from_peer(code: u64, reason: &[u8], side: Side) -> Self {
         Self::from_code(code, reason).believed_by(side)
     }
 

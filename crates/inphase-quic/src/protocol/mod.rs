@@ -1,7 +1,8 @@
 //! QUIC without sockets, threads or clock reads: packets and times go in, packets and events come out.
 //!
 //! An [`Endpoint`] holds a client's one connection or a server's many. Each carries unreliable datagrams and, in
-//! each direction, one stream of frames: the client's token, then messages, then the reason for closing.
+//! each direction, one stream of frames: the client's token, then messages, then the reason for closing. A browser's
+//! has the same inside a WebTransport session.
 
 mod close;
 mod connection;
@@ -11,9 +12,10 @@ mod inbox;
 mod packet_clock;
 mod ready_queue;
 mod stream;
-mod tls;
+pub(crate) mod tls;
 mod token_slot;
 mod tuning;
+mod webtransport;
 
 #[cfg(fuzzing)]
 pub use frame::read_frames;
@@ -22,6 +24,7 @@ use quinn_proto::ConnectionHandle as Handle;
 
 pub(crate) use self::endpoint::Endpoint;
 pub(crate) use self::token_slot::TokenSlot;
+pub(crate) use self::webtransport::{BrowserCertificates, Calendar};
 use crate::wire::frame;
 pub(crate) use crate::wire::{Close, Event};
 

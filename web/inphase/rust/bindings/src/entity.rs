@@ -22,7 +22,10 @@ impl Session {
         let declared = self.client.schema().kinds().iter().filter(|each| each.name() == kind);
         match declared.flat_map(|kind| kind.properties()).find(|each| each.name() == property) {
             Some(definition) => Ok(definition.shape),
-            None => Err(Failure::new("UnknownProperty", format!("kind {kind:?} has no property named {property:?}"))),
+            None => Err(Failure::new(
+                "UnknownProperty",
+                format!("kind {kind:?} has no property named {property:?}"),
+            )),
         }
     }
 }
@@ -48,7 +51,8 @@ impl Session {
     }
 
     pub fn controller(&self, spawner: u32, serial: u32) -> Option<u32> {
-        let controller = self.entity(spawner, serial).map_or(self.client.id(), |entity| entity.authority().client());
+        let controller =
+            self.entity(spawner, serial).map_or(self.client.id(), |entity| entity.authority().client());
         controller.map(ClientId::to_bits)
     }
 
@@ -107,8 +111,11 @@ impl Session {
     #[wasm_bindgen(js_name = setProperty)]
     pub fn set_property(&mut self, spawner: u32, serial: u32, name: &str, parts: Option<Vec<u8>>) -> Result {
         let (shape, property) = (self.shape_of(spawner, serial, name)?, Property::raw(PropertyId::of(name)));
-        let Some(parts) = parts else { return Ok(self.client.clear_property(id(spawner, serial), property)?) };
-        let parts: Vec<Vec<u8>> = postcard::from_bytes(&parts).map_err(|_| Error::WrongType(name.to_owned()))?;
+        let Some(parts) = parts else {
+            return Ok(self.client.clear_property(id(spawner, serial), property)?);
+        };
+        let parts: Vec<Vec<u8>> =
+            postcard::from_bytes(&parts).map_err(|_| Error::WrongType(name.to_owned()))?;
         let raw = match shape {
             Shape::List => RawProperty::List(parts),
             Shape::Map(_) => {
@@ -133,7 +140,11 @@ impl Session {
         base_serial: u32,
         motion: &[f64],
     ) -> Result {
-        Ok(self.client.publish_on(id(spawner, serial), id(base_spawner, base_serial), rows::motion(motion))?)
+        Ok(self.client.publish_on(
+            id(spawner, serial),
+            id(base_spawner, base_serial),
+            rows::motion(motion),
+        )?)
     }
 
     pub fn teleport(&mut self, spawner: u32, serial: u32, motion: &[f64]) -> Result {

@@ -89,7 +89,8 @@ impl Event {
                 Self::Error { entity: None, cause: variant_name(&cause), reason }
             }
             ClientEvent::PropertyChanged { entity, property, .. } => {
-                let definition = schema.kinds().iter().flat_map(Kind::properties).find(|each| each.id() == property)?;
+                let definition =
+                    schema.kinds().iter().flat_map(Kind::properties).find(|each| each.id() == property)?;
                 Self::Change { entity: Id(entity), property: definition.name().to_owned() }
             }
             ClientEvent::AuthorityGained { entity, handover, .. } => {
@@ -102,7 +103,9 @@ impl Event {
             ClientEvent::AuthorityRefused { entity, cause, reason, .. } => {
                 Self::Refuse { entity: Id(entity), cause: variant_name(&cause), reason }
             }
-            ClientEvent::AuthorityRequested { entity, client, .. } => Self::Request { entity: Id(entity), client },
+            ClientEvent::AuthorityRequested { entity, client, .. } => {
+                Self::Request { entity: Id(entity), client }
+            }
             ClientEvent::Model(event) => return Self::of_model(event, models),
             _ => return None,
         })
@@ -121,9 +124,11 @@ impl Event {
             ModelEvent::ControlGained { entity, .. } => Self::Gain { entity: Id(entity), handover: None },
             ModelEvent::ControlLost { entity, .. } => Self::Lose { entity: Id(entity) },
             ModelEvent::Corrected { entity, error_m, .. } => Self::Mispredict { entity: Id(entity), error_m },
-            ModelEvent::Fault { entity, fault, .. } => {
-                Self::Error { entity: Some(Id(entity)), cause: variant_name(&fault), reason: fault.to_string() }
-            }
+            ModelEvent::Fault { entity, fault, .. } => Self::Error {
+                entity: Some(Id(entity)),
+                cause: variant_name(&fault),
+                reason: fault.to_string(),
+            },
             _ => return None,
         })
     }

@@ -91,5 +91,9 @@ pub(crate) fn duration(milliseconds: f64, what: &str) -> Result<Duration> {
 }
 
 pub(crate) fn finite(number: f64, what: &str) -> Result<f64> {
-    if number.is_finite() { Ok(number) } else { Err(Failure::config(format!("{what} must be a finite number"))) }
+    if number.is_finite() {
+        Ok(number)
+    } else {
+        Err(Failure::config(format!("{what} must be a finite number")))
+    }
 }

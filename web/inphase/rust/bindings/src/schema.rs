@@ -1,8 +1,8 @@
 //! Builds a schema from what `schema.ts` declares.
 
 use inphase::{
-    Audience, Kind, MessageDefinition, OwnerLimits, PropertyDefinition, Schema, Shape, Signal, Timing, ValueType,
-    WhenOwnerLeaves, Writer,
+    Audience, Kind, MessageDefinition, OwnerLimits, PropertyDefinition, Schema, Shape, Signal, Timing,
+    ValueType, WhenOwnerLeaves, Writer,
 };
 use serde::Deserialize;
 
@@ -229,7 +229,8 @@ impl DeclaredSignal {
             (SignalType::Boolean, None, None) => Signal::boolean(name),
             (SignalType::Timer, None, None) => Signal::timer(name),
             _ => {
-                let problem = format!("signal {name:?} must have a min and a max if it is bounded, and only then");
+                let problem =
+                    format!("signal {name:?} must have a min and a max if it is bounded, and only then");
                 return Err(Failure::new("InvalidSchema", problem));
             }
         };

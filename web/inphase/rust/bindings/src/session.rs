@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use inphase::{
-    Body, Client, ClientConfig, ClientEvent, ClientId, EntityId, Group, LocalTime, Message, MessageId, RawMessage,
-    ReconnectKey, Scene, To,
+    Body, Client, ClientConfig, ClientEvent, ClientId, EntityId, Group, LocalTime, Message, MessageId,
+    RawMessage, ReconnectKey, Scene, To,
 };
 use inphase_quic::{QuicClient, ServerAddress, now, page_time};
 use serde::Deserialize;
@@ -75,7 +75,8 @@ pub struct Session {
 
 fn parse_address(json: &str) -> Result<ServerAddress> {
     let Address { url, token, digests, digests_url, timeout_ms } = from_json(json, "the options")?;
-    let mut address = url.parse::<ServerAddress>()?.with_digests(digests)?.with_token(&token.unwrap_or_default());
+    let mut address =
+        url.parse::<ServerAddress>()?.with_digests(digests)?.with_token(&token.unwrap_or_default());
     if let Some(url) = digests_url {
         address = address.with_digests_url(&url);
     }
@@ -181,7 +182,13 @@ impl Session {
     }
 
     /// Returns the two numbers of its id.
-    pub fn spawn(&mut self, kind: &str, motion: &[f64], payload: &[u8], is_predicted: bool) -> Result<Vec<u32>> {
+    pub fn spawn(
+        &mut self,
+        kind: &str,
+        motion: &[f64],
+        payload: &[u8],
+        is_predicted: bool,
+    ) -> Result<Vec<u32>> {
         let motion = rows::motion(motion);
         let id = if is_predicted {
             self.client.spawn_predicted(kind, motion, payload)?

@@ -42,10 +42,20 @@ impl Track {
         let Options { view, view_settings, signals } = from_json(options, "a track's options")?;
         let signals = signals.into_iter().map(DeclaredSignal::build).collect::<Result<Vec<_>>>()?;
         let view = view.map_or(View::Buffered, View::from);
-        Ok(Self { core: inphase::Track::with_settings(view, &view_settings.build()?, &signals)?, row: [0.0; 14] })
+        Ok(Self {
+            core: inphase::Track::with_settings(view, &view_settings.build()?, &signals)?,
+            row: [0.0; 14],
+        })
     }
 
-    pub fn push(&mut self, time_ms: f64, motion: &[f64], signals: &[f64], teleports: u8, arrived_ms: f64) -> Result {
+    pub fn push(
+        &mut self,
+        time_ms: f64,
+        motion: &[f64],
+        signals: &[f64],
+        teleports: u8,
+        arrived_ms: f64,
+    ) -> Result {
         let (time, arrived) = (shared_time(time_ms)?, shared_time(arrived_ms)?);
         Ok(self.core.push_with(time, rows::motion(motion), signals, teleports, arrived)?)
     }

@@ -98,7 +98,9 @@ impl Scripted for Aircraft {
 
     fn describe_cue(cue: AircraftCue) -> Option<Value> {
         Some(match cue {
-            AircraftCue::TouchedDown { speed_mps, .. } => json!({ "type": "touchedDown", "speedMps": speed_mps }),
+            AircraftCue::TouchedDown { speed_mps, .. } => {
+                json!({ "type": "touchedDown", "speedMps": speed_mps })
+            }
             AircraftCue::LiftedOff => json!({ "type": "liftedOff" }),
             AircraftCue::Crashed { speed_mps, .. } => json!({ "type": "crashed", "speedMps": speed_mps }),
             AircraftCue::RopeBroke => json!({ "type": "ropeBroke" }),

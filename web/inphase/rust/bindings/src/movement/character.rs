@@ -1,7 +1,8 @@
 //! The character's settings, input, state and cues, as JavaScript has them.
 
 use inphase_movement::{
-    Buttons, Character, CharacterAux, CharacterCue, CharacterInput, CharacterSettings, CharacterState, SeatRequest,
+    Buttons, Character, CharacterAux, CharacterCue, CharacterInput, CharacterSettings, CharacterState,
+    SeatRequest,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -55,7 +56,11 @@ impl Scripted for Character {
             (Some("nearest"), _) => SeatRequest::Nearest,
             (Some("leave"), _) => SeatRequest::Leave,
             (_, Some(number)) => SeatRequest::Number(number),
-            _ => return Err(Failure::config(r#"an input's seat must be "nearest", "leave" or a seat's number"#)),
+            _ => {
+                return Err(Failure::config(
+                    r#"an input's seat must be "nearest", "leave" or a seat's number"#,
+                ));
+            }
         }))
     }
 

@@ -57,7 +57,8 @@ impl DeclaredLevel {
             schema.kind(&kind)?;
             let mut seats = Vec::new();
             if declared.car_seats {
-                let no_car = || Failure::config(format!("kind {kind:?} has carSeats, but its model is no car"));
+                let no_car =
+                    || Failure::config(format!("kind {kind:?} has carSeats, but its model is no car"));
                 seats.extend(car_of(&kind).ok_or_else(no_car)?.seats());
             }
             seats.extend(declared.seats.into_iter().map(DeclaredSeat::build));
@@ -72,7 +73,8 @@ impl DeclaredLevel {
 impl DeclaredSeat {
     fn build(self) -> Seat {
         let seat = Seat::new(self.position, self.door);
-        seat.with_rotation(self.quaternion.unwrap_or(seat.rotation)).with_reach_m(self.reach_m.unwrap_or(seat.reach_m))
+        seat.with_rotation(self.quaternion.unwrap_or(seat.rotation))
+            .with_reach_m(self.reach_m.unwrap_or(seat.reach_m))
     }
 }
 
@@ -98,14 +100,20 @@ fn geometry(shapes: Vec<Shape>) -> Result<Option<Geometry>> {
                 geometry.add_box(centre, quaternion.unwrap_or(Quat::IDENTITY), size)?
             }
             Shape::Mesh { vertices, indices } => {
-                let ((vertices, []), (triangles, [])) = (vertices.as_chunks::<3>(), indices.as_chunks()) else {
+                let ((vertices, []), (triangles, [])) = (vertices.as_chunks::<3>(), indices.as_chunks())
+                else {
                     return Err(Failure::config("a mesh's vertices and indices must come in threes"));
                 };
                 geometry.add_mesh(&vertices.iter().copied().map(Vec3::from).collect::<Vec<_>>(), triangles)?
             }
-            Shape::HeightField { centre, quaternion, spacing_m, columns, heights } => {
-                geometry.add_height_field(centre, quaternion.unwrap_or(Quat::IDENTITY), spacing_m, columns, &heights)?
-            }
+            Shape::HeightField { centre, quaternion, spacing_m, columns, heights } => geometry
+                .add_height_field(
+                    centre,
+                    quaternion.unwrap_or(Quat::IDENTITY),
+                    spacing_m,
+                    columns,
+                    &heights,
+                )?,
         };
     }
     Ok(Some(geometry))

@@ -172,6 +172,8 @@ impl Models {
     fn model(&self, id: EntityId, type_name: &str) -> Result<&Rc<dyn AnyModel>> {
         let kind = self.kinds.get(&id).ok_or(Error::UnknownEntity(id))?;
         let model = self.by_kind.get(kind).filter(|model| model.type_name() == type_name);
-        model.ok_or_else(|| Failure::new("WrongModel", format!("the model of kind {kind:?} is no {type_name}")))
+        model.ok_or_else(|| {
+            Failure::new("WrongModel", format!("the model of kind {kind:?} is no {type_name}"))
+        })
     }
 }
