@@ -10,8 +10,8 @@ use std::time::{Duration, SystemTime};
 use inphase::{ClientId, DisconnectCause, LocalTime, Server};
 
 use crate::address::resolve;
+use crate::beat::next_beat;
 use crate::bridge::ServerBridge;
-use crate::clock::next_beat;
 #[cfg(feature = "http")]
 use crate::http;
 use crate::protocol::{Close, ConnectionId, Endpoint, Event};
