@@ -26,13 +26,13 @@ export type { Kinematics, Motion, Quat, QuatLike, Vec3, Vec3Like } from "./motio
 export type { ConnectOptions, LinkConditions, ServerOptions } from "./options.js";
 export {
   listProperty,
-  mapProperty,
   type Message,
-  message,
   type MessageOptions,
+  mapProperty,
+  message,
   type Property,
-  property,
   type PropertyOptions,
+  property,
 } from "./properties.js";
 export type { Kind, Model, OwnerLimits, Schema, Signal, View, ViewSettings } from "./schema.js";
 export type { ClientStats, PredictionStats, ViewStats } from "./stats.js";

@@ -137,7 +137,8 @@ class Carrier {
     /** @type {WebTransportDatagramDuplexStream & { createWritable?(): WritableStream }} */
     const datagrams = transport.datagrams;
     // By default a browser keeps only the newest, and a tick's datagrams come together.
-    const limit = "incomingMaxBufferedDatagrams" in datagrams ? "incomingMaxBufferedDatagrams" : "incomingHighWaterMark";
+    const limit =
+      "incomingMaxBufferedDatagrams" in datagrams ? "incomingMaxBufferedDatagrams" : "incomingHighWaterMark";
     Reflect.set(datagrams, limit, MAX_UNREAD_DATAGRAMS);
     // Safari has only the method, and Chromium only the field.
     this.#datagrams = (datagrams.createWritable?.() ?? datagrams.writable).getWriter();

@@ -7,10 +7,10 @@ use inphase::{DisconnectCause, LocalTime, TokenBucket};
 use quinn_proto::ConnectionEvent;
 
 use super::frame::{self, Kind};
-use super::inbox::{Event, Inbox};
+use super::inbox::Inbox;
 use super::stream::{FrameStream, stream_ended};
 use super::webtransport::{self, Session};
-use super::{Close, TokenSlot, tls};
+use super::{Close, Event, TokenSlot, tls};
 use crate::clock::{instant, local_time};
 use crate::{Admission, Origins, Peer};
 

@@ -1,0 +1,138 @@
+// The packed package, installed outside the checkout and used as its README says, with `inphase serve`.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { after, before, test } from "node:test";
+import { gzipSync } from "node:zlib";
+import * as vite from "vite";
+import { open, PACKAGE, PROGRAMS, serveFiles, start, until } from "./harness.js";
+
+const readme = readFileSync(join(PACKAGE, "README.md"), "utf8");
+const blocks = (language) =>
+  [...readme.matchAll(new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, "gs"))].map(([, code]) => code);
+const folder = mkdtempSync(join(tmpdir(), "inphase-"));
+const run = (program, ...args) => execFileSync(program, args, { cwd: folder, encoding: "utf8" }).trim();
+const serve = (context, ...args) => start(context, "inphase", "serve", "--listen", "127.0.0.1:0", "--json", ...args);
+
+before(() => {
+  writeFileSync(join(folder, "package.json"), '{ "type": "module" }');
+  run("npm", "install", "--silent", "--offline", "--no-audit", run("npm", "pack", "--silent", PACKAGE));
+});
+after(() => rmSync(folder, { recursive: true }));
+
+/** Writes the README's page for a new server, and returns it. */
+async function writePage(context, { hasImportMap }) {
+  const { url } = await serve(context);
+  const page = blocks("html")[0].replace("https://127.0.0.1:4433", url);
+  writeFileSync(join(folder, "index.html"), hasImportMap ? page : page.replace(/.*importmap.*\n/, ""));
+  return page;
+}
+
+async function assertTabsSeeEachOther(context, url) {
+  const hasDot = (page, x, y) =>
+    page.evaluate(
+      (x, y) => document.querySelector("canvas").getContext("2d").getImageData(x, y, 1, 1).data[3] > 0,
+      x,
+      y,
+    );
+  const tabs = [];
+  for (const x of [100, 300]) {
+    const page = await open(context, { url });
+    const canvas = await (await page.waitForSelector("canvas")).boundingBox();
+    await until(async () => {
+      await page.mouse.move(canvas.x + x, canvas.y + 200);
+      return hasDot(page, x, 200);
+    });
+    tabs.push(page);
+  }
+  for (const page of tabs) {
+    await page.bringToFront();
+    await until(async () => (await hasDot(page, 100, 200)) && hasDot(page, 300, 200));
+    assert.equal(await hasDot(page, 500, 200), false);
+  }
+}
+
+test("the README's page has twenty lines at most, and works as a plain module", async (context) => {
+  const page = await writePage(context, { hasImportMap: true });
+  assert.ok(page.trim().split("\n").length <= 20);
+  const fetched = new Set();
+  const site = await serveFiles((path) => fetched.add(path) && join(folder, path));
+  context.after(site.close);
+  await assertTabsSeeEachOther(context, `${site.url}/index.html`);
+
+  const files = [...fetched].filter((path) => path.startsWith("/node_modules/"));
+  const bytes = files.reduce((sum, path) => sum + gzipSync(readFileSync(join(folder, path))).length, 0);
+  context.diagnostic(`${files.length} files, ${bytes} bytes gzipped`);
+  assert.ok(bytes <= 350_000 || process.env.PROFILE === "dev");
+});
+
+test("it works with Vite's development server", async (context) => {
+  await writePage(context, { hasImportMap: false });
+  const server = await vite.createServer({ root: folder, logLevel: "error", server: { host: "127.0.0.1", port: 0 } });
+  context.after(() => server.close());
+  await server.listen();
+  await assertTabsSeeEachOther(context, server.resolvedUrls.local[0]);
+});
+
+test("it works when Vite has built it", async (context) => {
+  await writePage(context, { hasImportMap: false });
+  await vite.build({ root: folder, logLevel: "error" });
+  const site = await serveFiles((path) => join(folder, "dist", path));
+  context.after(site.close);
+  await assertTabsSeeEachOther(context, `${site.url}/index.html`);
+
+  const assets = readdirSync(join(folder, "dist/assets"));
+  assert.equal(assets.filter((name) => name.endsWith(".wasm")).length, 1);
+  const bytes = assets.reduce((sum, name) => sum + gzipSync(readFileSync(join(folder, "dist/assets", name))).length, 0);
+  context.diagnostic(`${bytes} bytes gzipped`);
+});
+
+test("the README's TypeScript passes tsc with the package's own types", () => {
+  mkdirSync(join(folder, "node_modules/@types"));
+  symlinkSync(join(PACKAGE, "node_modules/@types/three"), join(folder, "node_modules/@types/three"));
+  const sources = [...blocks("ts"), readFileSync(join(PACKAGE, "test/mistakes.ts"), "utf8")];
+  for (const [index, code] of sources.entries()) writeFileSync(join(folder, `example-${index}.ts`), code);
+  const compilerOptions = {
+    strict: true,
+    noEmit: true,
+    module: "esnext",
+    moduleResolution: "bundler",
+    target: "es2022",
+  };
+  writeFileSync(join(folder, "tsconfig.json"), JSON.stringify({ compilerOptions, include: ["example-*.ts"] }));
+  try {
+    run(join(PACKAGE, "node_modules/.bin/tsc"));
+  } catch (error) {
+    assert.fail(error.stdout);
+  }
+});
+
+test("inphase serve admits a page by its token, runs no model itself, and says when it stops", async (context) => {
+  const key = ["--token-key", join(folder, "token.key")];
+  run(join(PROGRAMS, "inphase"), "token", ...key, "--new-key");
+  const token = run(join(PROGRAMS, "inphase"), "token", ...key, "--subject", "ann");
+  const server = await serve(context, ...key, "--drain-s", "0");
+  const page = await open(context);
+  const refusal = await page.evaluate(
+    async (url, token) => {
+      const refusal = await failure(() => inphase.connect(url, fullSchema, { token: "wrong" }));
+      const client = await inphase.connect(url, fullSchema, { token, level });
+      globalThis.ended = new Promise((resolve) => client.on("disconnect", ({ cause }) => resolve(cause)));
+      const me = client.spawn("person", { position: [30, 0.5, 0] });
+      await until(() => {
+        me.setInput(PERSON, { forward: 1 });
+        client.update();
+        return me.isOwned && me.position.z < -3;
+      });
+      return refusal;
+    },
+    server.url,
+    token,
+  );
+  assert.match(refusal, /^Unauthorised: /);
+  server.child.kill("SIGTERM");
+  assert.equal(await page.evaluate(() => ended), "ShuttingDown");
+});
