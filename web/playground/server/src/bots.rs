@@ -51,10 +51,10 @@ impl Bots {
         let tanker = server.spawn(TANKER, flying, &[0])?;
         server.set_property(tanker, NAME, "Tanker".to_owned())?;
 
-        let now_s = server.now().as_secs_f64();
+        let (leader, now_s) = (body(server, tanker)?, server.now().as_secs_f64());
         let wingman = |x| {
             let place = Vec3::new(x, -1.0, 14.0);
-            (Mode::Fly, flying.body().at_offset(place).into(), Role::Wingman(place))
+            (Mode::Fly, leader.at_offset(place).into(), Role::Wingman(place))
         };
         let driver = |angle_rad, speed_mps, lane_m| {
             (Mode::Drive, on_circuit(angle_rad), Role::Driver { speed_mps, lane_m, last_moved_s: now_s })
@@ -120,16 +120,20 @@ pub fn on_circuit(angle_rad: f64) -> Motion {
     Car::default().parked(circuit(angle_rad), circuit_heading_rad(angle_rad))
 }
 
+fn level(vector: Vec3) -> Vec3 {
+    Vec3::new(vector.x, 0.0, vector.z)
+}
+
 fn orbit_near(position: Vec3) -> Body {
     let spin = Vec3::Y * (ORBIT_SPEED_MPS / ORBIT_RADIUS_M);
-    let position = position.with_y(0.0).normalize_or_zero() * ORBIT_RADIUS_M + Vec3::Y * ORBIT_HEIGHT_M;
+    let position = level(position).normalize_or_zero() * ORBIT_RADIUS_M + Vec3::Y * ORBIT_HEIGHT_M;
     Body { position, velocity: spin.cross(position), spin, ..Body::default() }
 }
 
 /// Chooses a speed, a height and a bank that close on `target`, for the autopilot to fly.
 fn fly(server: &mut Server, id: EntityId, target: Body) -> Result<(), Error> {
     let own = body(server, id)?;
-    let wanted = (target.velocity + (target.position - own.position) * POSITION_GAIN_PER_S).with_y(0.0);
+    let wanted = level(target.velocity + (target.position - own.position) * POSITION_GAIN_PER_S);
     let speed_mps = wanted.dot(own.velocity.normalize_or_zero()).clamp(36.0, 70.0);
     let to_the_left_rad = own.velocity.cross(wanted).y.atan2(own.velocity.dot(wanted));
     let turn_rad_per_s = target.spin.y + COURSE_GAIN_PER_S * to_the_left_rad;
@@ -145,7 +149,7 @@ fn fly(server: &mut Server, id: EntityId, target: Body) -> Result<(), Error> {
 
 fn drive(own: Body, speed_mps: f64, lane_m: f64) -> CarInput {
     let ahead = circuit(own.position.z.atan2(own.position.x) + LOOK_AHEAD_RAD);
-    let way = own.rotation.inverse() * (ahead + ahead.normalize() * lane_m - own.position);
+    let way = own.rotation.inverse() * (ahead + ahead.normalize_or_zero() * lane_m - own.position);
     CarInput::default()
         .with_steering(3.5 * way.x.atan2(-way.z))
         .with_throttle(0.4 * (speed_mps - own.velocity.length()))

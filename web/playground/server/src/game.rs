@@ -34,6 +34,6 @@ impl Game {
 }
 
 fn carousel_motion(server: &Server) -> Motion {
-    let rotation = Quat::from_rotation_y(CAROUSEL_RAD_PER_S * server.now().as_secs_f64());
+    let rotation = Quat::from_scaled_axis(Vec3::Y * CAROUSEL_RAD_PER_S * server.now().as_secs_f64());
     Motion::new(CAROUSEL_CENTRE, rotation).with_spin(Vec3::Y * CAROUSEL_RAD_PER_S)
 }

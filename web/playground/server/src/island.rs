@@ -30,14 +30,14 @@ pub struct Island {
     blocks: Vec<Block>,
     /// In its own frame.
     carousel: Vec<Block>,
-    circuit: Vec<Vec3>,
+    circuit: Vec<[f64; 3]>,
 }
 
 #[derive(Serialize)]
 struct Block {
-    centre: Vec3,
-    size: Vec3,
-    quaternion: Quat,
+    centre: [f64; 3],
+    size: [f64; 3],
+    quaternion: [f64; 4],
     /// One of the page's `PAINTS`.
     paint: &'static str,
 }
@@ -58,7 +58,7 @@ impl Island {
                 Block::new([0.0, 1.2, 0.0], [0.6, 2.2, 0.6], "yellow"),
             ],
             circuit: (0..CIRCUIT_POINTS)
-                .map(|at| circuit(TAU * f64::from(at) / f64::from(CIRCUIT_POINTS)))
+                .map(|at| circuit(TAU * f64::from(at) / f64::from(CIRCUIT_POINTS)).into())
                 .collect(),
         }
     }
@@ -86,7 +86,7 @@ pub fn circuit_heading_rad(angle_rad: f64) -> f64 {
 
 impl Block {
     fn new(centre: impl Into<Vec3>, size: [f64; 3], paint: &'static str) -> Self {
-        Self { centre: centre.into().map(tidy), size: size.into(), quaternion: Quat::IDENTITY, paint }
+        Self { centre: centre.into().to_array().map(tidy), size, quaternion: Quat::IDENTITY.into(), paint }
     }
 
     fn standing([x, z]: [f64; 2], size: [f64; 3], paint: &'static str) -> Self {
@@ -94,7 +94,7 @@ impl Block {
     }
 
     fn turned(self, rotation: Quat) -> Self {
-        Self { quaternion: Quat::from_array(rotation.to_array().map(|part| part + 0.0)), ..self }
+        Self { quaternion: rotation.to_array().map(|part| part + 0.0), ..self }
     }
 }
 
@@ -135,7 +135,8 @@ fn square() -> Vec<Block> {
         Block::standing([-10.0, -16.0], [16.0, 2.4, 10.0], "stone"),
         Block::standing([-14.5, -18.0], [3.0, 15.0, 3.0], "white"),
         Block::new([-14.5, 16.0, -18.0], [4.0, 2.0, 4.0], "coral"),
-        Block::new([-22.7, 1.0, -14.0], [10.0, 0.4, 4.0], "yellow").turned(Quat::from_rotation_z(0.245)),
+        Block::new([-22.7, 1.0, -14.0], [10.0, 0.4, 4.0], "yellow")
+            .turned(Quat::from_scaled_axis(Vec3::Z * 0.245)),
     ];
     for step in (1..12).map(f64::from) {
         blocks.push(Block::standing([-8.0, -6.3 - 0.4 * step - 0.1], [6.0, 0.2 * step, 0.4], "white"));
@@ -154,7 +155,7 @@ fn square() -> Vec<Block> {
 fn trackside() -> Vec<Block> {
     let mut blocks = Vec::new();
     for (angle_rad, paint) in [(0.45, "coral"), (2.6, "teal"), (4.6, "yellow")] {
-        let turn = Quat::from_rotation_y(-circuit_heading_rad(angle_rad));
+        let turn = Quat::from_scaled_axis(Vec3::Y * -circuit_heading_rad(angle_rad));
         let part = |offset: [f64; 3], size, paint| {
             Block::new(circuit(angle_rad) + turn * Vec3::from(offset), size, paint).turned(turn)
         };
@@ -162,7 +163,8 @@ fn trackside() -> Vec<Block> {
         blocks.push(part([0.0, 7.6, 0.0], [24.0, 1.6, 1.3], paint));
     }
     for angle_rad in [FRAC_PI_2 - 0.5, PI + 0.7] {
-        let slope = Quat::from_rotation_y(-circuit_heading_rad(angle_rad)) * Quat::from_rotation_x(0.2);
+        let slope = Quat::from_scaled_axis(Vec3::Y * -circuit_heading_rad(angle_rad))
+            * Quat::from_scaled_axis(Vec3::X * 0.2);
         let centre = circuit(angle_rad) * 0.84 + Vec3::Y * 0.9;
         blocks.push(Block::new(centre, [7.0, 0.5, 12.0], "yellow").turned(slope));
     }
