@@ -60,7 +60,7 @@ fn for_two_minutes_the_bots_keep_to_the_road_and_to_their_places() {
         let tanker = playground.bodies(TANKER)[0];
         for plane in playground.bodies("plane") {
             let place = tanker.rotation.inverse() * (plane.position - tanker.position);
-            assert!(place.distance(Vec3::new(27f64.copysign(place.x), -1.0, 14.0)) < 8.0, "{place}");
+            assert!(place.distance(Vec3::new(27f64.copysign(place.x), -1.0, 14.0)) < 8.0, "{place:?}");
         }
     }
 }
