@@ -4,7 +4,7 @@ import { type Entity, isSupported } from "inphase";
 import { Controls } from "./play/controls.ts";
 import { Player } from "./play/player.ts";
 import { Stage } from "./scene/stage.ts";
-import { PLAY, RENAME, SAID, SAY } from "./schema.ts";
+import { HIDDEN, PLAY, RENAME, SAID, SAY } from "./schema.ts";
 import { type Session, stayConnected } from "./session.ts";
 import { Chat } from "./ui/chat.ts";
 import { element, hideNotice, showNotice } from "./ui/dom.ts";
@@ -30,16 +30,21 @@ function run(stage: Stage): void {
     say: (line) => session?.player.send(SAY, line),
     rename: (name) => session?.player.send(RENAME, name),
   });
+  const sayIfHidden = () => session?.player.send(HIDDEN, document.hidden);
+  document.addEventListener("visibilitychange", sayIfHidden);
 
   stayConnected({
     name: () => chat.name,
     joined(joined) {
       session = joined;
+      if (!hasJoined)
+        chat.show("", "Make the link worse, and compare the views: ghosts show where everyone really is.");
       hasJoined = true;
       joined.player.on("appear", applyView);
       joined.player.onMessage(SAID, ([name, line], from) => from === undefined && chat.show(name, line));
       joined.player.simulateLink(settings.link);
       joined.player.send(PLAY, settings.mode);
+      sayIfHidden();
       stage.setIsland(joined.island);
       figures.reset();
       hideNotice();

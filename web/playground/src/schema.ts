@@ -11,6 +11,7 @@ export const PLANE = aircraft();
 
 export const NAME = property("name", types.string);
 export const PLAY = message<Mode>("play", types.enumeration("walk", "drive", "fly"));
+export const HIDDEN = message("hidden", types.bool);
 export const RENAME = message("rename", types.string);
 export const SAY = message("say", types.string);
 export const SAID = message("said", types.tuple(types.string, types.string));
@@ -26,6 +27,6 @@ export function schema(view: View): Schema {
       tanker: { ...named, model: PLANE },
       carousel: { serverOnly: true, view },
     },
-    messages: [PLAY, RENAME, SAY, SAID],
+    messages: [PLAY, HIDDEN, RENAME, SAY, SAID],
   };
 }

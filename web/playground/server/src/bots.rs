@@ -11,8 +11,8 @@ use crate::island::{CAROUSEL_CENTRE, circuit, circuit_heading_rad};
 use crate::schema::{Mode, NAME, TANKER};
 
 const GRAVITY_MPS2: f64 = 9.81;
-const ORBIT_RADIUS_M: f64 = 800.0;
-const ORBIT_HEIGHT_M: f64 = 150.0;
+const ORBIT_RADIUS_M: f64 = 600.0;
+const ORBIT_HEIGHT_M: f64 = 170.0;
 const ORBIT_SPEED_MPS: f64 = 46.0;
 // Each loop is about a third as quick as the one inside it, the innermost being the autopilot's.
 const POSITION_GAIN_PER_S: f64 = 0.13;
@@ -47,13 +47,13 @@ enum Role {
 impl Bots {
     pub fn spawn(server: &mut Server) -> Result<Self, Error> {
         let start = orbit_near(Vec3::Z);
-        let flying = Aircraft::default().in_flight(start.position, FRAC_PI_2, ORBIT_SPEED_MPS, -0.26);
+        let flying = Aircraft::default().in_flight(start.position, FRAC_PI_2, ORBIT_SPEED_MPS, -0.35);
         let tanker = server.spawn(TANKER, flying, &[0])?;
         server.set_property(tanker, NAME, "Tanker".to_owned())?;
 
         let (leader, now_s) = (body(server, tanker)?, server.now().as_secs_f64());
         let wingman = |x| {
-            let place = Vec3::new(x, -1.0, 14.0);
+            let place = Vec3::new(x, -1.0, 2.0);
             (Mode::Fly, leader.at_offset(place).into(), Role::Wingman(place))
         };
         let driver = |angle_rad, speed_mps, lane_m| {
@@ -130,15 +130,18 @@ fn orbit_near(position: Vec3) -> Body {
     Body { position, velocity: spin.cross(position), spin, ..Body::default() }
 }
 
-/// Chooses a speed, a height and a bank that close on `target`, for the autopilot to fly.
-fn fly(server: &mut Server, id: EntityId, target: Body) -> Result<(), Error> {
-    let own = body(server, id)?;
+/// Chooses a speed, a height and a bank that close on `target`.
+pub fn towards(own: Body, target: Body) -> Autopilot {
     let wanted = level(target.velocity + (target.position - own.position) * POSITION_GAIN_PER_S);
     let speed_mps = wanted.dot(own.velocity.normalize_or_zero()).clamp(36.0, 70.0);
     let to_the_left_rad = own.velocity.cross(wanted).y.atan2(own.velocity.dot(wanted));
     let turn_rad_per_s = target.spin.y + COURSE_GAIN_PER_S * to_the_left_rad;
     let bank_rad = -(own.velocity.length() * turn_rad_per_s / GRAVITY_MPS2).atan();
-    let input = Autopilot::new(speed_mps, target.position.y, bank_rad.clamp(-0.7, 0.7)).fly(
+    Autopilot::new(speed_mps, target.position.y, bank_rad.clamp(-0.7, 0.7))
+}
+
+fn fly(server: &mut Server, id: EntityId, target: Body) -> Result<(), Error> {
+    let input = towards(body(server, id)?, target).fly(
         &Aircraft::default(),
         server.state::<Aircraft>(id)?,
         server.aux::<Aircraft>(id)?,

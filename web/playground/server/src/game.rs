@@ -27,7 +27,9 @@ impl Game {
         while let Some(event) = server.poll_event() {
             self.players.handle(server, event, now)?;
         }
-        self.players.respawn(server, body(server, self.bots.tanker)?, now)?;
+        let tanker = body(server, self.bots.tanker)?;
+        self.players.respawn(server, tanker, now)?;
+        self.players.fly_hidden(server, tanker)?;
         server.publish(self.carousel, carousel_motion(server))?;
         Ok(self.bots.act(server)?)
     }

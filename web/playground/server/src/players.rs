@@ -7,10 +7,11 @@ use inphase::{
     Authority, Body, ClientId, EntityId, Error, LocalTime, Motion, Received, Server, ServerEvent, To,
     TokenBucket, Vec3,
 };
+use inphase_movement::Aircraft;
 
-use crate::bots::{body, on_circuit};
+use crate::bots::{body, on_circuit, towards};
 use crate::island::SEA_LEVEL_M;
-use crate::schema::{Mode, NAME, PLAY, RENAME, SAID, SAY};
+use crate::schema::{HIDDEN, Mode, NAME, PLAY, RENAME, SAID, SAY};
 
 pub const MAX_NAME_CHARS: usize = 20;
 pub const MAX_LINE_CHARS: usize = 200;
@@ -29,6 +30,7 @@ struct Player {
     body: Option<(EntityId, Mode)>,
     /// Waits for `respawns`, so that the last one asked for is never lost.
     wish: Option<Mode>,
+    is_hidden: bool,
     respawns: TokenBucket,
     lines: TokenBucket,
 }
@@ -43,7 +45,10 @@ impl Players {
                 let name =
                     one_line(&greeting, MAX_NAME_CHARS).unwrap_or_else(|| format!("Player {}", seat + 1));
                 let (respawns, lines) = (TokenBucket::new(4.0, 4.0), TokenBucket::new(1.0, 5.0));
-                self.0.insert(client, Player { name, seat, body: None, wish: None, respawns, lines });
+                self.0.insert(
+                    client,
+                    Player { name, seat, body: None, wish: None, is_hidden: false, respawns, lines },
+                );
             }
             ServerEvent::Left { client, .. } => {
                 if let Some(player) = self.0.remove(&client) {
@@ -80,6 +85,21 @@ impl Players {
         }
         Ok(())
     }
+
+    /// Keeps the planes of hidden tabs in formation, so that a player can look at one tab's from another.
+    pub fn fly_hidden(&self, server: &mut Server, tanker: Body) -> Result<(), Error> {
+        for player in self.0.values() {
+            let (Some(id), Some((_, Mode::Fly))) = (player.living_body(server), player.body) else {
+                continue;
+            };
+            let own = body(server, id)?;
+            let autopilot = player.is_hidden.then(|| towards(own, station(player.seat, tanker)));
+            if server.aux::<Aircraft>(id)?.autopilot != autopilot {
+                server.edit::<Aircraft>(id, move |_, aux| aux.autopilot = autopilot)?;
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Player {
@@ -100,6 +120,7 @@ impl Player {
         now: LocalTime,
     ) -> Result<(), Error> {
         self.wish = PLAY.read(message).or(self.wish);
+        self.is_hidden = HIDDEN.read(message).unwrap_or(self.is_hidden);
         if let Some(name) = RENAME.read(message).and_then(|name| one_line(&name, MAX_NAME_CHARS)) {
             self.name = name;
             if let Some(id) = self.living_body(server) {
@@ -131,12 +152,16 @@ fn is_lost(body: Body, mode: Mode) -> bool {
         || (mode == Mode::Fly && body.velocity.length() < MIN_FLYING_MPS)
 }
 
-/// `src/play/pilot.ts` holds a plane in the same place.
 fn start(mode: Mode, seat: u16, tanker: Body) -> Motion {
-    let (side, row) = (if seat.is_multiple_of(2) { 1.0 } else { -1.0 }, f64::from(seat % 8 / 2));
     match mode {
-        Mode::Walk => Motion::at([side * (1.0 + 2.0 * row), 0.1, 20.0]),
+        Mode::Walk => Motion::at([2.0 * f64::from(seat % 8) - 2.0, 0.1, 20.0]),
         Mode::Drive => on_circuit(f64::from(seat) * -0.06 % TAU),
-        Mode::Fly => tanker.at_offset(Vec3::new(side * (11.0 + 13.0 * row), -5.0, 34.0 + 10.0 * row)).into(),
+        Mode::Fly => station(seat, tanker).into(),
     }
+}
+
+/// A player's place in the formation. `src/play/pilot.ts` flies to the same one.
+fn station(seat: u16, tanker: Body) -> Body {
+    let (side, row) = (if seat.is_multiple_of(2) { 1.0 } else { -1.0 }, f64::from(seat % 8 / 2));
+    tanker.at_offset(Vec3::new(side * (11.0 + 13.0 * row), -5.0, 30.0 + 10.0 * row))
 }

@@ -10,6 +10,8 @@ pub const CAROUSEL: &str = "carousel";
 pub const NAME: Property<String> = Property::new("name");
 /// A player asks for a new body.
 pub const PLAY: Message<Mode> = Message::new("play");
+/// Whether the player's tab is hidden, and so gives no input.
+pub const HIDDEN: Message<bool> = Message::new("hidden");
 pub const RENAME: Message<String> = Message::new("rename");
 pub const SAY: Message<String> = Message::new("say");
 /// A name and a line. Only the server can tell everyone, so nobody speaks under a name that is not over their head.
@@ -42,6 +44,7 @@ pub fn schema() -> Schema {
         .with_kind(named(TANKER).with_model(Aircraft::default()))
         .with_kind(Kind::new(CAROUSEL).server_only())
         .with_message(PLAY)
+        .with_message(HIDDEN)
         .with_message(RENAME)
         .with_message(SAY)
         .with_message(SAID)

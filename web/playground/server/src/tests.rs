@@ -1,11 +1,13 @@
 //! The game in virtual time, with a player on the server's own machine.
 
 use inphase::{Client, ClientConfig, ClientEvent, LocalTime, Server, ServerConfig, To, Vec3};
+use inphase_movement::Aircraft;
 
+use crate::bots::body;
 use crate::game::Game;
 use crate::island::{Island, circuit};
 use crate::players::{MAX_LINE_CHARS, MAX_NAME_CHARS};
-use crate::schema::{Mode, NAME, PLAY, RENAME, SAID, SAY, TANKER, schema};
+use crate::schema::{HIDDEN, Mode, NAME, PLAY, RENAME, SAID, SAY, TANKER, schema};
 
 struct Playground {
     server: Server,
@@ -60,7 +62,7 @@ fn for_two_minutes_the_bots_keep_to_the_road_and_to_their_places() {
         let tanker = playground.bodies(TANKER)[0];
         for plane in playground.bodies("plane") {
             let place = tanker.rotation.inverse() * (plane.position - tanker.position);
-            assert!(place.distance(Vec3::new(27f64.copysign(place.x), -1.0, 14.0)) < 8.0, "{place:?}");
+            assert!(place.distance(Vec3::new(27f64.copysign(place.x), -1.0, 2.0)) < 8.0, "{place:?}");
         }
     }
 }
@@ -77,6 +79,22 @@ fn a_player_who_keeps_switching_ends_with_one_body_of_the_last_kind() {
     let own = playground.server.entities().filter(|entity| entity.authority().client().is_some());
     let own: Vec<_> = own.map(|entity| (entity.kind(), entity.property(NAME))).collect();
     assert_eq!(own, [("car", Some("é".repeat(MAX_NAME_CHARS)))]);
+}
+
+#[test]
+fn the_plane_of_a_hidden_tab_stays_with_the_tanker() {
+    let mut playground = Playground::with_player();
+    playground.player().send(PLAY, To::Server, Mode::Fly).unwrap();
+    playground.player().send(HIDDEN, To::Server, true).unwrap();
+    playground.run_s(0.5);
+    let plane =
+        playground.player().entities().find(|entity| entity.authority().client().is_some()).unwrap().id();
+    playground.run_s(40.0);
+    let position = body(&playground.server, plane).unwrap().position;
+    assert!(position.distance(playground.bodies(TANKER)[0].position) < 45.0);
+    playground.player().send(HIDDEN, To::Server, false).unwrap();
+    playground.run_s(0.5);
+    assert_eq!(playground.server.aux::<Aircraft>(plane).unwrap().autopilot, None);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 // One entity on the stage: its model, its ghost and its name.
 
 import type { Entity, Kinematics } from "inphase";
-import { type Camera, MathUtils, Mesh, MeshLambertMaterial, type Scene, Vector3 } from "three";
+import { type Camera, MathUtils, Mesh, MeshLambertMaterial, type Object3D, type Scene, Vector3 } from "three";
 import type { Island } from "../island.ts";
 import { NAME } from "../schema.ts";
 import { element } from "../ui/dom.ts";
@@ -10,19 +10,22 @@ import { type Model, modelOf } from "./models.ts";
 /** Players' names show from any distance. */
 const BOT_LABEL_RANGE_M = 110;
 const GHOST_OPACITY = 0.55;
+const GLASS = { color: 0x1ab8d0, emissive: 0x2fc4dc, transparent: true, depthWrite: false, flatShading: true };
 
 export class Actor {
   readonly #entity: Entity;
   readonly #model: Model;
-  readonly #ghost;
+  readonly #ghost: Mesh;
+  readonly #glass = new MeshLambertMaterial(GLASS);
   readonly #label = document.createElement("bdi");
   readonly #point = new Vector3();
 
   constructor(entity: Entity, island: Island, scene: Scene) {
     this.#entity = entity;
     this.#model = modelOf(entity, island);
-    const glass = { color: 0x1ab8d0, emissive: 0x2fc4dc, transparent: true, depthWrite: false, flatShading: true };
-    this.#ghost = new Mesh(this.#model.body.geometry, new MeshLambertMaterial(glass));
+    const ghostOf = (part: Object3D) => new Mesh((part as Mesh).geometry, this.#glass);
+    this.#ghost = ghostOf(this.#model.body);
+    for (const part of this.#model.body.children) if (part.castShadow) this.#ghost.add(ghostOf(part));
     scene.add(this.#model.body, this.#ghost);
     element("labels").append(this.#label);
   }
@@ -36,11 +39,15 @@ export class Actor {
 
     // A ghost that coincides with its entity fades out, where it would only flicker.
     const errorM = truth ? body.position.distanceTo(truth.position) : 0;
-    ghost.material.opacity = GHOST_OPACITY * MathUtils.smoothstep(errorM, 0.03, 0.4);
-    ghost.visible = ghost.material.opacity > 0;
+    this.#glass.opacity = GHOST_OPACITY * MathUtils.smoothstep(errorM, 0.03, 0.4);
+    ghost.visible = this.#glass.opacity > 0;
     if (truth) {
       ghost.position.copy(truth.position);
       ghost.quaternion.copy(truth.quaternion);
+      for (const [index, part] of ghost.children.entries()) {
+        part.position.copy(body.children[index].position);
+        part.quaternion.copy(body.children[index].quaternion);
+      }
     }
     this.#drawLabel(camera);
   }
@@ -48,7 +55,8 @@ export class Actor {
   remove(): void {
     const { body } = this.#model;
     body.removeFromParent().traverse((part) => part instanceof Mesh && part.geometry.dispose());
-    this.#ghost.removeFromParent().material.dispose();
+    this.#ghost.removeFromParent();
+    this.#glass.dispose();
     this.#label.remove();
   }
 

@@ -12,9 +12,9 @@ const HEIGHT_DEG = 52;
 /** `turnPerS` is how quickly it swings behind. A plane is seen from a little outside the turn, with the island beyond. */
 const RIGS: Record<string, { distanceM: number; aboveM: number; pitchRad: number; yawRad: number; turnPerS: number }> =
   {
-    person: { distanceM: 7, aboveM: 1.8, pitchRad: 0.2, yawRad: 0, turnPerS: 0 },
-    car: { distanceM: 9.5, aboveM: 1.7, pitchRad: 0.19, yawRad: 0, turnPerS: 4 },
-    plane: { distanceM: 20, aboveM: 4.2, pitchRad: 0.16, yawRad: 0.42, turnPerS: 3 },
+    person: { distanceM: 8, aboveM: 2.1, pitchRad: 0.16, yawRad: 0, turnPerS: 0 },
+    car: { distanceM: 10.5, aboveM: 1.7, pitchRad: 0.19, yawRad: 0, turnPerS: 4 },
+    plane: { distanceM: 27, aboveM: 6, pitchRad: 0.34, yawRad: 0.62, turnPerS: 3 },
   };
 
 /** To the left of -z. */
@@ -54,7 +54,8 @@ export class ChaseCamera {
       this.#subject = subject;
       this.#trailRad = facingRad;
       // Players fly on either side of the tanker, and look in towards it.
-      this.#swingRad = subject.payload[0] % 2 === 0 ? rig.yawRad : -rig.yawRad / 2;
+      this.#swingRad =
+        (subject.payload[0] % 2 === 0 ? rig.yawRad : -rig.yawRad / 2) * Math.min(this.lens.aspect + 0.2, 1);
       this.#tiltRad = 0;
     }
     const behindRad = MathUtils.euclideanModulo(facingRad - this.#trailRad + Math.PI, 2 * Math.PI) - Math.PI;

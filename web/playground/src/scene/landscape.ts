@@ -18,13 +18,15 @@ import {
 import { type Island, PAINTS } from "../island.ts";
 import { painted, Shape, scatter } from "./shape.ts";
 
-export const SEA = new Color(0x1c86b8);
+export const SEA = new Color(0x1683b8);
+const FOAM = new Color(0xffffff);
 const SHALLOWS = new Color(0x5fdcd0);
 const SAND = new Color(0xf1dfae);
 const MEADOW = new Color(0x8cc152);
 const UPLAND = new Color(0x4f9a4e);
 const ROCK = new Color(0x9b917f);
 const LEAVES = [0x2f7d4f, 0x3f9351, 0x62a844, 0x276b52, 0xe2a03a];
+const INLAND_RADIUS_M = 280;
 const ROAD_HALF_WIDTH_M = 7.5;
 
 export function landscape(island: Island): Group {
@@ -35,16 +37,16 @@ export function landscape(island: Island): Group {
   // The terrain paints its own shallows over this, so that the two never fight for the same depth.
   sea.position.y = island.seaLevelM;
   sea.renderOrder = -1;
-  return new Group().add(sea, terrain(island), markings(island), scenery(island), farHills(island));
+  return new Group().add(sea, whitecaps(island), terrain(island), markings(island), scenery(island), farHills(island));
 }
 
 class Facets {
   readonly #positions: number[] = [];
   readonly #colours: number[] = [];
 
-  add(corners: Vector3[], colourAt: (corner: Vector3) => Color): void {
+  add(corners: Vector3[], colourAt: (corner: Vector3) => Color, lowestM = 0): void {
     for (const corner of corners) {
-      this.#positions.push(...corner);
+      this.#positions.push(corner.x, Math.max(corner.y, lowestM), corner.z);
       this.#colours.push(...colourAt(corner));
     }
   }
@@ -78,13 +80,7 @@ function terrain({ columns, spacingM, heights, seaLevelM }: Island): Mesh {
         [b, d, c],
       ]) {
         const land = landColour(new Triangle(...corners));
-        const depthsM = new Map(
-          corners.map((corner) => [corner.clone().setY(Math.max(corner.y, seaLevelM)), seaLevelM - corner.y]),
-        );
-        facets.add([...depthsM.keys()], (corner) => {
-          const depthM = depthsM.get(corner) ?? 0;
-          return depthM > 0 ? SHALLOWS.clone().lerp(SEA, MathUtils.smoothstep(depthM, 1, 12)) : land;
-        });
+        facets.add(corners, (corner) => shoreColour(corner, land, seaLevelM), seaLevelM);
       }
     }
   }
@@ -93,11 +89,30 @@ function terrain({ columns, spacingM, heights, seaLevelM }: Island): Mesh {
   return mesh;
 }
 
+/** By corners and not by facets, so that the waterline is no saw. */
+function shoreColour({ x, y, z }: Vector3, land: Color, seaLevelM: number): Color {
+  if (Math.hypot(x, z) < INLAND_RADIUS_M) return land;
+  const fade = (fromM: number, toM: number) => MathUtils.smoothstep(seaLevelM - y, fromM, toM);
+  return land.clone().lerp(SAND, fade(-8, -3)).lerp(SHALLOWS, fade(-1, 3)).lerp(SEA, fade(4, 12));
+}
+
+/** They give the eye a measure of speed and height. */
+function whitecaps({ seaLevelM }: Island): Mesh {
+  const facets = new Facets();
+  for (let index = 0; index < 5000; index++) {
+    const [angleRad, rangeM] = [2 * Math.PI * scatter(index), 545 + 2200 * scatter(index + 0.5) ** 2];
+    const [x, z, sizeM] = [rangeM * Math.cos(angleRad), rangeM * Math.sin(angleRad), 2 + 6 * scatter(index + 0.2)];
+    const colour = SEA.clone().lerp(FOAM, 0.05 + 0.4 * scatter(index + 0.7) ** 4);
+    const corner = (dx: number, dz: number) => new Vector3(x + dx * sizeM, seaLevelM + 0.3, z + dz * sizeM);
+    facets.add([corner(-1, -0.5), corner(-0.2, 0.35), corner(1, 0.5)], () => colour, seaLevelM);
+  }
+  return new Mesh(facets.geometry(), new MeshLambertMaterial({ vertexColors: true }));
+}
+
 function landColour(facet: Triangle): Color {
   const [middle, normal] = [facet.getMidpoint(new Vector3()), facet.getNormal(new Vector3())];
   const colour = MEADOW.clone().lerp(UPLAND, MathUtils.smoothstep(middle.y, 0, 35));
-  colour.lerp(ROCK, Math.max(MathUtils.smoothstep(1 - normal.y, 0.14, 0.3), MathUtils.smoothstep(middle.y, 50, 70)));
-  if (middle.y < -0.2) colour.copy(SAND);
+  colour.lerp(ROCK, Math.max(MathUtils.smoothstep(1 - normal.y, 0.2, 0.42), MathUtils.smoothstep(middle.y, 50, 70)));
   return colour.multiplyScalar(0.95 + 0.1 * scatter(middle.x + 7 * middle.z));
 }
 

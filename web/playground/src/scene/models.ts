@@ -27,7 +27,7 @@ const BLUR = new MeshBasicMaterial({
 });
 
 export interface Model {
-  /** Its own geometry is also its ghost's. */
+  /** Its moving parts are its children. */
   readonly body: Mesh;
   readonly labelHeightM: number;
   animate?(entity: Entity, frameS: number): void;

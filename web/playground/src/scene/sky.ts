@@ -19,11 +19,11 @@ import { Shape, scatter } from "./shape.ts";
 const HAZE = new Color(0xd6e9f2);
 const TO_SUN = new Vector3(-0.62, 0.56, 0.55).normalize();
 /** Shadows are cast this far to each side of the player. */
-const SHADOW_REACH_M = 70;
+const SHADOW_REACH_M = 55;
 const SHADOW_PIXELS = 2048;
 
 export class Sky {
-  readonly #sun = new DirectionalLight(0xffeccb, 2.3);
+  readonly #sun = new DirectionalLight(0xffeccb, 1.9);
   readonly #dome = dome();
 
   constructor(scene: Scene) {
@@ -35,7 +35,7 @@ export class Sky {
     const reach = SHADOW_REACH_M;
     Object.assign(shadow.camera, { left: -reach, right: reach, top: reach, bottom: -reach, near: 1, far: 400 });
     scene.fog = new Fog(HAZE, 300, 7000);
-    scene.add(this.#dome, clouds(), this.#sun, this.#sun.target, new HemisphereLight(0xcfe4ff, 0xa8a08c, 1.55));
+    scene.add(this.#dome, clouds(), this.#sun, this.#sun.target, new HemisphereLight(0xdbeaff, 0xd0c8b8, 2.05));
   }
 
   follow(focus: Vector3, eye: Vector3): void {
@@ -53,7 +53,7 @@ function dome(): Mesh {
   const material = new ShaderMaterial({
     side: BackSide,
     depthWrite: false,
-    uniforms: { haze: { value: HAZE }, zenith: { value: new Color(0x2a72d0) }, toSun: { value: TO_SUN } },
+    uniforms: { haze: { value: HAZE }, zenith: { value: new Color(0x1c78d8) }, toSun: { value: TO_SUN } },
     vertexShader: `
       varying vec3 ray;
       void main() {
@@ -80,7 +80,7 @@ function dome(): Mesh {
 function clouds(): Mesh {
   const shape = new Shape();
   for (let cloud = 0; cloud < 60; cloud++) {
-    const [angleRad, rangeM] = [cloud * 2.4, 620 + 2900 * (cloud / 60) ** 1.6];
+    const [angleRad, rangeM] = [cloud * 2.4, 700 + 2900 * (cloud / 60) ** 1.6];
     const isLow = cloud % 3 === 0;
     const [heightM, sizeM] = isLow ? [70, 12 + rangeM / 200] : [260 + 200 * scatter(cloud), 20 + rangeM / 70];
     for (let puff = -2; puff <= 2; puff++) {
@@ -96,6 +96,6 @@ function clouds(): Mesh {
   }
   return new Mesh(
     shape.geometry(),
-    new MeshLambertMaterial({ color: 0x9a9a9a, emissive: 0xc3cddd, flatShading: true }),
+    new MeshLambertMaterial({ color: 0x858585, emissive: 0xd2dae8, flatShading: true }),
   );
 }

@@ -27,7 +27,7 @@ export class Stage {
     this.canvas = canvas;
     this.#renderer = new WebGLRenderer({ canvas, antialias: true });
     this.#renderer.shadowMap.enabled = true;
-    this.camera.lens.position.set(0, 150, 800);
+    this.camera.lens.position.set(0, 170, 600);
     addEventListener("resize", () => {
       this.#isResized = true;
     });
