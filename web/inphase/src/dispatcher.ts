@@ -54,11 +54,6 @@ export class Dispatcher {
   dispatch(events: readonly CoreEvent[], entityCount: number): void {
     const entities = this.#entities;
     const before = entities.list;
-    if (events.length === 0 && entities.unannounced.size === 0) {
-      if (!entities.read(entityCount, false)) return;
-      this.#announce(events, before);
-      return;
-    }
     let hasRemovals = false;
     for (const event of events) {
       const entity = event.type === "gone" ? entities.find(event.entity) : undefined;
@@ -66,7 +61,9 @@ export class Dispatcher {
       hasRemovals ||= entity !== undefined;
     }
     const hasChanged = entities.read(entityCount, hasRemovals);
-    this.#announce(events, hasChanged ? before : []);
+    if (hasChanged || events.length > 0 || entities.unannounced.size > 0) {
+      this.#announce(events, hasChanged ? before : []);
+    }
   }
 
   #announce(events: readonly CoreEvent[], before: readonly Entity[]): void {

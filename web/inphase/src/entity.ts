@@ -183,7 +183,11 @@ export class Entity extends Pose {
     this.#session.despawn(this.spawner, this.serial);
   }
 
-  /** Asks to control it. The promise gives what the `gain` event does, or rejects with a cause such as `"Taken"`. */
+  /**
+   * Asks to control it. The promise gives what the `gain` event does, or rejects with a `RefusalCause`.
+   *
+   * One that is `"Taken"` may still come: its owner gets a `request` event, and can hand it over.
+   */
   async requestAuthority(): Promise<Handover | undefined> {
     if (this.isControlled) return undefined;
     this.#session.requestAuthority(this.spawner, this.serial);

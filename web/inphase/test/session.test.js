@@ -1,6 +1,8 @@
 // A page and a native client in one world.
 
 import assert from "node:assert/strict";
+import { createSocket } from "node:dgram";
+import { once } from "node:events";
 import { test } from "node:test";
 import { isFirefox, joined, open, start, until } from "./harness.js";
 
@@ -94,7 +96,15 @@ joined("a page takes over the native client's drone, and hands it back", {}, asy
   const { id, clientId, nativeId, hidden, radiusM, speedMps } = await page.evaluate(async () => {
     const nativeId = native.controllerId;
     await until(() => client.stats().isClockLocked && nativeErrorM() < 0.02);
-    const { position, velocity, hiddenState } = await native.requestAuthority();
+    // The server refuses a request for what is taken, and tells the owner, who hands it over.
+    const gained = new Promise((resolve) => client.on("gain", (_, handover) => resolve(handover)));
+    const refusal = await failure(() => native.requestAuthority());
+    if (!refusal.startsWith("Taken")) throw new Error(refusal);
+    const { position, velocity, hiddenState } = await gained;
+    native.release();
+    await until(() => native.authority === "server" && !native.isOwned);
+    events.length = 0;
+    if ((await native.requestAuthority()).position.y < 49) throw new Error("the second handover is elsewhere");
     globalThis.onFrame = () => native.isOwned && native.publish({ position: [0, 60, 0] });
     const [radiusM, speedMps] = [Math.hypot(position.x, position.z), Math.hypot(velocity.x, velocity.z)];
     return {
@@ -264,14 +274,12 @@ joined("a mistake is an error that names it, and the session goes on", {}, async
   for (const [index, pattern] of expected.entries()) assert.match(failures[index], pattern);
 });
 
-test("events wait for a page that is slow to listen, and connecting can be given up", async (context) => {
+test("events wait for a page that is slow to listen", async (context) => {
   const host = await start(context, "inphase-test-host");
   const page = await open(context);
-  const aborted = await page.evaluate(async (url) => {
+  await page.evaluate(async (url) => {
     globalThis.client = await inphase.connect(url, schema);
-    return inphase.connect(url, schema, { signal: AbortSignal.abort("enough") }).catch(String);
   }, host.url);
-  assert.equal(aborted, "enough");
   await until(async () => Object.keys((await host.ask("report")).seen).length > 0);
   await host.ask("say early");
   const heard = await page.evaluate(async () => {
@@ -281,4 +289,20 @@ test("events wait for a page that is slow to listen, and connecting can be given
     return [line, await new Promise((resolve) => client.on("appear", ({ kind }) => resolve(kind)))];
   });
   assert.deepEqual(heard, ["early", "drone"]);
+});
+
+test("connecting to a silent server times out, or can be given up", async (context) => {
+  const silent = createSocket("udp4").bind(0, "127.0.0.1");
+  context.after(() => silent.close());
+  await once(silent, "listening");
+  const page = await open(context);
+  const outcomes = await page.evaluate(async (url) => {
+    const digests = ["0".repeat(64)];
+    const timedOut = await failure(() => inphase.connect(url, schema, { digests, timeoutMs: 300 }));
+    const signal = AbortSignal.timeout(300);
+    const abandoned = await inphase.connect(url, schema, { digests, signal }).catch(({ name }) => name);
+    delete globalThis.WebTransport;
+    return [timedOut, abandoned, await failure(() => inphase.connect(url, schema))];
+  }, `https://127.0.0.1:${silent.address().port}`);
+  assert.match(outcomes.join("\n"), /^TimedOut: no answer from .*\nTimeoutError\nUnsupported: this browser has no/);
 });

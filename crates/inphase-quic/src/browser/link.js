@@ -7,6 +7,10 @@ const MAX_DATAGRAMS = 512;
 /** The carrier hears of what has been taken in lots of this size. */
 const CREDIT_DATAGRAMS = 64;
 const CREDIT_BYTES = 64 << 10;
+/** A worker ends with its page, so the page waits this long for it to say goodbye. Nobody notices that in a closing tab. */
+const GOODBYE_MS = 50;
+/** Ends a wait for a clock that stands still, as a test's may. */
+const MAX_CLOCK_READS = 1e6;
 
 /**
  * @typedef {{ type: string, timeMs: number, bytes?: Uint8Array, cost?: number, closeCode?: number, reason?: string }} Report
@@ -75,6 +79,17 @@ function digestBytes(digest) {
   return Uint8Array.from(digest.match(/../g) ?? [], (pair) => Number.parseInt(pair, 16));
 }
 
+/**
+ * Holds the thread until the clock has moved on by more than `ms`, and returns by how much it has.
+ * @param {number} ms
+ */
+function spin(ms) {
+  const startMs = performance.now();
+  let passedMs = 0;
+  for (let reads = 0; passedMs <= ms && reads < MAX_CLOCK_READS; reads++) passedMs = performance.now() - startMs;
+  return passedMs;
+}
+
 export class Link {
   /** @type {(() => void) | undefined} */
   onArrival;
@@ -89,6 +104,11 @@ export class Link {
   #credit = { type: "credit", datagrams: 0, bytes: 0 };
   /** The least that any report has seemed to take. It turns the carrier's clock into the page's. */
   #offsetMs = Number.POSITIVE_INFINITY;
+  /**
+   * A browser rounds its clock, by 0.1 to 17 ms. Shared time rests on no packet seeming to arrive before it did, so each
+   * arrival is put later by one step for the carrier's reading and one for the offset.
+   */
+  #roundingMs = 2 * Math.min(spin(0), spin(0), spin(0));
   #lastArrivalMs = 0;
   /** @type {(value?: unknown) => void} */
   #wake = () => {};
@@ -102,8 +122,10 @@ export class Link {
   constructor(carry, workerSource, leftCode) {
     const leave = () => {
       const why = { closeCode: leftCode, reason: "the page was closed" };
+      this.#command({ type: "abort", ...why });
       this.#report({ type: "closed", ...why, timeMs: performance.now() });
-      this.abort(why.closeCode, why.reason);
+      this.#ended.abort();
+      spin(GOODBYE_MS);
     };
     globalThis.addEventListener("pagehide", leave, { signal: this.#ended.signal });
 
@@ -224,7 +246,7 @@ export class Link {
    */
   #receive(report, port) {
     this.#offsetMs = Math.min(this.#offsetMs, performance.now() - report.timeMs);
-    this.#lastArrivalMs = Math.max(this.#lastArrivalMs, report.timeMs + this.#offsetMs);
+    this.#lastArrivalMs = Math.max(this.#lastArrivalMs, report.timeMs + this.#offsetMs + this.#roundingMs);
     report.timeMs = this.#lastArrivalMs;
     if (report.type === "started") {
       this.#port = port;
