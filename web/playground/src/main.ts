@@ -50,9 +50,11 @@ function run(stage: Stage): void {
       hideNotice();
     },
     lost(reason) {
+      // Once it has gone, each failed attempt would only say so again at greater length.
+      if (hasJoined && session === undefined) return;
       session = undefined;
       const title = hasJoined ? "The server has gone" : "The server cannot be reached";
-      showNotice(title, `Reason: ${reason}.\nThis page keeps trying, and rejoins as soon as it is back.`);
+      showNotice(title, `This page keeps trying, and joins as soon as it can.\n\nReason: ${reason}`);
     },
   });
 

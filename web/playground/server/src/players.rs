@@ -1,6 +1,6 @@
 //! The people who have joined: their names, their bodies and their chat.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::f64::consts::TAU;
 
 use inphase::{
@@ -38,28 +38,14 @@ struct Player {
 impl Players {
     pub fn handle(&mut self, server: &mut Server, event: ServerEvent, now: LocalTime) -> Result<(), Error> {
         match event {
-            ServerEvent::Joined(client) => {
-                let is_free = |seat: &u16| self.0.values().all(|player| player.seat != *seat);
-                let seat = (0..u16::MAX).find(is_free).unwrap_or_default();
-                let greeting = String::from_utf8_lossy(server.greeting(client).unwrap_or_default());
-                let name =
-                    one_line(&greeting, MAX_NAME_CHARS).unwrap_or_else(|| format!("Player {}", seat + 1));
-                let (respawns, lines) = (TokenBucket::new(4.0, 4.0), TokenBucket::new(1.0, 5.0));
-                self.0.insert(
-                    client,
-                    Player { name, seat, body: None, wish: None, is_hidden: false, respawns, lines },
-                );
-            }
             ServerEvent::Left { client, .. } => {
                 if let Some(player) = self.0.remove(&client) {
                     player.despawn(server)?;
                 }
             }
             ServerEvent::Received(message) => {
-                if let Some((client, player)) =
-                    message.from.and_then(|from| Some((from, self.0.get_mut(&from)?)))
-                {
-                    player.hear(server, client, &message, now)?;
+                if let Some(client) = message.from {
+                    self.enrol(server, client).hear(server, client, &message, now)?;
                 }
             }
             _ => {}
@@ -99,6 +85,18 @@ impl Players {
             }
         }
         Ok(())
+    }
+
+    /// A client becomes a player with its first message. A page's second one, for the ghosts, sends none.
+    fn enrol(&mut self, server: &Server, client: ClientId) -> &mut Player {
+        let taken: BTreeSet<_> = self.0.values().map(|player| player.seat).collect();
+        self.0.entry(client).or_insert_with(|| {
+            let seat = (0..u16::MAX).find(|seat| !taken.contains(seat)).unwrap_or_default();
+            let greeting = String::from_utf8_lossy(server.greeting(client).unwrap_or_default());
+            let name = one_line(&greeting, MAX_NAME_CHARS).unwrap_or_else(|| format!("Player {}", seat + 1));
+            let (respawns, lines) = (TokenBucket::new(4.0, 4.0), TokenBucket::new(1.0, 5.0));
+            Player { name, seat, body: None, wish: None, is_hidden: false, respawns, lines }
+        })
     }
 }
 
@@ -163,5 +161,5 @@ fn start(mode: Mode, seat: u16, tanker: Body) -> Motion {
 /// A player's place in the formation. `src/play/pilot.ts` flies to the same one.
 fn station(seat: u16, tanker: Body) -> Body {
     let (side, row) = (if seat.is_multiple_of(2) { 1.0 } else { -1.0 }, f64::from(seat % 8 / 2));
-    tanker.at_offset(Vec3::new(side * (11.0 + 13.0 * row), -5.0, 30.0 + 10.0 * row))
+    tanker.at_offset(Vec3::new(side * (11.0 + 13.0 * row), -3.0, 30.0 + 10.0 * row))
 }

@@ -7,14 +7,14 @@ import { groundBelowM, type Island } from "../island.ts";
 const RAD_PER_PIXEL = 0.006;
 /** On a tall screen the view is widened until it takes in this much from side to side. */
 const LEAST_WIDTH_DEG = 50;
-const HEIGHT_DEG = 52;
+const HEIGHT_DEG = 58;
 
 /** `turnPerS` is how quickly it swings behind. A plane is seen from a little outside the turn, with the island beyond. */
 const RIGS: Record<string, { distanceM: number; aboveM: number; pitchRad: number; yawRad: number; turnPerS: number }> =
   {
     person: { distanceM: 8, aboveM: 2.1, pitchRad: 0.16, yawRad: 0, turnPerS: 0 },
     car: { distanceM: 10.5, aboveM: 1.7, pitchRad: 0.19, yawRad: 0, turnPerS: 4 },
-    plane: { distanceM: 27, aboveM: 6, pitchRad: 0.34, yawRad: 0.62, turnPerS: 3 },
+    plane: { distanceM: 25, aboveM: 7, pitchRad: 0.37, yawRad: 0.45, turnPerS: 3 },
   };
 
 /** To the left of -z. */

@@ -19,7 +19,7 @@ import { type Island, PAINTS } from "../island.ts";
 import { painted, Shape, scatter } from "./shape.ts";
 
 export const SEA = new Color(0x1683b8);
-const FOAM = new Color(0xffffff);
+const FOAM = new Color(0x9fe8ff);
 const SHALLOWS = new Color(0x5fdcd0);
 const SAND = new Color(0xf1dfae);
 const MEADOW = new Color(0x8cc152);
@@ -100,7 +100,7 @@ function shoreColour({ x, y, z }: Vector3, land: Color, seaLevelM: number): Colo
 function whitecaps({ seaLevelM }: Island): Mesh {
   const facets = new Facets();
   for (let index = 0; index < 5000; index++) {
-    const [angleRad, rangeM] = [2 * Math.PI * scatter(index), 545 + 2200 * scatter(index + 0.5) ** 2];
+    const [angleRad, rangeM] = [2 * Math.PI * scatter(index), 545 + 2200 * scatter(index + 0.5) ** 1.4];
     const [x, z, sizeM] = [rangeM * Math.cos(angleRad), rangeM * Math.sin(angleRad), 2 + 6 * scatter(index + 0.2)];
     const colour = SEA.clone().lerp(FOAM, 0.05 + 0.4 * scatter(index + 0.7) ** 4);
     const corner = (dx: number, dz: number) => new Vector3(x + dx * sizeM, seaLevelM + 0.3, z + dz * sizeM);
