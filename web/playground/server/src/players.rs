@@ -161,5 +161,5 @@ fn start(mode: Mode, seat: u16, tanker: Body) -> Motion {
 /// A player's place in the formation. `src/play/pilot.ts` flies to the same one.
 fn station(seat: u16, tanker: Body) -> Body {
     let (side, row) = (if seat.is_multiple_of(2) { 1.0 } else { -1.0 }, f64::from(seat % 8 / 2));
-    tanker.at_offset(Vec3::new(side * (11.0 + 13.0 * row), -3.0, 30.0 + 10.0 * row))
+    tanker.at_offset(Vec3::new(side * (11.0 + 13.0 * row), -3.0 * side, 37.0 + 5.0 * side + 10.0 * row))
 }

@@ -91,7 +91,7 @@ fn the_plane_of_a_hidden_tab_stays_with_the_tanker() {
         playground.player().entities().find(|entity| entity.authority().client().is_some()).unwrap().id();
     playground.run_s(40.0);
     let position = body(&playground.server, plane).unwrap().position;
-    assert!(position.distance(playground.bodies(TANKER)[0].position) < 45.0);
+    assert!(position.distance(playground.bodies(TANKER)[0].position) < 55.0);
     playground.player().send(HIDDEN, To::Server, false).unwrap();
     playground.run_s(0.5);
     assert_eq!(playground.server.aux::<Aircraft>(plane).unwrap().autopilot, None);

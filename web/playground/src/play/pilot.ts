@@ -51,7 +51,7 @@ function follow(plane: Entity, tanker: Entity): Wanted {
   const [side, row] = [plane.payload[0] % 2 === 0 ? 1 : -1, (plane.payload[0] % 8) >> 1];
   // Not as they are drawn, which depends on the view.
   const [own, leader] = [plane.estimate(), tanker.estimate()];
-  const offset = new Vector3(side * (11 + 13 * row), -3, 30 + 10 * row);
+  const offset = new Vector3(side * (11 + 13 * row), -3 * side, 37 + 5 * side + 10 * row);
   offset.applyQuaternion(new Quaternion().copy(leader.quaternion));
   const gap = offset.clone().add(leader.position).sub(own.position);
   const wanted = offset.crossVectors(leader.spin, offset).add(leader.velocity);

@@ -7,7 +7,7 @@ import { NAME } from "../schema.ts";
 import { element } from "../ui/dom.ts";
 import { type Model, modelOf } from "./models.ts";
 
-/** Players' names show from any distance. */
+/** Players' names show from any distance, and at the edge of the screen while they are out of sight. */
 const BOT_LABEL_RANGE_M = 110;
 const GHOST_OPACITY = 0.55;
 const GLASS = { color: 0x1ab8d0, emissive: 0x2fc4dc, transparent: true, depthWrite: false, flatShading: true };
@@ -66,7 +66,12 @@ export class Actor {
     point.copy(entity.position).y += this.#model.labelHeightM;
     const isInRange = !isBot || point.distanceTo(camera.position) < BOT_LABEL_RANGE_M;
     point.project(camera);
-    label.hidden = name === "" || entity.isControlled || !isInRange || Math.abs(point.z) > 1;
+    const isBehind = Math.abs(point.z) > 1;
+    if (!isBot) {
+      const share = Math.max(Math.abs(point.x) / (1 - 110 / innerWidth), Math.abs(point.y) / 0.7, 1e-6);
+      point.divideScalar(isBehind ? -share : Math.max(share, 1));
+    }
+    label.hidden = name === "" || entity.isControlled || !isInRange || (isBot && isBehind);
     label.className = isBot ? "label bot" : "label";
     if (label.textContent !== name) label.textContent = name;
     const [x, y] = [((1 + point.x) * innerWidth) / 2, ((1 - point.y) * innerHeight) / 2];

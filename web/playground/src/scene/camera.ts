@@ -14,7 +14,7 @@ const RIGS: Record<string, { distanceM: number; aboveM: number; pitchRad: number
   {
     person: { distanceM: 8, aboveM: 2.1, pitchRad: 0.16, yawRad: 0, turnPerS: 0 },
     car: { distanceM: 10.5, aboveM: 1.7, pitchRad: 0.19, yawRad: 0, turnPerS: 4 },
-    plane: { distanceM: 25, aboveM: 7, pitchRad: 0.37, yawRad: 0.45, turnPerS: 3 },
+    plane: { distanceM: 26, aboveM: 6, pitchRad: 0.36, yawRad: 0.45, turnPerS: 3 },
   };
 
 /** To the left of -z. */
