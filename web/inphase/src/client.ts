@@ -1,16 +1,17 @@
+import { ADDRESS, CLIENT_STATS, type CoreEvent, ENVELOPE, LINK_CONDITIONS, read, readEvents, SETUP } from "./abi.js";
 import { Dispatcher } from "./dispatcher.js";
 import { call } from "./emitter.js";
 import { coreEngine, type Engine, type Session, toBytes, toJson } from "./engine.js";
 import { Entities } from "./entities.js";
 import type { Entity, Host } from "./entity.js";
 import { InphaseError } from "./errors.js";
-import type { ClientEvents, CoreEvent, Scene } from "./events.js";
+import type { ClientEvents, Scene } from "./events.js";
 import type { Level } from "./level.js";
 import { type Motion, toRow, type Vec3Like } from "./motion.js";
 import type { ConnectOptions, LinkConditions, ServerOptions } from "./options.js";
 import { decode, encode, Writer } from "./postcard.js";
 import type { Message } from "./properties.js";
-import { declareSchema, type Schema } from "./schema.js";
+import type { Schema } from "./schema.js";
 import type { ClientStats } from "./stats.js";
 
 /** With no update from the game for this long, the client updates itself. It is longer than any playable frame. */
@@ -46,12 +47,12 @@ export async function connect(url: string | URL, schema: Schema, options: Connec
     throw new InphaseError("Unsupported", `${why} WebTransport`);
   }
   const { greeting, reconnectKey, level, maxBytesPerS, signal, ...server } = options;
-  const setup = toJson({ schema: declareSchema(schema), greeting: toBytes(greeting), reconnectKey, maxBytesPerS });
-  const model = Object.values(schema.kinds).find((kind) => kind.model)?.model;
+  const setup = encode(SETUP, { schema, greeting: toBytes(greeting), reconnectKey, maxBytesPerS });
+  const model = Object.values(schema.kinds ?? {}).find((kind) => kind?.model)?.model;
   const engine = await (model?.engine ?? coreEngine)();
   signal?.throwIfAborted();
   const address = { ...server, url };
-  const session = new engine.Session(toJson(address), setup, level && toJson(level));
+  const session = new engine.Session(encode(ADDRESS, address), setup, level && toJson(level));
   const client = new Client(engine, session, schema, address);
   const abort = () => client.close();
   signal?.addEventListener("abort", abort);
@@ -203,7 +204,7 @@ export class Client {
   send<T>(message: Message<T>, value: NoInfer<T>, to: Recipient = "server"): void {
     const writer = new Writer();
     const bytes = encode(message.type, value, writer);
-    this.#session.send(message.name, toJson(to), bytes, toJson([...writer.entities]));
+    this.#session.send(message.name, encode(ENVELOPE, [to, [...writer.entities]]), bytes);
     this.#willSend();
   }
 
@@ -252,12 +253,12 @@ export class Client {
 
   /** Makes this client's link worse than it is, until the next call. `{}` stops that. */
   simulateLink(conditions: LinkConditions): void {
-    this.#session.simulateLink(toJson(conditions));
+    this.#session.simulateLink(encode(LINK_CONDITIONS, conditions));
   }
 
   /** The state of the connection. */
   stats(): ClientStats {
-    return JSON.parse(this.#session.stats());
+    return read(CLIENT_STATS, this.#session.stats());
   }
 
   /** Sends what is ready now, rather than when your function returns: before a long render, say. */
@@ -278,7 +279,7 @@ export class Client {
     await undefined;
     if (this.#joined === undefined) {
       const address = { ...this.#address, ...options };
-      this.#session.reconnect(toJson(address));
+      this.#session.reconnect(encode(ADDRESS, address));
       this.#address = address;
       const joined = this.joining();
       this.#update(performance.now(), false);
@@ -318,8 +319,8 @@ export class Client {
 
   #update(timeMs: number, isHandsOff: boolean): void {
     if (this.#isUpdating) throw new InphaseError("NotAllowed", "a listener may not call update");
-    const json = this.#session.update(timeMs, isHandsOff);
-    const events: readonly CoreEvent[] = json === undefined ? NO_EVENTS : JSON.parse(json);
+    const written = this.#session.update(timeMs, isHandsOff);
+    const events: readonly CoreEvent[] = written === undefined ? NO_EVENTS : readEvents(written);
     if (events.at(-1)?.type === "disconnect") this.#stop();
     this.#isUpdating = true;
     try {

@@ -1,10 +1,11 @@
 // Turns the core's events into calls of listeners, and settles the promises that wait for them.
 
+import type { CoreCue, CoreEvent, CoreHandover } from "./abi.js";
 import { Emitter } from "./emitter.js";
 import type { Entities } from "./entities.js";
 import type { Entity } from "./entity.js";
 import { InphaseError } from "./errors.js";
-import type { ClientEvents, CoreCue, CoreEvent, CoreHandover, Cue, Handover, Scene } from "./events.js";
+import type { ClientEvents, Cue, Handover, Scene } from "./events.js";
 import { Pose, readPose } from "./motion.js";
 import type { Schema } from "./schema.js";
 
@@ -110,10 +111,10 @@ export class Dispatcher {
         this.#emit("startscene");
         break;
       case "bytes":
-        this.#emit("bytes", Uint8Array.from(event.bytes));
+        this.#emit("bytes", event.bytes);
         break;
       case "message":
-        this.messageListeners.emit(event.name, Uint8Array.from(event.bytes), event.from ?? undefined);
+        this.messageListeners.emit(event.name, event.bytes, event.from ?? undefined);
         break;
       case "error": {
         const error = new InphaseError(event.cause, event.reason);
@@ -185,14 +186,14 @@ export class Dispatcher {
 }
 
 function toHandover({ pose, base, hiddenState }: CoreHandover): Handover {
-  return { ...readPose(new Pose(), pose, 0), baseId: base ?? undefined, hiddenState: Uint8Array.from(hiddenState) };
+  return { ...readPose(new Pose(), pose, 0), baseId: base ?? undefined, hiddenState: hiddenState };
 }
 
 function toCue({ timeMs, prediction, bytes, model }: CoreCue): Cue {
   return {
     timeMs,
     prediction: prediction ?? undefined,
-    bytes: bytes ? Uint8Array.from(bytes) : undefined,
-    of: ({ type }) => (model?.[0] === type ? (model[1] as never) : undefined),
+    bytes: bytes ?? undefined,
+    of: ({ type }) => (model?.[0] === type ? JSON.parse(model[1]) : undefined),
   };
 }

@@ -40,7 +40,7 @@ function open(url: URL): Promise<Response> | BufferSource {
   return url.protocol === "file:" && process ? process.getBuiltinModule("node:fs").readFileSync(url) : fetch(url);
 }
 
-/** JSON for the core. It has no NaN, which would pass for a missing value, and no typed arrays or three.js classes. */
+/** JSON for the models and their level. It has no NaN, which would pass for a missing value, and no typed arrays or three.js classes. */
 export function toJson(value: unknown): string {
   return JSON.stringify(value, function (this: Record<string, unknown>, key, replaced) {
     const original = this[key];

@@ -1,3 +1,4 @@
+import { read, VIEW, VIEW_STATS } from "./abi.js";
 import { type Session, toBytes, toJson } from "./engine.js";
 import { InphaseError } from "./errors.js";
 import type { Handover } from "./events.js";
@@ -6,7 +7,7 @@ import { decode, encode } from "./postcard.js";
 import type { Property } from "./properties.js";
 import type { Model, View } from "./schema.js";
 import type { ViewStats } from "./stats.js";
-import { array, bytes } from "./types.js";
+import { array, bytes, option } from "./types.js";
 
 /** @internal What an entity needs of its client. */
 export interface Host {
@@ -121,12 +122,12 @@ export class Entity extends Pose {
 
   /** The state of its view. */
   stats(): ViewStats {
-    return JSON.parse(this.#session.viewStats(this.spawner, this.serial));
+    return read(VIEW_STATS, this.#session.viewStats(this.spawner, this.serial));
   }
 
   /** Changes how it is shown. The instant shown eases to the new view's, so nothing jumps. */
   setView(view: View): void {
-    this.#session.setView(this.spawner, this.serial, toJson(view));
+    this.#session.setView(this.spawner, this.serial, encode(VIEW, view));
   }
 
   /** Entities with the same number are shown at one instant, however far apart they are. */
@@ -136,7 +137,7 @@ export class Entity extends Pose {
 
   /** Has the server send back an entity that this client controls, so that `echo` is how others see it in `view`. */
   setEcho(view: View | undefined): void {
-    this.#session.setEcho(this.spawner, this.serial, toJson(view ?? null));
+    this.#session.setEcho(this.spawner, this.serial, encode(option(VIEW), view ?? null));
   }
 
   /** How other clients see it, after `setEcho`. */

@@ -21,7 +21,7 @@
  * @module
  */
 
-import { loader } from "./engine.js";
+import { loader, toJson } from "./engine.js";
 import type { Entity } from "./entity.js";
 import { POSE_LENGTH, Pose, type Quat, readPose, type Vec3, type Vec3Like } from "./motion.js";
 import type { Model } from "./schema.js";
@@ -46,7 +46,7 @@ function listKinds(settingsByKind: object = {}): unknown[] {
 }
 
 function model<I, S, C>(type: string, settings: object, options: object): Model<I, S, C> {
-  return { type, engine, declaration: { [type]: { ...options, settings: toSnakeCase(settings) } } };
+  return { type, engine, declaration: toJson({ [type]: { ...options, settings: toSnakeCase(settings) } }) };
 }
 
 /** Each is the field of Rust's `CharacterSettings` with the same words, and has its default. */

@@ -26,7 +26,7 @@ export interface Property<T> {
 export function property<T>(name: string, type: Type<T>, options: PropertyOptions = {}): Property<T> {
   return {
     name,
-    declaration: { ...options, name, shape: "Value", valueType: type.outermost },
+    declaration: { ...options, name, shape: { type: "Value" }, valueType: type.outermost },
     split: (value) => [encode(type, value)],
     join: ([bytes]) => decode(type, bytes),
   };
@@ -36,7 +36,7 @@ export function property<T>(name: string, type: Type<T>, options: PropertyOption
 export function listProperty<T>(name: string, item: Type<T>, options: PropertyOptions = {}): Property<T[]> {
   return {
     name,
-    declaration: { ...options, name, shape: "List", valueType: item.outermost },
+    declaration: { ...options, name, shape: { type: "List" }, valueType: item.outermost },
     split(list) {
       if (!Array.isArray(list)) throw wrongType(list, "an array");
       return list.map((value) => encode(item, value));
@@ -57,7 +57,7 @@ export function mapProperty<K, V>(
 ): Property<Map<K, V>> {
   return {
     name,
-    declaration: { ...options, name, shape: { Map: key.outermost }, valueType: value.outermost },
+    declaration: { ...options, name, shape: { type: "Map", value: key.outermost }, valueType: value.outermost },
     split(map) {
       if (!(map instanceof Map)) throw wrongType(map, "a Map");
       return [...map].flatMap((entry) => [encode(key, entry[0]), encode(value, entry[1])]);

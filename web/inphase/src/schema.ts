@@ -1,7 +1,6 @@
 // What peers must agree on, as plain data.
 
 import type { Engine } from "./engine.js";
-import { InphaseError } from "./errors.js";
 import type { Vec3Like } from "./motion.js";
 import type { Message, Property } from "./properties.js";
 
@@ -126,30 +125,8 @@ export interface Model<Input = unknown, State = unknown, Cue = unknown> {
   readonly type: string;
   /** Only for the type checker. */
   readonly types?: { input: Input; state: State; cue: Cue };
-  /** @internal */
-  readonly declaration: object;
+  /** @internal JSON, which only the larger build reads. */
+  readonly declaration: string;
   /** @internal The build of the core that has its code. */
   readonly engine: () => Promise<Engine>;
-}
-
-/** As `schema.rs` reads it. Keys that it does not know are passed on, so that it refuses a misspelt one by name. */
-export function declareSchema(schema: Schema): object {
-  if (schema?.kinds == null) throw new InphaseError("InvalidSchema", "a schema needs a name and kinds");
-  return {
-    ...schema,
-    kinds: Object.entries(schema.kinds).map(([name, kind]) => ({
-      ...kind,
-      name,
-      signals: declareSignals(kind.signals),
-      properties: kind.properties?.map((each) => each.declaration),
-      model: kind.model?.declaration,
-    })),
-    messages: schema.messages?.map((each) => each.declaration),
-  };
-}
-
-export function declareSignals(signals: Readonly<Record<string, Signal>> = {}): object[] {
-  return Object.entries(signals).map(([name, signal]) =>
-    typeof signal === "string" ? { name, type: signal } : { ...signal, name },
-  );
 }

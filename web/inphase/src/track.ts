@@ -6,7 +6,7 @@
  *
  * const track = new Track();
  * socket.onmessage = ({ data }) => {
- *   const { timeMs, position } = JSON.parse(data);
+ *   const { timeMs, position } = read(VIEW_STATS, data);
  *   track.push(timeMs, { position });
  * };
  * // In each frame:
@@ -18,10 +18,12 @@
  */
 
 import type { Track as CoreTrack } from "../wasm/core/bindings.js";
-import { coreEngine, toJson } from "./engine.js";
+import { read, TRACK_OPTIONS, VIEW, VIEW_STATS } from "./abi.js";
+import { encode } from "./postcard.js";
+import { coreEngine } from "./engine.js";
 import { InphaseError } from "./errors.js";
 import { type Kinematics, type Motion, Pose, readPose, toRow } from "./motion.js";
-import { declareSignals, type Signal, type View, type ViewSettings } from "./schema.js";
+import type { Signal, View, ViewSettings } from "./schema.js";
 import type { ViewStats } from "./stats.js";
 
 const engine = await coreEngine();
@@ -54,7 +56,7 @@ export class Track extends Pose {
 
   constructor(options: TrackOptions = {}) {
     super();
-    this.#core = new engine.Track(toJson({ ...options, signals: declareSignals(options.signals) }));
+    this.#core = new engine.Track(encode(TRACK_OPTIONS, options));
     this.#signals = Object.keys(options.signals ?? {});
     this.#values = new Float64Array(this.#signals.length);
   }
@@ -98,7 +100,7 @@ export class Track extends Pose {
 
   /** Changes the view. The instant shown eases to the new one. */
   setView(view: View): void {
-    this.#core.setView(toJson(view));
+    this.#core.setView(encode(VIEW, view));
   }
 
   /** Tells the `"auto"` view how far the entity is from the viewer. Until then it takes it to be far away. */
@@ -108,6 +110,6 @@ export class Track extends Pose {
 
   /** As of the last sample. */
   stats(): ViewStats {
-    return JSON.parse(this.#core.stats());
+    return read(VIEW_STATS, this.#core.stats());
   }
 }

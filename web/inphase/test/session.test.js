@@ -257,7 +257,7 @@ joined("a mistake is an error that names it, and the session goes on", {}, async
     /^SignalOutOfRange: /,
     /^WrongType: .*0 to 65535, not 65536/,
     /^NotWriter: /,
-    /^InvalidConfig: .*presnt/,
+    /^WrongType: .*presnt/,
     /^UnknownMessage: .*"shout"/,
     /^InvalidConfig: .*performance\.now/,
     /^InvalidConfig: .*100 percent/,

@@ -48,5 +48,5 @@ test("a bad state or setting is refused by name", () => {
   assert.throws(() => track.push(Number.NaN, { position: [0, 0, 0] }, { signals }), /a time must be a finite number/);
   assert.throws(() => track.push(0, { position: [0, 0] }, { signals }), { cause: "InvalidMotion" });
   assert.throws(() => track.push(0, { position: [0, 0, 0] }), /lacks signal "gear"/);
-  assert.throws(() => new Track({ viewSettings: { maxDelay: 1 } }), /unknown field `maxDelay`/);
+  assert.throws(() => new Track({ viewSettings: { maxDelay: 1 } }), /viewSettings: there is no setting "maxDelay"/);
 });

@@ -1,15 +1,14 @@
 //! A session's calls about one entity, for `entity.ts`. Each takes the two numbers of its id.
 
 use inphase::model::CuePolicy;
-use inphase::{Authority, ClientId, Entity, Error, Property, PropertyId, RawProperty, Shape, View};
+use inphase::{Authority, ClientId, Entity, Error, Property, PropertyId, RawProperty, Shape};
 use wasm_bindgen::prelude::*;
 
-use crate::failure::{Failure, Result, from_json};
+use crate::failure::{Failure, Result, read, write};
 use crate::rows::{self, id};
 use crate::session::Session;
+use crate::stats;
 use crate::track::shared_time;
-use crate::view::ViewName;
-use crate::{stats, view};
 
 impl Session {
     fn entity(&self, spawner: u32, serial: u32) -> Option<Entity<'_>> {
@@ -93,7 +92,7 @@ impl Session {
     }
 
     #[wasm_bindgen(js_name = viewStats)]
-    pub fn view_stats(&self, spawner: u32, serial: u32) -> String {
+    pub fn view_stats(&self, spawner: u32, serial: u32) -> Vec<u8> {
         stats::of_view(self.entity(spawner, serial).map(|entity| entity.stats()).unwrap_or_default())
     }
 
@@ -104,7 +103,7 @@ impl Session {
             RawProperty::List(items) => items,
             RawProperty::Map(entries) => entries.into_iter().flat_map(|(key, value)| [key, value]).collect(),
         };
-        postcard::to_stdvec(&parts).ok()
+        Some(write(&parts))
     }
 
     /// Takes what [`property`](Self::property) gives.
@@ -114,8 +113,7 @@ impl Session {
         let Some(parts) = parts else {
             return Ok(self.client.clear_property(id(spawner, serial), property)?);
         };
-        let parts: Vec<Vec<u8>> =
-            postcard::from_bytes(&parts).map_err(|_| Error::WrongType(name.to_owned()))?;
+        let parts: Vec<Vec<u8>> = read(&parts);
         let raw = match shape {
             Shape::List => RawProperty::List(parts),
             Shape::Map(_) => {
@@ -186,8 +184,8 @@ impl Session {
     }
 
     #[wasm_bindgen(js_name = setView)]
-    pub fn set_view(&mut self, spawner: u32, serial: u32, view: &str) -> Result {
-        Ok(self.client.set_view(id(spawner, serial), view::parse(view)?)?)
+    pub fn set_view(&mut self, spawner: u32, serial: u32, view: &[u8]) -> Result {
+        Ok(self.client.set_view(id(spawner, serial), read(view))?)
     }
 
     #[wasm_bindgen(js_name = setViewGroup)]
@@ -196,9 +194,8 @@ impl Session {
     }
 
     #[wasm_bindgen(js_name = setEcho)]
-    pub fn set_echo(&mut self, spawner: u32, serial: u32, view: &str) -> Result {
-        let view: Option<ViewName> = from_json(view, "the view")?;
-        Ok(self.client.set_echo(id(spawner, serial), view.map(View::from))?)
+    pub fn set_echo(&mut self, spawner: u32, serial: u32, view: &[u8]) -> Result {
+        Ok(self.client.set_echo(id(spawner, serial), read(view))?)
     }
 
     #[wasm_bindgen(js_name = setInput)]

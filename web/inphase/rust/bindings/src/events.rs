@@ -1,67 +1,56 @@
-//! The core's events, in the shapes of `CoreEvent` in `events.ts`.
+//! The core's events, in the layout of `abi.ts`.
 
 use inphase::model::{Cue, ModelEvent};
 use inphase::{Client, ClientEvent, ClientId, EntityId, Handover, Kind};
 use serde::Serialize;
 
 use crate::failure::variant_name;
-use crate::movement::{ModelCue, Models};
+use crate::movement::Models;
 use crate::rows;
 use crate::track::milliseconds;
 
 #[derive(Serialize)]
-#[serde(tag = "type", rename_all = "lowercase", rename_all_fields = "camelCase")]
 pub(crate) enum Event {
     Joined,
     Disconnect { cause: String, reason: String },
     LoadScene,
     StartScene,
-    Gone { entity: Id, despawned: bool },
-    Change { entity: Id, property: String },
-    Gain { entity: Id, handover: Option<Start> },
-    Lose { entity: Id },
-    Correct { entity: Id, handover: Start },
-    Mispredict { entity: Id, error_m: f64 },
-    Request { entity: Id, client: ClientId },
-    Refuse { entity: Id, cause: String, reason: String },
-    Error { entity: Option<Id>, cause: String, reason: String },
-    Cue { entity: Id, cue: PlayedCue },
-    CancelCue { entity: Id, cue: PlayedCue },
+    Gone { entity: EntityId, despawned: bool },
+    Change { entity: EntityId, property: String },
+    Gain { entity: EntityId, handover: Option<Start> },
+    Lose { entity: EntityId },
+    Correct { entity: EntityId, handover: Start },
+    Mispredict { entity: EntityId, error_m: f64 },
+    Request { entity: EntityId, client: ClientId },
+    Refuse { entity: EntityId, cause: String, reason: String },
+    Error { entity: Option<EntityId>, cause: String, reason: String },
+    Cue { entity: EntityId, cue: PlayedCue },
+    CancelCue { entity: EntityId, cue: PlayedCue },
     Bytes { bytes: Vec<u8> },
     Message { name: String, from: Option<ClientId>, bytes: Vec<u8> },
 }
 
-/// It is written as it is displayed.
-pub(crate) struct Id(EntityId);
-
-impl Serialize for Id {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(&self.0)
-    }
-}
-
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 pub(crate) struct Start {
     pose: Vec<f64>,
-    base: Option<Id>,
+    base: Option<EntityId>,
     hidden_state: Vec<u8>,
 }
 
 impl From<Box<Handover>> for Start {
     fn from(handover: Box<Handover>) -> Self {
         let pose = rows::pose(rows::body(&handover.motion)).to_vec();
-        Self { pose, base: handover.base.map(Id), hidden_state: handover.hidden_state }
+        Self { pose, base: handover.base, hidden_state: handover.hidden_state }
     }
 }
 
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 pub(crate) struct PlayedCue {
     time_ms: f64,
     prediction: Option<u64>,
     bytes: Option<Vec<u8>>,
-    model: Option<ModelCue>,
+    /// The type of model, and what it raised as JSON.
+    model: Option<(&'static str, String)>,
 }
 
 impl Event {
@@ -75,9 +64,9 @@ impl Event {
             }
             ClientEvent::LoadScene(_) => Self::LoadScene,
             ClientEvent::SceneStarted => Self::StartScene,
-            ClientEvent::Gone { entity, despawned, .. } => Self::Gone { entity: Id(entity), despawned },
+            ClientEvent::Gone { entity, despawned, .. } => Self::Gone { entity, despawned },
             ClientEvent::SpawnRefused { entity, cause, reason, .. } => {
-                Self::Error { entity: Some(Id(entity)), cause: variant_name(&cause), reason }
+                Self::Error { entity: Some(entity), cause: variant_name(&cause), reason }
             }
             ClientEvent::Message(bytes) => Self::Bytes { bytes },
             ClientEvent::Received(message) => {
@@ -91,21 +80,19 @@ impl Event {
             ClientEvent::PropertyChanged { entity, property, .. } => {
                 let definition =
                     schema.kinds().iter().flat_map(Kind::properties).find(|each| each.id() == property)?;
-                Self::Change { entity: Id(entity), property: definition.name().to_owned() }
+                Self::Change { entity, property: definition.name().to_owned() }
             }
             ClientEvent::AuthorityGained { entity, handover, .. } => {
-                Self::Gain { entity: Id(entity), handover: Some(handover.into()) }
+                Self::Gain { entity, handover: Some(handover.into()) }
             }
-            ClientEvent::AuthorityLost { entity, .. } => Self::Lose { entity: Id(entity) },
+            ClientEvent::AuthorityLost { entity, .. } => Self::Lose { entity },
             ClientEvent::Corrected { entity, handover, .. } => {
-                Self::Correct { entity: Id(entity), handover: handover.into() }
+                Self::Correct { entity, handover: handover.into() }
             }
             ClientEvent::AuthorityRefused { entity, cause, reason, .. } => {
-                Self::Refuse { entity: Id(entity), cause: variant_name(&cause), reason }
+                Self::Refuse { entity, cause: variant_name(&cause), reason }
             }
-            ClientEvent::AuthorityRequested { entity, client, .. } => {
-                Self::Request { entity: Id(entity), client }
-            }
+            ClientEvent::AuthorityRequested { entity, client, .. } => Self::Request { entity, client },
             ClientEvent::Model(event) => return Self::of_model(event, models),
             _ => return None,
         })
@@ -119,16 +106,14 @@ impl Event {
             model: models.read_cue(cue),
         };
         Some(match event {
-            ModelEvent::Cue(cue) => Self::Cue { entity: Id(cue.entity), cue: played(&cue) },
-            ModelEvent::CueCancelled(cue) => Self::CancelCue { entity: Id(cue.entity), cue: played(&cue) },
-            ModelEvent::ControlGained { entity, .. } => Self::Gain { entity: Id(entity), handover: None },
-            ModelEvent::ControlLost { entity, .. } => Self::Lose { entity: Id(entity) },
-            ModelEvent::Corrected { entity, error_m, .. } => Self::Mispredict { entity: Id(entity), error_m },
-            ModelEvent::Fault { entity, fault, .. } => Self::Error {
-                entity: Some(Id(entity)),
-                cause: variant_name(&fault),
-                reason: fault.to_string(),
-            },
+            ModelEvent::Cue(cue) => Self::Cue { entity: cue.entity, cue: played(&cue) },
+            ModelEvent::CueCancelled(cue) => Self::CancelCue { entity: cue.entity, cue: played(&cue) },
+            ModelEvent::ControlGained { entity, .. } => Self::Gain { entity, handover: None },
+            ModelEvent::ControlLost { entity, .. } => Self::Lose { entity },
+            ModelEvent::Corrected { entity, error_m, .. } => Self::Mispredict { entity, error_m },
+            ModelEvent::Fault { entity, fault, .. } => {
+                Self::Error { entity: Some(entity), cause: variant_name(&fault), reason: fault.to_string() }
+            }
             _ => return None,
         })
     }

@@ -69,20 +69,16 @@ pub(crate) fn variant_name(value: &dyn Debug) -> String {
     format!("{value:?}").chars().take_while(char::is_ascii_alphanumeric).collect()
 }
 
-/// `what` names the argument for the error.
-pub(crate) fn from_json<T: DeserializeOwned>(json: &str, what: &str) -> Result<T> {
-    serde_json::from_str(json).map_err(|problem| bad_json(&problem, what))
+/// Reads what a layout in `abi.ts` has checked and written.
+pub(crate) fn read<T: DeserializeOwned>(bytes: &[u8]) -> T {
+    match postcard::take_from_bytes(bytes) {
+        Ok((value, [])) => value,
+        _ => panic!("a layout in abi.ts is not that of its Rust type"),
+    }
 }
 
-/// The caller never saw the JSON, so a place in it would not help.
-pub(crate) fn bad_json(problem: &serde_json::Error, what: &str) -> Failure {
-    let problem = problem.to_string();
-    let problem = problem.rsplit_once(" at line ").map_or(&*problem, |(problem, _)| problem);
-    Failure::config(format!("in {what}: {problem}"))
-}
-
-pub(crate) fn to_json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("no map here has keys that are not text")
+pub(crate) fn write(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_stdvec(value).expect("every sequence here knows its length")
 }
 
 pub(crate) fn duration(milliseconds: f64, what: &str) -> Result<Duration> {

@@ -1,6 +1,7 @@
 //! The WebAssembly inside the npm package, whose TypeScript is its only caller.
 //!
-//! What crosses in each frame is [rows] of numbers. Settings, events and statistics are JSON.
+//! What crosses in each frame is [rows] of numbers. Settings, events and statistics are in postcard's format, so
+//! the order of their fields must be that in `abi.ts`. Only the larger build reads JSON, for the models and their level.
 
 #![cfg(target_family = "wasm")]
 

@@ -2,15 +2,8 @@
 
 use inphase::model::Cue;
 use inphase::{Client, EntityId, Kind};
-use serde::{Deserialize, Serialize};
 
 use crate::failure::{Failure, Result};
-
-#[derive(Deserialize)]
-pub(crate) enum DeclaredModel {}
-
-#[derive(Serialize)]
-pub(crate) enum ModelCue {}
 
 #[derive(Default)]
 pub(crate) struct Models {}
@@ -20,8 +13,8 @@ fn no_model<T>() -> Result<T> {
 }
 
 impl Models {
-    pub fn bind(&mut self, _: Kind, model: DeclaredModel) -> Result<Kind> {
-        match model {}
+    pub fn bind(&mut self, _: Kind, _: &str) -> Result<Kind> {
+        no_model()
     }
 
     pub fn start(&mut self, _: &mut Client) {}
@@ -32,7 +25,7 @@ impl Models {
 
     pub fn let_go(&mut self, _: &mut Client) {}
 
-    pub fn read_cue(&self, _: &Cue) -> Option<ModelCue> {
+    pub fn read_cue(&self, _: &Cue) -> Option<(&'static str, String)> {
         None
     }
 

@@ -1,39 +1,35 @@
-//! Builds a schema from what `schema.ts` declares.
+//! Builds a schema from what `abi.ts` writes of one.
 
 use inphase::{
     Audience, Kind, MessageDefinition, OwnerLimits, PropertyDefinition, Schema, Shape, Signal, Timing,
-    ValueType, WhenOwnerLeaves, Writer,
+    ValueType, View, WhenOwnerLeaves, Writer,
 };
 use serde::Deserialize;
 
 use crate::failure::{Failure, Result};
-use crate::movement::{DeclaredModel, Models};
-use crate::view::{self, ViewName};
+use crate::movement::Models;
+use crate::view;
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct DeclaredSchema {
     name: String,
-    kinds: Vec<DeclaredKind>,
-    #[serde(default)]
+    kinds: Vec<(String, DeclaredKind)>,
     messages: Vec<DeclaredMessage>,
     tick_rate_hz: Option<f64>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
+#[derive(Deserialize)]
 struct DeclaredKind {
-    name: String,
-    signals: Vec<DeclaredSignal>,
+    signals: Vec<(String, DeclaredSignal)>,
     properties: Vec<DeclaredProperty>,
-    model: Option<DeclaredModel>,
-    view: Option<ViewName>,
+    model: Option<String>,
+    view: Option<View>,
     view_settings: view::Settings,
     send_rate_hz: Option<f64>,
     precision: Option<PoseError>,
     tolerance: Option<PoseError>,
-    when_owner_leaves: Option<Fate>,
-    owner_limits: Limits,
+    when_owner_leaves: Option<WhenOwnerLeaves>,
+    owner_limits: OwnerLimits,
     without_motion: bool,
     claimable: bool,
     server_only: bool,
@@ -45,46 +41,21 @@ struct DeclaredKind {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 struct PoseError {
     metres: f64,
     degrees: f64,
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-enum Fate {
-    Auto,
-    Despawn,
-    CoastToRest,
-    PassToAnotherClient,
-    ServerCarriesOn,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct Limits {
-    max_speed_mps: Option<f64>,
-    max_acceleration_mps2: Option<f64>,
-    max_base_distance_m: Option<f64>,
-    bounds: Option<[[f64; 3]; 2]>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 pub(crate) struct DeclaredSignal {
-    name: String,
     r#type: SignalType,
     min: Option<f64>,
     max: Option<f64>,
-    #[serde(default)]
     local: bool,
-    #[serde(default)]
     control: bool,
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
 enum SignalType {
     Float,
     Unit,
@@ -97,40 +68,20 @@ enum SignalType {
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct DeclaredProperty {
     name: String,
     shape: Shape,
     value_type: ValueType,
-    writer: Option<WriterName>,
-    audience: Option<AudienceName>,
-    #[serde(default)]
+    writer: Option<Writer>,
+    audience: Option<Audience>,
     at_once: bool,
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-enum WriterName {
-    Server,
-    Authority,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-enum AudienceName {
-    Viewers,
-    Controller,
-    Group,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct DeclaredMessage {
     name: String,
     value_type: ValueType,
-    #[serde(default)]
     between_players: bool,
-    #[serde(default)]
     unreliable: bool,
 }
 
@@ -141,8 +92,8 @@ impl DeclaredSchema {
         if let Some(hz) = self.tick_rate_hz {
             schema = schema.with_tick_rate_hz(hz);
         }
-        for kind in self.kinds {
-            schema = schema.with_kind(kind.build(models)?);
+        for (name, kind) in self.kinds {
+            schema = schema.with_kind(kind.build(name, models)?);
         }
         for message in self.messages {
             let mut definition = MessageDefinition::new(message.name, message.value_type);
@@ -155,22 +106,16 @@ impl DeclaredSchema {
 }
 
 impl DeclaredKind {
-    fn build(self, models: &mut Models) -> Result<Kind> {
-        let mut kind = Kind::new(self.name)
+    fn build(self, name: String, models: &mut Models) -> Result<Kind> {
+        let mut kind = Kind::new(name)
             .with_view_settings(self.view_settings.build()?)
-            .with_owner_limits(self.owner_limits.build())
-            .when_owner_leaves(match self.when_owner_leaves {
-                None | Some(Fate::Auto) => WhenOwnerLeaves::Auto,
-                Some(Fate::Despawn) => WhenOwnerLeaves::Despawn,
-                Some(Fate::CoastToRest) => WhenOwnerLeaves::CoastToRest,
-                Some(Fate::PassToAnotherClient) => WhenOwnerLeaves::PassToAnotherClient,
-                Some(Fate::ServerCarriesOn) => WhenOwnerLeaves::ServerCarriesOn,
-            });
+            .with_owner_limits(self.owner_limits)
+            .when_owner_leaves(self.when_owner_leaves.unwrap_or_default());
         if let Some(model) = self.model {
-            kind = models.bind(kind, model)?;
+            kind = models.bind(kind, &model)?;
         }
-        for signal in self.signals {
-            kind = kind.with_signal(signal.build()?);
+        for (name, signal) in self.signals {
+            kind = kind.with_signal(signal.build(name)?);
         }
         for property in self.properties {
             kind = kind.with_property(property.build());
@@ -190,7 +135,7 @@ impl DeclaredKind {
             }
         }
         if let Some(view) = self.view {
-            kind = kind.with_view(view.into());
+            kind = kind.with_view(view);
         }
         if let Some(hz) = self.send_rate_hz {
             kind = kind.with_send_rate_hz(hz);
@@ -205,20 +150,8 @@ impl DeclaredKind {
     }
 }
 
-impl Limits {
-    fn build(self) -> OwnerLimits {
-        let mut limits = OwnerLimits::default();
-        limits.max_speed_mps = self.max_speed_mps;
-        limits.max_acceleration_mps2 = self.max_acceleration_mps2;
-        limits.max_base_distance_m = self.max_base_distance_m;
-        limits.bounds = self.bounds.map(|[lowest, highest]| (lowest.into(), highest.into()));
-        limits
-    }
-}
-
 impl DeclaredSignal {
-    pub fn build(self) -> Result<Signal> {
-        let name = self.name;
+    pub fn build(self, name: String) -> Result<Signal> {
         let signal = match (self.r#type, self.min, self.max) {
             (SignalType::Bounded, Some(min), Some(max)) => Signal::bounded(name, min, max),
             (SignalType::Float, None, None) => Signal::float(name),
@@ -242,15 +175,8 @@ impl DeclaredSignal {
 impl DeclaredProperty {
     fn build(self) -> PropertyDefinition {
         let mut definition = PropertyDefinition::new(self.name, self.shape, self.value_type);
-        definition.writer = match self.writer {
-            None | Some(WriterName::Server) => Writer::Server,
-            Some(WriterName::Authority) => Writer::Authority,
-        };
-        definition.audience = match self.audience {
-            None | Some(AudienceName::Viewers) => Audience::Viewers,
-            Some(AudienceName::Controller) => Audience::Controller,
-            Some(AudienceName::Group) => Audience::Group,
-        };
+        definition.writer = self.writer.unwrap_or_default();
+        definition.audience = self.audience.unwrap_or_default();
         definition.timing = if self.at_once { Timing::AtOnce } else { Timing::WithView };
         definition
     }

@@ -3,15 +3,15 @@
 use std::time::Duration;
 
 use inphase::{
-    Body, Client, ClientConfig, ClientEvent, ClientId, EntityId, Group, LocalTime, Message, MessageId,
-    RawMessage, ReconnectKey, Scene, To,
+    Body, Client, ClientConfig, ClientEvent, ClientId, EntityId, LocalTime, Message, MessageId, RawMessage,
+    ReconnectKey, Scene, To,
 };
 use inphase_quic::{QuicClient, ServerAddress, now, page_time};
 use serde::Deserialize;
 use wasm_bindgen::prelude::*;
 
 use crate::events::Event;
-use crate::failure::{Failure, Result, duration, finite, from_json, to_json};
+use crate::failure::{Failure, Result, duration, finite, read, write};
 use crate::movement::Models;
 use crate::schema::DeclaredSchema;
 use crate::track::milliseconds;
@@ -23,40 +23,27 @@ const MAX_FRAME_LEAD: Duration = Duration::from_secs(1);
 const MAX_FRAME_AGE: Duration = Duration::from_secs(5);
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct Address {
     url: String,
     token: Option<String>,
-    #[serde(default)]
     digests: Vec<String>,
     digests_url: Option<String>,
     timeout_ms: Option<f64>,
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct Setup {
     schema: DeclaredSchema,
     greeting: Vec<u8>,
-    reconnect_key: Option<[u8; 16]>,
+    reconnect_key: Option<Vec<u8>>,
     max_bytes_per_s: Option<f64>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-enum Recipient {
-    Server,
-    Everyone,
-    Client(u32),
-    Group(u32),
-}
-
 #[derive(Clone, Copy, Default, Deserialize)]
-#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 struct LinkConditions {
-    round_trip_ms: f64,
-    jitter_ms: f64,
-    loss_percent: f64,
+    round_trip_ms: Option<f64>,
+    jitter_ms: Option<f64>,
+    loss_percent: Option<f64>,
 }
 
 #[wasm_bindgen]
@@ -73,8 +60,8 @@ pub struct Session {
     unshown: Vec<(EntityId, Body)>,
 }
 
-fn parse_address(json: &str) -> Result<ServerAddress> {
-    let Address { url, token, digests, digests_url, timeout_ms } = from_json(json, "the options")?;
+fn parse_address(bytes: &[u8]) -> Result<ServerAddress> {
+    let Address { url, token, digests, digests_url, timeout_ms } = read(bytes);
     let mut address =
         url.parse::<ServerAddress>()?.with_digests(digests)?.with_token(&token.unwrap_or_default());
     if let Some(url) = digests_url {
@@ -90,11 +77,14 @@ fn parse_address(json: &str) -> Result<ServerAddress> {
 impl Session {
     /// Starts connecting.
     #[wasm_bindgen(constructor)]
-    pub fn new(address: &str, setup: &str, level: Option<String>) -> Result<Self> {
-        let setup: Setup = from_json(setup, "the schema or the options")?;
+    pub fn new(address: &[u8], setup: &[u8], level: Option<String>) -> Result<Self> {
+        let setup: Setup = read(setup);
         let (mut config, mut models) = (ClientConfig::default(), Models::default());
         config.greeting = setup.greeting;
-        config.reconnect_key = setup.reconnect_key.map(ReconnectKey);
+        if let Some(key) = setup.reconnect_key {
+            let key = key.try_into().map_err(|_| Failure::config("a reconnectKey has 16 bytes"))?;
+            config.reconnect_key = Some(ReconnectKey(key));
+        }
         config.max_bytes_per_s = setup.max_bytes_per_s.unwrap_or(config.max_bytes_per_s);
         let mut core = Client::new(setup.schema.build(&mut models)?, config.clone())?;
         models.start(&mut core);
@@ -113,7 +103,7 @@ impl Session {
         })
     }
 
-    pub fn reconnect(&mut self, address: &str) -> Result {
+    pub fn reconnect(&mut self, address: &[u8]) -> Result {
         let address = parse_address(address)?;
         let core = Client::new(self.client.schema().clone(), self.config.clone())?;
         self.client.start_reconnecting(&address, core)?;
@@ -139,14 +129,14 @@ impl Session {
     }
 
     /// Fills the table, and returns the frame's events if there are any.
-    pub fn update(&mut self, time_ms: f64, is_hands_off: bool) -> Result<Option<String>> {
+    pub fn update(&mut self, time_ms: f64, is_hands_off: bool) -> Result<Option<Vec<u8>>> {
         self.set_frame_time(time_ms)?;
         // The core has an event for the end of the connection.
         _ = self.client.receive();
         self.table.clear();
         let events = if self.has_joined { self.run_frame(is_hands_off) } else { self.poll_joining() };
         self.client.flush();
-        Ok((!events.is_empty()).then(|| to_json(&events)))
+        Ok((!events.is_empty()).then(|| write(&events)))
     }
 
     pub fn flush(&mut self) {
@@ -177,7 +167,7 @@ impl Session {
         self.client.reconnect_key().map(|key| key.0.to_vec()).unwrap_or_default()
     }
 
-    pub fn stats(&self) -> String {
+    pub fn stats(&self) -> Vec<u8> {
         stats::of_client(&self.client)
     }
 
@@ -209,16 +199,9 @@ impl Session {
         Err(Failure::new("UnknownMessage", format!("the schema has no message named {name:?}")))
     }
 
-    pub fn send(&mut self, name: &str, to: &str, bytes: Vec<u8>, entities: &str) -> Result {
+    pub fn send(&mut self, name: &str, envelope: &[u8], bytes: Vec<u8>) -> Result {
         self.check_message(name)?;
-        let to = match from_json(to, "the recipient")? {
-            Recipient::Server => To::Server,
-            Recipient::Everyone => To::Everyone,
-            Recipient::Client(id) => To::Client(ClientId::from_bits(id)),
-            Recipient::Group(group) => To::Group(Group(group)),
-        };
-        let entities: Vec<String> = from_json(entities, "the message")?;
-        let names = entities.iter().filter_map(|id| id.parse().ok()).collect();
+        let (to, names): (To, _) = read(envelope);
         Ok(self.client.send(Message::raw(MessageId::of(name)), to, RawMessage { bytes, names })?)
     }
 
@@ -264,8 +247,8 @@ impl Session {
     }
 
     #[wasm_bindgen(js_name = simulateLink)]
-    pub fn simulate_link(&mut self, conditions: &str) -> Result {
-        self.impair(from_json(conditions, "the link's conditions")?)
+    pub fn simulate_link(&mut self, conditions: &[u8]) -> Result {
+        self.impair(read(conditions))
     }
 }
 
@@ -277,9 +260,9 @@ impl Session {
     }
 
     fn impair(&mut self, conditions: LinkConditions) -> Result {
-        let round_trip = duration(conditions.round_trip_ms, "roundTripMs")?;
-        let jitter = duration(conditions.jitter_ms, "jitterMs")?;
-        self.client.simulate_link(round_trip, jitter, conditions.loss_percent)?;
+        let round_trip = duration(conditions.round_trip_ms.unwrap_or(0.0), "roundTripMs")?;
+        let jitter = duration(conditions.jitter_ms.unwrap_or(0.0), "jitterMs")?;
+        self.client.simulate_link(round_trip, jitter, conditions.loss_percent.unwrap_or(0.0))?;
         self.conditions = conditions;
         Ok(())
     }

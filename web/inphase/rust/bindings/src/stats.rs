@@ -1,14 +1,13 @@
-//! Statistics, in the shapes of `stats.ts`.
+//! Statistics, in the shapes of `abi.ts`.
 
 use std::time::Duration;
 
-use inphase::{Client, TrackStats};
+use inphase::{Client, TrackStats, View};
 use serde::Serialize;
 
-use crate::failure::{to_json, variant_name};
+use crate::failure::write;
 
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 struct ClientStats {
     round_trip_ms: f64,
     jitter_ms: f64,
@@ -26,7 +25,6 @@ struct ClientStats {
 }
 
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 struct PredictionStats {
     lead_ms: f64,
     corrections: u64,
@@ -36,9 +34,8 @@ struct PredictionStats {
 }
 
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 struct ViewStats {
-    view: String,
+    view: View,
     delay_ms: f64,
     jitter_ms: f64,
     buffer_depth: usize,
@@ -50,11 +47,11 @@ struct ViewStats {
     snaps: u64,
 }
 
-pub(crate) fn of_client(client: &Client) -> String {
+pub(crate) fn of_client(client: &Client) -> Vec<u8> {
     let (stats, prediction) = (client.stats(), client.prediction_stats());
     let (clock, traffic) = (stats.clock, stats.traffic);
     let milliseconds = |span: Duration| span.as_secs_f64() * 1e3;
-    to_json(&ClientStats {
+    write(&ClientStats {
         round_trip_ms: milliseconds(clock.round_trip),
         jitter_ms: milliseconds(clock.jitter),
         clock_uncertainty_ms: milliseconds(clock.uncertainty),
@@ -77,9 +74,9 @@ pub(crate) fn of_client(client: &Client) -> String {
     })
 }
 
-pub(crate) fn of_view(stats: TrackStats) -> String {
-    to_json(&ViewStats {
-        view: variant_name(&stats.view).to_ascii_lowercase(),
+pub(crate) fn of_view(stats: TrackStats) -> Vec<u8> {
+    write(&ViewStats {
+        view: stats.view,
         delay_ms: stats.delay_s * 1e3,
         jitter_ms: stats.jitter_s * 1e3,
         buffer_depth: stats.buffer_depth,

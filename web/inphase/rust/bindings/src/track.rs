@@ -4,18 +4,16 @@ use inphase::{SharedTime, View};
 use serde::Deserialize;
 use wasm_bindgen::prelude::*;
 
-use crate::failure::{Result, finite, from_json};
+use crate::failure::{Result, finite, read};
 use crate::schema::DeclaredSignal;
-use crate::view::{self, ViewName};
+use crate::view;
 use crate::{rows, stats};
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct Options {
-    view: Option<ViewName>,
-    #[serde(default)]
+    view: Option<View>,
     view_settings: view::Settings,
-    signals: Vec<DeclaredSignal>,
+    signals: Vec<(String, DeclaredSignal)>,
 }
 
 #[wasm_bindgen]
@@ -38,10 +36,11 @@ pub(crate) fn milliseconds(time: SharedTime) -> f64 {
 #[wasm_bindgen]
 impl Track {
     #[wasm_bindgen(constructor)]
-    pub fn new(options: &str) -> Result<Self> {
-        let Options { view, view_settings, signals } = from_json(options, "a track's options")?;
-        let signals = signals.into_iter().map(DeclaredSignal::build).collect::<Result<Vec<_>>>()?;
-        let view = view.map_or(View::Buffered, View::from);
+    pub fn new(options: &[u8]) -> Result<Self> {
+        let Options { view, view_settings, signals } = read(options);
+        let signals =
+            signals.into_iter().map(|(name, signal)| signal.build(name)).collect::<Result<Vec<_>>>()?;
+        let view = view.unwrap_or(View::Buffered);
         Ok(Self {
             core: inphase::Track::with_settings(view, &view_settings.build()?, &signals)?,
             row: [0.0; 14],
@@ -82,9 +81,8 @@ impl Track {
     }
 
     #[wasm_bindgen(js_name = setView)]
-    pub fn set_view(&mut self, view: &str) -> Result {
-        self.core.set_view(view::parse(view)?);
-        Ok(())
+    pub fn set_view(&mut self, view: &[u8]) {
+        self.core.set_view(read(view));
     }
 
     #[wasm_bindgen(js_name = setRangeM)]
@@ -92,7 +90,7 @@ impl Track {
         self.core.set_range_m(range_m);
     }
 
-    pub fn stats(&self) -> String {
+    pub fn stats(&self) -> Vec<u8> {
         stats::of_view(self.core.stats())
     }
 }

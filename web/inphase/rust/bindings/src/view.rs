@@ -1,46 +1,11 @@
-//! Views and their settings, under JavaScript's names.
+//! A view's settings, under JavaScript's names.
 
-use inphase::{Predictability, View, ViewSettings};
+use inphase::{Predictability, ViewSettings};
 use serde::Deserialize;
 
-use crate::failure::{Result, duration, from_json};
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) enum ViewName {
-    Auto,
-    Buffered,
-    Present,
-    Spectator,
-    Simulated,
-}
-
-impl From<ViewName> for View {
-    fn from(name: ViewName) -> Self {
-        match name {
-            ViewName::Auto => Self::Auto,
-            ViewName::Buffered => Self::Buffered,
-            ViewName::Present => Self::Present,
-            ViewName::Spectator => Self::Spectator,
-            ViewName::Simulated => Self::Simulated,
-        }
-    }
-}
-
-pub(crate) fn parse(json: &str) -> Result<View> {
-    Ok(from_json::<ViewName>(json, "the view")?.into())
-}
+use crate::failure::{Result, duration};
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-enum PredictabilityName {
-    Measured,
-    Predictable,
-    Erratic,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct Settings {
     min_delay_ms: Option<f64>,
     max_delay_ms: Option<f64>,
@@ -53,7 +18,7 @@ pub(crate) struct Settings {
     snap_angle_deg: Option<f64>,
     auto_range_m: Option<f64>,
     auto_horizon_ms: Option<f64>,
-    predictability: Option<PredictabilityName>,
+    predictability: Option<Predictability>,
     neighbour_range_m: Option<f64>,
     neighbour_wait_ms: Option<f64>,
     history_ms: Option<f64>,
@@ -88,11 +53,7 @@ impl Settings {
         ] {
             *field = given.unwrap_or(*field);
         }
-        settings.predictability = match self.predictability {
-            None | Some(PredictabilityName::Measured) => Predictability::Measured,
-            Some(PredictabilityName::Predictable) => Predictability::Predictable,
-            Some(PredictabilityName::Erratic) => Predictability::Erratic,
-        };
+        settings.predictability = self.predictability.unwrap_or_default();
         Ok(settings)
     }
 }

@@ -4,8 +4,8 @@ use inphase_movement::{Aircraft, AircraftAux, AircraftCue, AircraftInput, Aircra
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::Scripted;
-use crate::failure::{Result, from_json};
+use super::{Scripted, from_json};
+use crate::failure::Result;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]

@@ -18,14 +18,11 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use self::level::{DeclaredLevel, Fittings};
-use crate::failure::{Failure, Result, from_json};
-
-/// The type of model, and what it raised.
-pub(crate) type ModelCue = (&'static str, Value);
+use crate::failure::{Failure, Result};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) enum DeclaredModel {
+enum DeclaredModel {
     Aircraft(aircraft::Declared),
     Car(Box<car::Declared>),
     Character(character::Declared),
@@ -79,6 +76,15 @@ impl From<InvalidSetting> for Failure {
     }
 }
 
+/// `what` names the argument for the error. The caller never saw the JSON, so a place in it would not help.
+fn from_json<T: DeserializeOwned>(json: &str, what: &str) -> Result<T> {
+    serde_json::from_str(json).map_err(|problem| {
+        let problem = problem.to_string();
+        let problem = problem.rsplit_once(" at line ").map_or(&*problem, |(problem, _)| problem);
+        Failure::config(format!("in {what}: {problem}"))
+    })
+}
+
 #[derive(Default)]
 pub(crate) struct Models {
     by_kind: BTreeMap<String, Rc<dyn AnyModel>>,
@@ -90,8 +96,8 @@ pub(crate) struct Models {
 }
 
 impl Models {
-    pub fn bind(&mut self, kind: Kind, model: DeclaredModel) -> Result<Kind> {
-        Ok(match model {
+    pub fn bind(&mut self, kind: Kind, model: &str) -> Result<Kind> {
+        Ok(match from_json(model, "a model's settings")? {
             DeclaredModel::Aircraft(declared) => self.keep(kind, declared.build()?),
             DeclaredModel::Car(declared) => self.keep(kind, declared.build()?),
             DeclaredModel::Character(declared) => self.keep(kind, declared.build()?),
@@ -155,9 +161,9 @@ impl Models {
         Ok(car.downcast_ref().map(|car| car::wheel_rows(car, signal)).unwrap_or_default())
     }
 
-    pub fn read_cue(&self, cue: &Cue) -> Option<ModelCue> {
+    pub fn read_cue(&self, cue: &Cue) -> Option<(&'static str, String)> {
         let model = self.by_kind.get(self.kinds.get(&cue.entity)?)?;
-        Some((model.type_name(), model.read_cue(cue)?))
+        Some((model.type_name(), model.read_cue(cue)?.to_string()))
     }
 
     fn keep<M: Scripted>(&mut self, kind: Kind, model: M) -> Kind {
