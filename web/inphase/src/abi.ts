@@ -233,7 +233,12 @@ export const VIEW_STATS = struct({
 /** `events::Start` */
 const HANDOVER = struct({ pose: array(f64), base: option(entityId), hiddenState: bytes });
 /** `events::PlayedCue` */
-const CUE = struct({ timeMs: f64, prediction: option(count), bytes: option(bytes), model: option(tuple(string, string)) });
+const CUE = struct({
+  timeMs: f64,
+  prediction: option(count),
+  bytes: option(bytes),
+  model: option(tuple(string, string)),
+});
 const [entity, cause, reason] = [entityId, string, string];
 
 /** `events::Event` */

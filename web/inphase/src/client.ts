@@ -67,6 +67,10 @@ export async function connect(url: string | URL, schema: Schema, options: Connec
   }
 }
 
+function isHidden(): boolean {
+  return globalThis.document?.hidden === true;
+}
+
 type Address = ServerOptions & { readonly url: string | URL };
 
 /**
@@ -149,7 +153,8 @@ export class Client {
    */
   update(timeMs: number = performance.now()): void {
     this.#isAttended = true;
-    this.#update(timeMs, false);
+    // Firefox gives a hidden tab a frame now and then, whose keys are those held when it was last seen.
+    this.#update(timeMs, isHidden());
     this.#lastFrameMs = performance.now();
   }
 
@@ -311,7 +316,7 @@ export class Client {
     const nowMs = performance.now();
     const idleMs = nowMs - this.#lastFrameMs;
     if (this.#joined !== undefined || (this.#isAttended && idleMs > IDLE_MS)) {
-      this.#update(nowMs, idleMs > HANDS_OFF_MS || globalThis.document?.hidden === true);
+      this.#update(nowMs, idleMs > HANDS_OFF_MS || isHidden());
     } else if (!this.#isAttended) {
       this.#session.keepAlive();
     }

@@ -19,10 +19,10 @@
 
 import type { Track as CoreTrack } from "../wasm/core/bindings.js";
 import { read, TRACK_OPTIONS, VIEW, VIEW_STATS } from "./abi.js";
-import { encode } from "./postcard.js";
 import { coreEngine } from "./engine.js";
 import { InphaseError } from "./errors.js";
 import { type Kinematics, type Motion, Pose, readPose, toRow } from "./motion.js";
+import { encode } from "./postcard.js";
 import type { Signal, View, ViewSettings } from "./schema.js";
 import type { ViewStats } from "./stats.js";
 

@@ -95,7 +95,8 @@ export async function open(context, { url, policy, prepare } = {}) {
   const page = await browser.newPage();
   const errors = [];
   page.setDefaultTimeout(PATIENCE_MS);
-  page.on("pageerror", (error) => errors.push(error.message));
+  // Firefox counts what a policy blocks as an error of the page's.
+  page.on("pageerror", ({ message }) => (policy && message.startsWith("Content-Security")) || errors.push(message));
   context.after(async () => {
     if (!page.isClosed()) await page.close();
     assert.deepEqual(errors, []);

@@ -31,6 +31,11 @@ async function writePage(context, { hasImportMap }) {
   return page;
 }
 
+function assertSmall(context, gzippedBytes) {
+  context.diagnostic(`${gzippedBytes} bytes gzipped`);
+  if (process.env.PROFILE !== "dev") assert.ok(gzippedBytes <= 350_000, `${gzippedBytes} bytes`);
+}
+
 async function assertTabsSeeEachOther(context, url) {
   const hasDot = (page, x, y) =>
     page.evaluate(
@@ -43,7 +48,8 @@ async function assertTabsSeeEachOther(context, url) {
     const page = await open(context, { url });
     const canvas = await (await page.waitForSelector("canvas")).boundingBox();
     await until(async () => {
-      await page.mouse.move(canvas.x + x, canvas.y + 200);
+      // Firefox reports no move to where the pointer is already.
+      for (const y of [199, 200]) await page.mouse.move(canvas.x + x, canvas.y + y);
       return hasDot(page, x, 200);
     });
     tabs.push(page);
@@ -65,8 +71,7 @@ test("the README's page has twenty lines at most, and works as a plain module", 
 
   const files = [...fetched].filter((path) => path.startsWith("/node_modules/"));
   const bytes = files.reduce((sum, path) => sum + gzipSync(readFileSync(join(folder, path))).length, 0);
-  context.diagnostic(`${files.length} files, ${bytes} bytes gzipped`);
-  assert.ok(bytes <= 350_000 || process.env.PROFILE === "dev");
+  assertSmall(context, bytes);
 });
 
 test("it works with Vite's development server", async (context) => {
@@ -87,7 +92,7 @@ test("it works when Vite has built it", async (context) => {
   const assets = readdirSync(join(folder, "dist/assets"));
   assert.equal(assets.filter((name) => name.endsWith(".wasm")).length, 1);
   const bytes = assets.reduce((sum, name) => sum + gzipSync(readFileSync(join(folder, "dist/assets", name))).length, 0);
-  context.diagnostic(`${bytes} bytes gzipped`);
+  assertSmall(context, bytes);
 });
 
 test("the README's TypeScript passes tsc with the package's own types", () => {
