@@ -23,13 +23,13 @@ pub(crate) trait Coder {
     /// `zeros` zero bits, at most 32, and then a one.
     fn unary(&mut self, zeros: u32) -> Result<u32, Malformed>;
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn flag(&mut self, value: bool) -> Result<bool, Malformed> {
         Ok(self.bits(value.into(), 1)? == 1)
     }
 
     /// Exponential-Golomb, for values that are usually below `2^(order + 1)`.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn golomb(&mut self, value: u32, order: u32) -> Result<u32, Malformed> {
         let shifted = u64::from(value) + (1 << order);
         let width = self.unary(shifted.ilog2() - order)? + order;
@@ -37,13 +37,13 @@ pub(crate) trait Coder {
         u32::try_from(shifted - (1 << order)).map_err(|_| Malformed("a count is too large"))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn signed(&mut self, value: i32, order: u32) -> Result<i32, Malformed> {
         Ok(unfold_sign(self.golomb(fold_sign(value.into()) as u32, order)?.into()) as i32)
     }
 
     /// A signed number of any size, in one bit if it is zero.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn number(&mut self, value: i64) -> Result<i64, Malformed> {
         if !self.flag(value != 0)? {
             return Ok(0);
@@ -54,13 +54,13 @@ pub(crate) trait Coder {
     }
 
     /// Three signed numbers of like size, which share one width. That is in the Rice code of `order`, 1 or 2.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn triple(&mut self, values: [i64; 3], order: u32) -> Result<[i64; 3], Malformed> {
         any_triple(self, values, order)
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(target_family = "wasm"), inline(always))]
 pub(super) fn any_triple(
     coder: &mut (impl Coder + ?Sized),
     values: [i64; 3],
@@ -76,7 +76,7 @@ pub(super) fn any_triple(
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(target_family = "wasm"), inline(always))]
 pub(super) fn split_triple(all: u64, width: u32) -> [i64; 3] {
     each(|axis| unfold_sign(all >> (axis as u32 * width) & ((1 << width) - 1)))
 }

@@ -1,6 +1,7 @@
 //! Bit strings and the few integer codes that datagrams are made of.
 //!
 //! A layout is written once, against [`Coder`], and both encodes and decodes, so the two cannot drift apart.
+//! The codes are inlined into each layout for speed, except in a web page, where the copies would have to be downloaded.
 
 mod coder;
 mod reader;

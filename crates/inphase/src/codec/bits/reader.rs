@@ -25,19 +25,19 @@ impl<'a> BitReader<'a> {
     }
 
     /// At least the next [`WORD_BITS`] bits, with zeros past the end. It fails unless `needed` of them are real.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn peek(&self, needed: u32) -> Result<u64, Malformed> {
         self.word().map_or_else(|| last_word(self.bytes, self.position, needed), Ok)
     }
 
     /// `None` near the end.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn word(&self) -> Option<u64> {
         let word = self.bytes.get(self.position / 8..self.position / 8 + 8)?.first_chunk()?;
         Some(u64::from_le_bytes(*word) >> (self.position % 8))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn take(&mut self, count: u32) -> Result<u64, Malformed> {
         let value = self.peek(count)? & ((1 << count) - 1);
         self.position += count as usize;
@@ -59,12 +59,12 @@ fn wide_triple(mut reader: BitReader, order: u32) -> Result<([i64; 3], usize), M
 }
 
 impl Coder for BitReader<'_> {
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn bits(&mut self, _: u64, count: u32) -> Result<u64, Malformed> {
         if count > WORD_BITS { Ok(self.take(32)? | self.take(count - 32)? << 32) } else { self.take(count) }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn unary(&mut self, _: u32) -> Result<u32, Malformed> {
         let zeros = self.peek(1)?.trailing_zeros();
         if zeros > 32 {
@@ -75,7 +75,7 @@ impl Coder for BitReader<'_> {
     }
 
     /// Nearly every triple is within one word.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn triple(&mut self, _: [i64; 3], order: u32) -> Result<[i64; 3], Malformed> {
         if let Some(word) = self.word()
             && let zeros @ 0..4 = word.trailing_zeros()

@@ -10,7 +10,7 @@ pub(crate) const CHUNK_BITS: usize = 112;
 pub(crate) const ROOM_BYTES: usize = 2 * MAX_DATAGRAM_BYTES;
 
 /// Puts `value` after the first `bit_len` bits, with one store of 16 bytes and no branch on its length.
-#[inline(always)]
+#[cfg_attr(not(target_family = "wasm"), inline(always))]
 pub(crate) fn store(bytes: &mut [u8], bit_len: usize, value: u128) {
     let (window, used) = (&mut bytes[bit_len / 8..][..16], bit_len % 8);
     let kept = window[0] & ((1 << used) - 1);
@@ -31,7 +31,7 @@ pub(crate) struct Cursor<'a> {
 impl Cursor<'_> {
     /// Runs a layout after the first `bit_len` bits, and returns the new length. It cannot fail on the values that a
     /// session holds.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub fn write<T>(
         bytes: &mut [u8],
         bit_len: usize,
@@ -46,7 +46,7 @@ impl Cursor<'_> {
         cursor.done * 8 + cursor.pending_bits as usize
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn push(&mut self, value: u64, count: u32) {
         let (all, all_bits) = (self.pending | value << self.pending_bits, self.pending_bits + count);
         self.bytes[self.done..][..8].copy_from_slice(&all.to_le_bytes());
@@ -56,7 +56,7 @@ impl Cursor<'_> {
 }
 
 impl Coder for Cursor<'_> {
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn bits(&mut self, value: u64, count: u32) -> Result<u64, Malformed> {
         let value = low_bits(value, count);
         if count > WORD_BITS {
@@ -68,7 +68,7 @@ impl Coder for Cursor<'_> {
         Ok(value)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn unary(&mut self, zeros: u32) -> Result<u32, Malformed> {
         self.push(1 << zeros, zeros + 1);
         Ok(zeros)
@@ -99,7 +99,7 @@ impl BitWriter {
     }
 
     /// Lends the bytes and the length to `write`, which returns the new length.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub(crate) fn fill(&mut self, write: impl FnOnce(&mut [u8; ROOM_BYTES], usize) -> usize) {
         self.bit_len = write(&mut self.bytes, self.bit_len);
     }
@@ -122,7 +122,7 @@ impl BitWriter {
         self.bytes[..self.bit_len.div_ceil(8)].clone_into(bytes);
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub(crate) fn write<T>(&mut self, layout: impl FnOnce(&mut Cursor) -> Result<T, Malformed>) {
         self.fill(|bytes, bit_len| Cursor::write(bytes, bit_len, layout));
     }
