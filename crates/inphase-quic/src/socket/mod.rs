@@ -210,6 +210,8 @@ impl Drop for Socket {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
     use crate::{Identity, ServerOptions};
 
