@@ -1,30 +1,32 @@
 //! QUIC without sockets, threads or clock reads: packets and times go in, packets and events come out.
 //!
 //! An [`Endpoint`] holds a client's one connection or a server's many. Each carries unreliable datagrams and, in
-//! each direction, one stream of frames: the client's token, then messages, then the reason for closing.
+//! each direction, one stream of frames: the client's token, then messages, then the reason for closing. A browser's
+//! has the same inside a WebTransport session.
 
 mod close;
 mod connection;
 mod endpoint;
-mod frame;
 mod gate;
 mod inbox;
 mod packet_clock;
 mod ready_queue;
 mod stream;
-mod tls;
+pub(crate) mod tls;
 mod token_slot;
 mod tuning;
+mod webtransport;
 
 #[cfg(fuzzing)]
 pub use frame::read_frames;
 
 use quinn_proto::ConnectionHandle as Handle;
 
-pub(crate) use self::close::Close;
 pub(crate) use self::endpoint::Endpoint;
-pub(crate) use self::inbox::Event;
 pub(crate) use self::token_slot::TokenSlot;
+pub(crate) use self::webtransport::{BrowserCertificates, Calendar};
+use crate::wire::frame;
+pub(crate) use crate::wire::{Close, Event};
 
 /// One connection of an endpoint. QUIC reuses its handles, so a serial number tells successors apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
