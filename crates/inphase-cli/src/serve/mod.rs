@@ -65,9 +65,14 @@ pub fn run(Args { config, output, record, settings, session }: Args) -> anyhow::
     let agones = settings.agones.then(|| Agones::start(server.fingerprint().to_string())).transpose()?;
     let monitor =
         settings.http.map(|address| Monitor::start(address, server.discovery().clone())).transpose()?;
-    // The port may be another program's, or that of `--http`, which has the document too. Native clients need neither.
+    let has_document_on_loopback = monitor.as_ref().map(Monitor::address).is_some_and(|http| {
+        http.port() == server.local_address().port()
+            && (http.ip().is_loopback() || http.ip().is_unspecified())
+    });
+    // The TCP port may be another program's, so it is taken only if pages need digests. Native clients never do.
     if takes_pages
-        && monitor.as_ref().is_none_or(|monitor| monitor.address().port() != server.local_address().port())
+        && !has_document_on_loopback
+        && !server.discovery().digests()?.is_empty()
         && let Err(problem) = server.serve_discovery()
     {
         warn!(%problem, "web pages cannot learn the certificate's digests at the server's own port");

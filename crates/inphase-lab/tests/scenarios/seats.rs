@@ -328,3 +328,25 @@ fn a_seat_that_cannot_work_is_refused_by_name() {
     }
     assert!(!level.remove_base(vehicle));
 }
+
+#[test]
+fn a_player_with_no_room_for_the_car_is_a_passenger_and_no_error() {
+    use crate::firing_range::{Range, Soldier, bad_link};
+    let mut range = Range::new(1);
+    let (peer, soldier) = range.enlist(bad_link(), [0.0; 3]);
+    for _ in 0..64 {
+        range.lab.client_mut(peer).spawn("drone", Motion::at([0.0; 3]), &[]).unwrap();
+    }
+    range.play(2.0, |_, _| {});
+    let (server, mut controls) = (range.lab.server_mut(), SeatControls::default());
+    let car =
+        server.spawn("car", inphase_movement::Car::default().parked([5.0, 0.0, 0.0], 0.0), &[]).unwrap();
+    controls.bind(SeatId::new(car, 0), car, Control::Predicted);
+    server.edit::<Soldier>(soldier, |(body, _), _| body.sit(SeatId::new(car, 0))).unwrap();
+    range.play(1.0, |lab, _| controls.update(lab.server_mut()).unwrap());
+    let server = range.lab.server();
+    assert_eq!(
+        (SeatId::new(car, 0).occupant(server), server.entity(car).unwrap().authority()),
+        (Some(soldier), Authority::Server)
+    );
+}

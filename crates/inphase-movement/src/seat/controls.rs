@@ -40,7 +40,8 @@ impl SeatControls {
     /// Call it after each update. When a player sits, it gets the seat's parts. When it leaves, or a bot sits, the
     /// server has them. One that is away keeps them. In between, the game may set any authority that it likes.
     ///
-    /// The error is the first that `set_authority` gave. The other parts are still dealt with, and that one is not tried
+    /// A player that has no room for another entity, or whose build lacks the part's kind, sits as a passenger. The error is
+    /// the first of any other that `set_authority` gave. The other parts are still dealt with, and that one is not tried
     /// again until its seat changes hands.
     pub fn update(&mut self, server: &mut Server) -> Result<(), Error> {
         self.parts.retain(|&part, _| server.entity(part).is_some());
@@ -59,7 +60,12 @@ impl SeatControls {
             };
             let is_at_home = server.entity(part).is_some_and(|part| !part.is_mirror());
             if std::mem::replace(&mut binding.granted, wanted) != wanted && is_at_home {
-                outcome = outcome.and(server.set_authority(part, wanted));
+                outcome = outcome.and(match server.set_authority(part, wanted) {
+                    Err(Error::Limit { .. } | Error::KindUnknownToClient { .. }) => {
+                        server.set_authority(part, Authority::Server)
+                    }
+                    other => other,
+                });
             }
         }
         outcome

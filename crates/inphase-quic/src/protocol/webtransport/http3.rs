@@ -14,6 +14,8 @@ use wtransport_proto::settings::Settings;
 use wtransport_proto::stream_header::StreamHeader;
 use wtransport_proto::varint::VarInt;
 
+use super::qpack::has_short_integers;
+
 /// The library's limit on a frame. A browser's request, which has no cookies, takes about 200.
 const MAX_FRAME_BYTES: u64 = 4096;
 const CLOSE_CAPSULE: u32 = 0x2843;
@@ -110,8 +112,7 @@ impl RequestReader {
 }
 
 fn read_request(frame: &Frame) -> Result<Said, &'static str> {
-    // In a build with overflow checks, the library's decoder panics on an integer of over 64 bits.
-    let Ok(Ok(headers)) = std::panic::catch_unwind(|| Headers::with_frame(frame)) else {
+    let Some(Ok(headers)) = has_short_integers(frame.payload()).then(|| Headers::with_frame(frame)) else {
         return Err("received malformed HTTP/3 headers");
     };
     Ok(SessionRequest::try_from(headers).map_or(Said::OtherRequest, Said::Request))

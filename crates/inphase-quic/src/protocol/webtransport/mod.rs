@@ -5,6 +5,7 @@
 
 mod certificates;
 mod http3;
+mod qpack;
 mod streams;
 
 use std::time::Duration;
