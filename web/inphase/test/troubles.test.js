@@ -53,9 +53,12 @@ for (const stepMs of [1, 100 / 6]) {
         const path = () => ({ position: [(client.timeMs / 1000) * 3, 0, 0] });
         const mine = client.spawn("drone", path());
         await until(() => client.stats().isClockLocked);
-        let [lastMs, backwardMs] = [0, 0];
-        globalThis.onFrame = () => {
+        let [lastFrameMs, lastMs, backwardMs] = [0, 0, 0];
+        globalThis.onFrame = (frameMs) => {
           mine.publish(path());
+          // Two frames within one step are one instant, which a packet in between may place microseconds apart.
+          if (frameMs === lastFrameMs) return;
+          lastFrameMs = frameMs;
           backwardMs = Math.max(backwardMs, lastMs - client.timeMs);
           lastMs = client.timeMs;
         };

@@ -105,7 +105,7 @@ async function join(url, { hasModels = false, ...options } = {}) {
     globalThis.frames++;
     globalThis.beforeFrame?.();
     client.update(timeMs);
-    globalThis.onFrame?.();
+    globalThis.onFrame?.(timeMs);
     requestAnimationFrame(frame);
   });
   globalThis.native = await until(() => client.entities.find((entity) => entity.get(NAME) === "Nätive"));
