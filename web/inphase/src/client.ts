@@ -20,6 +20,8 @@ const IDLE_MS = 250;
 const HANDS_OFF_MS = 1000;
 /** For time-outs, which no packet announces. */
 const IDLE_CHECK_MS = 100;
+/** An idle client runs no more frames than a visible one, however many packets come. */
+const MIN_IDLE_FRAME_MS = 16;
 
 /** Who a message is for. `"everyone"` includes the sender, so that all see a conversation alike. */
 export type Recipient = "server" | "everyone" | { readonly client: number } | { readonly group: number };
@@ -88,6 +90,7 @@ export class Client {
   #joined: Promise<void> | undefined;
   #timer: ReturnType<typeof setInterval> | undefined;
   #lastFrameMs = Number.NEGATIVE_INFINITY;
+  #lastIdleFrameMs = Number.NEGATIVE_INFINITY;
   /** Until the game listens or updates, events wait for it. */
   #isAttended = false;
   #isUpdating = false;
@@ -315,7 +318,9 @@ export class Client {
   readonly #updateIfIdle = (): void => {
     const nowMs = performance.now();
     const idleMs = nowMs - this.#lastFrameMs;
-    if (this.#joined !== undefined || (this.#isAttended && idleMs > IDLE_MS)) {
+    const isDue = idleMs > IDLE_MS && nowMs - this.#lastIdleFrameMs >= MIN_IDLE_FRAME_MS;
+    if (this.#joined !== undefined || (this.#isAttended && isDue)) {
+      this.#lastIdleFrameMs = nowMs;
       this.#update(nowMs, idleMs > HANDS_OFF_MS || isHidden());
     } else if (!this.#isAttended) {
       this.#session.keepAlive();

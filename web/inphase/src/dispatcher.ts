@@ -121,6 +121,10 @@ export class Dispatcher {
         if (!this.#emit("error", error, entity)) reportError(error);
         break;
       }
+      case "cue":
+      case "cancelcue":
+        this.#emit(event.type, entity, toCue(id, event.cue));
+        break;
       case "refuse":
         this.#refuse(id, new InphaseError(event.cause, event.reason));
         break;
@@ -154,10 +158,6 @@ export class Dispatcher {
       case "request":
         this.#emit("request", entity, event.client);
         break;
-      case "cue":
-      case "cancelcue":
-        this.#emit(event.type, entity, toCue(event.cue));
-        break;
     }
   }
 
@@ -189,8 +189,9 @@ function toHandover({ pose, base, hiddenState }: CoreHandover): Handover {
   return { ...readPose(new Pose(), pose, 0), baseId: base ?? undefined, hiddenState: hiddenState };
 }
 
-function toCue({ timeMs, prediction, bytes, model }: CoreCue): Cue {
+function toCue(entityId: string, { timeMs, prediction, bytes, model }: CoreCue): Cue {
   return {
+    entityId,
     timeMs,
     prediction: prediction ?? undefined,
     bytes: bytes ?? undefined,

@@ -24,10 +24,10 @@ export interface ClientEvents {
   mispredict: [entity: Entity, errorM: number];
   /** Another client has asked for an entity that this client owns. `entity.handOver(clientId)` gives it to them. */
   request: [entity: Entity, clientId: number];
-  /** Play this. Each cue comes once, however often it is replayed. */
-  cue: [entity: Entity, cue: Cue];
+  /** Play this. Each cue comes once, however often it is replayed. An entity that lasted less than a frame is `undefined`. */
+  cue: [entity: Entity | undefined, cue: Cue];
   /** A cue that this client predicted never happened: stop its sound. */
-  cancelcue: [entity: Entity, cue: Cue];
+  cancelcue: [entity: Entity | undefined, cue: Cue];
   /** Plain bytes from the server's game. For typed messages, see `client.onMessage`. */
   bytes: [bytes: Uint8Array];
   /** The server is in this scene. Load it, and then call `client.finishLoading`. A new listener is told of one that waits. */
@@ -49,6 +49,8 @@ export interface Handover extends Kinematics {
 
 /** Something that an entity did at one instant. */
 export interface Cue {
+  /** The id of the entity that raised it. */
+  readonly entityId: string;
   /** When, in shared time. */
   readonly timeMs: number;
   /** Present if the server has yet to agree. A `cancelcue` has the same number. */

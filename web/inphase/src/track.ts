@@ -6,7 +6,7 @@
  *
  * const track = new Track();
  * socket.onmessage = ({ data }) => {
- *   const { timeMs, position } = read(VIEW_STATS, data);
+ *   const { timeMs, position } = JSON.parse(data);
  *   track.push(timeMs, { position });
  * };
  * // In each frame:

@@ -17,7 +17,7 @@ const BACKLOG_LINGER_MS = 10_000;
 
 /**
  * @typedef {{ roundTripMs: number, jitterMs: number, lossPercent: number }} Conditions
- * @typedef {{ type: "open", url: string, digests: Uint8Array<ArrayBuffer>[] }
+ * @typedef {{ type: "open", url: string, digests: Uint8Array<ArrayBuffer>[], first: Uint8Array }
  *   | { type: "datagram" | "stream", bytes: Uint8Array }
  *   | { type: "credit", datagrams: number, bytes: number }
  *   | { type: "conditions", conditions: Conditions }
@@ -83,7 +83,7 @@ class Carrier {
   #handle(command) {
     switch (command.type) {
       case "open":
-        this.#run(command.url, command.digests);
+        this.#run(command.url, command.digests, command.first);
         break;
       case "datagram":
         this.#up.datagram(() => this.#writeDatagram(command.bytes));
@@ -115,15 +115,16 @@ class Carrier {
   /**
    * @param {string} url
    * @param {Uint8Array<ArrayBuffer>[]} digests
+   * @param {Uint8Array} first Starts the stream at once, since the page's next frame may come too late for the server.
    */
-  async #run(url, digests) {
+  async #run(url, digests, first) {
     try {
       const hashes = digests.map((value) => ({ algorithm: "sha-256", value }));
       const pinned = hashes.length > 0 ? { serverCertificateHashes: hashes } : {};
       const transport = new WebTransport(url, { congestionControl: "low-latency", ...pinned });
       this.#transport = transport;
       // Both streams fail as the session ends, and `closed` says why.
-      this.#open(transport).catch(ignore);
+      this.#open(transport, first).catch(ignore);
       const { closeCode = 0, reason = "" } = await transport.closed;
       this.#end({ type: "closed", closeCode, reason });
     } catch (error) {
@@ -131,8 +132,11 @@ class Carrier {
     }
   }
 
-  /** @param {WebTransport} transport */
-  async #open(transport) {
+  /**
+   * @param {WebTransport} transport
+   * @param {Uint8Array} first
+   */
+  async #open(transport, first) {
     await transport.ready;
     /** @type {WebTransportDatagramDuplexStream & { createWritable?(): WritableStream }} */
     const datagrams = transport.datagrams;
@@ -143,6 +147,7 @@ class Carrier {
     // Safari has only the method, and Chromium only the field.
     this.#datagrams = (datagrams.createWritable?.() ?? datagrams.writable).getWriter();
     this.#stream = (await transport.createUnidirectionalStream()).getWriter();
+    this.#writeStream(first);
     this.#post({ type: "opened" });
     await Promise.all([this.#readDatagrams(datagrams.readable), this.#readStream(transport)]);
   }

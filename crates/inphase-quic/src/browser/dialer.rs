@@ -45,7 +45,9 @@ impl Dialer {
         let (source, left) =
             (reader_thread.then_some(script::CARRIER_SOURCE), Close::new(DisconnectCause::Left, ""));
         let link = script::CARRY.with(|carry| Link::new(carry, source, left.code()));
-        link.open(&server.origin, server.digests.clone(), server.digests_url.as_deref());
+        let mut token = BytesMut::new();
+        frame::encode(Kind::Token, server.token.as_bytes(), &mut token);
+        link.open(&server.origin, server.digests.clone(), server.digests_url.as_deref(), &token);
         Ok(Self {
             link,
             server: server.clone(),
@@ -155,7 +157,6 @@ impl Dialer {
         let arrived = page_time(report.time_ms());
         match report.kind().as_str() {
             "opened" => {
-                frame::encode(Kind::Token, self.server.token.as_bytes(), &mut self.unsent);
                 self.phase = Phase::Open;
                 events.push(Event::Opened { subject: None });
             }

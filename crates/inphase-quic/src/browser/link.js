@@ -113,6 +113,8 @@ export class Link {
   /** @type {(value?: unknown) => void} */
   #wake = () => {};
   #ended = new AbortController();
+  /** Outlasts a close, which a game may itself make as the page closes. */
+  #forgotten = new AbortController();
 
   /**
    * @param {(port: MessagePort) => void} carry
@@ -122,12 +124,14 @@ export class Link {
   constructor(carry, workerSource, leftCode) {
     const leave = () => {
       const why = { closeCode: leftCode, reason: "the page was closed" };
-      this.#command({ type: "abort", ...why });
+      if (!this.#ended.signal.aborted) this.#command({ type: "abort", ...why });
       this.#report({ type: "closed", ...why, timeMs: performance.now() });
       this.#ended.abort();
+      this.#forgotten.abort();
       spin(GOODBYE_MS);
     };
-    globalThis.addEventListener("pagehide", leave, { signal: this.#ended.signal });
+    globalThis.addEventListener("pagehide", leave, { signal: this.#forgotten.signal });
+    this.#ended.signal.addEventListener("abort", () => setTimeout(() => this.#forgotten.abort(), GOODBYE_MS));
 
     const carryHere = () => {
       const { port1, port2 } = new MessageChannel();
@@ -142,8 +146,10 @@ export class Link {
    * @param {string} origin
    * @param {string[]} digests
    * @param {string | undefined} digestsUrl
+   * @param {Uint8Array} first The start of the stream, as a view of the module's memory.
    */
-  async open(origin, digests, digestsUrl) {
+  async open(origin, digests, digestsUrl, first) {
+    const copy = first.slice();
     /** @type {(type: string, reason: string) => void} */
     const fail = (type, reason) => this.#report({ type, reason, timeMs: performance.now() });
     try {
@@ -151,7 +157,7 @@ export class Link {
       if (found.origin_allowed === false) {
         fail("refused", `the server does not allow pages from ${globalThis.origin}`);
       } else if (!this.#ended.signal.aborted) {
-        this.#command({ type: "open", url: origin + PATH, digests: found.digests.map(digestBytes) });
+        this.#command({ type: "open", url: origin + PATH, digests: found.digests.map(digestBytes), first: copy });
       }
     } catch (error) {
       fail("undiscovered", `the digests could not be read from ${digestsUrl ?? origin}: ${error}`);

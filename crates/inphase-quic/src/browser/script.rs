@@ -59,7 +59,13 @@ extern "C" {
     pub(super) fn new(carry: &JsValue, worker_source: Option<&str>, left_code: u8) -> Link;
 
     #[wasm_bindgen(method)]
-    pub(super) fn open(this: &Link, origin: &str, digests: Vec<String>, digests_url: Option<&str>);
+    pub(super) fn open(
+        this: &Link,
+        origin: &str,
+        digests: Vec<String>,
+        digests_url: Option<&str>,
+        first: &[u8],
+    );
 
     #[wasm_bindgen(method)]
     pub(super) fn take(this: &Link) -> Option<Report>;
