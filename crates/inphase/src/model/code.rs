@@ -56,6 +56,12 @@ impl Kind {
         let make: MakeEngine = Arc::new(move || Box::new(Engine::new(make_engine())));
         bind(self, model, Some((TypeId::of::<P>(), make)))
     }
+
+    /// Whether this peer has bound a model of type `M` to the kind.
+    pub fn has_model<M: Model>(&self) -> bool {
+        let code = self.model_code.as_ref().and_then(|code| code.downcast_ref::<ModelCode>());
+        code.is_some_and(|code| code.type_id == TypeId::of::<M>())
+    }
 }
 
 fn bind<M: Model>(kind: Kind, model: M, engine: Option<(TypeId, MakeEngine)>) -> Kind {

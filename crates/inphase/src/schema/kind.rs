@@ -288,6 +288,11 @@ impl Kind {
         self.has_motion
     }
 
+    /// Whether it is a [projectile](Self::projectile).
+    pub fn is_projectile(&self) -> bool {
+        self.is_projectile
+    }
+
     pub(crate) fn property_index(&self, id: PropertyId) -> Option<u8> {
         self.properties.iter().position(|property| property.id == id).map(|index| index as u8)
     }
