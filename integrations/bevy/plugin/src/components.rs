@@ -17,13 +17,16 @@ pub struct Networked {
     pub(crate) kind: String,
     pub(crate) payload: Vec<u8>,
     pub(crate) authority: Authority,
+    pub(crate) base: Option<EntityId>,
+    pub(crate) launcher: Option<EntityId>,
     /// The view to go back to when [`ViewAs`] is removed.
     pub(crate) usual_view: Option<View>,
 }
 
 impl Networked {
     pub(crate) fn new(id: EntityId, kind: &str, payload: &[u8], authority: Authority) -> Self {
-        Self { id, kind: kind.to_owned(), payload: payload.to_vec(), authority, usual_view: None }
+        let (kind, payload) = (kind.to_owned(), payload.to_vec());
+        Self { id, kind, payload, authority, base: None, launcher: None, usual_view: None }
     }
 
     /// Its id, which is the same on every peer.
@@ -44,6 +47,16 @@ impl Networked {
     /// Who moves it.
     pub fn authority(&self) -> Authority {
         self.authority
+    }
+
+    /// The entity that it rides on or sits in.
+    pub fn base(&self) -> Option<EntityId> {
+        self.base
+    }
+
+    /// For a [projectile](inphase::model::Step::launch), the entity that fired it.
+    pub fn launcher(&self) -> Option<EntityId> {
+        self.launcher
     }
 
     pub(crate) fn is_predicted(&self) -> bool {

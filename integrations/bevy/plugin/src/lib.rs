@@ -8,6 +8,7 @@
 
 mod components;
 mod hand_over;
+mod hits;
 mod messages;
 mod mirror;
 mod mistakes;
@@ -28,6 +29,7 @@ use bevy_transform::TransformSystems;
 
 pub use components::{Controlled, Networked, NetworkedEntities, Signals, ViewAs};
 pub use hand_over::HandOver;
+pub use hits::Hit;
 pub use messages::{ClientNews, Refused, ServerNews};
 pub use model::{CueStatus, ModelCue, ModelInput, ModelPlugin, ModelState};
 pub use origin::{OriginAnchor, OriginShifted, WorldOrigin};
@@ -65,7 +67,13 @@ impl Plugin for InphasePlugin {
     fn build(&self, app: &mut App) {
         use InphaseSystems::{Advance, Input, Publish, Show};
 
-        let show = (mirror::despawn_gone, mirror::spawn_new, mirror::show, mirror::resume_from_handovers);
+        let show = (
+            mirror::despawn_gone,
+            mirror::spawn_new,
+            mirror::show,
+            mirror::resume_from_handovers,
+            hits::report,
+        );
         let publish = (
             replicate::spawn,
             publish::report_mistakes,
@@ -83,6 +91,7 @@ impl Plugin for InphasePlugin {
             .init_resource::<WorldOrigin>()
             .add_message::<ClientNews>()
             .add_message::<ServerNews>()
+            .add_message::<Hit>()
             .add_message::<Refused>()
             .add_message::<OriginShifted>()
             .add_observer(replicate::despawn)

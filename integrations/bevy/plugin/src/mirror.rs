@@ -26,7 +26,9 @@ enum Sighting<'a> {
 impl<'a> Sighting<'a> {
     fn of(session: &'a Session, id: EntityId) -> Option<Self> {
         let viewed = session.client().and_then(|client| Some(Self::Client(client.entity(id)?, client)));
-        viewed.or_else(|| session.server().and_then(|server| Some(Self::Server(server.entity(id)?, server))))
+        let served = || session.server().and_then(|server| Some(Self::Server(server.entity(id)?, server)));
+        // A host's server has a projectile at another time than its player does, so it would jump between the two.
+        viewed.or_else(|| served().filter(|served| session.client().is_none() || served.launcher().is_none()))
     }
 
     fn description(self) -> (&'a str, &'a [u8], Authority) {
@@ -47,6 +49,13 @@ impl<'a> Sighting<'a> {
         match self {
             Self::Client(entity, _) => entity.base(),
             Self::Server(entity, _) => entity.base(),
+        }
+    }
+
+    fn launcher(self) -> Option<EntityId> {
+        match self {
+            Self::Client(entity, _) => entity.launcher(),
+            Self::Server(entity, _) => entity.launcher(),
         }
     }
 
@@ -97,15 +106,19 @@ pub(crate) fn spawn_new(
     mut entities: ResMut<NetworkedEntities>,
 ) {
     // A host goes by its server, or an entity that it despawns would come back until its player's view caught up.
-    let client = session.client().filter(|_| session.server().is_none());
-    let viewed = client.into_iter().flat_map(|client| client.entities()).map(|entity| entity.id());
+    // Projectiles are the exception, since its player's own come first and others' may be gone from the server.
+    let viewed = session.client().into_iter().flat_map(|client| client.entities());
+    let viewed = viewed
+        .filter(|entity| session.server().is_none() || entity.launcher().is_some())
+        .map(|entity| entity.id());
     let served = session.server().into_iter().flat_map(|server| server.entities()).map(|entity| entity.id());
     for id in viewed.chain(served) {
         if entities.get(id).is_none()
             && let Some(sighting) = Sighting::of(&session, id)
         {
             let ((kind, payload, authority), pose) = (sighting.description(), sighting.body().to_bevy());
-            let networked = Networked::new(id, kind, payload, authority);
+            let (base, launcher) = (sighting.base(), sighting.launcher());
+            let networked = Networked { base, launcher, ..Networked::new(id, kind, payload, authority) };
             let entity = if session.has_motion(kind) {
                 commands.spawn((networked, pose, origin.place(&pose, &Transform::IDENTITY)))
             } else {
@@ -129,6 +142,7 @@ pub(crate) fn show(mut commands: Commands, session: If<Res<Session>>, mut entiti
 
         let (.., authority) = sighting.description();
         networked.reborrow().map_unchanged(|networked| &mut networked.authority).set_if_neq(authority);
+        networked.reborrow().map_unchanged(|networked| &mut networked.base).set_if_neq(sighting.base());
         let is_controlled = match (authority, sighting) {
             // An owner stops as soon as it lets go, before the server names the next authority.
             (Authority::Owner(_), Sighting::Client(entity, _)) => entity.is_owned(),

@@ -7,7 +7,7 @@ use bevy_ecs::lifecycle::HookContext;
 use bevy_ecs::prelude::*;
 use bevy_ecs::world::DeferredWorld;
 use inphase::model::{Model, ModelEvent};
-use inphase::{ClientEvent, Error, ServerEvent};
+use inphase::{ClientEvent, EntityId, Error, ServerEvent};
 
 use crate::messages::report_unless_overtaken;
 use crate::session::{self, on_side};
@@ -66,8 +66,10 @@ pub struct ModelState<M: Model> {
 #[derive(Message)]
 #[non_exhaustive]
 pub struct ModelCue<M: Model> {
-    /// The entity that raised it.
+    /// The entity that raised it. For a projectile that has already gone, it is `Entity::PLACEHOLDER`.
     pub entity: Entity,
+    /// That entity's id in the session.
+    pub id: EntityId,
     /// What it raised.
     pub cue: M::Cue,
     /// What to do about it.
@@ -131,7 +133,7 @@ fn show_states<M: Model>(
 fn play_cues<M: Model>(
     session: Res<Session>,
     (mut client_news, mut server_news): (MessageReader<ClientNews>, MessageReader<ServerNews>),
-    entities: Res<NetworkedEntities>,
+    (entities, networked): (Res<NetworkedEntities>, Query<&Networked>),
     mut cues: MessageWriter<ModelCue<M>>,
 ) {
     let on_client = client_news.read().filter_map(|news| match &news.0 {
@@ -149,7 +151,22 @@ fn play_cues<M: Model>(
             ModelEvent::CueCancelled(cue) => (cue, CueStatus::Cancelled),
             _ => return None,
         };
-        let (entity, prediction) = (entities.get(cue.entity)?, cue.prediction);
-        Some(ModelCue { entity, cue: cue.of_model::<M>()?, status, prediction })
+        // The bytes of one model's cue can also be read as another's, so the entity's kind has to say whose it is.
+        let entity = entities.get(cue.entity);
+        let is_of_model = match entity {
+            Some(entity) => session.kind(networked.get(entity).ok()?.kind())?.has_model::<M>(),
+            None => session.kinds().iter().any(|kind| kind.is_projectile() && kind.has_model::<M>()),
+        };
+        if !is_of_model {
+            return None;
+        }
+        let entity = entity.unwrap_or(Entity::PLACEHOLDER);
+        Some(ModelCue {
+            entity,
+            id: cue.entity,
+            cue: cue.of_model::<M>()?,
+            status,
+            prediction: cue.prediction,
+        })
     }));
 }

@@ -113,9 +113,13 @@ impl Session {
         }
     }
 
+    pub(crate) fn kinds(&self) -> &[Kind] {
+        let schema = self.server().map(Server::schema).or(self.client().map(Client::schema));
+        schema.map_or(&[], |schema| schema.kinds())
+    }
+
     pub(crate) fn kind(&self, name: &str) -> Option<&Kind> {
-        let schema = self.server().map(Server::schema).or(self.client().map(Client::schema))?;
-        schema.kinds().iter().find(|kind| kind.name() == name)
+        self.kinds().iter().find(|kind| kind.name() == name)
     }
 
     pub(crate) fn has_motion(&self, kind: &str) -> bool {

@@ -7,4 +7,5 @@ mod news;
 mod origin;
 mod owning;
 mod party;
+mod shooting;
 mod stepping;

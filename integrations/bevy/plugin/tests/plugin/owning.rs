@@ -153,6 +153,8 @@ fn a_rider_keeps_its_place_on_a_base_that_another_client_drives() {
     let world = party.server.world_mut();
     let positions: Vec<DVec3> = world.query::<&Pose>().iter(world).map(|pose| pose.position).collect();
     assert!((positions[0].distance(positions[1]) - 1.0).abs() < 0.01, "{positions:?}");
+    let bases: Vec<_> = world.query::<&Networked>().iter(world).filter_map(Networked::base).collect();
+    assert_eq!(bases, [party.clients[1].world().get::<Networked>(base).unwrap().id()]);
 }
 
 #[test]

@@ -12,6 +12,7 @@ use inphase_bevy::{InphasePlugin, ModelCue, ModelPlugin, Networked, Refused, Ses
 
 use crate::components::{replicate_all, with_properties};
 use crate::news::CHAT;
+use crate::shooting::{arm, with_weapons};
 
 pub const FRAME_S: f64 = 0.02;
 const ONE_WAY_FRAMES: usize = 3;
@@ -46,7 +47,7 @@ impl Model for Walker {
 
 fn schema() -> Schema {
     let car = Kind::new("car").with_signal(Signal::unit("brake")).claimable();
-    Schema::new("test")
+    with_weapons(Schema::new("test"))
         .with_message(CHAT)
         .with_kind(with_properties(car))
         .with_kind(with_properties(Kind::new("match").without_motion()))
@@ -76,7 +77,7 @@ pub fn app(session: impl Into<Session>) -> App {
     let mut app = App::new();
     app.add_plugins((TimePlugin, InphasePlugin::default(), ModelPlugin::<Walker>::default()))
         .insert_resource(session.into());
-    app.add_plugins((replicate_all, listen::<Refused>, listen::<ModelCue<Walker>>));
+    app.add_plugins((replicate_all, arm, listen::<Refused>, listen::<ModelCue<Walker>>));
     app
 }
 
