@@ -3,15 +3,14 @@
 use std::path::Path;
 
 use bevy::prelude::*;
-use inphase::View;
+use inphase::{Client, View};
 use inphase_bevy::{Networked, Session, ViewAs};
 use inphase_lab::Link;
-use inphase_movement::Level;
 use inphase_quic::{LinkProxy, QuicClient, ServerAddress};
 use inphase_record::Recorder;
 
 use crate::ui::Notice;
-use crate::world::{self, FERRY};
+use crate::world::{self, ROCKET};
 
 pub const MAX_RTT_MS: f64 = 1000.0;
 pub const MAX_JITTER_MS: f64 = 100.0;
@@ -56,8 +55,13 @@ pub struct Proxy(LinkProxy);
 #[derive(Resource)]
 struct Tape(Recorder);
 
-pub fn join(app: &mut App, server: &ServerAddress, conditions: Conditions, record: Option<&Path>) -> Result {
-    let mut client = world::client();
+pub fn join(
+    app: &mut App,
+    mut client: Client,
+    server: &ServerAddress,
+    conditions: Conditions,
+    record: Option<&Path>,
+) -> Result {
     if let Some(file) = record {
         let recorder = Recorder::create(file)?;
         recorder.record_client(&mut client, "player");
@@ -73,7 +77,6 @@ pub fn join(app: &mut App, server: &ServerAddress, conditions: Conditions, recor
     app.insert_resource(Session::from(client))
         .insert_resource(conditions)
         .init_resource::<ChosenView>()
-        .add_observer(make_ferry_solid)
         .add_systems(Update, (impair.run_if(resource_changed::<Conditions>), choose_views));
     Ok(())
 }
@@ -91,18 +94,12 @@ fn impair(proxy: If<Res<Proxy>>, conditions: Res<Conditions>) -> Result {
 }
 
 fn choose_views(mut commands: Commands, view: Res<ChosenView>, entities: Query<(Entity, Ref<Networked>)>) {
-    for (entity, _) in entities.iter().filter(|(_, networked)| view.is_changed() || networked.is_added()) {
+    // A rocket is shown in step with whoever fired it.
+    let chosen = entities.iter().filter(|(_, networked)| networked.kind() != ROCKET);
+    for (entity, _) in chosen.filter(|(_, networked)| view.is_changed() || networked.is_added()) {
         match view.0 {
             View::Auto => commands.entity(entity).remove::<ViewAs>(),
             view => commands.entity(entity).insert(ViewAs(view)),
         };
-    }
-}
-
-fn make_ferry_solid(added: On<Add, Networked>, entities: Query<&Networked>, mut session: ResMut<Session>) {
-    if let Some(ferry) = entities.get(added.entity).ok().filter(|networked| networked.kind() == FERRY)
-        && let Some(level) = session.client_mut().and_then(|client| client.world_mut::<Level>())
-    {
-        world::add_ferry(level, ferry.id());
     }
 }

@@ -22,7 +22,7 @@ impl Ghosts {
 }
 
 pub fn join(app: &mut App, server: &ServerAddress) -> Result {
-    let witness = QuicClient::connect(server, world::client())?;
+    let witness = QuicClient::connect(server, world::client("")?)?;
     app.insert_resource(Ghosts { shown: true, witness })
         .add_systems(PreUpdate, haunt.after(InphaseSystems::Advance).before(InphaseSystems::Show));
     Ok(())
@@ -43,13 +43,15 @@ fn haunt(session: Res<Session>, mut ghosts: ResMut<Ghosts>, mut cast: Cast) {
     // The truth about what the player flies is what the player sees.
     let is_remote =
         |id| session.client().and_then(|client| client.entity(id)).is_some_and(|seen| !seen.is_owned());
-    let haunted = witness.entities().filter(|entity| *shown && is_remote(entity.id()));
+    let haunted =
+        witness.entities().filter(|entity| *shown && is_remote(entity.id()) && entity.launcher().is_none());
     cast.show(
         Ghost,
         haunted.map(|entity| Role {
             id: entity.id(),
             figure: Figure::of(entity.kind(), entity.payload()),
             pose: entity.estimate(witness.now()).body().to_bevy(),
+            tag: None,
             signal: move |name: &str| entity.signal(name),
         }),
     );

@@ -1,4 +1,4 @@
-//! Walk, ride and fly with inphase, on a link as bad as you like.
+//! Walk, shoot, drive and fly with inphase, on a link as bad as you like.
 
 mod connection;
 mod ghosts;
@@ -16,17 +16,19 @@ use bevy::prelude::*;
 use bevy::render::pipelined_rendering::PipelinedRenderingPlugin;
 use bevy_egui::{EguiGlobalSettings, EguiPlugin, EguiPrimaryContextPass};
 use clap::Parser;
-use inphase_bevy::{InphasePlugin, ModelPlugin};
+use inphase_bevy::{InphasePlugin, ModelPlugin, ReplicateComponents};
 use inphase_bevy_overlay::OverlayPlugin;
-use inphase_movement::Aircraft;
+use inphase_movement::{Aircraft, Car};
 use inphase_quic::ServerAddress;
 
 use crate::connection::Conditions;
 use crate::host::Host;
 use crate::scene::Graphics;
 use crate::world::Person;
+use crate::world::rocket::Rocket;
+use crate::world::vitals::{HEALTH, NAME};
 
-/// Walk, ride and fly with inphase, on a link as bad as you like. By default it hosts its own server and bots.
+/// Walk, shoot, drive and fly with inphase, on a link as bad as you like. By default it hosts its own server and bots.
 #[derive(Parser)]
 #[command(version)]
 struct Arguments {
@@ -42,6 +44,9 @@ struct Arguments {
     /// Record what this player receives and sees
     #[arg(long, value_name = "FILE", conflicts_with = "play")]
     record: Option<PathBuf>,
+    /// What others see over your head, up to 16 characters
+    #[arg(long, conflicts_with = "play")]
+    name: Option<String>,
     #[command(flatten)]
     conditions: Conditions,
     #[command(flatten)]
@@ -68,8 +73,9 @@ fn build(arguments: Arguments) -> Result<App> {
         .add_plugins(bevy.disable::<PipelinedRenderingPlugin>())
         .add_plugins((EguiPlugin::default(), InphasePlugin::default(), scene::plugin))
         .add_plugins((ModelPlugin::<Person>::default(), ModelPlugin::<Aircraft>::default()))
+        .add_plugins((ModelPlugin::<Car>::default(), ModelPlugin::<Rocket>::default()))
         .insert_resource(EguiGlobalSettings { enable_absorb_bevy_input_system: true, ..default() })
-        .add_systems(EguiPrimaryContextPass, ui::set_style.run_if(run_once));
+        .add_systems(EguiPrimaryContextPass, (ui::set_style.run_if(run_once), ui::draw_tags));
     match &arguments.play {
         Some(file) => playback::open(&mut app, file)?,
         None => go_live(&mut app, arguments)?,
@@ -88,7 +94,10 @@ fn go_live(app: &mut App, arguments: Arguments) -> Result {
             server
         }
     };
-    connection::join(app, &server, arguments.conditions, arguments.record.as_deref())?;
+    app.replicate(NAME);
+    app.replicate(HEALTH);
+    let client = world::client(arguments.name.as_deref().unwrap_or_default())?;
+    connection::join(app, client, &server, arguments.conditions, arguments.record.as_deref())?;
     ghosts::join(app, &server)?;
     app.add_plugins((scene::bay, player::plugin, ui::plugin, OverlayPlugin::default()));
     Ok(())

@@ -11,6 +11,7 @@ use inphase_record::{Playback, PlayedEntity, Recording};
 use crate::scene::{self, Actor, Cast, Figure, Role, Subject};
 use crate::ui::{card, legend};
 use crate::world;
+use crate::world::vitals::{HEALTH, NAME};
 
 const SKIP_S: f64 = 5.0;
 const SPEEDS: (f64, f64) = (1.0 / 16.0, 16.0);
@@ -66,6 +67,7 @@ fn show(mut reel: ResMut<Reel>, mut cast: Cast) {
             id: entity.id(),
             figure: Figure::of(entity.kind(), entity.payload()),
             pose: entity.shown().body().to_bevy(),
+            tag: entity.property(NAME).zip(entity.property(HEALTH)),
             signal: move |name: &str| entity.signal(name),
         }),
     );

@@ -5,7 +5,9 @@ use inphase::{Client, ClientEvent, EntityId, Error, Motion};
 use inphase_bevy::{ToBevy, ToInphase};
 use inphase_movement::{Aircraft, AircraftInput, Buttons, CharacterInput};
 
+use crate::world::arms::Hands;
 use crate::world::layout::{DECK_M, FERRY_STOPS};
+use crate::world::vitals::{HEALTH, Health};
 use crate::world::{PERSON, Person, formation};
 
 const QUAY: DVec3 = DVec3::new(28.5, DECK_M, 10.5);
@@ -94,6 +96,9 @@ impl Crew {
         };
         let place = |id| bots.entity(id).map(|entity| entity.shown().position.to_bevy());
         let (Some(position), Some(ferry)) = (place(id), place(self.ferry)) else { return Ok(()) };
+        if bots.entity(id).and_then(|hand| hand.property(HEALTH)).is_some_and(Health::is_down) {
+            self.errands_done = 0;
+        }
         let input = CharacterInput::default();
         let (input, is_done) = match ROUND[self.errands_done % ROUND.len()] {
             Errand::Walk(to) => {
@@ -105,6 +110,6 @@ impl Crew {
             Errand::AwaitFerry(stop) => (input, ferry.distance(FERRY_STOPS[stop]) < 0.05),
         };
         self.errands_done += usize::from(is_done);
-        bots.set_input::<Person>(id, input.with_yaw_rad(self.yaw_rad))
+        bots.set_input::<Person>(id, (input.with_yaw_rad(self.yaw_rad), Hands::default()))
     }
 }

@@ -1,20 +1,27 @@
 //! The playground's own server, on a thread of its own so that a slow frame is not a slow server.
 
 mod crew;
+mod garage;
 mod hangar;
+mod range;
+mod sick_bay;
 
 use std::f64::consts::FRAC_PI_2;
 use std::sync::mpsc::{self, Sender, TryRecvError};
 use std::thread::{self, JoinHandle};
 
 use bevy::prelude::*;
+use inphase::model::{ModelEvent, Poses};
 use inphase::{Authority, EntityId, Motion, Server, ServerConfig, ServerEvent};
 use inphase_bevy::ToInphase;
 use inphase_movement::Aircraft;
 use inphase_quic::{Admission, QuicServer, ServerAddress, ServerOptions};
 
 use self::crew::Crew;
+use self::garage::Garage;
 use self::hangar::Hangar;
+use self::range::Range;
+use self::sick_bay::SickBay;
 use crate::world::{self, FERRY, PERSON, TANKER, formation, layout};
 
 const TICK_RATE_HZ: f64 = 60.0;
@@ -64,16 +71,18 @@ impl Drop for Host {
 pub struct Game {
     crew: Crew,
     hangar: Hangar,
+    garage: Garage,
+    range: Range,
+    sick_bay: SickBay,
 }
 
 impl Game {
     pub fn set_up(server: &mut Server) -> Result<Self, inphase::Error> {
         let ferry = server.spawn(FERRY, Motion::at(layout::FERRY_STOPS[0].to_inphase()), &[])?;
-        let mut level = world::level();
-        world::add_ferry(&mut level, ferry);
+        let level = world::level();
         server.set_world(level.clone());
 
-        let mut bots = world::client();
+        let mut bots = world::client("Deck hand")?;
         bots.set_world(level);
         let crew_id = server.attach_local_player(bots)?;
         // Ahead of the runway and flying across it, where a new player is looking.
@@ -81,18 +90,26 @@ impl Game {
         let motion = Aircraft::default().in_flight(start.position, -FRAC_PI_2, start.velocity.length(), 0.0);
         let tanker = server.spawn(TANKER, motion, &[])?;
         server.set_authority(tanker, Authority::Owner(crew_id))?;
-        Ok(Self { crew: Crew::new(tanker, ferry), hangar: Hangar::new(crew_id) })
+        let mut sick_bay = SickBay::default();
+        let (garage, range) = (Garage::set_up(server)?, Range::set_up(server, &mut sick_bay)?);
+        Ok(Self { crew: Crew::new(tanker, ferry), hangar: Hangar::new(crew_id), garage, range, sick_bay })
     }
 
     pub fn tick(&mut self, server: &mut Server) -> Result<(), inphase::Error> {
         while let Some(event) = server.poll_event() {
             self.hangar.note(&event);
-            if let ServerEvent::Message { client: from, bytes, .. } = event {
-                take_aboard(server, Authority::Predicted(from), &bytes)?;
+            match event {
+                ServerEvent::Message { client: from, bytes, .. } => {
+                    take_aboard(server, Authority::Predicted(from), &bytes)?
+                }
+                ServerEvent::Model(ModelEvent::Hit(hit)) => self.sick_bay.wound(server, &hit)?,
+                _ => {}
             }
         }
         self.hangar.tend(server)?;
-        rescue_swimmers(server)?;
+        self.garage.tend(server)?;
+        self.range.tend(server)?;
+        self.sick_bay.tend(server)?;
         server.local_player_mut().map_or(Ok(()), |bots| self.crew.act(bots))
     }
 }
@@ -102,19 +119,14 @@ fn take_aboard(server: &mut Server, sender: Authority, message: &[u8]) -> Result
     let Ok(person) = message.try_into().map(u64::from_le_bytes).map(EntityId::from_bits) else {
         return Ok(());
     };
-    if server.entity(person).is_some_and(|person| person.authority() == sender) {
+    if server.entity(person).is_some_and(|person| person.kind() == PERSON && person.authority() == sender) {
         server.despawn(person)?;
     }
     Ok(())
 }
 
-fn rescue_swimmers(server: &mut Server) -> Result<(), inphase::Error> {
-    let people = server.entities().filter(|entity| entity.kind() == PERSON);
-    let swimmers: Vec<_> = people
-        .filter(|person| person.estimate(server.now()).position.y < -2.0)
-        .map(|person| person.id())
-        .collect();
-    swimmers.into_iter().try_for_each(|id| server.teleport(id, Motion::at(layout::START.to_inphase())))
+fn is_in_the_sea(server: &Server, entity: EntityId) -> bool {
+    server.pose(entity).is_some_and(|pose| pose.position.y < -2.0)
 }
 
 #[cfg(test)]

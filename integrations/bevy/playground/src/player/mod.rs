@@ -1,6 +1,7 @@
-//! The player: on foot, climbing in and out of planes, and flying them.
+//! The player: on foot, climbing in and out of cars and planes, and driving and flying them.
 
 mod boarding;
+mod driving;
 mod flying;
 mod handover;
 mod walking;
@@ -11,12 +12,16 @@ use inphase::{Body, Client};
 use inphase_bevy::{InphaseSystems, Networked, Pose, Session, ToInphase};
 
 pub use self::boarding::Boardable;
+pub use self::driving::seat_of;
+use crate::scene;
 use crate::world::TANKER;
 
 pub fn plugin(app: &mut App) {
     let act = (
         boarding::get_out,
+        boarding::find_vehicle,
         boarding::get_in,
+        boarding::face_forward,
         boarding::arrive,
         flying::take_over,
         flying::autopilot,
@@ -24,7 +29,10 @@ pub fn plugin(app: &mut App) {
     );
     app.init_resource::<Boardable>()
         .insert_resource(walking::Jacket::random())
-        .add_systems(PreUpdate, (walking::walk, flying::fly).in_set(InphaseSystems::Input))
+        .add_systems(
+            PreUpdate,
+            (walking::walk.after(scene::look), driving::drive, flying::fly).in_set(InphaseSystems::Input),
+        )
         .add_systems(Update, act.chain());
 }
 

@@ -1,11 +1,13 @@
-//! On foot. The server moves the player's person, and this client predicts it.
+//! On foot or in a car's seat. The server moves the player's person, and this client predicts it.
 
 use bevy::prelude::*;
-use inphase_bevy::{ModelInput, Replicate};
-use inphase_movement::{Buttons, CharacterInput};
+use inphase_bevy::{ModelInput, Networked, Replicate, Signals};
+use inphase_movement::{Buttons, Car, CharacterInput, SeatRequest};
 
+use super::{Boardable, boarding, seat_of};
 use crate::keys::Axis;
 use crate::scene::{JACKETS, Look, Subject};
+use crate::world::arms::Hands;
 use crate::world::{PERSON, Person};
 
 const BUTTONS: [(KeyCode, Buttons); 4] = [
@@ -30,14 +32,33 @@ impl Jacket {
 }
 
 pub fn walk(
-    keys: Res<ButtonInput<KeyCode>>,
-    look: Res<Look>,
-    mut input: Single<&mut ModelInput<Person>, With<Subject>>,
+    (keys, mouse): (Res<ButtonInput<KeyCode>>, Res<ButtonInput<MouseButton>>),
+    (look, boardable): (Res<Look>, Res<Boardable>),
+    person: Single<(&mut ModelInput<Person>, &Networked, &Signals), With<Subject>>,
 ) {
-    let walking = CharacterInput::default()
+    let (mut input, networked, signals) = person.into_inner();
+    let seat = seat_of(networked, signals).map(|seat| seat.number);
+    let mut legs = CharacterInput::default()
         .with_stick(keys.axis(KeyCode::KeyA, KeyCode::KeyD), keys.axis(KeyCode::KeyS, KeyCode::KeyW))
         .with_yaw_rad(look.yaw_rad.into());
-    input.0 = BUTTONS
-        .into_iter()
-        .fold(walking, |input, (key, button)| input.with_buttons(button, keys.touched(key)));
+    for (key, button) in BUTTONS {
+        legs = legs.with_buttons(button, keys.touched(key));
+    }
+    let uses_door = keys.just_pressed(boarding::KEY);
+    let legs = match (seat, *boardable) {
+        (None, Boardable::Seat(number)) if uses_door => legs.with_seat(SeatRequest::Number(number)),
+        (Some(_), _) if uses_door => legs.with_seat(SeatRequest::Leave),
+        (Some(number), _) if keys.just_pressed(KeyCode::KeyG) => {
+            legs.with_seat(SeatRequest::Number(number ^ 1))
+        }
+        _ => legs,
+    };
+    let is_clicked = mouse.pressed(MouseButton::Left) || mouse.just_pressed(MouseButton::Left);
+    let hands = Hands {
+        yaw_rad: look.yaw_rad,
+        pitch_rad: look.pitch_rad,
+        fires_rifle: is_clicked || keys.touched(KeyCode::KeyE),
+        fires_rocket: keys.touched(KeyCode::KeyR),
+    };
+    input.0 = (legs, if seat == Some(Car::DRIVER) { Hands::default() } else { hands });
 }

@@ -6,13 +6,15 @@ use inphase_bevy::Pose;
 
 use super::palette::NAVY;
 use super::sculpture::Sculpture;
+use super::sightlines::Scenery;
 use super::{Paints, Subject, deck, landscape};
+use crate::world;
 
 const DOT_SPACING_M: f32 = 20.0;
 const DOTS_EACH_WAY: i8 = 4;
 
 pub fn bay(app: &mut App) {
-    app.add_systems(Startup, spawn_bay);
+    app.insert_resource(Scenery(world::level())).add_systems(Startup, spawn_bay);
 }
 
 fn spawn_bay(mut commands: Commands, paints: Res<Paints>, mut meshes: ResMut<Assets<Mesh>>) {

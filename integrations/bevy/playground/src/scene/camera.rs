@@ -3,34 +3,44 @@
 use bevy::core_pipeline::tonemapping::Tonemapping;
 use bevy::input::mouse::AccumulatedMouseMotion;
 use bevy::light::cluster::ClusterConfig;
+use bevy::math::DQuat;
 use bevy::prelude::*;
-use inphase_bevy::{InphaseSystems, OriginAnchor};
+use bevy_egui::EguiPostUpdateSet;
+use inphase_bevy::{
+    InphaseSystems, ModelState, Networked, NetworkedEntities, OriginAnchor, Pose, Signals, ToBevy,
+};
+use inphase_movement::CharacterSettings;
 
 use super::landscape::HORIZON_M;
-use super::{Figure, Graphics, Sky};
+use super::{Figure, Graphics, Sightlines, Sky, is_driving};
 use crate::keys::Axis;
+use crate::world::Person;
+use crate::world::arms::SHOULDER_M;
 
 const KEY_TURN_RAD_PER_S: f32 = 1.8;
 const MOUSE_TURN_RAD: f32 = 0.005;
-/// From just above the floor to nearly overhead.
-const PITCHES_RAD: (f32, f32) = (-1.3, 0.15);
+const PITCHES_RAD: (f32, f32) = (-1.3, 0.9);
+/// A vehicle is seen from a little above.
+const CHASE_TILT_RAD: f32 = 0.17;
+/// More than the near plane's distance.
+const WALL_GAP_M: f32 = 0.5;
 const FOLLOW_RATE_PER_S: f32 = 4.0;
 
 /// The one figure that the camera follows: the player's person or aircraft, or an entity of a recording.
 #[derive(Component)]
 pub struct Subject;
 
-/// Where the camera points: in the world for a person, and from an aircraft's nose.
+/// Where the camera points: in a person's control frame, and from a vehicle's nose.
 #[derive(Resource, Clone, Copy)]
 pub struct Look {
     /// To the left.
     pub yaw_rad: f32,
-    pitch_rad: f32,
+    pub pitch_rad: f32,
 }
 
 impl Default for Look {
     fn default() -> Self {
-        Self { yaw_rad: 0.0, pitch_rad: -0.2 }
+        Self { yaw_rad: 0.0, pitch_rad: -0.03 }
     }
 }
 
@@ -38,7 +48,14 @@ pub fn plugin(app: &mut App) {
     app.init_resource::<Look>()
         .add_systems(Startup, set_up)
         .add_systems(PreUpdate, look.in_set(InphaseSystems::Input))
-        .add_systems(PostUpdate, (follow, centre_sky).chain().before(TransformSystems::Propagate));
+        // Before egui, so that name tags are placed by this frame's camera.
+        .add_systems(
+            PostUpdate,
+            (follow, centre_sky)
+                .chain()
+                .before(TransformSystems::Propagate)
+                .before(EguiPostUpdateSet::EndPass),
+        );
 }
 
 fn set_up(mut commands: Commands, graphics: Res<Graphics>) {
@@ -54,7 +71,7 @@ fn set_up(mut commands: Commands, graphics: Res<Graphics>) {
     ));
 }
 
-fn look(
+pub fn look(
     (time, keys): (Res<Time<Real>>, Res<ButtonInput<KeyCode>>),
     (buttons, mouse): (Res<ButtonInput<MouseButton>>, Res<AccumulatedMouseMotion>),
     mut look: ResMut<Look>,
@@ -69,28 +86,46 @@ fn look(
     look.pitch_rad = (look.pitch_rad - turn.y).clamp(PITCHES_RAD.0, PITCHES_RAD.1);
 }
 
-type Followed = (With<Subject>, Without<Camera>);
+type Followed<'a> = (&'a Transform, &'a Figure, &'a Signals, Option<(&'a Networked, &'a ModelState<Person>)>);
 
 fn follow(
-    (time, look): (Res<Time<Real>>, Res<Look>),
-    subject: Single<(&Transform, &Figure), Followed>,
+    (time, look, sightlines): (Res<Time<Real>>, Res<Look>, Sightlines),
+    subject: Single<Followed, (With<Subject>, Without<Camera>)>,
+    (entities, poses): (Res<NetworkedEntities>, Query<&Pose>),
     mut camera: Single<&mut Transform, With<Camera>>,
     mut frame: Local<Quat>,
 ) {
-    let (subject, figure) = *subject;
-    let (height_m, distance_m) = match figure {
-        Figure::Person { .. } => (1.6, 5.0),
-        Figure::Tanker => (5.0, 45.0),
-        Figure::Plane | Figure::Ferry | Figure::Axes => (2.2, 14.0),
+    let (subject, figure, signals, model) = *subject;
+    let is_aiming = matches!(figure, Figure::Person { .. }) && !is_driving(signals);
+    let (rightward_m, height_m, distance_m) = match figure {
+        Figure::Person { .. } if is_aiming => (SHOULDER_M as f32, eye_height_m(subject.scale.y), 3.6),
+        Figure::Person { .. } => (0.0, 1.6, 7.5),
+        Figure::Car | Figure::Rocket => (0.0, 1.1, 7.5),
+        Figure::Tanker => (0.0, 5.0, 45.0),
+        Figure::Plane | Figure::Ferry | Figure::Axes => (0.0, 2.2, 14.0),
     };
-    if let Figure::Person { .. } = figure {
-        *frame = Quat::IDENTITY;
+    if is_aiming {
+        *frame = model.map_or(Quat::IDENTITY, |(person, model)| {
+            let base = person.base().and_then(|id| poses.get(entities.get(id)?).ok());
+            (base.map_or(DQuat::IDENTITY, |base| base.rotation) * model.state.0.control_frame().to_bevy())
+                .as_quat()
+        });
     } else {
-        // It lags the aircraft's attitude, so that a roll can be seen.
+        // It lags the vehicle's attitude, so that a roll or a slide can be seen.
         frame.smooth_nudge(&subject.rotation, FOLLOW_RATE_PER_S, time.delta_secs());
     }
-    camera.rotation = *frame * Quat::from_euler(EulerRot::YXZ, look.yaw_rad, look.pitch_rad, 0.0);
-    camera.translation = subject.translation + *frame * Vec3::Y * height_m + camera.back() * distance_m;
+    let pitch_rad = if is_aiming { look.pitch_rad } else { look.pitch_rad - CHASE_TILT_RAD };
+    camera.rotation = *frame * Quat::from_euler(EulerRot::YXZ, look.yaw_rad, pitch_rad, 0.0);
+    let pivot = subject.translation + *frame * Vec3::Y * height_m + camera.right() * rightward_m;
+    let wall_m = sightlines.obstacle_m(pivot, pivot + camera.back() * (distance_m + WALL_GAP_M));
+    camera.translation =
+        pivot + camera.back() * wall_m.map_or(distance_m, |wall_m| (wall_m - WALL_GAP_M).max(0.0));
+}
+
+/// As `Character::eye`, but easing with the figure as it crouches.
+fn eye_height_m(scale: f32) -> f32 {
+    let settings = CharacterSettings::default();
+    scale * settings.height_m as f32 - settings.radius_m as f32 / 2.0
 }
 
 fn centre_sky(

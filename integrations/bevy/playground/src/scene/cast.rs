@@ -8,15 +8,22 @@ use inphase::EntityId;
 use inphase_bevy::{Pose, Signals};
 
 use super::Figure;
+use crate::world::vitals::{Callsign, Health};
 
 /// The signals that figures show.
-const SIGNALS: [&str; 8] = ["elevator", "aileron", "rudder", "flaps", "gear", "rpm", "grounded", "crouched"];
+const SIGNALS: [&[&str]; 4] = [
+    &["elevator", "aileron", "rudder", "flaps", "gear", "rpm"],
+    &["grounded", "crouched", "occupied_seat", "aim_twist_rad", "aim_pitch_rad", "down"],
+    &["steering_rad", "speed_mps", "handbrake"],
+    &["suspension_front_left", "suspension_front_right", "suspension_rear_left", "suspension_rear_right"],
+];
 
 /// One entity in this frame.
 pub struct Role<F> {
     pub id: EntityId,
     pub figure: Figure,
     pub pose: Pose,
+    pub tag: Option<(Callsign, Health)>,
     pub signal: F,
 }
 
@@ -45,7 +52,10 @@ impl Cast<'_, '_> {
                 continue;
             };
             *pose = role.pose;
-            for name in SIGNALS {
+            if let Some(tag) = role.tag {
+                self.commands.entity(entity).insert(tag);
+            }
+            for &name in SIGNALS.into_iter().flatten() {
                 (role.signal)(name).inspect(|&value| signals.set(name, value));
             }
         }

@@ -3,25 +3,28 @@
 mod aircraft;
 mod backdrop;
 mod camera;
+mod car;
 mod cast;
 mod deck;
-mod dust;
+mod effects;
 mod landscape;
 mod paint;
 mod palette;
 mod person;
 mod rig;
 mod sculpture;
+mod sightlines;
 
 use bevy::light::{CascadeShadowConfigBuilder, NotShadowCaster};
 use bevy::prelude::*;
 
 pub use self::backdrop::{bay, lattice};
-pub use self::camera::{Look, Subject};
+pub use self::camera::{Look, Subject, look};
 pub use self::cast::{Actor, Cast, Role};
 use self::paint::Paints;
 pub use self::palette::JACKETS;
-pub use self::rig::{Figure, Ghost};
+pub use self::rig::{Figure, Ghost, is_driving};
+pub use self::sightlines::Sightlines;
 
 #[derive(clap::Args, Resource, Clone, Copy)]
 pub struct Graphics {
@@ -39,7 +42,8 @@ pub fn plugin(app: &mut App) {
         .add_observer(rig::choose_figure)
         .add_observer(rig::dress)
         .add_systems(Startup, spawn_sun_and_sky)
-        .add_systems(Update, ((rig::stride, rig::move_parts).chain(), (dust::raise, dust::settle).chain()));
+        .add_systems(Update, (rig::stride, rig::move_parts).chain())
+        .add_systems(Update, (effects::play_cues, effects::trail_smoke, effects::fade).chain());
 }
 
 fn spawn_sun_and_sky(
@@ -53,5 +57,5 @@ fn spawn_sun_and_sky(
         CascadeShadowConfigBuilder { num_cascades: 2, first_cascade_far_bound: 25.0, ..default() }.build(),
         Transform::default().looking_to(vec3(0.55, -0.7, -0.35), Vec3::Y),
     ));
-    commands.spawn((Sky, Mesh3d(meshes.add(landscape::sky())), paints.sky.clone(), NotShadowCaster));
+    commands.spawn((Sky, Mesh3d(meshes.add(landscape::sky())), paints.unlit.clone(), NotShadowCaster));
 }

@@ -30,7 +30,7 @@ pub enum Shading {
     Sunlit,
     Shadowed,
     Cloud,
-    Sky,
+    Unlit,
     Ghost,
 }
 
@@ -59,7 +59,7 @@ impl Material for Paint {
             fragment.shader_defs.push(format!("{:?}", key.bind_group_data).to_uppercase().into());
         }
         match (key.bind_group_data, &mut pipeline.depth_stencil) {
-            (Shading::Sky, _) => pipeline.primitive.cull_mode = None,
+            (Shading::Unlit, _) => pipeline.primitive.cull_mode = None,
             (Shading::Ghost, Some(depth)) => depth.bias.constant = GHOST_DEPTH_BIAS,
             _ => {}
         }
@@ -73,7 +73,8 @@ pub struct Paints {
     /// For what is too far away to have shadows.
     pub distant: MeshMaterial3d<Paint>,
     pub cloud: MeshMaterial3d<Paint>,
-    pub sky: MeshMaterial3d<Paint>,
+    /// For the sky and for flames.
+    pub unlit: MeshMaterial3d<Paint>,
     pub ghost: MeshMaterial3d<Paint>,
 }
 
@@ -87,7 +88,7 @@ pub fn plugin(app: &mut App) {
         solid: mix(solid, HAZE),
         distant: mix(Shading::Sunlit, HAZE),
         cloud: mix(Shading::Cloud, HAZE),
-        sky: mix(Shading::Sky, HAZE),
+        unlit: mix(Shading::Unlit, HAZE),
         ghost: mix(Shading::Ghost, GHOST),
     };
     world.insert_resource(paints);

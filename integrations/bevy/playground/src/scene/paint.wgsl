@@ -22,7 +22,7 @@ fn fragment(in: VertexOutput) -> @location(0) vec4<f32> {
     sun *= fetch_directional_shadow(0u, in.world_position, normal, view_z, in.position.xy);
 #endif
 
-#ifdef SKY
+#ifdef UNLIT
     return in.color;
 #else ifdef GHOST
     // Denser at the edges, so that its outline reads against any background.

@@ -5,6 +5,8 @@ use bevy::color::Color;
 pub const WHITE: Color = Color::srgb(0.93, 0.93, 0.9);
 pub const ORANGE: Color = Color::srgb(0.95, 0.38, 0.1);
 pub const YELLOW: Color = Color::srgb(0.96, 0.76, 0.16);
+pub const RED: Color = Color::srgb(0.85, 0.16, 0.25);
+pub const FLAME: Color = Color::srgb(1.0, 0.88, 0.4);
 pub const TEAL: Color = Color::srgb(0.1, 0.52, 0.58);
 pub const NAVY: Color = Color::srgb(0.13, 0.2, 0.34);
 pub const STEEL: Color = Color::srgb(0.58, 0.63, 0.69);
@@ -24,11 +26,6 @@ pub const HAZE: Color = Color::srgb(0.76, 0.85, 0.93);
 pub const ZENITH: Color = Color::srgb(0.2, 0.44, 0.82);
 pub const GHOST: Color = Color::srgba(0.3, 1.0, 0.75, 0.4);
 
-/// A person's payload is an index into these. The first is the crew's.
-pub const JACKETS: [Color; 5] = [
-    YELLOW,
-    ORANGE,
-    Color::srgb(0.85, 0.16, 0.25),
-    Color::srgb(0.2, 0.45, 0.95),
-    Color::srgb(0.6, 0.3, 0.85),
-];
+/// A person's payload is an index into these. The first is the bots'.
+pub const JACKETS: [Color; 5] =
+    [YELLOW, ORANGE, RED, Color::srgb(0.2, 0.45, 0.95), Color::srgb(0.6, 0.3, 0.85)];

@@ -5,19 +5,23 @@ use std::f32::consts::TAU;
 
 use bevy::light::NotShadowCaster;
 use bevy::prelude::*;
-use inphase_bevy::{Networked, Pose, Signals};
+use inphase_bevy::{Networked, Pose, Signals, ToBevy};
+use inphase_movement::Car;
 
 use super::palette::{GRASS, JACKETS, NAVY, ORANGE, WHITE};
 use super::sculpture::Sculpture;
-use super::{Paints, aircraft, deck, person};
-use crate::world::{FERRY, PERSON, PLANE, TANKER, layout};
+use super::{Paints, aircraft, car, deck, person};
+use crate::world::{CAR, FERRY, PERSON, PLANE, ROCKET, TANKER, layout};
 
 /// A display cannot show a propeller's real speed, which would strobe.
 const PROPELLER_SLOWING: f32 = 0.12;
 /// Two paces.
 const STRIDE_M: f32 = 2.6;
 const FULL_SWING_MPS: f32 = 4.5;
-const CROUCHED_SCALE: f32 = 0.62;
+const CROUCHED_SCALE: f32 = 1.1 / 1.8;
+const FALL_S: f32 = 0.35;
+/// Backwards, until the pack meets the floor.
+const FALLEN_RAD: f32 = 1.4;
 
 /// What an entity looks like.
 #[derive(Component, Clone, Copy, PartialEq, Eq, Hash)]
@@ -29,6 +33,8 @@ pub enum Figure {
     Plane,
     Tanker,
     Ferry,
+    Car,
+    Rocket,
     /// A kind from another game's recording, whose forward and up are unknown.
     Axes,
 }
@@ -42,6 +48,8 @@ impl Figure {
             PLANE => Self::Plane,
             TANKER => Self::Tanker,
             FERRY => Self::Ferry,
+            CAR => Self::Car,
+            ROCKET => Self::Rocket,
             _ => Self::Axes,
         }
     }
@@ -52,6 +60,8 @@ impl Figure {
             Self::Plane => aircraft::light_plane(),
             Self::Tanker => aircraft::tanker(),
             Self::Ferry => vec![Part::fixed(&deck::ferry())],
+            Self::Car => car::car(),
+            Self::Rocket => person::rocket(),
             Self::Axes => {
                 let mut axes = Sculpture::default();
                 for (axis, colour) in Vec3::AXES.into_iter().zip([ORANGE, GRASS, NAVY]) {
@@ -97,13 +107,21 @@ pub enum Drive {
     Limb {
         swing_rad: f32,
     },
+    /// Points where its person aims.
+    Aim,
+    /// Steers, rolls and rides on its spring.
+    Wheel {
+        index: usize,
+        roll_rad: f32,
+    },
 }
 
-/// How a person's limbs are swinging.
+/// How a person's legs are swinging, and how far it has fallen over.
 #[derive(Component, Default)]
 pub struct Gait {
     phase_rad: f32,
     vigour: f32,
+    fall: f32,
 }
 
 /// Each figure's parts, made when it is first seen.
@@ -147,24 +165,33 @@ pub fn stride(time: Res<Time>, mut people: Query<(&Figure, &Pose, &Signals, &mut
         let floor_velocity = ferry.filter(is_underfoot).unwrap_or_default().velocity;
         let speed_mps = (pose.velocity - floor_velocity).xz().length() as f32;
         let is_on = |signal| signals.get(signal).is_some_and(|value| value > 0.5);
+        let speed_mps = if is_on("occupied_seat") { 0.0 } else { speed_mps };
         if is_on("grounded") {
             gait.phase_rad = (gait.phase_rad + TAU * speed_mps * time.delta_secs() / STRIDE_M) % TAU;
         }
         gait.vigour.smooth_nudge(&(speed_mps / FULL_SWING_MPS).min(1.3), 15.0, time.delta_secs());
         let height = if is_on("crouched") { CROUCHED_SCALE } else { 1.0 };
         transform.scale.y.smooth_nudge(&height, 20.0, time.delta_secs());
+        gait.fall = if is_on("down") { (gait.fall + time.delta_secs() / FALL_S).min(1.0) } else { 0.0 };
+        transform.rotate_local_x(FALLEN_RAD * gait.fall * gait.fall);
     }
+}
+
+/// Whether the person with these signals is at the wheel of a car.
+pub fn is_driving(signals: &Signals) -> bool {
+    signals.get("occupied_seat") == Some(f64::from(Car::DRIVER) + 1.0)
 }
 
 pub fn move_parts(
     time: Res<Time>,
     figures: Query<(&Signals, &Gait)>,
-    parts: Query<(&Drive, &ChildOf, &mut Transform)>,
+    parts: Query<(&mut Drive, &ChildOf, &mut Transform)>,
+    car: Local<Car>,
 ) {
-    for (&drive, child_of, mut transform) in parts {
+    for (mut drive, child_of, mut transform) in parts {
         let Ok((signals, gait)) = figures.get(child_of.parent()) else { continue };
         let read = |signal| signals.get(signal).map(|value| value as f32);
-        transform.rotation = match drive {
+        transform.rotation = match *drive {
             Drive::Fixed => continue,
             Drive::Hinge { signal, rest, turn } => {
                 Quat::from_scaled_axis(turn * (read(signal).unwrap_or(rest) - rest))
@@ -175,6 +202,17 @@ pub fn move_parts(
             }
             Drive::Limb { swing_rad } => {
                 Quat::from_rotation_x(swing_rad * gait.vigour * gait.phase_rad.sin())
+            }
+            Drive::Aim => {
+                let [twist_rad, pitch_rad] =
+                    ["aim_twist_rad", "aim_pitch_rad"].map(|name| read(name).unwrap_or_default());
+                Quat::from_euler(EulerRot::YXZ, twist_rad, pitch_rad, 0.0)
+            }
+            Drive::Wheel { index, ref mut roll_rad } => {
+                let wheel = car.shown_wheels(|name| signals.get(name))[index];
+                *roll_rad = (*roll_rad + wheel.spin_rad_per_s as f32 * time.delta_secs()) % TAU;
+                transform.translation = wheel.position.to_bevy().as_vec3();
+                wheel.rotation.to_bevy().as_quat() * Quat::from_rotation_x(-*roll_rad)
             }
         };
     }

@@ -1,13 +1,17 @@
-//! The panel, the instruments and the keys, drawn with egui.
+//! The panel, the instruments, the keys, the sights and the name tags, drawn with egui.
 
 mod hud;
 mod panel;
+mod sights;
+mod tags;
 
 use std::time::{Duration, Instant};
 
 use bevy::prelude::*;
 use bevy_egui::egui::{self, Align2, Color32, Context, RichText, Ui};
 use bevy_egui::{EguiContexts, EguiPrimaryContextPass};
+
+pub use self::tags::draw as draw_tags;
 
 const NOTICE_LASTS: Duration = Duration::from_secs(5);
 const MARGIN: f32 = 10.0;
@@ -30,8 +34,9 @@ impl Notice {
 /// What a live game shows.
 pub fn plugin(app: &mut App) {
     app.init_resource::<Notice>()
-        .add_systems(Update, panel::shortcuts)
-        .add_systems(EguiPrimaryContextPass, (panel::draw, hud::draw));
+        .init_resource::<sights::Tally>()
+        .add_systems(Update, (panel::shortcuts, sights::count))
+        .add_systems(EguiPrimaryContextPass, (panel::draw, hud::draw, sights::draw.after(draw_tags)));
 }
 
 pub fn set_style(mut contexts: EguiContexts) -> Result {

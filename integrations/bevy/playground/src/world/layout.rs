@@ -10,6 +10,9 @@ pub const DECK_WIDTH_M: f64 = 48.0;
 pub const DECK_CENTRE: DVec3 = DVec3::new(6.0, DECK_M, -190.0);
 pub const START: DVec3 = DVec3::new(12.0, DECK_M, 12.0);
 pub const PARKING: DVec3 = DVec3::new(0.0, DECK_M, -2.0);
+pub const CAR_PARK: [DVec3; 2] = [DVec3::new(8.5, DECK_M, 6.0), DVec3::new(16.0, DECK_M, -32.0)];
+/// The middle of each target's run.
+pub const TARGET_POSTS: [DVec3; 2] = [DVec3::new(13.0, DECK_M, -1.0), DVec3::new(12.0, DECK_M, -20.0)];
 /// The centre of the surface of the lookout, which only the ferry reaches.
 pub const LOOKOUT: DVec3 = DVec3::new(62.0, DECK_M + 5.0, 12.0);
 pub const LOOKOUT_SIZE: DVec3 = DVec3::new(12.0, 1.0, 12.0);
@@ -17,6 +20,7 @@ pub const LOOKOUT_SIZE: DVec3 = DVec3::new(12.0, 1.0, 12.0);
 pub const FERRY: Block = Block::new(DVec3::new(0.0, -0.25, 0.0), DVec3::new(6.0, 0.5, 6.0), Finish::Painted);
 pub const FERRY_STOPS: [DVec3; 2] = [DVec3::new(33.1, DECK_M, 12.0), DVec3::new(52.9, LOOKOUT.y, 12.0)];
 pub const TOWER: DVec3 = DVec3::new(24.0, DECK_M, -52.0);
+const HUMP: DVec3 = DVec3::new(12.5, DECK_M + 1.0, -80.0);
 
 #[derive(Clone, Copy)]
 pub struct Block {
@@ -61,6 +65,9 @@ pub fn blocks() -> Vec<Block> {
         Block::on_deck(17.4, -16.0, [1.2, 1.2, 1.2], Finish::Crate),
         Block::on_deck(25.0, 22.0, [6.0, 2.6, 2.4], Finish::Painted),
         ramp(DVec3::new(24.0, DECK_M + 1.8, -15.0), DVec3::new(24.0, DECK_M, -23.0)),
+        // A hump for the cars to jump.
+        ramp(HUMP, HUMP.with_y(DECK_M) + DVec3::Z * 8.0),
+        ramp(HUMP, HUMP.with_y(DECK_M) - DVec3::Z * 8.0),
     ];
     let stair = |step: f64| Block::on_deck(24.0, -5.7 - 0.6 * step, [3.0, 0.3 * step, 0.6], Finish::Concrete);
     blocks.extend([1.0, 2.0, 3.0, 4.0, 5.0].map(stair));
@@ -69,7 +76,8 @@ pub fn blocks() -> Vec<Block> {
 
 fn ramp(top: DVec3, foot: DVec3) -> Block {
     let size = DVec3::new(3.0, 0.3, top.distance(foot));
-    let rotation = DQuat::from_rotation_arc(DVec3::Z, (top - foot).normalize());
+    let along = (top - foot).normalize();
+    let rotation = DQuat::from_rotation_arc(DVec3::Z, along * along.z.signum());
     let centre = top.midpoint(foot) - rotation * DVec3::Y * size.y / 2.0;
     Block { centre, rotation, size, finish: Finish::Painted }
 }
