@@ -111,7 +111,7 @@ fn a_runner_under_the_crosshair_takes_every_shot_and_comes_back() {
             let fires_rifle = std::mem::take(&mut fires_rifle);
             (
                 Default::default(),
-                Hands { yaw_rad: yaw_rad as f32, pitch_rad: -0.08, fires_rifle, fires_rocket: false },
+                Hands { yaw_rad: yaw_rad as f32, pitch_rad: -0.12, fires_rifle, fires_rocket: false },
             )
         });
         let health = visit.lab.server().entity(target).unwrap().property(HEALTH);

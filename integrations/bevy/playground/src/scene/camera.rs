@@ -21,7 +21,7 @@ const KEY_TURN_RAD_PER_S: f32 = 1.8;
 const MOUSE_TURN_RAD: f32 = 0.005;
 const PITCHES_RAD: (f32, f32) = (-1.3, 0.9);
 /// A vehicle is seen from a little above.
-const CHASE_TILT_RAD: f32 = 0.17;
+const CHASE_TILT_RAD: f32 = 0.15;
 /// More than the near plane's distance.
 const WALL_GAP_M: f32 = 0.5;
 const FOLLOW_RATE_PER_S: f32 = 4.0;
@@ -40,7 +40,7 @@ pub struct Look {
 
 impl Default for Look {
     fn default() -> Self {
-        Self { yaw_rad: 0.0, pitch_rad: -0.03 }
+        Self { yaw_rad: 0.0, pitch_rad: -0.05 }
     }
 }
 
@@ -98,7 +98,9 @@ fn follow(
     let (subject, figure, signals, model) = *subject;
     let is_aiming = matches!(figure, Figure::Person { .. }) && !is_driving(signals);
     let (rightward_m, height_m, distance_m) = match figure {
-        Figure::Person { .. } if is_aiming => (SHOULDER_M as f32, eye_height_m(subject.scale.y), 3.6),
+        Figure::Person { .. } if is_aiming => {
+            (SHOULDER_M as f32, eye_height_m(subject.scale.y) + SHOULDER_M as f32, 4.6)
+        }
         Figure::Person { .. } => (0.0, 1.6, 7.5),
         Figure::Car | Figure::Rocket => (0.0, 1.1, 7.5),
         Figure::Tanker => (0.0, 5.0, 45.0),

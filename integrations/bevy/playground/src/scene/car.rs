@@ -43,7 +43,13 @@ pub fn car() -> Vec<Part> {
     }
     let wheel = wheel(model.settings().wheel_radius_m as f32);
     let wheels = (0..4).map(|index| Part::moving(&wheel, Vec3::ZERO, Drive::Wheel { index, roll_rad: 0.0 }));
-    wheels.chain([Part::fixed(&body)]).collect()
+    let mut strut = Sculpture::default();
+    strut.rod(Vec3::ZERO, Vec3::NEG_Z, [0.03; 2], STEEL).rod(Vec3::ZERO, Vec3::Z * -0.55, [0.065; 2], YELLOW);
+    let struts = model.shown_wheels(|_| None).into_iter().enumerate().map(|(index, wheel)| {
+        let mount = (wheel.position.to_bevy().as_vec3() * vec3(0.55, 0.0, 1.0)).with_y(0.15 * half.y);
+        Part::moving(&strut, mount, Drive::Strut { index })
+    });
+    wheels.chain(struts).chain([Part::fixed(&body)]).collect()
 }
 
 /// Its spokes show it turning.

@@ -18,7 +18,7 @@ use crate::world::arms::Shot;
 use crate::world::rocket::{self, Rocket};
 
 /// From where a shot is cast to the tip of the rifle as it is drawn, in the shot's axes.
-const BARREL: DVec3 = DVec3::new(-0.13, -0.27, -0.95);
+const BARREL: DVec3 = DVec3::new(-0.13, -0.6, -0.95);
 const SMOKE_SPACING_M: f64 = 1.5;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

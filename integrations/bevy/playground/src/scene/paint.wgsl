@@ -27,7 +27,9 @@ fn fragment(in: VertexOutput) -> @location(0) vec4<f32> {
 #else ifdef GHOST
     // Denser at the edges, so that its outline reads against any background.
     let edge = 1.0 - abs(dot(normal, normalize(to_eye)));
-    return vec4(tint.rgb * (0.6 + 0.4 * sun), tint.a * (0.7 + 0.6 * edge));
+    // The player's own ghost trails towards the camera, and must not hide the target.
+    let clearance = smoothstep(2.5, 5.5, length(to_eye));
+    return vec4(tint.rgb * (0.6 + 0.4 * sun), tint.a * (0.7 + 0.6 * edge) * clearance);
 #else
 #ifdef CLOUD
     let light = mix(CLOUD_SHADE, vec3(1.15), sun);

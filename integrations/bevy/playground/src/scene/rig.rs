@@ -114,6 +114,10 @@ pub enum Drive {
         index: usize,
         roll_rad: f32,
     },
+    /// Reaches from its pivot to that wheel's hub. It is drawn 1 m long.
+    Strut {
+        index: usize,
+    },
 }
 
 /// How a person's legs are swinging, and how far it has fallen over.
@@ -202,6 +206,12 @@ pub fn move_parts(
             }
             Drive::Limb { swing_rad } => {
                 Quat::from_rotation_x(swing_rad * gait.vigour * gait.phase_rad.sin())
+            }
+            Drive::Strut { index } => {
+                let hub = car.shown_wheels(|name| signals.get(name))[index].position;
+                let way = hub.to_bevy().as_vec3() - transform.translation;
+                transform.scale.z = way.length();
+                Quat::from_rotation_arc(Vec3::NEG_Z, way.normalize())
             }
             Drive::Aim => {
                 let [twist_rad, pitch_rad] =

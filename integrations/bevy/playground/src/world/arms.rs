@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::vitals::{HEALTH, Health};
 use super::{Person, ROCKET, character, rocket};
 
-/// How far to the right of the eyes a shot starts. The camera looks along its line, so it goes to the crosshair.
+/// A shot starts this far to the right of the eyes, and as far above them. The camera looks along its line, so it goes
+/// to the crosshair, and the head is out of the way.
 pub const SHOULDER_M: f64 = 0.33;
 pub const RIFLE_DAMAGE: f64 = 15.0;
 const RANGE_M: f64 = 250.0;
@@ -72,7 +73,8 @@ impl Extension for Arms {
         if stance.is_down || stance.wait_s > 0.0 {
             return;
         }
-        let shoulder = self.0.eye(body) + body.aim(yaw_rad - FRAC_PI_2, 0.0) * SHOULDER_M;
+        let (right, up) = (body.aim(yaw_rad - FRAC_PI_2, 0.0), body.aim(0.0, FRAC_PI_2));
+        let shoulder = self.0.eye(body) + (right + up) * SHOULDER_M;
         let aim = body.aim(yaw_rad, pitch_rad);
         if hands.fires_rocket {
             stance.wait_s = LAUNCHER_INTERVAL_S;
