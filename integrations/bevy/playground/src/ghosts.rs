@@ -6,7 +6,7 @@ use inphase_bevy::{InphaseSystems, Session, ToBevy};
 use inphase_quic::{QuicClient, ServerAddress};
 
 use crate::scene::{Cast, Figure, Ghost, Role};
-use crate::world;
+use crate::world::{self, CAR};
 
 #[derive(Resource)]
 pub struct Ghosts {
@@ -40,11 +40,15 @@ fn haunt(session: Res<Session>, mut ghosts: ResMut<Ghosts>, mut cast: Cast) {
     }
     witness.flush();
 
-    // The truth about what the player flies is what the player sees.
-    let is_remote =
-        |id| session.client().and_then(|client| client.entity(id)).is_some_and(|seen| !seen.is_owned());
-    let haunted =
-        witness.entities().filter(|entity| *shown && is_remote(entity.id()) && entity.launcher().is_none());
+    let Some(client) = session.client() else { return };
+    // The truth about what the player flies is what the player sees. The ghost of what it drives would fill the view.
+    let is_steered = |id| {
+        client.entity(id).is_some_and(|seen| seen.is_owned() || seen.kind() == CAR && client.controls(id))
+    };
+    let haunted = witness.entities().filter(|entity| {
+        let is_aboard = is_steered(entity.id()) || entity.base().is_some_and(is_steered);
+        *shown && client.entity(entity.id()).is_some() && !is_aboard && entity.launcher().is_none()
+    });
     cast.show(
         Ghost,
         haunted.map(|entity| Role {

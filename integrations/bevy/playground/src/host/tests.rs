@@ -98,29 +98,37 @@ impl Visit {
     }
 }
 
+/// One shot at the chest of `target`, as it is drawn.
+fn shot_at(target: EntityId, shooter: EntityId, client: &Client) -> Hands {
+    let way = client.pose(target).unwrap().position - client.pose(shooter).unwrap().position;
+    let yaw_rad = f64::atan2(-way.x, -way.z) + (SHOULDER_M / way.length()).asin();
+    let pitch_rad = ((way.y - 0.9) / way.length()).asin();
+    Hands { yaw_rad: yaw_rad as f32, pitch_rad: pitch_rad as f32, fires_rifle: true, fires_rocket: false }
+}
+
 #[test]
-fn a_runner_under_the_crosshair_takes_every_shot_and_comes_back() {
-    let feet = layout::TARGET_POSTS[1].to_inphase() - Vec3::Z * 7.0;
-    let mut visit = Visit::new("", feet);
-    let target = named(visit.lab.server(), "Target 2");
-    for shots in 1..=7 {
-        let mut fires_rifle = true;
-        visit.play_s(0.3, |client| {
-            let way = client.pose(target).unwrap().position - feet;
-            let yaw_rad = f64::atan2(-way.x, -way.z) + (SHOULDER_M / way.length()).asin();
-            let fires_rifle = std::mem::take(&mut fires_rifle);
-            (
-                Default::default(),
-                Hands { yaw_rad: yaw_rad as f32, pitch_rad: -0.12, fires_rifle, fires_rocket: false },
-            )
-        });
-        let health = visit.lab.server().entity(target).unwrap().property(HEALTH);
-        assert_eq!(health, Some(Health(100_u8.saturating_sub(shots * RIFLE_DAMAGE as u8))));
+fn a_runner_takes_every_shot_from_the_deck_or_a_gunners_seat_and_comes_back() {
+    for seat in [SeatRequest::Leave, SeatRequest::Number(Car::GUNNER)] {
+        let mut visit = Visit::new("", layout::CAR_PARK[1].to_inphase() - Vec3::X * 2.5);
+        let (person, target) = (visit.person, named(visit.lab.server(), "Target 2"));
+        visit.tap((CharacterInput::default().with_seat(seat), Hands::default()));
+        let (body, _) = visit.lab.server().state::<Person>(person).unwrap();
+        assert_eq!(body.seat().is_some(), seat != SeatRequest::Leave);
+        for shots in 1..=7 {
+            let mut has_fired = false;
+            visit.play_s(0.4, |client| {
+                let fires_rifle = !std::mem::replace(&mut has_fired, true);
+                (Default::default(), Hands { fires_rifle, ..shot_at(target, person, client) })
+            });
+            let health = visit.lab.server().entity(target).unwrap().property(HEALTH);
+            assert_eq!(health, Some(Health(100_u8.saturating_sub(shots * RIFLE_DAMAGE as u8))), "{seat:?}");
+        }
+        visit.play_s(1.0, |_| Default::default());
+        assert!(visit.shown_health(target).is_down());
+        visit.play_s(DOWN_FOR.as_secs_f64(), |_| Default::default());
+        assert_eq!(visit.shown_health(target), Health::FULL);
+        assert_eq!(visit.lab.client(visit.player).prediction_stats().corrections, 0, "{seat:?}");
     }
-    visit.play_s(1.0, |_| Default::default());
-    assert!(visit.shown_health(target).is_down());
-    visit.play_s(DOWN_FOR.as_secs_f64(), |_| Default::default());
-    assert_eq!(visit.shown_health(target), Health::FULL);
 }
 
 #[test]

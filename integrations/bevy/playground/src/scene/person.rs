@@ -17,8 +17,10 @@ pub fn person(jacket: Color) -> Vec<Part> {
     leg.rod(Vec3::ZERO, Vec3::Y * -0.82, [0.105, 0.07], NAVY);
     leg.cuboid(vec3(0.0, -0.85, -0.04), vec3(0.15, 0.1, 0.27), RUBBER);
 
-    let mut parts =
-        vec![Part::fixed(&trunk), Part::moving(&arms_and_rifle(jacket), Vec3::Y * 1.38, Drive::Aim)];
+    let mut parts = vec![
+        Part::moving(&trunk, Vec3::ZERO, Drive::Aim { pitches: false }),
+        Part::moving(&arms_and_rifle(jacket), Vec3::Y * 1.38, Drive::Aim { pitches: true }),
+    ];
     for side in [-1.0, 1.0] {
         parts.push(Part::moving(&leg, vec3(side * 0.11, 0.9, 0.0), Drive::Limb { swing_rad: side * 0.7 }));
     }

@@ -107,8 +107,10 @@ pub enum Drive {
     Limb {
         swing_rad: f32,
     },
-    /// Points where its person aims.
-    Aim,
+    /// Turns to where its person aims.
+    Aim {
+        pitches: bool,
+    },
     /// Steers, rolls and rides on its spring.
     Wheel {
         index: usize,
@@ -213,10 +215,10 @@ pub fn move_parts(
                 transform.scale.z = way.length();
                 Quat::from_rotation_arc(Vec3::NEG_Z, way.normalize())
             }
-            Drive::Aim => {
+            Drive::Aim { pitches } => {
                 let [twist_rad, pitch_rad] =
                     ["aim_twist_rad", "aim_pitch_rad"].map(|name| read(name).unwrap_or_default());
-                Quat::from_euler(EulerRot::YXZ, twist_rad, pitch_rad, 0.0)
+                Quat::from_euler(EulerRot::YXZ, twist_rad, if pitches { pitch_rad } else { 0.0 }, 0.0)
             }
             Drive::Wheel { index, ref mut roll_rad } => {
                 let wheel = car.shown_wheels(|name| signals.get(name))[index];

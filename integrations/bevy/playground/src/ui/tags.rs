@@ -40,7 +40,7 @@ fn tag(painter: &Painter, foot: Pos2, name: &str, health: Health) {
     let bar = Align2::CENTER_BOTTOM.anchor_size(foot, BAR);
     let text = painter.layout_no_wrap(name.to_owned(), FontId::proportional(12.0), Color32::WHITE);
     let label = Align2::CENTER_BOTTOM.anchor_size(bar.center_top(), text.size());
-    painter.rect_filled(label.union(bar).expand2(egui::vec2(4.0, 2.0)), 3.0, Color32::from_black_alpha(150));
+    painter.rect_filled(label.union(bar).expand2(egui::vec2(4.0, 2.0)), 3.0, Color32::from_black_alpha(225));
     painter.galley(label.min, text, Color32::WHITE);
     health_bar(painter, bar, health);
 }
