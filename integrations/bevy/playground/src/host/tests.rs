@@ -5,7 +5,7 @@ use inphase::{
     Authority, Body, Client, ClientConfig, EntityId, LocalTime, Motion, Server, ServerConfig, Vec3,
 };
 use inphase_bevy::ToInphase;
-use inphase_lab::{Lab, Link, Peer, PeerId};
+use inphase_lab::{Frames, Lab, Link, Peer, PeerId};
 use inphase_movement::{Car, CarInput, CharacterInput, SeatRequest};
 
 use super::sick_bay::DOWN_FOR;
@@ -64,6 +64,7 @@ struct Visit {
 impl Visit {
     fn new(name: &str, feet: Vec3) -> Self {
         let mut lab = Lab::new(world::schema(), 1).unwrap();
+        lab.set_frames(PeerId::SERVER, Frames::PerSecond(TICK_RATE_HZ));
         let game = Game::set_up(lab.server_mut()).unwrap();
         let mut config = ClientConfig::default();
         config.greeting = name.into();

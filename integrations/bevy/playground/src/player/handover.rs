@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 use inphase::{ClientEvent, ClientId};
-use inphase_bevy::{ClientNews, Controlled, Networked};
+use inphase_bevy::{ClientNews, Controlled, Networked, Pose, ToInphase};
 
 use super::Player;
 use crate::scene::Subject;
@@ -40,4 +40,13 @@ pub fn swap(
         notice.say("You have handed over the controls. H asks for them back.");
     }
     Ok(())
+}
+
+/// A passenger controls nothing, so the Auto view has to be told what is near.
+pub fn keep_viewpoint(
+    subject: Single<(&Pose, Has<Controlled>), With<Subject>>,
+    mut player: Player,
+) -> Result {
+    let (pose, is_controlled) = *subject;
+    Ok(player.client().set_viewpoint((!is_controlled).then(|| pose.position.to_inphase()))?)
 }

@@ -26,6 +26,7 @@ pub fn plugin(app: &mut App) {
         flying::take_over,
         flying::autopilot,
         handover::swap,
+        handover::keep_viewpoint,
     );
     app.init_resource::<Boardable>()
         .insert_resource(walking::Jacket::random())
