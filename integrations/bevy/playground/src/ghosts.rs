@@ -6,7 +6,7 @@ use inphase_bevy::{InphaseSystems, Session, ToBevy};
 use inphase_quic::{QuicClient, ServerAddress};
 
 use crate::scene::{Cast, Figure, Ghost, Role};
-use crate::world;
+use crate::world::{self, CAR};
 
 #[derive(Resource)]
 pub struct Ghosts {
@@ -22,7 +22,7 @@ impl Ghosts {
 }
 
 pub fn join(app: &mut App, server: &ServerAddress) -> Result {
-    let witness = QuicClient::connect(server, world::client())?;
+    let witness = QuicClient::connect(server, world::client("")?)?;
     app.insert_resource(Ghosts { shown: true, witness })
         .add_systems(PreUpdate, haunt.after(InphaseSystems::Advance).before(InphaseSystems::Show));
     Ok(())
@@ -40,16 +40,22 @@ fn haunt(session: Res<Session>, mut ghosts: ResMut<Ghosts>, mut cast: Cast) {
     }
     witness.flush();
 
-    // The truth about what the player flies is what the player sees.
-    let is_remote =
-        |id| session.client().and_then(|client| client.entity(id)).is_some_and(|seen| !seen.is_owned());
-    let haunted = witness.entities().filter(|entity| *shown && is_remote(entity.id()));
+    let Some(client) = session.client() else { return };
+    // The truth about what the player flies is what the player sees. The ghost of what it drives would fill the view.
+    let is_steered = |id| {
+        client.entity(id).is_some_and(|seen| seen.is_owned() || seen.kind() == CAR && client.controls(id))
+    };
+    let haunted = witness.entities().filter(|entity| {
+        let is_aboard = is_steered(entity.id()) || entity.base().is_some_and(is_steered);
+        *shown && client.entity(entity.id()).is_some() && !is_aboard && entity.launcher().is_none()
+    });
     cast.show(
         Ghost,
         haunted.map(|entity| Role {
             id: entity.id(),
             figure: Figure::of(entity.kind(), entity.payload()),
             pose: entity.estimate(witness.now()).body().to_bevy(),
+            tag: None,
             signal: move |name: &str| entity.signal(name),
         }),
     );
