@@ -46,8 +46,8 @@ pub struct ServerOptions {
     /// How long either side may be silent before it counts as gone: 2 to 300 s, by default 30 s.
     pub idle_timeout: Duration,
     /// Whether a second thread reads the socket, as it does by default. That keeps connections alive however
-    /// long a tick takes, and arrival times exact where the kernel does not stamp packets as Linux does. Turn it
-    /// off for a server that spends its time waiting.
+    /// long a tick takes. Turn it off for a server that spends its time waiting. A server keeps it regardless where
+    /// the kernel does not stamp arrivals as Linux does, or it would count its own tick as its clients' lag.
     pub reader_thread: bool,
 }
 
@@ -102,7 +102,8 @@ impl ServerOptions {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ClientOptions {
-    /// As [`ServerOptions::reader_thread`]. Turn it off to run hundreds of clients in one process.
+    /// As [`ServerOptions::reader_thread`]. Turn it off to run hundreds of clients in one process. Except on Linux, a
+    /// packet then counts as arriving when the game reads it.
     pub reader_thread: bool,
 }
 

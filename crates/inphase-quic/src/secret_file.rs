@@ -1,7 +1,6 @@
 //! Files of keys and certificates: read as an editor saves them, and written so that no other user can read them
 //! and no existing one is lost.
 
-use std::fs::OpenOptions;
 use std::io::Write;
 use std::path::Path;
 
@@ -16,12 +15,7 @@ pub(crate) fn read_text(path: &Path) -> Result<String, Error> {
 
 /// Fails if `path` exists.
 pub(crate) fn create(path: &Path, contents: &str) -> Result<(), Error> {
-    let mut options = OpenOptions::new();
-    options.write(true).create_new(true);
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options
-        .open(path)
+    inphase_os::file::create_private(path)
         .and_then(|mut file| file.write_all(contents.as_bytes()).and_then(|()| file.sync_all()))
         .map_err(|problem| Error::file(path, problem))
 }

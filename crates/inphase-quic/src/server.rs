@@ -14,7 +14,7 @@ use crate::bridge::ServerBridge;
 use crate::clock::next_beat;
 use crate::protocol::{Close, ConnectionId, Endpoint, Event};
 use crate::shadow::shadow;
-use crate::socket::{Socket, Udp, unique_location};
+use crate::socket::{Socket, Udp, kernel_stamps_arrivals, unique_location};
 use crate::{Error, Fingerprint, Identity, Peer, ServerAddress, ServerOptions, TransportStats, now};
 
 /// A [`Server`] that clients can connect to. It dereferences to that server, so `spawn`, `publish`, `poll_event`
@@ -62,7 +62,7 @@ impl QuicServer {
             udp.warn_if_buffer_is_small();
         }
         let endpoint = Endpoint::server(&unique_location(udp.address())?, &identity, &options)?;
-        let socket = Socket::new(udp, endpoint, options.reader_thread)?;
+        let socket = Socket::new(udp, endpoint, options.reader_thread || !kernel_stamps_arrivals())?;
         let (fingerprint, bridge) = (identity.fingerprint(), ServerBridge::default());
         let farewell = "the server has shut down".to_owned();
         Ok(Self { core, socket, fingerprint, bridge, events: Vec::new(), farewell })

@@ -1,16 +1,15 @@
 //! `inphase flightgear bridge`.
 
 use std::net::SocketAddr;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use inphase::{Client, ClientConfig, LocalTime};
 use inphase_flightgear::{Bridge, BridgeConfig};
+use inphase_os::stop::StopRequests;
 use inphase_quic::{QuicClient, ServerAddress, now};
 use serde_json::json;
-use signal_hook::consts::{SIGINT, SIGTERM};
 use tracing::{info, warn};
 
 use super::{Complaints, arrivals, bind, next_port, send};
@@ -57,17 +56,14 @@ pub fn run(Args { server, token, spectator, offset_ms, listen, output }: Args) -
     let mut bridge = Bridge::new(config);
     let mut connection = Connection::open(server.with_token(&token.unwrap_or_default()), &bridge)?;
 
-    let stop = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register(signal, stop.clone())?;
-    }
+    let stop = StopRequests::catch()?;
     // The reader only waits and stamps, so that arrival times are exact.
     let (reader, (sender, waiting)) = (socket.try_clone()?, mpsc::sync_channel(MAX_WAITING));
     std::thread::spawn(move || arrivals(&reader).try_for_each(|arrival| sender.send(arrival)));
     announce(socket.local_addr()?, &output)?;
 
     let mut complaints = Complaints::default();
-    while !stop.load(Ordering::Relaxed) {
+    while !stop.at_once() && !stop.after_draining() {
         if let Ok(arrival) = waiting.recv_timeout(bridge.poll_timeout().duration_since(now()))
             && let Err(error) = bridge.handle_datagram(arrival.from, &arrival.bytes, arrival.time)
         {

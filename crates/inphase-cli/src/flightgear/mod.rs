@@ -40,7 +40,7 @@ struct Arrival {
 }
 
 fn bind(address: SocketAddr) -> anyhow::Result<UdpSocket> {
-    UdpSocket::bind(address)
+    inphase_os::net::bind_udp(address)
         .with_context(|| format!("cannot listen on {address}; choose another with --listen"))
 }
 

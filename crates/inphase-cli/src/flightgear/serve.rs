@@ -1,7 +1,7 @@
 //! `inphase flightgear serve`.
 
 use std::io::Write;
-use std::net::{SocketAddr, TcpListener};
+use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -72,7 +72,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 
 /// Returns the address that it listens on.
 fn serve_status(address: SocketAddr, relay: Arc<Mutex<Relay>>) -> anyhow::Result<SocketAddr> {
-    let listener = TcpListener::bind(address)
+    let listener = inphase_os::net::listen_tcp(address)
         .with_context(|| format!("cannot list the pilots on {address}; choose --status or --no-status"))?;
     let bound = listener.local_addr()?;
     std::thread::spawn(move || {

@@ -46,7 +46,9 @@ pub fn spawn(
     respond: impl Fn(&str) -> Response + Send + Sync + 'static,
 ) -> io::Result<SocketAddr> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let listener = runtime.block_on(TcpListener::bind(address))?;
+    let listener = inphase_os::net::listen_tcp(address)?;
+    listener.set_nonblocking(true)?;
+    let listener = runtime.block_on(async { TcpListener::from_std(listener) })?;
     let bound = listener.local_addr()?;
     let run = move || runtime.block_on(accept(listener, Arc::new(respond)));
     std::thread::Builder::new().name("inphase-http".into()).spawn(run)?;

@@ -58,7 +58,7 @@ pub struct Settings {
     /// Serve /healthz and /metrics on this TCP address, without authentication
     #[arg(long, value_name = "IP:PORT", help_heading = "Operation")]
     pub http: Option<SocketAddr>,
-    /// After SIGTERM, wait this long for players to leave [default: 25]
+    /// After SIGTERM or Ctrl-Break, wait this long for players to leave [default: 25]
     #[arg(long, value_name = "SECONDS", help_heading = "Operation")]
     drain_s: Option<u32>,
     /// Stop after this long with no players present or away, once one has joined or Agones has allocated the server

@@ -1,19 +1,16 @@
-//! Stopping on request: Ctrl-C stops at once, and SIGTERM first gives clients time to leave. A match may
-//! also end by itself, once its players have gone or if they never come.
+//! Stopping on request: Ctrl-C stops at once, and SIGTERM or Ctrl-Break first gives clients time to leave.
+//! A match may also end by itself, once its players have gone or if they never come.
 
 use std::io;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use signal_hook::consts::{SIGINT, SIGTERM};
+use inphase_os::stop::StopRequests;
 
 /// However soon an empty match ends, its first player gets this long to hear from the matchmaker and connect.
 const MIN_WAIT_FOR_FIRST_PLAYER: Duration = Duration::from_secs(10);
 
 pub struct Stop {
-    interrupted: Arc<AtomicBool>,
-    terminated: Arc<AtomicBool>,
+    requests: StopRequests,
     drain: Duration,
     drain_ends: Option<Instant>,
     empty: Option<EmptyTimer>,
@@ -41,21 +38,17 @@ impl EmptyTimer {
 
 impl Stop {
     pub fn on_signals(drain: Duration, when_empty_for: Option<Duration>) -> io::Result<Self> {
-        let stop = Self {
-            interrupted: Arc::default(),
-            terminated: Arc::default(),
+        Ok(Self {
+            requests: StopRequests::catch()?,
             drain,
             drain_ends: None,
             empty: when_empty_for.map(|span| EmptyTimer { span, ends: None }),
-        };
-        signal_hook::flag::register(SIGINT, stop.interrupted.clone())?;
-        signal_hook::flag::register(SIGTERM, stop.terminated.clone())?;
-        Ok(stop)
+        })
     }
 
-    /// True once, on the first call after SIGTERM.
+    /// True once, on the first call after the request to drain.
     pub fn begin_draining(&mut self) -> bool {
-        let begins = self.terminated.load(Ordering::Relaxed) && !self.is_draining();
+        let begins = self.requests.after_draining() && !self.is_draining();
         if begins {
             self.drain_ends = Some(Instant::now() + self.drain);
         }
@@ -77,7 +70,7 @@ impl Stop {
     pub fn is_due(&mut self, players: usize) -> bool {
         let deserted = self.empty.as_mut().is_some_and(|empty| empty.has_run_out(players, Instant::now()));
         let drained = self.drain_ends.is_some_and(|end| players == 0 || Instant::now() >= end);
-        drained || deserted || self.interrupted.load(Ordering::Relaxed)
+        drained || deserted || self.requests.at_once()
     }
 }
 

@@ -1,10 +1,33 @@
 //! When a packet arrived. Linux stamps each one, so time spent waiting to be read does not look like lag.
 
+use std::net::{Ipv4Addr, UdpSocket};
+use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
 use inphase::LocalTime;
 
+use super::udp::{Batch, Udp};
 use crate::now;
+
+/// Found by trying it on loopback, since emulators and sandboxes that pass for Linux may not.
+pub(crate) fn kernel_stamps_arrivals() -> bool {
+    static STAMPS: LazyLock<bool> = LazyLock::new(|| stamp_of_a_test_packet().is_some());
+    *STAMPS
+}
+
+fn stamp_of_a_test_packet() -> Option<Duration> {
+    let (udp, mut batch) = (Udp::bind((Ipv4Addr::LOCALHOST, 0).into()).ok()?, Batch::new());
+    UdpSocket::bind((Ipv4Addr::LOCALHOST, 0)).ok()?.send_to(&[0], udp.address()).ok()?;
+    // Loopback usually delivers before the send returns.
+    for _ in 0..20 {
+        udp.receive(&mut batch).ok()?;
+        if let Some((meta, _)) = batch.packets().next() {
+            return meta.timestamp;
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    None
+}
 
 /// Puts the kernel's stamps, which are on the wall clock, on the monotonic one.
 ///
@@ -60,10 +83,9 @@ mod tests {
     #[cfg(target_os = "linux")]
     #[test]
     fn a_packet_that_waits_to_be_read_keeps_its_arrival_time() {
-        use super::super::udp::{Batch, Udp};
-
+        assert!(kernel_stamps_arrivals());
         let (udp, mut batch) = (Udp::bind(([127, 0, 0, 1], 0).into()).unwrap(), Batch::new());
-        let (sender, wait) = (std::net::UdpSocket::bind("127.0.0.1:0").unwrap(), Duration::from_millis(20));
+        let (sender, wait) = (UdpSocket::bind("127.0.0.1:0").unwrap(), Duration::from_millis(20));
         // The kernel takes a moment to start stamping, and a busy machine may spoil a reading.
         let stamped_on_arrival = (0..500).any(|_| {
             let (clock, sent) = (ArrivalClock::empty_at(Clocks::read()), now());

@@ -16,8 +16,10 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use inphase::LocalTime;
+use inphase_os::timer::FineTimers;
 use mio::Waker;
 
+pub(crate) use self::arrival::kernel_stamps_arrivals;
 pub(crate) use self::location::unique_location;
 use self::reader::Reader;
 pub(crate) use self::udp::Udp;
@@ -33,6 +35,7 @@ pub(crate) const FAREWELL_TIMEOUT: Duration = Duration::from_secs(1);
 pub(crate) struct Socket {
     shared: Arc<Shared>,
     reading: Reading,
+    _timers: FineTimers,
 }
 
 enum Reading {
@@ -95,8 +98,9 @@ impl Socket {
         let state = Mutex::new(State { endpoint, send_buffer: Vec::new(), reader_wakes_at: None });
         let shared = Arc::new(Shared { udp, state, progress: Condvar::new(), waker, stopped: false.into() });
         shared.send_packets(&mut shared.lock());
+        let _timers = FineTimers::request();
         if !reader_thread {
-            return Ok(Self { shared, reading: Reading::Inline(Box::new(reader)) });
+            return Ok(Self { shared, reading: Reading::Inline(Box::new(reader)), _timers });
         }
         let theirs = shared.clone();
         let thread = thread::Builder::new().name("inphase-reader".into()).spawn(move || {
@@ -106,7 +110,7 @@ impl Socket {
             }
             Ok(())
         });
-        Ok(Self { shared, reading: Reading::Thread(Some(thread.map_err(failed)?)) })
+        Ok(Self { shared, reading: Reading::Thread(Some(thread.map_err(failed)?)), _timers })
     }
 
     pub fn address(&self) -> SocketAddr {

@@ -17,12 +17,11 @@ const SLOT_BYTES: usize = 1 << 16;
 const MAX_SEND_BATCH: usize = 10;
 /// Holds a tick's packets for a thousand clients. The system may grant less.
 const KERNEL_BUFFER_BYTES: usize = 4 << 20;
-/// Linux reports twice the size that it granted, to cover its bookkeeping: see `SO_RCVBUF` in socket(7).
-const BUFFER_REPORT_FACTOR: usize = if cfg!(any(target_os = "linux", target_os = "android")) { 2 } else { 1 };
 
 pub(crate) struct Udp {
     socket: UdpSocket,
-    state: UdpSocketState,
+    /// `None` where the system lacks an option that it sets, as Wine and Proton do. Plain calls then serve.
+    state: Option<UdpSocketState>,
     address: SocketAddr,
     receive_buffer_bytes: usize,
 }
@@ -30,15 +29,13 @@ pub(crate) struct Udp {
 impl Udp {
     pub fn bind(address: SocketAddr) -> Result<Self, Error> {
         let open = || {
-            let socket = UdpSocket::bind(address)?;
-            let state = UdpSocketState::new((&socket).into())?;
-            let enlarged = state
-                .set_recv_buffer_size((&socket).into(), KERNEL_BUFFER_BYTES)
-                .and_then(|()| state.set_send_buffer_size((&socket).into(), KERNEL_BUFFER_BYTES));
-            if let Err(problem) = enlarged {
-                tracing::debug!(%problem, "the socket keeps its default buffers");
-            }
-            let receive_buffer_bytes = state.recv_buffer_size((&socket).into())? / BUFFER_REPORT_FACTOR;
+            let socket = inphase_os::net::bind_udp(address)?;
+            socket.set_nonblocking(true)?;
+            let receive_buffer_bytes = inphase_os::net::request_buffers(&socket, KERNEL_BUFFER_BYTES)?;
+            let socket = UdpSocket::from_std(socket);
+            let state = UdpSocketState::new((&socket).into())
+                .inspect_err(|problem| tracing::debug!(%problem, "the socket will move one packet at a time"))
+                .ok();
             Ok(Self { address: socket.local_addr()?, socket, state, receive_buffer_bytes })
         };
         open().map_err(|problem| Error::Socket { address, problem })
@@ -68,7 +65,7 @@ impl Udp {
     }
 
     pub(super) fn max_batch(&self) -> usize {
-        self.state.max_gso_segments().min(MAX_SEND_BATCH)
+        self.state.as_ref().map_or(1, |state| state.max_gso_segments().min(MAX_SEND_BATCH))
     }
 
     /// A packet that cannot go now is lost like any other: a late state is worth nothing, and QUIC repeats the rest.
@@ -81,7 +78,11 @@ impl Udp {
             segment_size: transmit.segment_size,
             src_ip: transmit.src_ip,
         };
-        if let Err(problem) = self.state.try_send((&self.socket).into(), &packets) {
+        let sent = match &self.state {
+            Some(state) => state.try_send((&self.socket).into(), &packets),
+            None => self.socket.send_to(packets.contents, packets.destination).map(drop),
+        };
+        if let Err(problem) = sent {
             tracing::debug!(%problem, destination = %transmit.destination, "a packet was not sent");
         }
     }
@@ -92,11 +93,18 @@ impl Udp {
         let mut slots: [_; BATCH_SLOTS] =
             std::array::from_fn(|_| IoSliceMut::new(slots.next().unwrap_or_default()));
         batch.filled = 0;
-        match self.socket.try_io(|| self.state.recv((&self.socket).into(), &mut slots, &mut batch.meta)) {
+        let received = match &self.state {
+            Some(state) => self.socket.try_io(|| state.recv((&self.socket).into(), &mut slots, &mut batch.meta)),
+            None => self.socket.recv_from(&mut slots[0]).map(|(length, from)| {
+                let meta = &mut batch.meta[0];
+                (meta.addr, meta.len, meta.stride) = (from, length, length);
+                1
+            }),
+        };
+        match received {
             Ok(filled) => batch.filled = filled,
             Err(problem) if problem.kind() == ErrorKind::WouldBlock => return Ok(false),
-            // Windows reports here that an earlier packet found nobody listening. Anyone can forge that.
-            Err(problem) if problem.kind() == ErrorKind::ConnectionReset => {}
+            Err(problem) if inphase_os::net::concerns_one_packet(&problem) => {}
             Err(problem) => return Err(problem),
         }
         Ok(true)
@@ -121,5 +129,51 @@ impl Batch {
             // An empty packet has a stride of zero.
             slot[..meta.len].chunks(meta.stride.max(1)).map(move |packet| (meta, packet))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::{Duration, Instant};
+
+    use super::*;
+
+    fn send(from: &Udp, destination: SocketAddr, bytes: &[u8]) {
+        let transmit =
+            quinn_proto::Transmit { destination, ecn: None, size: bytes.len(), segment_size: None, src_ip: None };
+        from.send(&transmit, bytes);
+    }
+
+    fn next_packet(udp: &Udp) -> (SocketAddr, Vec<u8>) {
+        let (mut batch, started) = (Batch::new(), Instant::now());
+        loop {
+            udp.receive(&mut batch).unwrap();
+            if let Some((meta, packet)) = batch.packets().next() {
+                return (meta.addr, packet.to_vec());
+            }
+            assert!(started.elapsed() < Duration::from_secs(20), "gave up waiting");
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    fn bind() -> Udp {
+        Udp::bind(([127, 0, 0, 1], 0).into()).unwrap()
+    }
+
+    #[test]
+    fn a_socket_without_the_systems_extras_still_sends_and_receives() {
+        let (plain, other) = (Udp { state: None, ..bind() }, bind());
+        send(&other, plain.address(), b"there");
+        assert_eq!(next_packet(&plain), (other.address(), b"there".to_vec()));
+        send(&plain, other.address(), b"back");
+        assert_eq!(next_packet(&other), (plain.address(), b"back".to_vec()));
+    }
+
+    #[test]
+    fn a_socket_outlives_a_packet_to_a_peer_that_has_gone() {
+        let (udp, other, gone) = (bind(), bind(), bind().address());
+        send(&udp, gone, b"lost");
+        send(&other, udp.address(), b"heard");
+        assert_eq!(next_packet(&udp).1, b"heard");
     }
 }

@@ -1,8 +1,10 @@
 //! Opening the file of a new recording so that nothing is lost: not an earlier recording, and not one in progress.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+
+use inphase_os::file::open_as_only_writer;
 
 use crate::Error;
 use crate::recording::is_recording;
@@ -16,7 +18,7 @@ pub(super) fn create(path: &Path) -> Result<(File, Option<PathBuf>), Error> {
     }
     let mut earlier = None;
     loop {
-        let file = open_exclusively(path).map_err(failed)?.ok_or_else(|| {
+        let file = open_as_only_writer(path).map_err(failed)?.ok_or_else(|| {
             Error::format(path, "another recorder is writing this file; give each a file of its own")
         })?;
         if file.metadata().map_err(failed)?.len() == 0 {
@@ -52,36 +54,4 @@ fn rename_to_free_number(path: &Path) -> io::Result<PathBuf> {
         }
     }
     unreachable!("no folder has that many files")
-}
-
-/// `None` if another recorder has the file. The lock ends with the process, and does not keep readers out.
-#[cfg(unix)]
-fn open_exclusively(path: &Path) -> io::Result<Option<File>> {
-    use std::os::unix::fs::MetadataExt;
-
-    let file = OpenOptions::new().write(true).create(true).truncate(false).open(path)?;
-    // A file system that has no locks can still be recorded to.
-    let is_taken = matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock));
-    // Another recorder may have renamed it between the opening and the lock.
-    let is_in_place = file.metadata()?.ino() == path.metadata()?.ino();
-    Ok((!is_taken && is_in_place).then_some(file))
-}
-
-/// On Windows a lock would keep readers out, so the file is shared for all but writing instead.
-#[cfg(windows)]
-fn open_exclusively(path: &Path) -> io::Result<Option<File>> {
-    use std::os::windows::fs::OpenOptionsExt;
-    const SHARE_READ_AND_DELETE: u32 = 0x1 | 0x4;
-    const ERROR_SHARING_VIOLATION: i32 = 32;
-
-    match OpenOptions::new()
-        .write(true)
-        .create(true)
-        .truncate(false)
-        .share_mode(SHARE_READ_AND_DELETE)
-        .open(path)
-    {
-        Err(cause) if cause.raw_os_error() == Some(ERROR_SHARING_VIOLATION) => Ok(None),
-        opened => opened.map(Some),
-    }
 }
