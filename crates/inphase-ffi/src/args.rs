@@ -31,16 +31,21 @@ pub(crate) unsafe fn optional_text<'a>(pointer: *const c_char, name: &str) -> Ou
 }
 
 /// An empty array may be null.
-pub(crate) unsafe fn array<'a, T>(pointer: *const T, count: usize, name: &str) -> Outcome<&'a [T]> {
+pub(crate) fn check_array<T>(pointer: *const T, count: usize, name: &str) -> Outcome {
     match count {
-        0 => Ok(&[]),
+        0 => Ok(()),
         _ if pointer.is_null() => Err(Failure::null(name)),
         // Usually a negative number that was converted to size_t.
         _ if count > isize::MAX as usize / size_of::<T>() => {
             Err(Failure::invalid(format_args!("{name} cannot have a length of {count}")))
         }
-        _ => Ok(unsafe { std::slice::from_raw_parts(pointer, count) }),
+        _ => Ok(()),
     }
+}
+
+pub(crate) unsafe fn array<'a, T>(pointer: *const T, count: usize, name: &str) -> Outcome<&'a [T]> {
+    check_array(pointer, count, name)?;
+    Ok(if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(pointer, count) } })
 }
 
 pub(crate) unsafe fn bytes<'a, T>(pointer: *const T, length: usize, name: &str) -> Outcome<&'a [u8]> {

@@ -14,6 +14,8 @@ pub type InphaseEntityId = u64;
 pub type InphaseClientId = u32;
 /// A set of clients, such as a team or a room. The numbers are your own, and zero is an ordinary one.
 pub type InphaseGroup = u32;
+/// A kind: its place among those added to this peer's schema, from zero. So it can index an array of yours.
+pub type InphaseKindId = u32;
 
 /// Stands where there is no entity, as the base of one that is not riding.
 pub const INPHASE_NO_ENTITY: InphaseEntityId = 0xffff_ffff_ffff_ffff;
@@ -83,7 +85,7 @@ pub extern "C" fn inphase_version() -> *const c_char {
 /// A monotonic clock. The built-in transport needs its times from this one; with your own, any clock will do.
 #[unsafe(no_mangle)]
 pub extern "C" fn inphase_now() -> InphaseLocalTime {
-    inphase_quic::now().as_nanos()
+    crate::quic::now().as_nanos()
 }
 
 pub(crate) fn id_or_none(entity: Option<EntityId>) -> InphaseEntityId {

@@ -2,13 +2,14 @@
 
 use std::ffi::c_char;
 
-use inphase::{ClientId, Entity, Server, ServerEntity};
+use inphase::{ClientId, Entity, Kind, Server, ServerEntity};
 
 use crate::args::inline_text;
 use crate::basics::{
     INPHASE_NO_CLIENT, INPHASE_NO_GROUP, InphaseAuthority, InphaseClientId, InphaseEntityId, InphaseGroup,
-    id_or_none, split_authority,
+    InphaseKindId, id_or_none, split_authority,
 };
+use crate::kinds::Kinds;
 use crate::motion::InphaseShown;
 use crate::status::Failure;
 
@@ -38,10 +39,14 @@ pub struct InphaseEntity {
     pub has_motion: bool,
     /// On a client: the server has not heard from its controller for 2 s, or is keeping it for one that is away.
     pub controller_quiet: bool,
+    /// Zero.
+    pub reserved: [u8; 6],
+    /// Its kind.
+    pub kind_id: InphaseKindId,
 }
 
-impl From<Entity<'_>> for InphaseEntity {
-    fn from(entity: Entity<'_>) -> Self {
+impl InphaseEntity {
+    pub(crate) fn on_client(entity: Entity<'_>, kinds: &Kinds) -> Self {
         let (authority, controller) = split_authority(entity.authority());
         Self {
             id: entity.id().to_bits(),
@@ -55,13 +60,13 @@ impl From<Entity<'_>> for InphaseEntity {
             reserved_for: INPHASE_NO_CLIENT,
             has_motion: entity.has_motion(),
             controller_quiet: entity.is_controller_quiet(),
+            reserved: [0; 6],
+            kind_id: kinds.number_of(entity.kind_id()),
         }
     }
-}
 
-impl InphaseEntity {
-    pub(crate) fn on_server(entity: ServerEntity<'_>, server: &Server) -> Self {
-        let (now, kinds) = (server.now(), server.schema().kinds());
+    pub(crate) fn on_server(entity: ServerEntity<'_>, server: &Server, kinds: &Kinds) -> Self {
+        let (now, kind_id) = (server.now(), kinds.number_of(entity.kind_id()));
         let (authority, controller) = split_authority(entity.authority());
         Self {
             id: entity.id().to_bits(),
@@ -73,8 +78,10 @@ impl InphaseEntity {
             kind: inline_text(entity.kind()),
             audience: entity.audience().map_or(INPHASE_NO_GROUP, |group| group.0),
             reserved_for: entity.reserved_for().map_or(INPHASE_NO_CLIENT, ClientId::to_bits),
-            has_motion: kinds.iter().all(|kind| kind.has_motion() || kind.name() != entity.kind()),
+            has_motion: server.schema().kinds().get(kind_id as usize).is_none_or(Kind::has_motion),
             controller_quiet: false,
+            reserved: [0; 6],
+            kind_id,
         }
     }
 }

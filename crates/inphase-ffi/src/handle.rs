@@ -17,7 +17,7 @@ pub(crate) trait Handle: Sync + Sized {
     fn mutex(&self) -> &Mutex<Self::Contents>;
 }
 
-/// Makes a handle of a struct whose one field is a `Mutex`.
+/// Makes a handle of a struct whose one field is a `Mutex`, or an `Arc` of one.
 macro_rules! handle {
     ($handle:ty, $contents:ty, $name:literal) => {
         impl $crate::handle::Handle for $handle {
@@ -25,7 +25,7 @@ macro_rules! handle {
             const NAME: &str = $name;
 
             fn new(contents: $contents) -> Self {
-                Self(contents.into())
+                Self(std::sync::Mutex::new(contents).into())
             }
 
             fn mutex(&self) -> &std::sync::Mutex<$contents> {
@@ -73,7 +73,15 @@ pub(crate) unsafe fn borrow<H: Handle, T>(
     handle: *const H,
     body: impl FnOnce(&mut H::Contents) -> Outcome<T>,
 ) -> Outcome<T> {
-    match unsafe { required(handle, H::NAME) }?.mutex().try_lock() {
+    enter::<H, T>(unsafe { required(handle, H::NAME) }?.mutex(), body)
+}
+
+/// As [`borrow`], for contents that another handle shares.
+pub(crate) fn enter<H: Handle, T>(
+    mutex: &Mutex<H::Contents>,
+    body: impl FnOnce(&mut H::Contents) -> Outcome<T>,
+) -> Outcome<T> {
+    match mutex.try_lock() {
         Ok(mut contents) => body(&mut contents),
         Err(TryLockError::WouldBlock) => Err(busy::<H>()),
         Err(TryLockError::Poisoned(_)) => {

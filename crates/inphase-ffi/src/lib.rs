@@ -23,6 +23,8 @@ pub mod track;
 
 pub mod schema;
 
+pub mod kinds;
+
 pub mod entity;
 pub mod event;
 pub mod stats;
@@ -31,10 +33,22 @@ pub mod transport;
 pub mod client;
 pub mod server;
 
+pub mod frame;
+
 pub mod model;
 
+pub mod movement;
+
+pub mod recorder;
+
+mod absent;
 mod args;
 mod growable;
 mod handle;
+#[cfg(feature = "quic")]
+mod quic;
 #[cfg(test)]
 mod rust_peers;
+
+#[cfg(not(feature = "quic"))]
+use absent::quic;

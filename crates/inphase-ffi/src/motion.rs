@@ -88,6 +88,26 @@ pub struct InphaseShown {
     pub reserved: [u64; 4],
 }
 
+/// A pose and its rates.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct InphaseBody {
+    /// Where the reference point is.
+    pub position: InphaseVec3,
+    /// The attitude.
+    pub rotation: InphaseQuat,
+    /// The velocity of the reference point.
+    pub velocity: InphaseVec3,
+    /// The angular velocity.
+    pub spin: InphaseVec3,
+}
+
+impl From<Body> for InphaseBody {
+    fn from(Body { position, rotation, velocity, spin }: Body) -> Self {
+        Self { position: position.into(), rotation: rotation.into(), velocity: velocity.into(), spin: spin.into() }
+    }
+}
+
 impl From<InphaseVec3> for Vec3 {
     fn from(InphaseVec3 { x, y, z }: InphaseVec3) -> Self {
         Self { x, y, z }

@@ -10,9 +10,13 @@ use inphase::{Kind, OwnerLimits, Schema, WhenOwnerLeaves};
 use crate::args::{choose, refuse_unused, text, unless_infinite};
 use crate::growable::{self, Config};
 use crate::handle::{apply, borrow, create, destroy, handle, with};
+use crate::kinds::Kinds;
 use crate::message::{InphaseMessage, MessageHandle};
-use crate::model::{CallbackModel, InphaseModel};
+use crate::model::InphaseModel;
 use crate::motion::InphaseVec3;
+use crate::movement::aircraft::InphaseAircraftSettings;
+use crate::movement::character::InphaseCharacterSettings;
+use crate::movement::{self, ReadyMade};
 use crate::property::{InphaseProperty, read_properties};
 use crate::signal::{InphaseSignal, read_signals};
 use crate::status::{InphaseStatus, Outcome, guard};
@@ -21,8 +25,14 @@ use crate::view::{InphaseView, InphaseViewSettings, read_view, read_view_setting
 /// A game's name, its kinds of entity and its messages. A server takes a client whose schema is part of its own.
 ///
 /// It is checked and copied when a client or a server is made, and can then be destroyed.
-pub struct InphaseSchema(Mutex<Schema>);
-handle!(InphaseSchema, Schema, "schema");
+pub struct InphaseSchema(Mutex<Declared>);
+handle!(InphaseSchema, Declared, "schema");
+
+pub(crate) struct Declared {
+    pub(crate) core: Schema,
+    /// For each kind.
+    ready_made: Vec<Option<ReadyMade>>,
+}
 
 /// What becomes of an entity when the client that controls it leaves.
 #[repr(i32)]
@@ -108,6 +118,10 @@ pub struct InphaseKindConfig {
     pub without_motion: bool,
     /// Each is hidden from all but its controller until `inphase_server_set_audience` gives it a group.
     pub for_group: bool,
+    /// The ready-made character moves it, or NULL.
+    pub character: *const InphaseCharacterSettings,
+    /// The ready-made aircraft moves it, or NULL.
+    pub aircraft: *const InphaseAircraftSettings,
 }
 
 /// Makes a schema with no kinds. Put a version in the name to keep apart builds whose messages differ.
@@ -116,7 +130,7 @@ pub unsafe extern "C" fn inphase_schema_create(
     name: *const c_char,
     schema: *mut *mut InphaseSchema,
 ) -> InphaseStatus {
-    unsafe { create(schema, || Ok(Schema::new(text(name, "name")?))) }
+    unsafe { create(schema, || Ok(Declared { core: Schema::new(text(name, "name")?), ready_made: Vec::new() })) }
 }
 
 /// Frees a schema. NULL is ignored.
@@ -143,7 +157,9 @@ pub unsafe extern "C" fn inphase_schema_add_kind(
 ) -> InphaseStatus {
     unsafe {
         with(schema, |schema| {
-            *schema = schema.clone().with_kind(growable::read(config)?.to_kind(text(name, "name")?)?);
+            let (kind, ready_made) = growable::read(config)?.to_kind(text(name, "name")?)?;
+            schema.core = schema.core.clone().with_kind(kind);
+            schema.ready_made.push(ready_made);
             Ok(())
         })
     }
@@ -157,7 +173,7 @@ pub unsafe extern "C" fn inphase_schema_add_message(
 ) -> InphaseStatus {
     unsafe {
         with(schema, |schema| {
-            *schema = schema.clone().with_message(MessageHandle::read(message)?.definition());
+            schema.core = schema.core.clone().with_message(MessageHandle::read(message)?.definition());
             Ok(())
         })
     }
@@ -169,11 +185,11 @@ pub unsafe extern "C" fn inphase_schema_set_tick_rate(
     schema: *mut InphaseSchema,
     rate_hz: f64,
 ) -> InphaseStatus {
-    unsafe { apply(schema, |schema| *schema = schema.clone().with_tick_rate_hz(rate_hz)) }
+    unsafe { apply(schema, |schema| schema.core = schema.core.clone().with_tick_rate_hz(rate_hz)) }
 }
 
-pub(crate) unsafe fn read_schema(schema: *const InphaseSchema) -> Outcome<Schema> {
-    unsafe { borrow(schema, |schema| Ok(schema.clone())) }
+pub(crate) unsafe fn read_schema(schema: *const InphaseSchema) -> Outcome<(Schema, Kinds)> {
+    unsafe { borrow(schema, |schema| Ok((schema.core.clone(), Kinds::new(&schema.core, &schema.ready_made)?))) }
 }
 
 impl Config for InphaseKindConfig {
@@ -211,12 +227,14 @@ impl Default for InphaseKindConfig {
             ownable: false,
             without_motion: false,
             for_group: false,
+            character: null(),
+            aircraft: null(),
         }
     }
 }
 
 impl InphaseKindConfig {
-    unsafe fn to_kind(self, name: &str) -> Outcome<Kind> {
+    unsafe fn to_kind(self, name: &str) -> Outcome<(Kind, Option<ReadyMade>)> {
         let is_unused = |corner| !self.has_bounds && corner != InphaseVec3::default();
         let corners =
             [("bounds_min", is_unused(self.bounds_min)), ("bounds_max", is_unused(self.bounds_max))];
@@ -242,9 +260,7 @@ impl InphaseKindConfig {
         kind = unsafe { read_properties(self.properties, self.property_count) }?
             .into_iter()
             .fold(kind, Kind::with_property);
-        if !self.model.is_null() {
-            kind = kind.with_model(unsafe { CallbackModel::read(self.model) }?);
-        }
+        let (kind, ready_made) = unsafe { movement::bind(kind, &self) }?;
         let switches = [
             (self.claimable, Kind::claimable as fn(Kind) -> Kind),
             (self.server_only, Kind::server_only),
@@ -255,7 +271,8 @@ impl InphaseKindConfig {
             (self.for_group, Kind::for_group),
             (self.simulated_by_viewers, Kind::simulated_by_viewers),
         ];
-        Ok(switches.into_iter().filter(|(is_on, _)| *is_on).fold(kind, |kind, (_, switch)| switch(kind)))
+        let kind = switches.into_iter().filter(|(is_on, _)| *is_on).fold(kind, |kind, (_, switch)| switch(kind));
+        Ok((kind, ready_made))
     }
 }
 
@@ -265,7 +282,7 @@ mod tests {
 
     #[test]
     fn the_default_kind_is_the_cores_so_that_c_and_rust_peers_agree() {
-        let kind = unsafe { InphaseKindConfig::default().to_kind("plane") }.unwrap();
+        let (kind, _) = unsafe { InphaseKindConfig::default().to_kind("plane") }.unwrap();
         assert_eq!(format!("{kind:?}"), format!("{:?}", Kind::new("plane")));
     }
 }

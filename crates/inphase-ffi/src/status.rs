@@ -40,6 +40,8 @@ pub enum InphaseStatus {
     InphaseErrorBusy = -11,
     /// A bug in inphase. The handle can now only be destroyed.
     InphaseErrorInternal = -12,
+    /// The library was built without this part.
+    InphaseErrorUnsupported = -13,
 }
 
 use InphaseStatus::*;
@@ -49,7 +51,7 @@ use InphaseStatus::*;
 pub(crate) struct Failure {
     status: InphaseStatus,
     message: String,
-    cause: InphaseCause,
+    pub(crate) cause: InphaseCause,
 }
 
 pub(crate) type Outcome<T = ()> = Result<T, Failure>;
@@ -143,6 +145,7 @@ impl From<inphase::Error> for Failure {
                 ));
             }
             NotOwned(_) | UnreadEvent(_) | NoModel(_) | NotSimulated(_) => InphaseErrorWrongState,
+            OutsideRewindWindow { .. } => InphaseErrorLimit,
             NoMotion(_) | WrongScene { .. } | KindUnknownToClient { .. } => InphaseErrorWrongState,
             NotJoined => InphaseErrorDisconnected,
             Limit { .. } | Full => InphaseErrorLimit,
@@ -153,17 +156,9 @@ impl From<inphase::Error> for Failure {
     }
 }
 
-impl From<inphase_quic::Error> for Failure {
-    fn from(error: inphase_quic::Error) -> Self {
-        use inphase_quic::Error::*;
-        let status = match error {
-            Disconnected { cause, .. } => {
-                return Self { cause: cause.into(), ..Self::new(InphaseErrorDisconnected, error) };
-            }
-            File { .. } | Socket { .. } => InphaseErrorIo,
-            _ => InphaseErrorInvalid,
-        };
-        Self::new(status, error)
+impl From<inphase_movement::InvalidSetting> for Failure {
+    fn from(error: inphase_movement::InvalidSetting) -> Self {
+        Self::invalid(error)
     }
 }
 

@@ -1,7 +1,6 @@
 //! What clients and servers share about their transport, which is either the built-in one or the program's own.
 
 use std::ffi::c_void;
-use std::ops::DerefMut;
 
 use inphase::{LocalTime, Transmit};
 
@@ -68,21 +67,51 @@ pub(crate) unsafe fn give_transmit<'a>(
     unsafe { give(transmit, "transmit", next) }
 }
 
-/// A core client or server, alone or inside its QUIC wrapper `Q`.
-pub(crate) enum Session<Q: DerefMut<Target: Sized>> {
-    Bare(Q::Target),
-    BuiltIn(Q),
+/// A core client or server, alone or inside the built-in transport.
+pub(crate) enum Session<Core> {
+    Bare(Core),
+    #[cfg_attr(not(feature = "quic"), allow(dead_code))]
+    BuiltIn(Box<dyn Transport<Core>>),
 }
 
-impl<Q: DerefMut<Target: Sized>> Session<Q> {
-    pub(crate) fn core(&mut self) -> &mut Q::Target {
+/// The built-in transport, which a build may leave out.
+pub(crate) trait Transport<Core>: Send {
+    fn core(&mut self) -> &mut Core;
+
+    fn receive(&mut self) -> Outcome;
+
+    fn flush(&mut self);
+
+    /// Until the next beat of a loop at this rate.
+    fn wait(&mut self, rate_hz: f64) -> Outcome;
+
+    /// What clients connect to, if this is a server.
+    fn address(&self) -> Option<String>;
+}
+
+impl<Core> Session<Core> {
+    pub(crate) fn core(&mut self) -> &mut Core {
         match self {
             Self::Bare(core) => core,
-            Self::BuiltIn(quic) => quic,
+            Self::BuiltIn(quic) => quic.core(),
         }
     }
 
-    pub(crate) fn bare(&mut self) -> Outcome<&mut Q::Target> {
+    /// Has `update` start a frame or a tick, between receiving and sending.
+    pub(crate) fn update(&mut self, now: InphaseLocalTime, update: fn(&mut Core, LocalTime)) -> Outcome {
+        let now = self.local_time(now)?;
+        match self {
+            Self::Bare(core) => update(core, now),
+            Self::BuiltIn(quic) => {
+                quic.receive()?;
+                update(quic.core(), now);
+                quic.flush();
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn bare(&mut self) -> Outcome<&mut Core> {
         match self {
             Self::Bare(core) => Ok(core),
             Self::BuiltIn(_) => {
@@ -91,17 +120,17 @@ impl<Q: DerefMut<Target: Sized>> Session<Q> {
         }
     }
 
-    pub(crate) fn built_in(&mut self) -> Outcome<&mut Q> {
+    pub(crate) fn built_in(&mut self) -> Outcome<&mut dyn Transport<Core>> {
         match self {
             Self::Bare(_) => Err(Failure::wrong_state("this handle was made without the built-in transport")),
-            Self::BuiltIn(quic) => Ok(quic),
+            Self::BuiltIn(quic) => Ok(&mut **quic),
         }
     }
 
     /// The built-in transport stamps packets with its own clock, so a time from another would ruin every view.
     pub(crate) fn local_time(&self, time: InphaseLocalTime) -> Outcome<LocalTime> {
         let time = LocalTime::from_nanos(time);
-        if matches!(self, Self::BuiltIn(_)) && time.secs_since(inphase_quic::now()).abs() > MAX_CLOCK_GAP_S {
+        if matches!(self, Self::BuiltIn(_)) && time.secs_since(crate::quic::now()).abs() > MAX_CLOCK_GAP_S {
             return Err(Failure::invalid("the built-in transport needs its times from inphase_now"));
         }
         Ok(time)

@@ -4,12 +4,14 @@ use std::ffi::{c_char, c_void};
 
 use inphase::{Client, LocalTime};
 
-use super::{ClientSide, InphaseClient, InphaseClientConfig};
+use super::config::InphaseClientConfig;
+use super::side::{Attachment, ClientSide};
+use super::{InphaseClient, with_core};
 use crate::args::{self, give, text};
 use crate::basics::{INPHASE_NO_CLIENT, InphaseLocalTime};
 use crate::growable;
-use crate::handle::{apply, create, with};
-use crate::schema::InphaseSchema;
+use crate::handle::{create, with};
+use crate::schema::{InphaseSchema, read_schema};
 use crate::status::{Failure, InphaseStatus, Outcome};
 use crate::transport::{InphaseTransmit, Session, give_transmit};
 
@@ -23,7 +25,10 @@ pub unsafe extern "C" fn inphase_client_create(
     client: *mut *mut InphaseClient,
 ) -> InphaseStatus {
     unsafe {
-        create(client, || Ok(ClientSide::new(Session::Bare(growable::read(config)?.bare_core(schema)?))))
+        create(client, || {
+            let (config, (schema, kinds)) = (growable::read(config)?, read_schema(schema)?);
+            Ok(ClientSide::new(Attachment::Own(Session::Bare(config.bare_core(schema)?)), kinds))
+        })
     }
 }
 
@@ -96,12 +101,15 @@ pub unsafe extern "C" fn inphase_client_poll_timeout(
 /// Ends the session. Then poll and send what is left, or flush.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn inphase_client_leave(client: *mut InphaseClient) -> InphaseStatus {
-    unsafe { apply(client, |client| client.session.core().leave()) }
+    unsafe { with_core(client, |core| {
+core.leave();
+Ok(())
+}) }
 }
 
 unsafe fn with_bare(
     client: *const InphaseClient,
     body: impl FnOnce(&mut Client) -> Outcome,
 ) -> InphaseStatus {
-    unsafe { with(client, |client| body(client.session.bare()?)) }
+    unsafe { with(client, |client| body(client.attachment.own()?.bare()?)) }
 }

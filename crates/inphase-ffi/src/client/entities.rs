@@ -5,12 +5,11 @@ use std::mem::MaybeUninit;
 
 use inphase::{Client, Entity, EntityId, SharedTime};
 
-use super::{InphaseClient, with_core};
+use super::{InphaseClient, with_core, with_kinds};
 use crate::args::{give, give_array, text};
 use crate::basics::{InphaseEntityId, InphaseSharedTime};
 use crate::entity::{InphaseEntity, unknown_signal};
 use crate::growable::{fill, fill_array};
-use crate::handle::apply;
 use crate::motion::{InphaseShown, InphaseVec3};
 use crate::status::{Failure, InphaseStatus, Outcome};
 use crate::view::{InphaseView, InphaseViewStats, read_view};
@@ -28,7 +27,7 @@ pub unsafe extern "C" fn inphase_client_entities(
     count: *mut usize,
 ) -> InphaseStatus {
     let array = (entities, entity_size, capacity);
-    unsafe { with_core(client, |core| fill_array(core.entities().map(InphaseEntity::from), array, count)) }
+    unsafe { with_kinds(client, |core, kinds| fill_array(core.entities().map(|entity| InphaseEntity::on_client(entity, kinds)), array, count)) }
 }
 
 /// One entity. It is `INPHASE_ERROR_NOT_FOUND` unless it is to be drawn in this frame.
@@ -39,7 +38,7 @@ pub unsafe extern "C" fn inphase_client_entity(
     entity: *mut InphaseEntity,
     entity_size: usize,
 ) -> InphaseStatus {
-    unsafe { with_core(client, |core| fill(entity, entity_size, "entity", || Ok(find(core, id)?.into()))) }
+    unsafe { with_kinds(client, |core, kinds| fill(entity, entity_size, "entity", || Ok(InphaseEntity::on_client(find(core, id)?, kinds)))) }
 }
 
 /// A signal's value at the instant shown.
@@ -186,7 +185,10 @@ pub unsafe extern "C" fn inphase_client_show_next_at(
     client: *mut InphaseClient,
     instant: InphaseSharedTime,
 ) -> InphaseStatus {
-    unsafe { apply(client, |client| client.session.core().show_next_at(SharedTime::from_nanos(instant))) }
+    unsafe { with_core(client, |core| {
+core.show_next_at(SharedTime::from_nanos(instant));
+Ok(())
+}) }
 }
 
 fn find(core: &Client, id: InphaseEntityId) -> Outcome<Entity<'_>> {

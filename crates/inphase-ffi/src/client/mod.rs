@@ -1,80 +1,38 @@
 //! A player's session: making one, its frame, events, messages and statistics.
 
+pub mod config;
+
 pub mod entities;
 pub mod owned;
 pub mod state;
 
 pub mod bytes;
 
+pub(crate) mod side;
+
 use std::ffi::{c_char, c_void};
-use std::ptr::null;
 use std::sync::Mutex;
 
-use inphase::{Client, ClientConfig, LocalTime, ReconnectKey, Scene, SharedTime, TimeSource};
-use inphase_quic::{QuicClient, ServerAddress};
+use inphase::{Client, LocalTime, ReconnectKey, Scene};
 
-use crate::args::{self, duration, give, give_array, optional_text, refuse_unused, text};
-use crate::basics::{INPHASE_RECONNECT_KEY_BYTES, InphaseClientId, InphaseLocalTime, InphaseSharedTime};
-use crate::event::{InphaseEvent, LastEvent};
-use crate::growable::{self, Config, fill};
+use self::config::InphaseClientConfig;
+use self::side::{Attachment, ClientSide};
+use crate::args::{self, give, give_array, text};
+use crate::basics::{InphaseClientId, InphaseLocalTime, InphaseSharedTime};
+use crate::event::InphaseEvent;
+use crate::growable::{self, fill};
 use crate::handle::{create, destroy, handle, with};
+use crate::kinds::Kinds;
 use crate::motion::InphaseMotion;
+use crate::quic;
 use crate::schema::{InphaseSchema, read_schema};
 use crate::stats::InphaseClientStats;
-use crate::status::{Failure, InphaseStatus, Outcome, guard};
-use crate::transport::Session;
+use crate::status::{Failure, InphaseStatus, Outcome};
 
 /// One player's session with a server. Each frame: update, poll every event, publish, draw, and then flush or
 /// wait for the next frame.
 pub struct InphaseClient(Mutex<ClientSide>);
 handle!(InphaseClient, ClientSide, "client");
-
-pub(crate) struct ClientSide {
-    session: Session<QuicClient>,
-    last_event: LastEvent,
-}
-
-/// A client's settings. The defaults suit any link.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct InphaseClientConfig {
-    /// Set by `inphase_client_config_init`.
-    pub size: usize,
-    /// The admission token, or NULL.
-    pub token: *const c_char,
-    /// A PEM file of certificate authorities to trust in place of a fingerprint, or NULL.
-    pub ca_file: *const c_char,
-    /// The name that the certificate must have, if there is a `ca_file`.
-    pub server_name: *const c_char,
-    /// How long to wait for the server. Default 10.
-    pub connect_timeout_s: f64,
-    /// Whether connecting blocks until the client has joined, as it does by default. If not, an event follows.
-    pub wait_for_join: bool,
-    /// Something else, such as NTP or GPS, keeps this peer's clock in step with the server's.
-    pub external_clock: bool,
-    /// With an external clock, the shared time at local time zero.
-    pub external_clock_offset: InphaseSharedTime,
-    /// How often changing controls are sent to the server. Default 0.016.
-    pub control_interval_s: f64,
-    /// The most that is sent, in states and messages. Default 256,000.
-    pub max_bytes_per_s: f64,
-    /// What the server's game is given as this client asks to join, such as a name or a password, or NULL.
-    pub greeting: *const c_void,
-    /// The length of `greeting`.
-    pub greeting_length: usize,
-    /// `INPHASE_RECONNECT_KEY_BYTES` random bytes, or NULL. A player that joins with the same key within the server's
-    /// grace gets its place and entities back. One that has a subject is known by that instead.
-    pub reconnect_key: *const u8,
-}
-
-/// Fills in the defaults. Pass `sizeof *config`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_client_config_init(
-    config: *mut InphaseClientConfig,
-    size: usize,
-) -> InphaseStatus {
-    guard(|| unsafe { growable::init(config, size) })
-}
 
 /// Joins a server over the built-in transport. `address` is "FINGERPRINT@HOST:PORT", as `inphase serve` prints it,
 /// or "HOST:PORT" with a `ca_file`. `config` may be NULL for the defaults.
@@ -87,11 +45,9 @@ pub unsafe extern "C" fn inphase_client_connect(
 ) -> InphaseStatus {
     unsafe {
         create(client, || {
-            let config = growable::read(config)?;
-            let (core, server) = (config.core(schema)?, config.server(text(address, "address")?)?);
-            let connect =
-                if config.wait_for_join { QuicClient::connect } else { QuicClient::start_connecting };
-            Ok(ClientSide::new(Session::BuiltIn(connect(&server, core)?)))
+            let (config, (schema, kinds)) = (growable::read(config)?, read_schema(schema)?);
+            let session = quic::connect(text(address, "address")?, &config, config.core(schema)?)?;
+            Ok(ClientSide::new(Attachment::Own(session), kinds))
         })
     }
 }
@@ -111,25 +67,13 @@ pub unsafe extern "C" fn inphase_client_update(
     client: *mut InphaseClient,
     now: InphaseLocalTime,
 ) -> InphaseStatus {
-    let update = |session: &mut Session<QuicClient>| {
-        let now = session.local_time(now)?;
-        match session {
-            Session::Bare(core) => core.update(now),
-            Session::BuiltIn(quic) => {
-                quic.receive()?;
-                quic.core_mut().update(now);
-                quic.flush();
-            }
-        }
-        Ok(())
-    };
-    unsafe { with(client, |client| update(&mut client.session)) }
+    unsafe { with(client, |client| client.attachment.drive(|session| session.update(now, Client::update))) }
 }
 
 /// Sends what has been published, over the built-in transport. It never blocks.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn inphase_client_flush(client: *mut InphaseClient) -> InphaseStatus {
-    unsafe { with(client, |client| client.session.built_in().map(QuicClient::flush)) }
+    unsafe { with(client, |client| client.attachment.drive(|session| session.built_in().map(|quic| quic.flush()))) }
 }
 
 /// Flushes, then sleeps until the next frame of a loop at `rate_hz`. For a loop that no display paces.
@@ -138,7 +82,7 @@ pub unsafe extern "C" fn inphase_client_wait_for_frame(
     client: *mut InphaseClient,
     rate_hz: f64,
 ) -> InphaseStatus {
-    unsafe { with(client, |client| Ok(client.session.built_in()?.wait_for_frame(rate_hz)?)) }
+    unsafe { with(client, |client| client.attachment.own()?.built_in()?.wait(rate_hz)) }
 }
 
 /// The next event, or `INPHASE_EMPTY`. Poll them all after each update, before publishing.
@@ -148,12 +92,15 @@ pub unsafe extern "C" fn inphase_client_poll_event(
     event: *mut InphaseEvent,
     event_size: usize,
 ) -> InphaseStatus {
-    let next = |ClientSide { session, last_event }: &mut ClientSide| loop {
-        let core = session.core();
-        let event = core.poll_event().ok_or_else(Failure::empty)?;
-        if let Some(event) = last_event.of_client(event, core.schema()) {
-            return Ok(event);
-        }
+    let next = |ClientSide { attachment, last_event, kinds }: &mut ClientSide| {
+        attachment.with_core(|core| {
+            loop {
+                let event = core.poll_event().ok_or_else(Failure::empty)?;
+                if let Some(event) = last_event.of_client(event, core.schema(), kinds) {
+                    return Ok(event);
+                }
+            }
+        })
     };
     unsafe { with(client, |client| fill(event, event_size, "event", || next(client))) }
 }
@@ -259,84 +206,13 @@ pub(crate) unsafe fn with_core(
     client: *const InphaseClient,
     body: impl FnOnce(&mut Client) -> Outcome,
 ) -> InphaseStatus {
-    unsafe { with(client, |client| body(client.session.core())) }
+    unsafe { with(client, |client| client.attachment.with_core(body)) }
 }
 
-impl ClientSide {
-    fn new(session: Session<QuicClient>) -> Self {
-        Self { session, last_event: LastEvent::default() }
-    }
-}
-
-impl Config for InphaseClientConfig {
-    const INIT: &str = "inphase_client_config_init";
-}
-
-impl Default for InphaseClientConfig {
-    fn default() -> Self {
-        Self {
-            size: size_of::<Self>(),
-            token: null(),
-            ca_file: null(),
-            server_name: null(),
-            connect_timeout_s: 10.0,
-            wait_for_join: true,
-            external_clock: false,
-            external_clock_offset: 0,
-            control_interval_s: ClientConfig::default().control_interval.as_secs_f64(),
-            max_bytes_per_s: ClientConfig::default().max_bytes_per_s,
-            greeting: null(),
-            greeting_length: 0,
-            reconnect_key: null(),
-        }
-    }
-}
-
-impl InphaseClientConfig {
-    unsafe fn core(&self, schema: *const InphaseSchema) -> Outcome<Client> {
-        let mut config = ClientConfig::default();
-        config.control_interval = duration(self.control_interval_s, "control_interval_s")?;
-        config.max_bytes_per_s = self.max_bytes_per_s;
-        config.greeting = unsafe { args::bytes(self.greeting, self.greeting_length, "greeting") }?.to_vec();
-        let key = self.reconnect_key.cast::<[u8; INPHASE_RECONNECT_KEY_BYTES]>();
-        config.reconnect_key = unsafe { key.as_ref() }.map(|&key| ReconnectKey(key));
-        if self.external_clock {
-            config.time_source =
-                TimeSource::External { offset: SharedTime::from_nanos(self.external_clock_offset) };
-        } else {
-            refuse_unused(
-                &[("external_clock_offset", self.external_clock_offset != 0)],
-                "without external_clock",
-            )?;
-        }
-        Ok(Client::new(unsafe { read_schema(schema) }?, config)?)
-    }
-
-    /// For the program's own transport.
-    unsafe fn bare_core(&self, schema: *const InphaseSchema) -> Outcome<Client> {
-        let settings = [
-            ("token", !self.token.is_null()),
-            ("ca_file", !self.ca_file.is_null()),
-            ("server_name", !self.server_name.is_null()),
-            ("connect_timeout_s", self.connect_timeout_s != Self::default().connect_timeout_s),
-        ];
-        refuse_unused(&settings, "with your own transport")?;
-        unsafe { self.core(schema) }
-    }
-
-    unsafe fn server(&self, address: &str) -> Outcome<ServerAddress> {
-        let server = match unsafe { optional_text(self.ca_file, "ca_file") }? {
-            Some(file) => {
-                ServerAddress::certified(address, unsafe { text(self.server_name, "server_name") }?, file)?
-            }
-            None => {
-                refuse_unused(&[("server_name", !self.server_name.is_null())], "without ca_file")?;
-                address.parse()?
-            }
-        };
-        let token = unsafe { optional_text(self.token, "token") }?.unwrap_or_default();
-        Ok(server
-            .with_token(token)
-            .with_connect_timeout(duration(self.connect_timeout_s, "connect_timeout_s")?))
-    }
+/// As [`with_core`], for a body that gives or takes the handles of kinds.
+pub(crate) unsafe fn with_kinds(
+    client: *const InphaseClient,
+    body: impl FnOnce(&mut Client, &Kinds) -> Outcome,
+) -> InphaseStatus {
+    unsafe { with(client, |client| client.attachment.with_core(|core| body(core, &client.kinds))) }
 }

@@ -74,8 +74,8 @@ pub unsafe extern "C" fn inphase_client_publish_at(
 ) -> InphaseStatus {
     unsafe {
         with(client, |client| {
-            let time = client.session.local_time(time)?;
-            Ok(client.session.core().publish_at(EntityId::from_bits(id), time, read_motion(motion)?)?)
+            let time = client.attachment.local_time(time)?;
+            client.attachment.with_core(|core| Ok(core.publish_at(EntityId::from_bits(id), time, read_motion(motion)?)?))
         })
     }
 }

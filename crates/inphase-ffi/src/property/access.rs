@@ -91,6 +91,34 @@ impl Access<'_> {
         unsafe { self.property.values.give(value.as_deref(), wanted) }
     }
 
+    /// As [`give_value`](Self::give_value) for each of `ids`, into an array. An entity that has no value keeps its element.
+    pub(crate) unsafe fn give_values(
+        &self,
+        peer: &impl ReadsProperties,
+        ids: &[InphaseEntityId],
+        (first, size): Column,
+        found: *mut bool,
+    ) -> Outcome {
+        let codec = self.property.values;
+        codec.check_size(size)?;
+        if first.is_null() && !ids.is_empty() {
+            return Err(Failure::null("values"));
+        }
+        for (place, &id) in ids.iter().enumerate() {
+            let is_written = match peer.get(EntityId::from_bits(id), self.property.raw()) {
+                // A peer chooses its value, and one that is too long must not hide the others.
+                Ok(Some(RawProperty::Value(value))) => unsafe {
+                    give_column(codec, &[value], (first.byte_add(place * size), size), 1).is_ok()
+                },
+                _ => false,
+            };
+            if !found.is_null() {
+                unsafe { found.add(place).write(is_written) };
+            }
+        }
+        Ok(())
+    }
+
     pub(crate) unsafe fn give_entry(
         &self,
         peer: &impl ReadsProperties,

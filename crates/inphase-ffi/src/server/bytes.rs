@@ -10,7 +10,7 @@ use crate::args::{self, give, text};
 use crate::basics::{InphaseClientId, InphaseLocalTime};
 use crate::growable;
 use crate::handle::{create, with};
-use crate::schema::InphaseSchema;
+use crate::schema::{InphaseSchema, read_schema};
 use crate::status::{InphaseStatus, Outcome};
 use crate::transport::{InphaseTransmit, Session, give_transmit};
 
@@ -23,7 +23,10 @@ pub unsafe extern "C" fn inphase_server_create(
     server: *mut *mut InphaseServer,
 ) -> InphaseStatus {
     unsafe {
-        create(server, || Ok(ServerSide::new(Session::Bare(growable::read(config)?.bare_core(schema)?))))
+        create(server, || {
+            let (config, (schema, kinds)) = (growable::read(config)?, read_schema(schema)?);
+            Ok(ServerSide::new(Session::Bare(config.bare_core(schema)?), kinds))
+        })
     }
 }
 

@@ -9,6 +9,7 @@ use crate::args::{give_array, give_text, text};
 use crate::basics::InphaseClientId;
 use crate::growable::fill;
 use crate::handle::with;
+use crate::motion::InphaseVec3;
 use crate::stats::InphaseConnectionStats;
 use crate::status::{Failure, InphaseStatus};
 
@@ -24,6 +25,18 @@ pub unsafe extern "C" fn inphase_server_clients(
     unsafe { with_core(server, |core| give_array(&ids(core), clients, capacity, count)) }
 }
 
+/// As `inphase_server_clients`, for the players that are away.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_server_away_clients(
+    server: *const InphaseServer,
+    clients: *mut InphaseClientId,
+    capacity: usize,
+    count: *mut usize,
+) -> InphaseStatus {
+    let ids = |core: &Server| Vec::from_iter(core.away_clients().map(ClientId::to_bits));
+    unsafe { with_core(server, |core| give_array(&ids(core), clients, capacity, count)) }
+}
+
 /// Copies the subject of a client's token, or the one that it was accepted as. It is `INPHASE_EMPTY` if there was none.
 /// 257 bytes hold a token's. Of a client that has left, it is known until the event after the one that says so.
 #[unsafe(no_mangle)]
@@ -35,7 +48,7 @@ pub unsafe extern "C" fn inphase_server_client_subject(
 ) -> InphaseStatus {
     let client = ClientId::from_bits(client);
     unsafe {
-        with(server, |ServerSide { session, last_event }| {
+        with(server, |ServerSide { session, last_event, .. }| {
             let core = &*session.core();
             let is_known = core.greeting(client).is_some() || core.connection_stats(client).is_some();
             let subject = last_event.subject_of(client).or_else(|| is_known.then(|| core.subject(client)));
@@ -91,6 +104,26 @@ pub unsafe extern "C" fn inphase_server_refuse(
             text(reason, "reason").map(|reason| core.refuse(ClientId::from_bits(client), reason))
         })
     }
+}
+
+/// Turns away every later client with `INPHASE_CAUSE_SHUTTING_DOWN`. Its own players play on, and can still come back.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_server_refuse_newcomers(
+    server: *mut InphaseServer,
+    reason: *const c_char,
+) -> InphaseStatus {
+    unsafe { with_core(server, |core| text(reason, "reason").map(|reason| core.refuse_newcomers(reason))) }
+}
+
+/// Sets where a client's range of interest is measured from, whatever it asks for. NULL leaves that to the client again.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_server_set_viewpoint(
+    server: *mut InphaseServer,
+    client: InphaseClientId,
+    viewpoint: *const InphaseVec3,
+) -> InphaseStatus {
+    let client = ClientId::from_bits(client);
+    unsafe { with_core(server, |core| Ok(core.set_viewpoint(client, viewpoint.as_ref().map(|&at| at.into()))?)) }
 }
 
 /// The state of a client's connection.

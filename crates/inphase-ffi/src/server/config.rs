@@ -3,13 +3,11 @@
 use std::ffi::c_char;
 use std::ptr::null;
 
-use inphase::{AuthorityPolicy, JoinPolicy, Server, ServerConfig};
-use inphase_quic::{Admission, Identity, ServerOptions, TokenKey};
+use inphase::{AuthorityPolicy, JoinPolicy, Schema, Server, ServerConfig};
 
-use crate::args::{duration, optional_text, refuse_unused, text, unless_infinite};
+use crate::args::{refuse_unused, unless_infinite};
 use crate::growable::{self, Config};
-use crate::schema::{InphaseSchema, read_schema};
-use crate::status::{Failure, InphaseStatus, Outcome, guard};
+use crate::status::{InphaseStatus, Outcome, guard};
 
 /// A server's settings. It listens only on loopback until it has a `token_key_file` or is `open`.
 #[repr(C)]
@@ -87,7 +85,7 @@ impl Default for InphaseServerConfig {
             audience: null(),
             open: false,
             game_decides_authority: false,
-            idle_timeout_s: ServerOptions::default().idle_timeout.as_secs_f64(),
+            idle_timeout_s: 30.0,
             send_rate_hz: from.send_rate_hz,
             relay_packets_per_s: from.relay_packets_per_s,
             max_bytes_per_s: from.max_bytes_per_s,
@@ -106,7 +104,7 @@ impl Default for InphaseServerConfig {
 }
 
 impl InphaseServerConfig {
-    pub(super) unsafe fn core(&self, schema: *const InphaseSchema) -> Outcome<Server> {
+    pub(super) fn core(&self, schema: Schema) -> Outcome<Server> {
         let mut to = ServerConfig::default();
         if self.game_decides_authority {
             to.authority_policy = AuthorityPolicy::Game;
@@ -126,11 +124,11 @@ impl InphaseServerConfig {
         to.max_client_message_bytes_per_s = self.max_client_message_bytes_per_s;
         to.max_relayed_bytes_per_s = self.max_relayed_bytes_per_s;
         to.reconnect_grace_s = self.reconnect_grace_s;
-        Ok(Server::new(unsafe { read_schema(schema) }?, to)?)
+        Ok(Server::new(schema, to)?)
     }
 
     /// For the program's own transport. Ignoring a key there would leave a server open that was meant to be guarded.
-    pub(super) unsafe fn bare_core(&self, schema: *const InphaseSchema) -> Outcome<Server> {
+    pub(super) fn bare_core(&self, schema: Schema) -> Outcome<Server> {
         let settings = [
             ("identity_file", !self.identity_file.is_null()),
             ("certificate_file", !self.certificate_file.is_null()),
@@ -141,45 +139,6 @@ impl InphaseServerConfig {
             ("idle_timeout_s", self.idle_timeout_s != Self::default().idle_timeout_s),
         ];
         refuse_unused(&settings, "with your own transport")?;
-        unsafe { self.core(schema) }
-    }
-
-    pub(super) unsafe fn options(&self) -> Outcome<ServerOptions> {
-        if self.token_key_file.is_null() {
-            refuse_unused(&[("audience", !self.audience.is_null())], "without token_key_file")?;
-        }
-        if self.certificate_file.is_null() {
-            refuse_unused(
-                &[("private_key_file", !self.private_key_file.is_null())],
-                "without certificate_file",
-            )?;
-        }
-        let mut to = ServerOptions::default();
-        to.idle_timeout = duration(self.idle_timeout_s, "idle_timeout_s")?;
-        to.admission = match (unsafe { optional_text(self.token_key_file, "token_key_file") }?, self.open) {
-            (Some(_), true) => return Err(Failure::invalid("set token_key_file or open, not both")),
-            (Some(file), false) => {
-                let key = TokenKey::from_file(file)?;
-                Admission::Token(match unsafe { optional_text(self.audience, "audience") }? {
-                    Some(audience) => key.with_audience(audience),
-                    None => key,
-                })
-            }
-            (None, true) => Admission::Open,
-            (None, false) => Admission::LoopbackOnly,
-        };
-        let identity_file = unsafe { optional_text(self.identity_file, "identity_file") }?;
-        to.identity =
-            match (identity_file, unsafe { optional_text(self.certificate_file, "certificate_file") }?) {
-                (Some(_), Some(_)) => {
-                    return Err(Failure::invalid("set identity_file or certificate_file, not both"));
-                }
-                (Some(file), None) => Some(Identity::load_or_create(file)?),
-                (None, Some(chain)) => Some(Identity::from_pem_files(chain, unsafe {
-                    text(self.private_key_file, "private_key_file")
-                }?)?),
-                (None, None) => None,
-            };
-        Ok(to)
+        self.core(schema)
     }
 }

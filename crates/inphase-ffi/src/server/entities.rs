@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_void};
 
 use inphase::{EntityId, Server, ServerEntity, SharedTime};
 
-use super::{InphaseServer, with_core};
+use super::{InphaseServer, with_core, with_kinds};
 use crate::args::{give, give_array, text};
 use crate::basics::{InphaseEntityId, InphaseSharedTime};
 use crate::entity::{InphaseEntity, unknown_signal};
@@ -22,8 +22,8 @@ pub unsafe extern "C" fn inphase_server_entities(
     count: *mut usize,
 ) -> InphaseStatus {
     unsafe {
-        with_core(server, |core| {
-            let all = core.entities().map(|entity| InphaseEntity::on_server(entity, core));
+        with_kinds(server, |core, kinds| {
+            let all = core.entities().map(|entity| InphaseEntity::on_server(entity, core, kinds));
             fill_array(all, (entities, entity_size, capacity), count)
         })
     }
@@ -37,8 +37,8 @@ pub unsafe extern "C" fn inphase_server_entity(
     entity: *mut InphaseEntity,
     entity_size: usize,
 ) -> InphaseStatus {
-    let describe = |core: &Server| Ok(InphaseEntity::on_server(find(core, id)?, core));
-    unsafe { with_core(server, |core| fill(entity, entity_size, "entity", || describe(core))) }
+    let describe = |core: &Server, kinds: &_| Ok(InphaseEntity::on_server(find(core, id)?, core, kinds));
+    unsafe { with_kinds(server, |core, kinds| fill(entity, entity_size, "entity", || describe(core, kinds))) }
 }
 
 /// The latest value of a signal.
@@ -84,7 +84,7 @@ pub unsafe extern "C" fn inphase_server_estimate(
     unsafe { with_core(server, |core| give(shown, "shown", || estimate(core))) }
 }
 
-fn find(core: &Server, id: InphaseEntityId) -> Outcome<ServerEntity<'_>> {
+pub(super) fn find(core: &Server, id: InphaseEntityId) -> Outcome<ServerEntity<'_>> {
     let id = EntityId::from_bits(id);
     Ok(core.entity(id).ok_or(inphase::Error::UnknownEntity(id))?)
 }

@@ -2,19 +2,20 @@
 
 pub mod config;
 
+pub mod checks;
 pub mod clients;
 pub mod entities;
 pub mod groups;
+pub mod host;
 pub mod moving;
 pub mod state;
 
 pub mod bytes;
 
 use std::ffi::{c_char, c_void};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use inphase::{ClientId, Scene, Server};
-use inphase_quic::QuicServer;
 
 use self::config::InphaseServerConfig;
 use crate::args::{self, duration, give, give_text, text};
@@ -22,22 +23,26 @@ use crate::basics::{InphaseClientId, InphaseLocalTime};
 use crate::event::{InphaseEvent, LastEvent};
 use crate::growable::{self, fill};
 use crate::handle::{create, destroy, handle, with};
+use crate::kinds::Kinds;
 use crate::motion::InphaseMotion;
-use crate::schema::InphaseSchema;
+use crate::quic;
+use crate::schema::{InphaseSchema, read_schema};
 use crate::status::{Failure, InphaseStatus, Outcome};
 use crate::transport::Session;
 
 /// A world and its clients. It is needed only to run models or a game's rules: `inphase serve` hosts the rest.
 /// Each tick: update, poll every event, publish, and then flush or wait for the next tick.
-pub struct InphaseServer(Mutex<ServerSide>);
+pub struct InphaseServer(Arc<Mutex<ServerSide>>);
 handle!(InphaseServer, ServerSide, "server");
 
 pub(crate) struct ServerSide {
-    session: Session<QuicServer>,
+    pub(crate) session: Session<Server>,
     last_event: LastEvent,
+    kinds: Kinds,
 }
 
 /// Listens on "HOST:PORT" with the built-in transport. Port 0 picks a free one. `config` may be NULL for the defaults.
+/// If it fails, it has created no `identity_file`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn inphase_server_listen(
     schema: *const InphaseSchema,
@@ -48,8 +53,8 @@ pub unsafe extern "C" fn inphase_server_listen(
     unsafe {
         create(server, || {
             let (address, config) = (text(host_and_port, "host_and_port")?, growable::read(config)?);
-            let quic = QuicServer::bind_with(address, config.core(schema)?, config.options()?)?;
-            Ok(ServerSide::new(Session::BuiltIn(quic)))
+            let (schema, kinds) = read_schema(schema)?;
+            Ok(ServerSide::new(quic::listen(address, &config, || config.core(schema.clone()))?, kinds))
         })
     }
 }
@@ -70,7 +75,7 @@ pub unsafe extern "C" fn inphase_server_address(
     capacity: usize,
 ) -> InphaseStatus {
     unsafe {
-        with(server, |server| give_text(&server.session.built_in()?.address().to_string(), buffer, capacity))
+        with(server, |server| give_text(&server.session.built_in()?.address().unwrap_or_default(), buffer, capacity))
     }
 }
 
@@ -80,25 +85,13 @@ pub unsafe extern "C" fn inphase_server_update(
     server: *mut InphaseServer,
     now: InphaseLocalTime,
 ) -> InphaseStatus {
-    let update = |session: &mut Session<QuicServer>| {
-        let now = session.local_time(now)?;
-        match session {
-            Session::Bare(core) => core.update(now),
-            Session::BuiltIn(quic) => {
-                quic.receive()?;
-                quic.core_mut().update(now);
-                quic.flush();
-            }
-        }
-        Ok(())
-    };
-    unsafe { with(server, |server| update(&mut server.session)) }
+    unsafe { with(server, |server| server.session.update(now, Server::update)) }
 }
 
 /// Sends what has been published, over the built-in transport. It never blocks.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn inphase_server_flush(server: *mut InphaseServer) -> InphaseStatus {
-    unsafe { with(server, |server| server.session.built_in().map(QuicServer::flush)) }
+    unsafe { with(server, |server| server.session.built_in().map(|quic| quic.flush())) }
 }
 
 /// Flushes, then blocks until the next tick of a loop at `rate_hz`, relaying owners' states as they arrive.
@@ -107,7 +100,7 @@ pub unsafe extern "C" fn inphase_server_wait_for_tick(
     server: *mut InphaseServer,
     rate_hz: f64,
 ) -> InphaseStatus {
-    unsafe { with(server, |server| Ok(server.session.built_in()?.wait_for_tick(rate_hz)?)) }
+    unsafe { with(server, |server| server.session.built_in()?.wait(rate_hz)) }
 }
 
 /// The next event, or `INPHASE_EMPTY`. Poll them all after each update.
@@ -117,10 +110,10 @@ pub unsafe extern "C" fn inphase_server_poll_event(
     event: *mut InphaseEvent,
     event_size: usize,
 ) -> InphaseStatus {
-    let next = |ServerSide { session, last_event }: &mut ServerSide| loop {
+    let next = |ServerSide { session, last_event, kinds }: &mut ServerSide| loop {
         let core = session.core();
         let event = core.poll_event().ok_or_else(Failure::empty)?;
-        if let Some(event) = last_event.of_server(event, core) {
+        if let Some(event) = last_event.of_server(event, core, kinds) {
             return Ok(event);
         }
     };
@@ -196,8 +189,16 @@ pub(crate) unsafe fn with_core(
     unsafe { with(server, |server| body(server.session.core())) }
 }
 
+/// As [`with_core`], for a body that gives or takes the handles of kinds.
+pub(crate) unsafe fn with_kinds(
+    server: *const InphaseServer,
+    body: impl FnOnce(&mut Server, &Kinds) -> Outcome,
+) -> InphaseStatus {
+    unsafe { with(server, |server| body(server.session.core(), &server.kinds)) }
+}
+
 impl ServerSide {
-    fn new(session: Session<QuicServer>) -> Self {
-        Self { session, last_event: LastEvent::default() }
+    fn new(session: Session<Server>, kinds: Kinds) -> Self {
+        Self { session, last_event: LastEvent::default(), kinds }
     }
 }
