@@ -27,6 +27,11 @@ pub struct Shown {
 }
 
 impl Shown {
+    /// A pose that somebody says was shown at `time`, as for [`Server::rewind`](crate::Server::rewind).
+    pub fn new(time: SharedTime, Body { position, rotation, velocity, spin }: Body) -> Self {
+        Self { time, position, rotation, velocity, spin, expected_error_m: 0.0, time_scale: 1.0 }
+    }
+
     /// The pose and its rates.
     pub fn body(&self) -> Body {
         Body { position: self.position, rotation: self.rotation, velocity: self.velocity, spin: self.spin }
