@@ -77,6 +77,9 @@
 // The largest state or aux struct of a model, and the largest argument of an edit.
 #define INPHASE_MAX_STATE_BYTES 4088
 
+// The most wheels and skids that an aircraft has, together.
+#define INPHASE_MAX_AIRCRAFT_CONTACTS 16
+
 // Why something happened, for a program to match. The event's `text` says it for people.
 enum InphaseCause
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -174,6 +177,8 @@ enum InphaseStatus
     INPHASE_ERROR_BUSY = -11,
     // A bug in inphase. The handle can now only be destroyed.
     INPHASE_ERROR_INTERNAL = -12,
+    // The library was built without this part.
+    INPHASE_ERROR_UNSUPPORTED = -13,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -539,6 +544,39 @@ typedef int32_t InphaseTo;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// What a ready-made model did.
+enum InphaseMovementCueType
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // The event is no cue of a ready-made model's.
+    INPHASE_MOVEMENT_NONE = 0,
+    // A character jumped.
+    INPHASE_MOVEMENT_JUMPED = 1,
+    // Feet or wheels met the ground, at `speed_mps`.
+    INPHASE_MOVEMENT_LANDED = 2,
+    // A character took `seat` in `other`.
+    INPHASE_MOVEMENT_SAT_DOWN = 3,
+    // A character left `seat` in `other`.
+    INPHASE_MOVEMENT_STOOD_UP = 4,
+    // The seat asked for is taken, out of reach or does not exist.
+    INPHASE_MOVEMENT_SEAT_REFUSED = 5,
+    // An aircraft left the ground.
+    INPHASE_MOVEMENT_LIFTED_OFF = 6,
+    // A vehicle hit something at `speed_mps`. A car names any `other` that it hit.
+    INPHASE_MOVEMENT_CRASHED = 7,
+    // An overturned car starts to roll back.
+    INPHASE_MOVEMENT_RIGHTING = 8,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum InphaseMovementCueType InphaseMovementCueType;
+#else
+typedef int32_t InphaseMovementCueType;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // What your own transport is to do with some bytes.
 enum InphaseTransmitType
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -560,9 +598,38 @@ typedef int32_t InphaseTransmitType;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// What a player asks about seats. Ask once, in the frame in which its key goes down.
+enum InphaseSeatRequest
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // Nothing.
+    INPHASE_SEAT_REQUEST_NONE = 0,
+    // The free seat whose door is nearest and within reach.
+    INPHASE_SEAT_REQUEST_NEAREST = 1,
+    // The seat `seat_number`, in a vehicle within reach or in the one that the character sits in.
+    INPHASE_SEAT_REQUEST_NUMBER = 2,
+    // Out by the door.
+    INPHASE_SEAT_REQUEST_LEAVE = 3,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum InphaseSeatRequest InphaseSeatRequest;
+#else
+typedef int32_t InphaseSeatRequest;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // One player's session with a server. Each frame: update, poll every event, publish, draw, and then flush or
 // wait for the next frame.
 typedef struct InphaseClient InphaseClient;
+
+// Everything solid, and the seats of vehicles. The server and every client need the same.
+typedef struct InphaseLevel InphaseLevel;
+
+// One file that a server, its clients or both are recorded to, by a thread of its own.
+typedef struct InphaseRecorder InphaseRecorder;
 
 // A game's name, its kinds of entity and its messages. A server takes a client whose schema is part of its own.
 //
@@ -572,6 +639,9 @@ typedef struct InphaseSchema InphaseSchema;
 // A world and its clients. It is needed only to run models or a game's rules: `inphase serve` hosts the rest.
 // Each tick: update, poll every event, publish, and then flush or wait for the next tick.
 typedef struct InphaseServer InphaseServer;
+
+// Rigid shapes in their own frame. A level takes a copy, so they can then be changed or destroyed.
+typedef struct InphaseShapes InphaseShapes;
 
 // One remote entity's timestamped states in, and its pose for each frame out. It works with any netcode.
 typedef struct InphaseTrack InphaseTrack;
@@ -838,6 +908,189 @@ typedef struct InphaseProperty {
     uint64_t reserved[4];
 } InphaseProperty;
 
+// The ready-made character: a capsule that walks, jumps, crouches, sprints, rides and sits. Its position is its feet.
+//
+// Peers whose settings differ refuse each other. Its signals are `grounded`, `crouched`, `stamina` and `occupied_seat`.
+typedef struct InphaseCharacterSettings {
+    // Set by `inphase_character_settings_init`.
+    size_t size;
+    // The world's up, as a unit vector. Default +y.
+    struct InphaseVec3 up;
+    // Default 0.35.
+    double radius_m;
+    // From the feet to the top of the head. Default 1.8.
+    double height_m;
+    // Default 1.1.
+    double crouched_height_m;
+    // The tallest step that is walked up, and the furthest that the feet follow a floor down. Default 0.4.
+    double step_height_m;
+    // The steepest floor. Default 46 degrees, so that a 45-degree ramp is not on the limit.
+    double max_slope_rad;
+    // Default 4.5. Speeds are horizontal, whatever the slope.
+    double walk_speed_mps;
+    // Default 7.5.
+    double sprint_speed_mps;
+    // Default 2.
+    double crouch_speed_mps;
+    // On the floor. Default 40.
+    double acceleration_mps2;
+    // Braking on the floor with the stick centred. Default 30.
+    double friction_mps2;
+    // Steering in the air. Default 8.
+    double air_control_mps2;
+    // How quickly the body follows the yaw. The direction of travel follows at once. Default 20.
+    double turn_rate_rad_per_s;
+    // Default 20.
+    double gravity_mps2;
+    // Default 55.
+    double max_fall_speed_mps;
+    // Default 1.1.
+    double jump_height_m;
+    // A jump still works this long after leaving a ledge, and when pressed this long before landing. Default 0.1.
+    double jump_grace_s;
+    // How long a full stamina bar sprints. Default 5.
+    double sprint_duration_s;
+    // How long an empty bar takes to fill. Default 8.
+    double recovery_duration_s;
+    // Characters of one kind block each other, and slide round each other. Default false.
+    bool solid;
+    // Zero, the default, steps once for each tick. Otherwise steps follow the controller's frames, up to this long.
+    double max_step_s;
+    // A prediction stands while it is this near the server's position, for collision that differs a little between
+    // peers. They need not agree on it. Default 0.
+    double tolerance_m;
+    // The same for velocity. Default 0.
+    double tolerance_mps;
+} InphaseCharacterSettings;
+
+// The ready-made aircraft: a rigid body with wings, a propeller and sprung wheels. The default is a light plane.
+//
+// Points are in body axes, from the centre of gravity: x right, y up and -z forward. Handling is given as dimensionless
+// derivatives, all positive on a stable aircraft. Peers whose settings differ refuse each other. Its controls and
+// instruments are signals, which docs/movement.md lists.
+typedef struct InphaseAircraftSettings {
+    // Set by `inphase_aircraft_settings_init`.
+    size_t size;
+    // The world's up, as a unit vector. Height is measured along it from the origin, which is at sea level.
+    struct InphaseVec3 up;
+    // The whole mass.
+    double mass_kg;
+    // Moments of inertia in pitch, yaw and roll: about x, y and z.
+    struct InphaseVec3 inertia_kg_m2;
+    // Both wings together.
+    double wing_area_m2;
+    // From tip to tip.
+    double span_m;
+    // The lift coefficient at zero angle of attack.
+    double camber_lift;
+    // The lift coefficient gained for each radian of angle of attack.
+    double lift_slope;
+    // The angle of attack at which the wing starts to stall.
+    double stall_angle_rad;
+    // The drag coefficient with no lift.
+    double parasite_drag;
+    // The lift coefficient added by full flap.
+    double flap_lift;
+    // The drag coefficient added by full flap.
+    double flap_drag;
+    // The drag coefficient added by the airbrake.
+    double airbrake_drag;
+    // The drag coefficient added by the gear.
+    double gear_drag;
+    // The pitching moment that restores the trimmed angle of attack.
+    double pitch_stability;
+    // The pitching moment against a rate of pitch.
+    double pitch_damping;
+    // The yawing moment that turns the nose into a sideslip.
+    double yaw_stability;
+    // The yawing moment against a rate of yaw.
+    double yaw_damping;
+    // The rolling moment away from a sideslip.
+    double dihedral_effect;
+    // The angle of attack that it settles at with the stick and trim centred.
+    double neutral_angle_rad;
+    // The angle of attack added by full back stick.
+    double elevator_authority_rad;
+    // The angle of attack added by full trim.
+    double trim_authority_rad;
+    // The rolling moment of full aileron.
+    double aileron_moment;
+    // The yawing moment of full rudder.
+    double rudder_moment;
+    // The power that the propeller gives to the air, at sea level. Zero for a glider.
+    double power_w;
+    // The thrust at rest, at sea level.
+    double static_thrust_n;
+    // The time constant of the engine's response to the throttle.
+    double spool_s;
+    // The RPM with the throttle closed.
+    double idle_rpm;
+    // The RPM with the throttle open.
+    double max_rpm;
+    // A ball around the centre of gravity, that nothing passes through at any speed.
+    double hull_radius_m;
+    // Where a tow rope is tied.
+    struct InphaseVec3 tow_hook;
+    // The bottom of each tyre with no load on it. Those ahead of the centre of gravity steer.
+    struct InphaseVec3 wheels[INPHASE_MAX_AIRCRAFT_CONTACTS];
+    // How many `wheels` there are.
+    size_t wheel_count;
+    // Other points that can scrape the ground: wing tips, nose, tail.
+    struct InphaseVec3 skids[INPHASE_MAX_AIRCRAFT_CONTACTS];
+    // How many `skids` there are.
+    size_t skid_count;
+    // The instruments' signals are sent to viewers too, for a co-pilot's panel. Default false.
+    bool shares_gauges;
+} InphaseAircraftSettings;
+
+// The ready-made car: four sprung wheels, and a body that is solid to the level and to other cars of its kind.
+//
+// Peers whose settings differ refuse each other. Its wheels and instruments are signals, which the manual lists.
+typedef struct InphaseCarSettings {
+    // Set by `inphase_car_settings_init`.
+    size_t size;
+    // The world's up, as a unit vector.
+    struct InphaseVec3 up;
+    // The width, height and length of the body: a box whose centre is the car's position. Default 1.8, 1 and 4.2.
+    struct InphaseVec3 size_m;
+    // It decides which of two cars gives way. Default 1,200.
+    double mass_kg;
+    // From the front axle to the rear one. Default 2.7.
+    double wheelbase_m;
+    // From the middle of a left wheel to that of a right one. Default 1.55.
+    double track_m;
+    // Default 0.35.
+    double wheel_radius_m;
+    // Under the body, at rest. Default 0.3.
+    double ground_clearance_m;
+    // The car's weight takes up a third of it, so less travel is also stiffer. Default 0.3.
+    double suspension_travel_m;
+    // At 1 the body settles with no bounce. Default 0.6.
+    double damping_ratio;
+    // From rest, at full throttle. Default 7.
+    double acceleration_mps2;
+    // On level ground. Default 45.
+    double top_speed_mps;
+    // Default 12.
+    double reverse_speed_mps;
+    // With the brake full on, if the tyres allow. Default 11.
+    double braking_mps2;
+    // How fast it slows with no pedal pressed. Default 1.5.
+    double coasting_mps2;
+    // The steering's full lock. At speed, a full stick asks only for the turn that the tyres can hold. Default 0.6.
+    double max_steering_rad;
+    // The tyres' coefficient of friction. Default 1.2.
+    double grip;
+    // The share of their grip that the handbrake leaves the rear tyres. Default 0.4.
+    double drift_grip;
+    // How quickly it turns level in the air. Zero leaves it to tumble. Default 2.
+    double air_levelling_per_s;
+    // How long it lies overturned before it rolls back onto its wheels. Default 2.
+    double righting_delay_s;
+    // Whether the cars of one kind collide with each other. Default true.
+    bool solid;
+} InphaseCarSettings;
+
 // A sort of entity, such as a trainer aircraft or a player on foot.
 typedef struct InphaseKindConfig {
     // Set by `inphase_kind_config_init`.
@@ -896,6 +1149,12 @@ typedef struct InphaseKindConfig {
     bool without_motion;
     // Each is hidden from all but its controller until `inphase_server_set_audience` gives it a group.
     bool for_group;
+    // The ready-made character moves it, or NULL.
+    const struct InphaseCharacterSettings *character;
+    // The ready-made aircraft moves it, or NULL.
+    const struct InphaseAircraftSettings *aircraft;
+    // The ready-made car moves it, or NULL.
+    const struct InphaseCarSettings *car;
 } InphaseKindConfig;
 
 // A type of message, such as a line of chat. Start from all zeros, make it a constant, and give it both to the schema
@@ -912,6 +1171,9 @@ typedef struct InphaseMessage {
     // Zero. Room for later versions.
     uint64_t reserved[4];
 } InphaseMessage;
+
+// A kind: its place among those added to this peer's schema, from zero. So it can index an array of yours.
+typedef uint32_t InphaseKindId;
 
 // A client's settings. The defaults suit any link.
 typedef struct InphaseClientConfig {
@@ -946,6 +1208,18 @@ typedef struct InphaseClientConfig {
 
 // One connection to a server. It is never zero, and never used twice.
 typedef uint32_t InphaseClientId;
+
+// A cue of a ready-made model.
+typedef struct InphaseMovementCue {
+    // What happened.
+    InphaseMovementCueType type;
+    // The number of a seat.
+    uint32_t seat;
+    // Another entity, or `INPHASE_NO_ENTITY`.
+    InphaseEntityId other;
+    // The speed of an impact.
+    double speed_mps;
+} InphaseMovementCue;
 
 // Something that happened. Fields that its type does not set are zero, empty or `INPHASE_NO_ENTITY`.
 typedef struct InphaseEvent {
@@ -989,6 +1263,8 @@ typedef struct InphaseEvent {
     uint64_t scene_version;
     // The name of a property or of a type of message.
     char name[72];
+    // A cue of a ready-made model. It has no data.
+    struct InphaseMovementCue movement;
 } InphaseEvent;
 
 // Totals for one connection, without the transport's own overhead.
@@ -1064,6 +1340,10 @@ typedef struct InphaseEntity {
     bool has_motion;
     // On a client: the server has not heard from its controller for 2 s, or is keeping it for one that is away.
     bool controller_quiet;
+    // Zero.
+    uint8_t reserved[6];
+    // Its kind.
+    InphaseKindId kind_id;
 } InphaseEntity;
 
 // Describes the bytes that a `poll_transmit` function has put in your buffer.
@@ -1125,6 +1405,67 @@ typedef struct InphaseServerConfig {
     bool game_decides_joining;
 } InphaseServerConfig;
 
+// A pose and its rates.
+typedef struct InphaseBody {
+    // Where the reference point is.
+    struct InphaseVec3 position;
+    // The attitude.
+    struct InphaseQuat rotation;
+    // The velocity of the reference point.
+    struct InphaseVec3 velocity;
+    // The angular velocity.
+    struct InphaseVec3 spin;
+} InphaseBody;
+
+// A motion that an owner has sent. It is valid only during the check.
+typedef struct InphaseOwnerReport {
+    // The size of this struct as the library knows it.
+    size_t size;
+    // The entity that moved.
+    InphaseEntityId entity;
+    // Its kind.
+    InphaseKindId kind_id;
+    // The client that says so.
+    InphaseClientId owner;
+    // The motion, in the world.
+    struct InphaseBody body;
+    // The last motion accepted. For a spawn it is `body`.
+    struct InphaseBody previous;
+    // How much earlier that was.
+    double elapsed_s;
+    // The entity is being spawned.
+    bool is_spawn;
+    // The owner calls it a teleport.
+    bool teleported;
+} InphaseOwnerReport;
+
+// Whether an owner's motion is allowed. It runs under the same rules as a model's callbacks.
+typedef bool (*InphaseOwnerCheck)(void *user, const struct InphaseOwnerReport *report);
+
+// How far the server trusts what a client says that it saw.
+typedef struct InphaseRewindLimits {
+    // Set by `inphase_rewind_limits_init`.
+    size_t size;
+    // The oldest instant, which is how long a target can still be hit after reaching cover. Default 0.5.
+    double max_age_s;
+    // How far the pose seen may be from the true one. Default 0.25.
+    double max_error_m;
+    // The same for attitude. Default 10.
+    double max_error_deg;
+} InphaseRewindLimits;
+
+// The pose to test a shot against.
+typedef struct InphaseRewound {
+    // What the shooter saw if that was within the limits, and otherwise `truth`.
+    struct InphaseBody body;
+    // Where the entity really was at that instant.
+    struct InphaseBody truth;
+    // The instant at which a rider's base is placed under it. For any other entity it is the instant seen.
+    InphaseSharedTime base_time;
+    // Whether `body` is what the shooter saw.
+    bool is_as_seen;
+} InphaseRewound;
+
 // One client's connection, as the server sees it.
 typedef struct InphaseConnectionStats {
     // A smoothed round trip.
@@ -1140,6 +1481,228 @@ typedef struct InphaseConnectionStats {
 // Changes an entity's state or aux, as a knock-back or a buff does. `argument` is a copy of the bytes given with it,
 // followed by zeros. It may run later and more than once, under the same rules as a model's `step`.
 typedef void (*InphaseEdit)(void *state, void *aux, const void *argument);
+
+// Every point within `radius_m` of the segment from `bottom` to `top`. With equal ends it is a ball.
+typedef struct InphaseCapsule {
+    // The centre of one end.
+    struct InphaseVec3 bottom;
+    // The centre of the other.
+    struct InphaseVec3 top;
+    // It may be zero.
+    double radius_m;
+} InphaseCapsule;
+
+// Where a sweep was stopped.
+typedef struct InphaseContact {
+    // How much of the displacement was free, from 0 to 1.
+    double fraction;
+    // The point of contact.
+    struct InphaseVec3 point;
+    // The unit vector from `point` towards the capsule's segment.
+    struct InphaseVec3 normal;
+} InphaseContact;
+
+// The shortest move that takes a capsule out of a surface.
+typedef struct InphaseOverlap {
+    // The move's unit direction.
+    struct InphaseVec3 normal;
+    // The move's length.
+    double depth_m;
+} InphaseOverlap;
+
+// The engine's own collision. The callbacks run under the same rules as a model's, and again in every replay.
+//
+// Each difference between two peers' answers costs a replay, unless it is within a character's tolerance. An answer
+// that is not finite, or has no normal, counts as a miss.
+typedef struct InphaseCollision {
+    // Set by `inphase_collision_init`.
+    size_t size;
+    // Your physics scene. It must outlive each level, client and server that has these shapes.
+    void *user;
+    // Required. Whether the capsule meets a surface as it moves, and if so the first. A surface that it already touches
+    // counts, at fraction zero, only if it is moving into it.
+    bool (*sweep)(void *user,
+                  const struct InphaseCapsule *capsule,
+                  const struct InphaseVec3 *displacement,
+                  struct InphaseContact *contact);
+    // Required. Whether a surface reaches into the capsule, and if so the deepest.
+    bool (*overlap)(void *user, const struct InphaseCapsule *capsule, struct InphaseOverlap *overlap);
+    // A number that differs whenever the shapes do. A client whose number is not the server's gets
+    // `INPHASE_EVENT_MODEL_FAULT`. With zero, the default, nothing is compared.
+    uint64_t digest;
+} InphaseCollision;
+
+// A place to sit, in its vehicle's frame. Start from all zeros.
+typedef struct InphaseSeat {
+    // Where the sitter's feet are.
+    struct InphaseVec3 position;
+    // The sitter's attitude.
+    struct InphaseQuat rotation;
+    // Where a character stands to get in, and is put when it gets out.
+    struct InphaseVec3 door;
+    // How far from the door a character may be to get in. Zero is read as 2.
+    double reach_m;
+    // Zero. Room for later versions.
+    uint64_t reserved[2];
+} InphaseSeat;
+
+// A pilot's controls. All zeros has everything centred or closed, and the gear down.
+typedef struct InphaseAircraftInput {
+    // From -1 to 1: positive raises the nose.
+    double pitch;
+    // From -1 to 1: positive rolls to the right.
+    double roll;
+    // From -1 to 1: positive yaws to the right.
+    double yaw;
+    // From -1 to 1: positive raises the nose.
+    double trim;
+    // From 0 to 1.
+    double throttle;
+    // From 0 to 1.
+    double flaps;
+    // From 0 to 1.
+    double airbrake;
+    // From 0 to 1.
+    double wheel_brakes;
+    // The gear stays down while there is weight on it.
+    bool gear_up;
+    // Zero. Room for later versions.
+    uint64_t reserved[2];
+} InphaseAircraftInput;
+
+// What acts on an aircraft from outside. It starts as all zeros.
+typedef struct InphaseAircraftAux {
+    // The velocity of the air, in the world.
+    struct InphaseVec3 wind;
+    // Any other force, in the world: a catapult, a winch.
+    struct InphaseVec3 force_n;
+    // Where `force_n` acts, in body axes.
+    struct InphaseVec3 force_point;
+    // The autopilot's true airspeed.
+    double autopilot_speed_mps;
+    // Its height along the world's up.
+    double autopilot_height_m;
+    // Its bank, positive to the right.
+    double autopilot_bank_rad;
+    // The autopilot takes the stick, rudder and throttle from the input.
+    bool autopilot_on;
+    // The engine gives no power.
+    bool engine_off;
+    // Zero. Room for later versions.
+    uint64_t reserved[8];
+} InphaseAircraftAux;
+
+// An aircraft at one tick.
+typedef struct InphaseAircraftState {
+    // The centre of gravity, in the world.
+    struct InphaseBody body;
+    // Where the controls are. A pilot who takes over should start from this input.
+    struct InphaseAircraftInput controls;
+    // What acts on it.
+    struct InphaseAircraftAux aux;
+    // A wheel or any other part touches something.
+    bool on_ground;
+} InphaseAircraftState;
+
+// A driver's controls. With all zeros, a car coasts to rest and then holds itself there.
+typedef struct InphaseCarInput {
+    // From -1 to 1: positive turns to the right.
+    double steering;
+    // From -1, full reverse, to 1. Against the way that the car is rolling it brakes first.
+    double throttle;
+    // From 0 to 1.
+    double brake;
+    // Locks the rear wheels.
+    bool handbrake;
+    // Zero. Room for later versions.
+    uint64_t reserved[2];
+} InphaseCarInput;
+
+// What the game does to a car. Each starts at 1, and counts from 0 to 4.
+typedef struct InphaseCarAux {
+    // On the engine's pull: 0 for a wreck, 2 for a boost.
+    double power_factor;
+    // On the tyres' grip: 0.2 on ice.
+    double grip_factor;
+    // Zero. Room for later versions.
+    uint64_t reserved[4];
+} InphaseCarAux;
+
+// A car at one tick.
+typedef struct InphaseCarState {
+    // The centre of its box, in the world.
+    struct InphaseBody body;
+    // The input of the last step. A driver who takes over should start from it.
+    struct InphaseCarInput controls;
+    // What the game has done to it.
+    struct InphaseCarAux aux;
+    // What a speedometer reads: negative in reverse.
+    double speed_mps;
+    // A wheel is on the ground.
+    bool on_ground;
+    // It lies on its side or its roof, or is still rolling back.
+    bool overturned;
+} InphaseCarState;
+
+// A player's controls. All zeros stands still, at yaw zero. A press between two ticks acts once.
+typedef struct InphaseCharacterInput {
+    // Movement to the right of the yaw, from -1 to 1.
+    double right;
+    // Movement along it, from -1 to 1. A diagonal is no faster.
+    double forward;
+    // Faces this far to the left of -z in the state's `control_frame`.
+    double yaw_rad;
+    // Jumps as it goes down.
+    bool jump;
+    // Crouches while held, and then until there is room to stand.
+    bool crouch;
+    // Sprints while held and stamina lasts.
+    bool sprint;
+    // For `INPHASE_SEAT_REQUEST_NUMBER`.
+    uint8_t seat_number;
+    // Gets in or out.
+    InphaseSeatRequest seat_request;
+    // Zero. Room for later versions.
+    uint64_t reserved[2];
+} InphaseCharacterInput;
+
+// Buffs and penalties, each a factor on a character's settings. All start at 1.
+typedef struct InphaseCharacterAux {
+    // On walking, sprinting and crouching speed.
+    double speed_factor;
+    // On the height of a jump.
+    double jump_height_factor;
+    // On gravity.
+    double gravity_factor;
+    // On acceleration and friction on the floor: low on ice.
+    double grip_factor;
+    // Zero. Room for later versions.
+    uint64_t reserved[4];
+} InphaseCharacterAux;
+
+// A character at one tick. On a base, all of it is in the base's frame.
+typedef struct InphaseCharacterState {
+    // The feet.
+    struct InphaseVec3 position;
+    // The way the body faces.
+    struct InphaseQuat rotation;
+    // On the floor, the vertical part follows the slope.
+    struct InphaseVec3 velocity;
+    // The axes that yaw is measured in. Decks turn them, and a camera should turn with them.
+    struct InphaseQuat control_frame;
+    // The entity that it stands on or sits in, or `INPHASE_NO_ENTITY`.
+    InphaseEntityId base;
+    // From 0 to 1.
+    double stamina;
+    // Its buffs and penalties.
+    struct InphaseCharacterAux aux;
+    // The number of its seat in `base`, or -1.
+    int32_t seat;
+    // It stands on a floor.
+    bool grounded;
+    // It has its crouched height.
+    bool crouched;
+} InphaseCharacterState;
 
 // Stands where there is no entity, as the base of one that is not riding.
 #define INPHASE_NO_ENTITY 18446744073709551615ull
@@ -1264,8 +1827,16 @@ InphaseStatus inphase_schema_add_message(struct InphaseSchema *schema, const str
 // Sets how many fixed steps all models take in a second, from 5 to 500. The default is 60.
 InphaseStatus inphase_schema_set_tick_rate(struct InphaseSchema *schema, double rate_hz);
 
-// Fills in the defaults. Pass `sizeof *config`.
-InphaseStatus inphase_client_config_init(struct InphaseClientConfig *config, size_t size);
+// The number of a kind.
+InphaseStatus inphase_schema_kind_id(const struct InphaseSchema *schema,
+                                     const char *kind,
+                                     InphaseKindId *kind_id);
+
+// A signal's column in the calls that read or write a whole frame: its place among its kind's own, then its model's.
+InphaseStatus inphase_schema_signal_column(const struct InphaseSchema *schema,
+                                           InphaseKindId kind_id,
+                                           const char *signal,
+                                           size_t *column);
 
 // Joins a server over the built-in transport. `address` is "FINGERPRINT@HOST:PORT", as `inphase serve` prints it,
 // or "HOST:PORT" with a `ca_file`. `config` may be NULL for the defaults.
@@ -1335,6 +1906,9 @@ InphaseStatus inphase_client_shared_time(const struct InphaseClient *client,
 InphaseStatus inphase_client_stats(const struct InphaseClient *client,
                                    struct InphaseClientStats *stats,
                                    size_t stats_size);
+
+// Fills in the defaults. Pass `sizeof *config`.
+InphaseStatus inphase_client_config_init(struct InphaseClientConfig *config, size_t size);
 
 // Every entity to draw in this frame, this client's own too, in the order of their ids.
 //
@@ -1607,6 +2181,7 @@ InphaseStatus inphase_client_poll_timeout(const struct InphaseClient *client, In
 InphaseStatus inphase_client_leave(struct InphaseClient *client);
 
 // Listens on "HOST:PORT" with the built-in transport. Port 0 picks a free one. `config` may be NULL for the defaults.
+// If it fails, it has created no `identity_file`.
 InphaseStatus inphase_server_listen(const struct InphaseSchema *schema,
                                     const char *host_and_port,
                                     const struct InphaseServerConfig *config,
@@ -1670,11 +2245,43 @@ InphaseStatus inphase_server_change_scene(struct InphaseServer *server,
 // Fills in the defaults. Pass `sizeof *config`.
 InphaseStatus inphase_server_config_init(struct InphaseServerConfig *config, size_t size);
 
+// Has `check` judge each spawn and state from an owner, after its kind's limits. If it returns false, a spawn is refused
+// and a state is corrected. It runs only inside `inphase_server_update`, so states are then relayed with the tick.
+// `user` must outlive the server.
+InphaseStatus inphase_server_set_owner_check(struct InphaseServer *server,
+                                             InphaseOwnerCheck check,
+                                             void *user);
+
+// Fills in the defaults. Pass `sizeof *limits`.
+InphaseStatus inphase_rewind_limits_init(struct InphaseRewindLimits *limits, size_t size);
+
+// Rewinds an entity to the `shown` that a shooter drew and sent in a message, for a hit test with the engine's own
+// shapes. `seen` may hold any bytes. An instant outside the limits is `INPHASE_ERROR_LIMIT`. `limits` may be NULL.
+InphaseStatus inphase_server_rewind(const struct InphaseServer *server,
+                                    InphaseEntityId id,
+                                    const struct InphaseShown *seen,
+                                    const struct InphaseRewindLimits *limits,
+                                    struct InphaseRewound *rewound,
+                                    size_t rewound_size);
+
+// A signal in the last state at or before `time`: whether a target was crouching, say.
+InphaseStatus inphase_server_signal_at(const struct InphaseServer *server,
+                                       InphaseEntityId id,
+                                       const char *name,
+                                       InphaseSharedTime time,
+                                       double *value);
+
 // The clients that have joined. `count` is set to how many there are; a NULL array asks for that alone.
 InphaseStatus inphase_server_clients(const struct InphaseServer *server,
                                      InphaseClientId *clients,
                                      size_t capacity,
                                      size_t *count);
+
+// As `inphase_server_clients`, for the players that are away.
+InphaseStatus inphase_server_away_clients(const struct InphaseServer *server,
+                                          InphaseClientId *clients,
+                                          size_t capacity,
+                                          size_t *count);
 
 // Copies the subject of a client's token, or the one that it was accepted as. It is `INPHASE_EMPTY` if there was none.
 // 257 bytes hold a token's. Of a client that has left, it is known until the event after the one that says so.
@@ -1695,6 +2302,15 @@ InphaseStatus inphase_server_admit(struct InphaseServer *server, InphaseClientId
 
 // Answers `INPHASE_EVENT_JOIN_REQUESTED` with no.
 InphaseStatus inphase_server_refuse(struct InphaseServer *server, InphaseClientId client, const char *reason);
+
+// Turns away every later client with `INPHASE_CAUSE_SHUTTING_DOWN`. Its own players play on, and can still come back.
+InphaseStatus inphase_server_refuse_newcomers(struct InphaseServer *server,
+                                              const char *reason);
+
+// Sets where a client's range of interest is measured from, whatever it asks for. NULL leaves that to the client again.
+InphaseStatus inphase_server_set_viewpoint(struct InphaseServer *server,
+                                           InphaseClientId client,
+                                           const struct InphaseVec3 *viewpoint);
 
 // The state of a client's connection.
 InphaseStatus inphase_server_connection_stats(const struct InphaseServer *server,
@@ -1769,6 +2385,15 @@ InphaseStatus inphase_server_set_property_audience(struct InphaseServer *server,
                                                    const struct InphaseProperty *property,
                                                    InphaseGroup group);
 
+// Makes the host's own player, which has joined when this returns. A server has one in its life. `config` may be NULL.
+//
+// It is a client like any other, and has the server's schema and level. `inphase_server_update` updates it, so its own
+// `_update` and `_flush` do nothing. Keep flushing or polling the server, even with nobody connected. A call on it is
+// also a call on the server. Destroy the two in either order.
+InphaseStatus inphase_server_attach_local_player(struct InphaseServer *server,
+                                                 const struct InphaseClientConfig *config,
+                                                 struct InphaseClient **client);
+
 // Spawns an entity that the server moves. `payload` may be NULL if its length is zero.
 InphaseStatus inphase_server_spawn(struct InphaseServer *server,
                                    const char *kind,
@@ -1801,7 +2426,8 @@ InphaseStatus inphase_server_teleport(struct InphaseServer *server,
                                       InphaseEntityId id,
                                       const struct InphaseMotion *motion);
 
-// Adds to the velocity of an entity that a client owns, as a blast would. The owner is corrected.
+// Adds to the velocity of an entity that a client owns or a ready-made model moves, as a blast would. Its controller
+// is corrected.
 InphaseStatus inphase_server_push(struct InphaseServer *server,
                                   InphaseEntityId id,
                                   const struct InphaseVec3 *velocity_change);
@@ -1966,6 +2592,66 @@ InphaseStatus inphase_server_poll_transmit(struct InphaseServer *server,
 // When the next update is needed, for a server with no tick of its own.
 InphaseStatus inphase_server_poll_timeout(const struct InphaseServer *server, InphaseLocalTime *due);
 
+// As `inphase_client_entities`, and their signals too.
+//
+// `signals` has `capacity` rows of `columns` values: see `inphase_schema_signal_column`. A value is NaN where the kind
+// has no such column, or the signal is local to another peer. `signals` may be NULL if `columns` is zero.
+InphaseStatus inphase_client_frame(const struct InphaseClient *client,
+                                   struct InphaseEntity *entities,
+                                   size_t entity_size,
+                                   double *signals,
+                                   size_t columns,
+                                   size_t capacity,
+                                   size_t *count);
+
+// As `inphase_client_frame`, with the latest value of each signal.
+InphaseStatus inphase_server_frame(const struct InphaseServer *server,
+                                   struct InphaseEntity *entities,
+                                   size_t entity_size,
+                                   double *signals,
+                                   size_t columns,
+                                   size_t capacity,
+                                   size_t *count);
+
+// Copies one property of `count` entities into an array, whose elements have `value_size` bytes. Text and bytes are
+// padded with zeros. An element is left alone if its entity is unknown, has no value, or has one that does not fit.
+// `found` tells which were written, and may be NULL.
+InphaseStatus inphase_client_property_of_each(const struct InphaseClient *client,
+                                              const InphaseEntityId *ids,
+                                              size_t count,
+                                              const struct InphaseProperty *property,
+                                              void *values,
+                                              size_t value_size,
+                                              bool *found);
+
+// As `inphase_client_property_of_each`.
+InphaseStatus inphase_server_property_of_each(const struct InphaseServer *server,
+                                              const InphaseEntityId *ids,
+                                              size_t count,
+                                              const struct InphaseProperty *property,
+                                              void *values,
+                                              size_t value_size,
+                                              bool *found);
+
+// Sets the signals of `count` owned entities, and publishes their motions.
+//
+// `signals` is a table as for `inphase_client_frame`. NaN leaves a signal as it is, and columns that a kind lacks are
+// ignored. An entity that fails does not stop the others, and the result is the first failure.
+InphaseStatus inphase_client_publish_each(struct InphaseClient *client,
+                                          const InphaseEntityId *ids,
+                                          const struct InphaseMotion *motions,
+                                          const double *signals,
+                                          size_t columns,
+                                          size_t count);
+
+// As `inphase_client_publish_each`, for entities that the server moves.
+InphaseStatus inphase_server_publish_each(struct InphaseServer *server,
+                                          const InphaseEntityId *ids,
+                                          const struct InphaseMotion *motions,
+                                          const double *signals,
+                                          size_t columns,
+                                          size_t count);
+
 // Fills in the defaults. Pass `sizeof *model`.
 InphaseStatus inphase_model_init(struct InphaseModel *model, size_t size);
 
@@ -2101,6 +2787,263 @@ InphaseStatus inphase_server_edit_at(struct InphaseServer *server,
                                      InphaseEdit edit,
                                      const void *argument,
                                      size_t argument_size);
+
+// Fills in the defaults. Pass `sizeof *collision`.
+InphaseStatus inphase_collision_init(struct InphaseCollision *collision, size_t size);
+
+// Makes shapes that the engine answers for. With a NULL `collision` it makes an empty set for you to add to, which
+// gives the same answers on every platform, and the same as Rust's `Geometry`.
+InphaseStatus inphase_shapes_create(const struct InphaseCollision *collision,
+                                    struct InphaseShapes **shapes);
+
+// Frees shapes. NULL is ignored.
+void inphase_shapes_destroy(struct InphaseShapes *shapes);
+
+// Adds a solid box, `size` along each of its axes. `rotation` may be NULL.
+InphaseStatus inphase_shapes_add_box(struct InphaseShapes *shapes,
+                                     const struct InphaseVec3 *centre,
+                                     const struct InphaseQuat *rotation,
+                                     const struct InphaseVec3 *size);
+
+// Adds triangles, which are solid from both sides. `indices` has three for each.
+InphaseStatus inphase_shapes_add_mesh(struct InphaseShapes *shapes,
+                                      const struct InphaseVec3 *vertices,
+                                      size_t vertex_count,
+                                      const uint32_t *indices,
+                                      size_t triangle_count);
+
+// Adds terrain: heights along y on a square grid around `centre`. A row runs along x, and the rows follow one another
+// along z. `rotation` may be NULL.
+InphaseStatus inphase_shapes_add_height_field(struct InphaseShapes *shapes,
+                                              const struct InphaseVec3 *centre,
+                                              const struct InphaseQuat *rotation,
+                                              double spacing_m,
+                                              const double *heights,
+                                              size_t columns,
+                                              size_t rows);
+
+// Makes a level with these fixed shapes, in the world's frame. With NULL it is empty sky.
+InphaseStatus inphase_level_create(const struct InphaseShapes *fixed, struct InphaseLevel **level);
+
+// Frees a level. NULL is ignored.
+void inphase_level_destroy(struct InphaseLevel *level);
+
+// Makes an entity solid, with shapes in its own frame: a lift, a deck. Characters that stand on it ride it.
+InphaseStatus inphase_level_set_base(struct InphaseLevel *level,
+                                     InphaseEntityId id,
+                                     const struct InphaseShapes *shapes);
+
+// Gives an entity at most 253 seats, in place of any that it had. They are numbered from zero.
+InphaseStatus inphase_level_set_seats(struct InphaseLevel *level,
+                                      InphaseEntityId vehicle,
+                                      const struct InphaseSeat *seats,
+                                      size_t count);
+
+// Forgets an entity's shapes and seats.
+InphaseStatus inphase_level_remove_base(struct InphaseLevel *level, InphaseEntityId id);
+
+// A hash of the fixed shapes, to use as a scene's version.
+InphaseStatus inphase_level_digest(const struct InphaseLevel *level, uint64_t *digest);
+
+// Gives a client the level as it is now. Call it again after a change: that copies no shapes.
+InphaseStatus inphase_client_set_level(struct InphaseClient *client, const struct InphaseLevel *level);
+
+// As `inphase_client_set_level`. A host's player has its server's.
+InphaseStatus inphase_server_set_level(struct InphaseServer *server, const struct InphaseLevel *level);
+
+// Gives the input of an aircraft that this client predicts or owns. Call it each frame, before the update.
+// `added` is the input of a `model` that extends it, or else NULL.
+InphaseStatus inphase_client_set_aircraft_input(struct InphaseClient *client,
+                                                InphaseEntityId id,
+                                                const struct InphaseAircraftInput *input,
+                                                const void *added,
+                                                size_t added_size);
+
+// The newest state of an aircraft that this client steps. For its pose, draw the entity's `shown`.
+InphaseStatus inphase_client_aircraft_state(const struct InphaseClient *client,
+                                            InphaseEntityId id,
+                                            struct InphaseAircraftState *state,
+                                            size_t state_size);
+
+// Replaces the aux of an aircraft that this client owns. For one that it predicts, the server's next word undoes it.
+InphaseStatus inphase_client_set_aircraft_aux(struct InphaseClient *client,
+                                              InphaseEntityId id,
+                                              const struct InphaseAircraftAux *aux);
+
+// Gives the input of an aircraft that no client controls, as a bot does.
+// `added` is the input of a `model` that extends it, or else NULL.
+InphaseStatus inphase_server_set_aircraft_input(struct InphaseServer *server,
+                                                InphaseEntityId id,
+                                                const struct InphaseAircraftInput *input,
+                                                const void *added,
+                                                size_t added_size);
+
+// The state of an aircraft that the server steps.
+InphaseStatus inphase_server_aircraft_state(const struct InphaseServer *server,
+                                            InphaseEntityId id,
+                                            struct InphaseAircraftState *state,
+                                            size_t state_size);
+
+// Replaces the aux of an aircraft that the server steps. Start from the one in its state.
+InphaseStatus inphase_server_set_aircraft_aux(struct InphaseServer *server,
+                                              InphaseEntityId id,
+                                              const struct InphaseAircraftAux *aux);
+
+// Fills in the defaults. Pass `sizeof *settings`.
+InphaseStatus inphase_aircraft_settings_init(struct InphaseAircraftSettings *settings, size_t size);
+
+// As `inphase_aircraft_settings_init`, for a sailplane.
+InphaseStatus inphase_aircraft_settings_init_glider(struct InphaseAircraftSettings *settings, size_t size);
+
+// The motion to spawn with in level flight, straight or in a balanced turn. Heading and bank are positive to the right.
+// `settings` may be NULL.
+InphaseStatus inphase_aircraft_in_flight(const struct InphaseAircraftSettings *settings,
+                                         const struct InphaseVec3 *position,
+                                         double heading_rad,
+                                         double speed_mps,
+                                         double bank_rad,
+                                         struct InphaseMotion *motion);
+
+// The motion to spawn with at rest, with the wheels on level ground at `ground`. `settings` may be NULL.
+InphaseStatus inphase_aircraft_parked(const struct InphaseAircraftSettings *settings,
+                                      const struct InphaseVec3 *ground,
+                                      double heading_rad,
+                                      struct InphaseMotion *motion);
+
+// Gives the input of a car that this client predicts or owns. Call it each frame, before the update.
+// `added` is the input of a `model` that extends it, or else NULL.
+InphaseStatus inphase_client_set_car_input(struct InphaseClient *client,
+                                           InphaseEntityId id,
+                                           const struct InphaseCarInput *input,
+                                           const void *added,
+                                           size_t added_size);
+
+// The newest state of a car that this client steps. For its pose, draw the entity's `shown`.
+InphaseStatus inphase_client_car_state(const struct InphaseClient *client,
+                                       InphaseEntityId id,
+                                       struct InphaseCarState *state,
+                                       size_t state_size);
+
+// Replaces the aux of a car that this client owns. For one that it predicts, the server's next word undoes it.
+InphaseStatus inphase_client_set_car_aux(struct InphaseClient *client,
+                                         InphaseEntityId id,
+                                         const struct InphaseCarAux *aux);
+
+// Gives the input of a car that no client controls, as a bot does.
+// `added` is the input of a `model` that extends it, or else NULL.
+InphaseStatus inphase_server_set_car_input(struct InphaseServer *server,
+                                           InphaseEntityId id,
+                                           const struct InphaseCarInput *input,
+                                           const void *added,
+                                           size_t added_size);
+
+// The state of a car that the server steps.
+InphaseStatus inphase_server_car_state(const struct InphaseServer *server,
+                                       InphaseEntityId id,
+                                       struct InphaseCarState *state,
+                                       size_t state_size);
+
+// Replaces the aux of a car that the server steps. Start from the one in its state.
+InphaseStatus inphase_server_set_car_aux(struct InphaseServer *server,
+                                         InphaseEntityId id,
+                                         const struct InphaseCarAux *aux);
+
+// Fills in the defaults. Pass `sizeof *settings`.
+InphaseStatus inphase_car_settings_init(struct InphaseCarSettings *settings, size_t size);
+
+// The motion to spawn with at rest, with the wheels on level ground at `ground`. The heading is positive to the right.
+// `settings` may be NULL.
+InphaseStatus inphase_car_parked(const struct InphaseCarSettings *settings,
+                                 const struct InphaseVec3 *ground,
+                                 double heading_rad,
+                                 struct InphaseMotion *motion);
+
+// Two seats for `inphase_level_set_seats`: the driver's, and then the one beside it. `settings` may be NULL.
+InphaseStatus inphase_car_seats(const struct InphaseCarSettings *settings,
+                                struct InphaseSeat *seats,
+                                size_t capacity,
+                                size_t *count);
+
+// Gives the input of a character that this client predicts or owns. Call it each frame, before the update.
+// `added` is the input of a `model` that extends it, or else NULL.
+InphaseStatus inphase_client_set_character_input(struct InphaseClient *client,
+                                                 InphaseEntityId id,
+                                                 const struct InphaseCharacterInput *input,
+                                                 const void *added,
+                                                 size_t added_size);
+
+// The newest state of a character that this client steps. For its pose, draw the entity's `shown`.
+InphaseStatus inphase_client_character_state(const struct InphaseClient *client,
+                                             InphaseEntityId id,
+                                             struct InphaseCharacterState *state,
+                                             size_t state_size);
+
+// Replaces the aux of a character that this client owns. For one that it predicts, the server's next word undoes it.
+InphaseStatus inphase_client_set_character_aux(struct InphaseClient *client,
+                                               InphaseEntityId id,
+                                               const struct InphaseCharacterAux *aux);
+
+// Gives the input of a character that no client controls, as a bot does.
+// `added` is the input of a `model` that extends it, or else NULL.
+InphaseStatus inphase_server_set_character_input(struct InphaseServer *server,
+                                                 InphaseEntityId id,
+                                                 const struct InphaseCharacterInput *input,
+                                                 const void *added,
+                                                 size_t added_size);
+
+// The state of a character that the server steps.
+InphaseStatus inphase_server_character_state(const struct InphaseServer *server,
+                                             InphaseEntityId id,
+                                             struct InphaseCharacterState *state,
+                                             size_t state_size);
+
+// Replaces the aux of a character that the server steps. Start from the one in its state.
+InphaseStatus inphase_server_set_character_aux(struct InphaseServer *server,
+                                               InphaseEntityId id,
+                                               const struct InphaseCharacterAux *aux);
+
+// Fills in the defaults. Pass `sizeof *settings`.
+InphaseStatus inphase_character_settings_init(struct InphaseCharacterSettings *settings, size_t size);
+
+// From the next update on, whoever sits in a seat of `vehicle` controls `part`: the vehicle itself, or a turret.
+// `authority` is predicted or owner. The server has the part while the seat is empty or a bot's.
+InphaseStatus inphase_server_bind_seat(struct InphaseServer *server,
+                                       InphaseEntityId vehicle,
+                                       uint8_t seat,
+                                       InphaseEntityId part,
+                                       InphaseAuthority authority);
+
+// Puts a character in a seat in its next step, from any distance. With `INPHASE_NO_ENTITY` it is put out by its door.
+InphaseStatus inphase_server_seat_character(struct InphaseServer *server,
+                                            InphaseEntityId id,
+                                            InphaseEntityId vehicle,
+                                            uint8_t seat);
+
+// Starts a recording. An earlier one in `file` is kept under another name. A file that holds anything else, or that
+// another recorder is writing, is an error and is left alone.
+//
+// If the disk falls many seconds behind, rows are left out. With `waits_for_disk` an update waits instead: for virtual time.
+InphaseStatus inphase_recorder_create(const char *file,
+                                      bool waits_for_disk,
+                                      struct InphaseRecorder **recorder);
+
+// Frees a recorder. Unless it was finished, the recording goes on until its sessions are destroyed too. NULL is ignored.
+void inphase_recorder_destroy(struct InphaseRecorder *recorder);
+
+// Records every entity and connection of a server from now on.
+InphaseStatus inphase_server_record(struct InphaseServer *server, const struct InphaseRecorder *recorder);
+
+// Records what a client receives, draws and publishes from now on, as the peer `name`. All the peers in one file must
+// belong to one run of one server.
+InphaseStatus inphase_client_record(struct InphaseClient *client,
+                                    const struct InphaseRecorder *recorder,
+                                    const char *name);
+
+// `INPHASE_ERROR_IO` if the recording has stopped, as on a full disk. Play goes on regardless. It never blocks.
+InphaseStatus inphase_recorder_status(const struct InphaseRecorder *recorder);
+
+// Ends the recording at each peer's last update, and waits until it is written.
+InphaseStatus inphase_recorder_finish(struct InphaseRecorder *recorder);
 
 #ifdef __cplusplus
 }  // extern "C"

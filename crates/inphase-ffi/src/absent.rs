@@ -94,7 +94,14 @@ pub(crate) mod geometry {
             match *self {}
         }
 
-        pub(crate) fn add_height_field(&mut self, _: Vec3, _: Quat, _: f64, _: usize, _: &[f64]) -> Outcome<&mut Self> {
+        pub(crate) fn add_height_field(
+            &mut self,
+            _: Vec3,
+            _: Quat,
+            _: f64,
+            _: usize,
+            _: &[f64],
+        ) -> Outcome<&mut Self> {
             match *self {}
         }
     }

@@ -1,10 +1,11 @@
 //! One flat struct for every event of a client or a server. Its bytes wait in the handle until they are asked for.
 
+use std::collections::BTreeMap;
 use std::ffi::{c_char, c_void};
 
 use inphase::model::{Cue, ModelEvent};
 use inphase::{
-    ClientEvent, ClientId, EntityId, Handover, Kind, MessageId, PropertyId, Received, Schema, Server,
+    Client, ClientEvent, ClientId, EntityId, Handover, Kind, MessageId, PropertyId, Received, Schema, Server,
     ServerEvent, To,
 };
 
@@ -15,9 +16,12 @@ use crate::basics::{
     InphaseSharedTime, id_or_none, split_authority,
 };
 use crate::cause::InphaseCause;
+use crate::kinds::Kinds;
 use crate::message::{InphaseTo, split_to};
-use crate::model::CallbackModel;
 use crate::motion::InphaseMotion;
+use crate::movement::cue::InphaseMovementCue;
+use crate::movement::cue::InphaseMovementCueType::InphaseMovementNone;
+use crate::movement::{CueReader, read_own_cue};
 use crate::status::{Failure, Outcome};
 
 /// What happened. Each comment says who hears of it, and which fields it sets. Ignore a type that you do not know.
@@ -140,6 +144,8 @@ pub struct InphaseEvent {
     pub scene_version: u64,
     /// The name of a property or of a type of message.
     pub name: [c_char; 72],
+    /// A cue of a ready-made model. It has no data.
+    pub movement: InphaseMovementCue,
 }
 
 /// What the last event that was polled has beyond its struct.
@@ -150,6 +156,8 @@ pub(crate) struct LastEvent {
     received: Option<Received>,
     /// The event's client may be gone from the server by the time that it is polled.
     subject: Option<(ClientId, Option<String>)>,
+    /// Of each entity that has appeared or raised a cue, until it is gone. A crash's cue is polled after the despawn.
+    cue_readers: BTreeMap<EntityId, CueReader>,
 }
 
 impl LastEvent {
@@ -178,8 +186,24 @@ impl LastEvent {
     }
 
     /// `None` for an event that C has no type for.
-    pub(crate) fn of_client(&mut self, event: ClientEvent, schema: &Schema) -> Option<InphaseEvent> {
-        *self = Self::default();
+    pub(crate) fn of_client(
+        &mut self,
+        event: ClientEvent,
+        client: &Client,
+        kinds: &Kinds,
+    ) -> Option<InphaseEvent> {
+        let schema = client.schema();
+        self.clear();
+        match &event {
+            ClientEvent::Appeared(entity) | ClientEvent::Model(ModelEvent::Cue(Cue { entity, .. })) => {
+                self.remember(
+                    *entity,
+                    client.entity(*entity).and_then(|entity| kinds.cue_reader(entity.kind_id())),
+                );
+            }
+            ClientEvent::Gone { entity, .. } => _ = self.cue_readers.remove(entity),
+            _ => {}
+        }
         Some(match event {
             ClientEvent::Joined(client) => InphaseEventJoined.event().by(client),
             ClientEvent::Disconnected { cause, reason, .. } => {
@@ -227,8 +251,23 @@ impl LastEvent {
         })
     }
 
-    pub(crate) fn of_server(&mut self, event: ServerEvent, server: &Server) -> Option<InphaseEvent> {
-        *self = Self::default();
+    pub(crate) fn of_server(
+        &mut self,
+        event: ServerEvent,
+        server: &Server,
+        kinds: &Kinds,
+    ) -> Option<InphaseEvent> {
+        self.clear();
+        match &event {
+            ServerEvent::Spawned { entity, .. } | ServerEvent::Model(ModelEvent::Cue(Cue { entity, .. })) => {
+                self.remember(
+                    *entity,
+                    server.entity(*entity).and_then(|entity| kinds.cue_reader(entity.kind_id())),
+                );
+            }
+            ServerEvent::Despawned { entity, .. } => _ = self.cue_readers.remove(entity),
+            _ => {}
+        }
         Some(match event {
             ServerEvent::Joined(client) => InphaseEventJoined.event().by(client),
             ServerEvent::Left { client, cause, reason, subject, .. } => {
@@ -282,6 +321,14 @@ impl LastEvent {
         })
     }
 
+    fn clear(&mut self) {
+        *self = Self { cue_readers: std::mem::take(&mut self.cue_readers), ..Self::default() };
+    }
+
+    fn remember(&mut self, entity: EntityId, reader: Option<CueReader>) {
+        self.cue_readers.extend(reader.map(|reader| (entity, reader)));
+    }
+
     fn of_model(&mut self, event: ModelEvent) -> Option<InphaseEvent> {
         Some(match event {
             ModelEvent::Cue(cue) => self.keep_cue(&cue, InphaseEventCue),
@@ -321,10 +368,16 @@ impl LastEvent {
     }
 
     fn keep_cue(&mut self, cue: &Cue, sort: InphaseEventType) -> InphaseEvent {
-        let data = cue.bytes().map(<[u8]>::to_vec).or_else(|| cue.of_model::<CallbackModel>());
+        let (movement, data) = self.cue_readers.get(&cue.entity).copied().unwrap_or(read_own_cue)(cue);
         let (predicted, prediction) = (cue.prediction.is_some(), cue.prediction.unwrap_or_default());
-        let event = InphaseEvent { time: cue.time.as_nanos(), predicted, prediction, ..sort.of(cue.entity) };
-        self.keep(data.unwrap_or_default(), event)
+        let event = InphaseEvent {
+            time: cue.time.as_nanos(),
+            predicted,
+            prediction,
+            movement,
+            ..sort.of(cue.entity)
+        };
+        self.keep(cue.bytes().map_or(data, <[u8]>::to_vec), event)
     }
 }
 
@@ -351,6 +404,7 @@ impl InphaseEventType {
             recipient: 0,
             scene_version: 0,
             name: inline_text(""),
+            movement: InphaseMovementNone.cue(),
         }
     }
 

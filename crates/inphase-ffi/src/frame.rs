@@ -80,7 +80,12 @@ pub unsafe extern "C" fn inphase_client_property_of_each(
 ) -> InphaseStatus {
     unsafe {
         client::with_core(client, |core| {
-            Access::to_value(0, property)?.give_values(core, array(ids, count, "ids")?, (values, value_size), found)
+            Access::to_value(0, property)?.give_values(
+                core,
+                array(ids, count, "ids")?,
+                (values, value_size),
+                found,
+            )
         })
     }
 }
@@ -98,7 +103,12 @@ pub unsafe extern "C" fn inphase_server_property_of_each(
 ) -> InphaseStatus {
     unsafe {
         server::with_core(server, |core| {
-            Access::to_value(0, property)?.give_values(core, array(ids, count, "ids")?, (values, value_size), found)
+            Access::to_value(0, property)?.give_values(
+                core,
+                array(ids, count, "ids")?,
+                (values, value_size),
+                found,
+            )
         })
     }
 }
@@ -116,7 +126,11 @@ pub unsafe extern "C" fn inphase_client_publish_each(
     columns: usize,
     count: usize,
 ) -> InphaseStatus {
-    unsafe { client::with_kinds(client, |core, kinds| publish_each(core, kinds, (ids, motions), (signals, columns), count)) }
+    unsafe {
+        client::with_kinds(client, |core, kinds| {
+            publish_each(core, kinds, (ids, motions), (signals, columns), count)
+        })
+    }
 }
 
 /// As `inphase_client_publish_each`, for entities that the server moves.
@@ -129,7 +143,11 @@ pub unsafe extern "C" fn inphase_server_publish_each(
     columns: usize,
     count: usize,
 ) -> InphaseStatus {
-    unsafe { server::with_kinds(server, |core, kinds| publish_each(core, kinds, (ids, motions), (signals, columns), count)) }
+    unsafe {
+        server::with_kinds(server, |core, kinds| {
+            publish_each(core, kinds, (ids, motions), (signals, columns), count)
+        })
+    }
 }
 
 /// The caller's memory for signals, which may be uninitialised.
@@ -201,7 +219,8 @@ unsafe fn publish_each(
                 outcome = outcome.and(peer.set_signal(id, signal, value).map_err(Failure::from));
             }
         }
-        outcome = outcome.and(unsafe { read_motion(motion) }.and_then(|motion| Ok(peer.publish(id, motion)?)));
+        outcome =
+            outcome.and(unsafe { read_motion(motion) }.and_then(|motion| Ok(peer.publish(id, motion)?)));
     }
     outcome
 }

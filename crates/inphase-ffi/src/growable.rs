@@ -24,8 +24,12 @@ fn is_plausible<T>(size: usize) -> bool {
 }
 
 pub(crate) unsafe fn init<T: Config>(config: *mut T, size: usize) -> Outcome {
+    unsafe { init_to(T::default(), config, size) }
+}
+
+pub(crate) unsafe fn init_to<T: Config>(value: T, config: *mut T, size: usize) -> Outcome {
     unsafe {
-        fill(config, size, "the struct to fill", || Ok(T::default()))?;
+        fill(config, size, "the struct to fill", || Ok(value))?;
         config.cast::<usize>().write(size);
     }
     Ok(())

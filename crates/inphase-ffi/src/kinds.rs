@@ -7,7 +7,7 @@ use inphase::{KindId, Schema, SignalId};
 use crate::args::{give, text};
 use crate::basics::InphaseKindId;
 use crate::handle::with;
-use crate::movement::ReadyMade;
+use crate::movement::CueReader;
 use crate::schema::InphaseSchema;
 use crate::status::{Failure, InphaseStatus, Outcome};
 
@@ -22,7 +22,9 @@ pub unsafe extern "C" fn inphase_schema_kind_id(
         with(schema, |schema| {
             let name = text(kind, "kind")?;
             let place = schema.core.kinds().iter().position(|kind| kind.name() == name);
-            give(kind_id, "kind_id", || Ok(place.ok_or_else(|| inphase::Error::UnknownKind(name.into()))? as InphaseKindId))
+            give(kind_id, "kind_id", || {
+                Ok(place.ok_or_else(|| inphase::Error::UnknownKind(name.into()))? as InphaseKindId)
+            })
         })
     }
 }
@@ -38,9 +40,13 @@ pub unsafe extern "C" fn inphase_schema_signal_column(
     unsafe {
         with(schema, |schema| {
             let no_kind = || Failure::not_found(format_args!("the schema has no kind number {kind_id}"));
-            let (name, kind) = (text(signal, "signal")?, schema.core.kinds().get(kind_id as usize).ok_or_else(no_kind)?);
-            let no_signal = || Failure::not_found(format_args!("kind {:?} has no signal named {name:?}", kind.name()));
-            give(column, "column", || kind.signals().iter().position(|signal| signal.name() == name).ok_or_else(no_signal))
+            let (name, kind) =
+                (text(signal, "signal")?, schema.core.kinds().get(kind_id as usize).ok_or_else(no_kind)?);
+            let no_signal =
+                || Failure::not_found(format_args!("kind {:?} has no signal named {name:?}", kind.name()));
+            give(column, "column", || {
+                kind.signals().iter().position(|signal| signal.name() == name).ok_or_else(no_signal)
+            })
         })
     }
 }
@@ -54,17 +60,17 @@ struct KindEntry {
     id: KindId,
     name: String,
     signals: Vec<SignalId>,
-    ready_made: Option<ReadyMade>,
+    cue_reader: CueReader,
 }
 
 impl Kinds {
-    pub(crate) fn new(schema: &Schema, ready_made: &[Option<ReadyMade>]) -> Outcome<Self> {
+    pub(crate) fn new(schema: &Schema, cue_readers: &[CueReader]) -> Outcome<Self> {
         let mut entries = Vec::new();
-        for (kind, &ready_made) in schema.kinds().iter().zip(ready_made) {
+        for (kind, &cue_reader) in schema.kinds().iter().zip(cue_readers) {
             let id = schema.kind(kind.name())?;
             let signals = kind.signals().iter().map(|signal| schema.signal(id, signal.name()));
             let signals = signals.collect::<Result<_, _>>()?;
-            entries.push(KindEntry { id, name: kind.name().to_owned(), signals, ready_made });
+            entries.push(KindEntry { id, name: kind.name().to_owned(), signals, cue_reader });
         }
         Ok(Self(entries))
     }
@@ -83,8 +89,8 @@ impl Kinds {
         self.find(id).map_or(&[], |kind| &kind.signals)
     }
 
-    pub(crate) fn ready_made(&self, id: KindId) -> Option<ReadyMade> {
-        self.find(id)?.ready_made
+    pub(crate) fn cue_reader(&self, id: KindId) -> Option<CueReader> {
+        Some(self.find(id)?.cue_reader)
     }
 
     fn find(&self, id: KindId) -> Option<&KindEntry> {

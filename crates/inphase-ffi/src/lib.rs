@@ -47,7 +47,7 @@ mod growable;
 mod handle;
 #[cfg(feature = "quic")]
 mod quic;
-#[cfg(test)]
+#[cfg(all(test, feature = "geometry"))]
 mod rust_peers;
 
 #[cfg(not(feature = "quic"))]

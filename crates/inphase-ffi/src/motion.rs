@@ -104,7 +104,12 @@ pub struct InphaseBody {
 
 impl From<Body> for InphaseBody {
     fn from(Body { position, rotation, velocity, spin }: Body) -> Self {
-        Self { position: position.into(), rotation: rotation.into(), velocity: velocity.into(), spin: spin.into() }
+        Self {
+            position: position.into(),
+            rotation: rotation.into(),
+            velocity: velocity.into(),
+            spin: spin.into(),
+        }
     }
 }
 

@@ -13,9 +13,15 @@ use crate::status::InphaseStatus::{InphaseErrorDisconnected, InphaseErrorInvalid
 use crate::status::{Failure, Outcome};
 use crate::transport::{Session, Transport};
 
-pub(crate) unsafe fn connect(address: &str, config: &InphaseClientConfig, core: Client) -> Outcome<Session<Client>> {
+pub(crate) unsafe fn connect(
+    address: &str,
+    config: &InphaseClientConfig,
+    core: Client,
+) -> Outcome<Session<Client>> {
     let server = match unsafe { optional_text(config.ca_file, "ca_file") }? {
-        Some(file) => ServerAddress::certified(address, unsafe { text(config.server_name, "server_name") }?, file)?,
+        Some(file) => {
+            ServerAddress::certified(address, unsafe { text(config.server_name, "server_name") }?, file)?
+        }
         None => {
             refuse_unused(&[("server_name", !config.server_name.is_null())], "without ca_file")?;
             address.parse()?
@@ -70,7 +76,10 @@ unsafe fn options(config: &InphaseServerConfig) -> Outcome<ServerOptions> {
             let key = unsafe { text(config.private_key_file, "private_key_file") }?;
             to.identity = Some(Identity::from_pem_files(chain, key)?);
         }
-        None => refuse_unused(&[("private_key_file", !config.private_key_file.is_null())], "without certificate_file")?,
+        None => refuse_unused(
+            &[("private_key_file", !config.private_key_file.is_null())],
+            "without certificate_file",
+        )?,
     }
     Ok(to)
 }

@@ -44,7 +44,10 @@ pub unsafe extern "C" fn inphase_recorder_destroy(recorder: *mut InphaseRecorder
 
 /// Records every entity and connection of a server from now on.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_server_record(server: *mut InphaseServer, recorder: *const InphaseRecorder) -> InphaseStatus {
+pub unsafe extern "C" fn inphase_server_record(
+    server: *mut InphaseServer,
+    recorder: *const InphaseRecorder,
+) -> InphaseStatus {
     unsafe {
         server::with_core(server, |core| {
             borrow(recorder, |recorder| {

@@ -1,4 +1,5 @@
-//! Tests that a peer made through the C ABI and a Rust peer with typed handles agree on every type of value.
+//! Tests that a peer made through the C ABI and a Rust peer with typed handles agree on every type of value,
+//! and on the ready-made models.
 
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_void};
@@ -9,6 +10,7 @@ use std::ptr::{null, null_mut};
 use inphase::{
     Client, ClientEvent, ClientId, EntityId, Kind, LocalTime, Message, Property, Schema, Server, To, Transmit,
 };
+use inphase_movement::{Aircraft, Car, Character, CharacterSettings, Geometry, Level};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -208,4 +210,76 @@ fn c_and_rust_agree_on_booleans_text_and_ids() {
 #[test]
 fn a_rust_struct_is_its_postcard_bytes_in_c() {
     check(InphaseTypeBytes, (7_u8, 300_u16, "hi".to_owned()), &[7, 0xac, 0x02, 2, b'h', b'i']);
+}
+
+#[test]
+fn a_c_client_predicts_a_rust_servers_ready_made_character_exactly() {
+    use crate::movement::aircraft::settings::InphaseAircraftSettings;
+    use crate::movement::car::settings::InphaseCarSettings;
+    use crate::movement::character::settings::InphaseCharacterSettings;
+    use crate::movement::character::*;
+    use crate::movement::level::*;
+    use crate::movement::shapes::*;
+
+    let (centre, size) = (inphase::Vec3::new(0.0, -0.5, 0.0), inphase::Vec3::new(100.0, 1.0, 100.0));
+    let (mut settings, mut floor) = (CharacterSettings::default(), Geometry::new());
+    settings.walk_speed_mps = 3.0;
+    floor.add_box(centre, inphase::Quat::IDENTITY, size).unwrap();
+    let schema = Schema::new("game")
+        .with_kind(Kind::new("car").with_model(Car::default()))
+        .with_kind(Kind::new("plane").with_model(Aircraft::default()))
+        .with_kind(Kind::new("player").with_model(Character::new(settings).unwrap()));
+    let mut server = Server::new(schema, Default::default()).unwrap();
+    server.set_world(Level::new(floor));
+    let peer = server.accept(LocalTime::ZERO).unwrap();
+
+    let character = InphaseCharacterSettings { walk_speed_mps: 3.0, ..Default::default() };
+    let (aircraft, car) = (InphaseAircraftSettings::default(), InphaseCarSettings::default());
+    // In another order than the server's, so that a kind's number must be this peer's own.
+    let kinds = [
+        (c"player", InphaseKindConfig { character: &character, ..Default::default() }),
+        (c"plane", InphaseKindConfig { aircraft: &aircraft, ..Default::default() }),
+        (c"car", InphaseKindConfig { car: &car, ..Default::default() }),
+    ];
+    let (mut schema, mut client, mut shapes, mut level, mut id) =
+        (null_mut(), null_mut(), null_mut(), null_mut(), 0);
+    unsafe {
+        ok(inphase_schema_create(c"game".as_ptr(), &mut schema));
+        for (name, kind) in &kinds {
+            ok(inphase_schema_add_kind(schema, name.as_ptr(), kind));
+        }
+        ok(inphase_client_create(schema, null(), &mut client));
+        ok(inphase_shapes_create(null(), &mut shapes));
+        ok(inphase_shapes_add_box(shapes, &centre.into(), null(), &size.into()));
+        ok(inphase_level_create(shapes, &mut level));
+        ok(inphase_client_set_level(client, level));
+        let play = |server: &mut Server| {
+            ok(client::with_core(client, |core| {
+                run(server, core, peer);
+                Ok(())
+            }));
+        };
+        play(&mut server);
+        let spawn = crate::model::sessions::inphase_client_spawn_predicted;
+        ok(spawn(client, c"player".as_ptr(), &Default::default(), null(), 0, &mut id));
+        for forward in [1.0, 0.0] {
+            let input = InphaseCharacterInput { forward, yaw_rad: 0.7, ..zeroed() };
+            ok(inphase_client_set_character_input(client, id, &input, null(), 0));
+            play(&mut server);
+        }
+        let (mut predicted, mut entity) = (zeroed(), zeroed());
+        ok(inphase_client_character_state(client, id, &mut predicted, size_of_val(&predicted)));
+        ok(client::entities::inphase_client_entity(client, id, &mut entity, size_of_val(&entity)));
+        let truth = server.state::<Character>(EntityId::from_bits(id)).unwrap().position;
+        assert_eq!((predicted.position, entity.kind_id), (truth.into(), 0));
+        assert!((truth.length() - 3.0).abs() < 0.3, "{truth:?}");
+        ok(client::with_core(client, |core| {
+            assert_eq!(core.prediction_stats().corrections, 0);
+            Ok(())
+        }));
+        inphase_client_destroy(client);
+        inphase_level_destroy(level);
+        inphase_shapes_destroy(shapes);
+        inphase_schema_destroy(schema);
+    }
 }

@@ -14,9 +14,10 @@ use crate::kinds::Kinds;
 use crate::message::{InphaseMessage, MessageHandle};
 use crate::model::InphaseModel;
 use crate::motion::InphaseVec3;
-use crate::movement::aircraft::InphaseAircraftSettings;
-use crate::movement::character::InphaseCharacterSettings;
-use crate::movement::{self, ReadyMade};
+use crate::movement::aircraft::settings::InphaseAircraftSettings;
+use crate::movement::car::settings::InphaseCarSettings;
+use crate::movement::character::settings::InphaseCharacterSettings;
+use crate::movement::{self, CueReader};
 use crate::property::{InphaseProperty, read_properties};
 use crate::signal::{InphaseSignal, read_signals};
 use crate::status::{InphaseStatus, Outcome, guard};
@@ -31,7 +32,7 @@ handle!(InphaseSchema, Declared, "schema");
 pub(crate) struct Declared {
     pub(crate) core: Schema,
     /// For each kind.
-    ready_made: Vec<Option<ReadyMade>>,
+    cue_readers: Vec<CueReader>,
 }
 
 /// What becomes of an entity when the client that controls it leaves.
@@ -122,6 +123,8 @@ pub struct InphaseKindConfig {
     pub character: *const InphaseCharacterSettings,
     /// The ready-made aircraft moves it, or NULL.
     pub aircraft: *const InphaseAircraftSettings,
+    /// The ready-made car moves it, or NULL.
+    pub car: *const InphaseCarSettings,
 }
 
 /// Makes a schema with no kinds. Put a version in the name to keep apart builds whose messages differ.
@@ -130,7 +133,9 @@ pub unsafe extern "C" fn inphase_schema_create(
     name: *const c_char,
     schema: *mut *mut InphaseSchema,
 ) -> InphaseStatus {
-    unsafe { create(schema, || Ok(Declared { core: Schema::new(text(name, "name")?), ready_made: Vec::new() })) }
+    unsafe {
+        create(schema, || Ok(Declared { core: Schema::new(text(name, "name")?), cue_readers: Vec::new() }))
+    }
 }
 
 /// Frees a schema. NULL is ignored.
@@ -157,9 +162,9 @@ pub unsafe extern "C" fn inphase_schema_add_kind(
 ) -> InphaseStatus {
     unsafe {
         with(schema, |schema| {
-            let (kind, ready_made) = growable::read(config)?.to_kind(text(name, "name")?)?;
+            let (kind, cue_reader) = growable::read(config)?.to_kind(text(name, "name")?)?;
             schema.core = schema.core.clone().with_kind(kind);
-            schema.ready_made.push(ready_made);
+            schema.cue_readers.push(cue_reader);
             Ok(())
         })
     }
@@ -189,7 +194,9 @@ pub unsafe extern "C" fn inphase_schema_set_tick_rate(
 }
 
 pub(crate) unsafe fn read_schema(schema: *const InphaseSchema) -> Outcome<(Schema, Kinds)> {
-    unsafe { borrow(schema, |schema| Ok((schema.core.clone(), Kinds::new(&schema.core, &schema.ready_made)?))) }
+    unsafe {
+        borrow(schema, |schema| Ok((schema.core.clone(), Kinds::new(&schema.core, &schema.cue_readers)?)))
+    }
 }
 
 impl Config for InphaseKindConfig {
@@ -229,12 +236,13 @@ impl Default for InphaseKindConfig {
             for_group: false,
             character: null(),
             aircraft: null(),
+            car: null(),
         }
     }
 }
 
 impl InphaseKindConfig {
-    unsafe fn to_kind(self, name: &str) -> Outcome<(Kind, Option<ReadyMade>)> {
+    unsafe fn to_kind(self, name: &str) -> Outcome<(Kind, CueReader)> {
         let is_unused = |corner| !self.has_bounds && corner != InphaseVec3::default();
         let corners =
             [("bounds_min", is_unused(self.bounds_min)), ("bounds_max", is_unused(self.bounds_max))];
@@ -260,7 +268,7 @@ impl InphaseKindConfig {
         kind = unsafe { read_properties(self.properties, self.property_count) }?
             .into_iter()
             .fold(kind, Kind::with_property);
-        let (kind, ready_made) = unsafe { movement::bind(kind, &self) }?;
+        let (kind, cue_reader) = unsafe { movement::bind(kind, &self) }?;
         let switches = [
             (self.claimable, Kind::claimable as fn(Kind) -> Kind),
             (self.server_only, Kind::server_only),
@@ -271,8 +279,9 @@ impl InphaseKindConfig {
             (self.for_group, Kind::for_group),
             (self.simulated_by_viewers, Kind::simulated_by_viewers),
         ];
-        let kind = switches.into_iter().filter(|(is_on, _)| *is_on).fold(kind, |kind, (_, switch)| switch(kind));
-        Ok((kind, ready_made))
+        let kind =
+            switches.into_iter().filter(|(is_on, _)| *is_on).fold(kind, |kind, (_, switch)| switch(kind));
+        Ok((kind, cue_reader))
     }
 }
 

@@ -20,6 +20,11 @@ static_assert(offsetof(InphaseViewSettings, predictability) == 120 && offsetof(I
 static_assert(offsetof(InphaseEntity, audience) == 256 && offsetof(InphaseEvent, cause) == 808);
 static_assert(offsetof(InphaseClientConfig, max_bytes_per_s) == 64);
 static_assert(offsetof(InphaseServerConfig, max_relayed_bytes_per_s) == 144);
+static_assert(offsetof(InphaseEntity, kind_id) == 272 && offsetof(InphaseEvent, movement) == 904);
+static_assert(offsetof(InphaseKindConfig, character) == 192);
+static_assert(sizeof(InphaseCharacterInput) == 48 && sizeof(InphaseAircraftInput) == 88 && sizeof(InphaseCarInput) == 48);
+static_assert(sizeof(InphaseCharacterAux) == 64 && sizeof(InphaseAircraftAux) == 168 && sizeof(InphaseCarAux) == 48);
+static_assert(sizeof(InphaseSeat) == 104 && sizeof(InphaseBody) == 104 && sizeof(InphaseMovementCue) == 24);
 #endif
 
 struct Handles {
@@ -27,6 +32,8 @@ struct Handles {
     InphaseSchema *schema;
     InphaseClient *client;
     InphaseServer *server;
+    InphaseShapes *shapes = nullptr;
+    InphaseLevel *level = nullptr;
 
     // A handle where one is wanted, and zero for anything else.
     template <class T>
@@ -35,6 +42,8 @@ struct Handles {
         if constexpr (std::is_convertible_v<InphaseSchema *, T> && !std::is_convertible_v<int *, T>) return schema;
         if constexpr (std::is_convertible_v<InphaseClient *, T> && !std::is_convertible_v<int *, T>) return client;
         if constexpr (std::is_convertible_v<InphaseServer *, T> && !std::is_convertible_v<int *, T>) return server;
+        if constexpr (std::is_convertible_v<InphaseShapes *, T> && !std::is_convertible_v<int *, T>) return shapes;
+        if constexpr (std::is_convertible_v<InphaseLevel *, T> && !std::is_convertible_v<int *, T>) return level;
         return T{};
     }
 };
@@ -54,9 +63,13 @@ TEST(every_function_survives_null_for_its_handle_and_for_everything_else) {
     Schema schema;
     Handles handles{nullptr, schema.handle, rig.clients[0], rig.server};
     OK(inphase_track_create(INPHASE_VIEW_AUTO, nullptr, nullptr, 0, &handles.track));
+    OK(inphase_shapes_create(nullptr, &handles.shapes));
+    OK(inphase_level_create(nullptr, &handles.level));
 #define FUNCTION(name) call_with_nulls(#name, name, handles);
 #include "functions.inc"  // Listed from the header by .ci/c.
     inphase_track_destroy(handles.track);
+    inphase_shapes_destroy(handles.shapes);
+    inphase_level_destroy(handles.level);
 }
 
 TEST(a_mistake_in_a_configuration_is_named_and_leaves_no_handle) {

@@ -42,6 +42,9 @@ inline InphaseMotion at(double x, double speed = 0) {
     return motion;
 }
 
+// A file in the folder that .ci/c clears away.
+inline std::string scratch(const char *name) { return std::string(std::getenv("SCRATCH")) + "/" + name; }
+
 inline InphaseKindConfig default_kind() {
     InphaseKindConfig kind;
     OK(inphase_kind_config_init(&kind, sizeof kind));

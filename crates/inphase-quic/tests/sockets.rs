@@ -200,19 +200,6 @@ fn games_that_stall_past_the_idle_time_out_stay_connected() {
 }
 
 #[test]
-fn one_update_reads_all_that_waited_through_a_long_frame() {
-    let mut server = bind(ServerOptions::default().with_reader_thread(false));
-    let sender = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
-    // More than one turn of the reader takes, and few enough for the smallest kernel buffer.
-    for _ in 0..300 {
-        sender.send_to(b"noise", server.local_address()).unwrap();
-    }
-    thread::sleep(Duration::from_millis(100));
-    server.update().unwrap();
-    assert_eq!(server.transport_stats().packets_received, 300);
-}
-
-#[test]
 fn a_client_that_queues_more_than_the_connection_holds_and_leaves_loses_nothing() {
     let mut config = ServerConfig::default();
     config.max_client_message_bytes_per_s = 1e8;

@@ -7,7 +7,8 @@ use std::fmt::Write;
 use inphase::model::{Model, Sandbox};
 use inphase::{Body, EntityId, Motion, Quat, Vec3};
 use inphase_movement::{
-    Aircraft, AircraftInput, Autopilot, Buttons, Car, CarInput, Character, CharacterInput, Dodge, Geometry, Level,
+    Aircraft, AircraftInput, Autopilot, Buttons, Car, CarInput, Character, CharacterInput, Dodge, Geometry,
+    Level,
 };
 
 /// The seed that platforms are compared with.
@@ -28,7 +29,8 @@ pub fn report(seed: u64) -> String {
     let character = Character::default().with_move(Dodge::default());
     run(&mut text, "character", &level, sandbox(character, Motion::at([0.0, 3.0, 0.0])), || {
         let buttons = [Buttons::JUMP, Buttons::SPRINT, Buttons::CROUCH, Buttons::CUSTOM[0]];
-        let input = CharacterInput::default().with_stick(random.signed(), 1.0).with_yaw_rad(3.0 * random.signed());
+        let input =
+            CharacterInput::default().with_stick(random.signed(), 1.0).with_yaw_rad(3.0 * random.signed());
         buttons.into_iter().fold(input, |input, button| input.with_buttons(button, random.signed() > 0.4))
     });
 
@@ -48,7 +50,9 @@ pub fn report(seed: u64) -> String {
     let parked = plane.parked([0.0, 3.0, 100.0], 0.1);
     run(&mut text, "aircraft on rough ground", &level, sandbox(plane.clone(), parked), &mut controls);
     let mut flight = sandbox(plane, aloft);
-    flight.edit(|_, aux| (aux.autopilot, aux.wind) = (Some(Autopilot::new(60.0, 950.0, 0.5)), Vec3::new(7.0, 0.5, -3.0)));
+    flight.edit(|_, aux| {
+        (aux.autopilot, aux.wind) = (Some(Autopilot::new(60.0, 950.0, 0.5)), Vec3::new(7.0, 0.5, -3.0))
+    });
     run(&mut text, "aircraft on autopilot", &level, flight, controls);
     text
 }
@@ -69,8 +73,11 @@ fn level(random: &mut Random) -> Level {
         let (centre, turn) = (random.vector(), Quat::from_scaled_axis(random.vector()));
         fixed.add_box([40.0 * centre.x, 0.0, 40.0 * centre.z], turn, [3.0, 1.0, 2.0]).expect("a finite box");
     }
-    let corners = [[0.0, 2.0, 0.0], [-9.0, -1.0, -9.0], [9.0, -1.0, -9.0], [9.0, -1.0, 9.0], [-9.0, -1.0, 9.0]];
-    fixed.add_mesh(&corners.map(Vec3::from), &[[0, 1, 2], [0, 2, 3], [0, 3, 4], [0, 4, 1]]).expect("a whole mesh");
+    let corners =
+        [[0.0, 2.0, 0.0], [-9.0, -1.0, -9.0], [9.0, -1.0, -9.0], [9.0, -1.0, 9.0], [-9.0, -1.0, 9.0]];
+    fixed
+        .add_mesh(&corners.map(Vec3::from), &[[0, 1, 2], [0, 2, 3], [0, 3, 4], [0, 4, 1]])
+        .expect("a whole mesh");
     let (mut level, mut deck) = (Level::new(fixed), Geometry::new());
     deck.add_box(Vec3::ZERO, Quat::IDENTITY, [5.0, 0.2, 5.0]).expect("a finite box");
     level.set_base(DECK, deck);
@@ -88,7 +95,8 @@ fn run<M: Model<World = Level>>(
     mut sandbox: Sandbox<M>,
     mut next_input: impl FnMut() -> M::Input,
 ) {
-    let deck = Body { position: Vec3::Y * 2.5, velocity: Vec3::X * 0.5, spin: Vec3::Y * 0.3, ..Body::default() };
+    let deck =
+        Body { position: Vec3::Y * 2.5, velocity: Vec3::X * 0.5, spin: Vec3::Y * 0.3, ..Body::default() };
     let (mut digest, mut cue_count, mut input) = (0xcbf2_9ce4_8422_2325_u64, 0, M::Input::default());
     for tick in 0..SECONDS * TICK_RATE_HZ {
         if tick % TICKS_PER_INPUT == 0 {
@@ -103,7 +111,8 @@ fn run<M: Model<World = Level>>(
         }
     }
     let end = sandbox.motion().position;
-    writeln!(text, "{name}: {digest:016x}, {cue_count} cues, ends at {:?}", end.to_array()).expect("a string grows");
+    writeln!(text, "{name}: {digest:016x}, {cue_count} cues, ends at {:?}", end.to_array())
+        .expect("a string grows");
 }
 
 /// Integer arithmetic, so that it is not itself what differs.

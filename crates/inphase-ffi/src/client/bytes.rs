@@ -101,10 +101,12 @@ pub unsafe extern "C" fn inphase_client_poll_timeout(
 /// Ends the session. Then poll and send what is left, or flush.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn inphase_client_leave(client: *mut InphaseClient) -> InphaseStatus {
-    unsafe { with_core(client, |core| {
-core.leave();
-Ok(())
-}) }
+    unsafe {
+        with_core(client, |core| {
+            core.leave();
+            Ok(())
+        })
+    }
 }
 
 unsafe fn with_bare(

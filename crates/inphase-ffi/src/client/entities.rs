@@ -27,7 +27,11 @@ pub unsafe extern "C" fn inphase_client_entities(
     count: *mut usize,
 ) -> InphaseStatus {
     let array = (entities, entity_size, capacity);
-    unsafe { with_kinds(client, |core, kinds| fill_array(core.entities().map(|entity| InphaseEntity::on_client(entity, kinds)), array, count)) }
+    unsafe {
+        with_kinds(client, |core, kinds| {
+            fill_array(core.entities().map(|entity| InphaseEntity::on_client(entity, kinds)), array, count)
+        })
+    }
 }
 
 /// One entity. It is `INPHASE_ERROR_NOT_FOUND` unless it is to be drawn in this frame.
@@ -38,7 +42,11 @@ pub unsafe extern "C" fn inphase_client_entity(
     entity: *mut InphaseEntity,
     entity_size: usize,
 ) -> InphaseStatus {
-    unsafe { with_kinds(client, |core, kinds| fill(entity, entity_size, "entity", || Ok(InphaseEntity::on_client(find(core, id)?, kinds)))) }
+    unsafe {
+        with_kinds(client, |core, kinds| {
+            fill(entity, entity_size, "entity", || Ok(InphaseEntity::on_client(find(core, id)?, kinds)))
+        })
+    }
 }
 
 /// A signal's value at the instant shown.
@@ -185,10 +193,12 @@ pub unsafe extern "C" fn inphase_client_show_next_at(
     client: *mut InphaseClient,
     instant: InphaseSharedTime,
 ) -> InphaseStatus {
-    unsafe { with_core(client, |core| {
-core.show_next_at(SharedTime::from_nanos(instant));
-Ok(())
-}) }
+    unsafe {
+        with_core(client, |core| {
+            core.show_next_at(SharedTime::from_nanos(instant));
+            Ok(())
+        })
+    }
 }
 
 fn find(core: &Client, id: InphaseEntityId) -> Outcome<Entity<'_>> {

@@ -73,7 +73,9 @@ pub unsafe extern "C" fn inphase_client_update(
 /// Sends what has been published, over the built-in transport. It never blocks.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn inphase_client_flush(client: *mut InphaseClient) -> InphaseStatus {
-    unsafe { with(client, |client| client.attachment.drive(|session| session.built_in().map(|quic| quic.flush()))) }
+    unsafe {
+        with(client, |client| client.attachment.drive(|session| session.built_in().map(|quic| quic.flush())))
+    }
 }
 
 /// Flushes, then sleeps until the next frame of a loop at `rate_hz`. For a loop that no display paces.
@@ -96,7 +98,7 @@ pub unsafe extern "C" fn inphase_client_poll_event(
         attachment.with_core(|core| {
             loop {
                 let event = core.poll_event().ok_or_else(Failure::empty)?;
-                if let Some(event) = last_event.of_client(event, core.schema(), kinds) {
+                if let Some(event) = last_event.of_client(event, core, kinds) {
                     return Ok(event);
                 }
             }

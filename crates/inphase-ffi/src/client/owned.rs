@@ -75,7 +75,9 @@ pub unsafe extern "C" fn inphase_client_publish_at(
     unsafe {
         with(client, |client| {
             let time = client.attachment.local_time(time)?;
-            client.attachment.with_core(|core| Ok(core.publish_at(EntityId::from_bits(id), time, read_motion(motion)?)?))
+            client
+                .attachment
+                .with_core(|core| Ok(core.publish_at(EntityId::from_bits(id), time, read_motion(motion)?)?))
         })
     }
 }

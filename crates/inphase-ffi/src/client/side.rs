@@ -53,7 +53,9 @@ impl Attachment {
     pub(super) fn own(&mut self) -> Outcome<&mut Session<Client>> {
         match self {
             Self::Own(session) => Ok(session),
-            Self::Hosted(_) => Err(Failure::wrong_state("this is a host's player: its server paces it and carries its bytes")),
+            Self::Hosted(_) => Err(Failure::wrong_state(
+                "this is a host's player: its server paces it and carries its bytes",
+            )),
         }
     }
 

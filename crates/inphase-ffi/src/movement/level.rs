@@ -36,7 +36,10 @@ pub struct InphaseSeat {
 
 /// Makes a level with these fixed shapes, in the world's frame. With NULL it is empty sky.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_level_create(fixed: *const InphaseShapes, level: *mut *mut InphaseLevel) -> InphaseStatus {
+pub unsafe extern "C" fn inphase_level_create(
+    fixed: *const InphaseShapes,
+    level: *mut *mut InphaseLevel,
+) -> InphaseStatus {
     unsafe {
         create(level, || {
             if fixed.is_null() {
@@ -85,7 +88,8 @@ pub unsafe extern "C" fn inphase_level_set_seats(
 ) -> InphaseStatus {
     unsafe {
         with(level, |level| {
-            let seats = array(seats, count, "seats")?.iter().map(InphaseSeat::read).collect::<Outcome<Vec<_>>>()?;
+            let seats =
+                array(seats, count, "seats")?.iter().map(InphaseSeat::read).collect::<Outcome<Vec<_>>>()?;
             Ok(level.set_seats(EntityId::from_bits(vehicle), seats)?)
         })
     }
@@ -93,7 +97,10 @@ pub unsafe extern "C" fn inphase_level_set_seats(
 
 /// Forgets an entity's shapes and seats.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_level_remove_base(level: *mut InphaseLevel, id: InphaseEntityId) -> InphaseStatus {
+pub unsafe extern "C" fn inphase_level_remove_base(
+    level: *mut InphaseLevel,
+    id: InphaseEntityId,
+) -> InphaseStatus {
     unsafe { apply(level, |level| _ = level.remove_base(EntityId::from_bits(id))) }
 }
 
@@ -105,14 +112,28 @@ pub unsafe extern "C" fn inphase_level_digest(level: *const InphaseLevel, digest
 
 /// Gives a client the level as it is now. Call it again after a change: that copies no shapes.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_client_set_level(client: *mut InphaseClient, level: *const InphaseLevel) -> InphaseStatus {
-    unsafe { client::with_core(client, |core| borrow(level, |level| Ok(level.clone())).map(|level| core.set_world(level))) }
+pub unsafe extern "C" fn inphase_client_set_level(
+    client: *mut InphaseClient,
+    level: *const InphaseLevel,
+) -> InphaseStatus {
+    unsafe {
+        client::with_core(client, |core| {
+            borrow(level, |level| Ok(level.clone())).map(|level| core.set_world(level))
+        })
+    }
 }
 
 /// As `inphase_client_set_level`. A host's player has its server's.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_server_set_level(server: *mut InphaseServer, level: *const InphaseLevel) -> InphaseStatus {
-    unsafe { server::with_core(server, |core| borrow(level, |level| Ok(level.clone())).map(|level| core.set_world(level))) }
+pub unsafe extern "C" fn inphase_server_set_level(
+    server: *mut InphaseServer,
+    level: *const InphaseLevel,
+) -> InphaseStatus {
+    unsafe {
+        server::with_core(server, |core| {
+            borrow(level, |level| Ok(level.clone())).map(|level| core.set_world(level))
+        })
+    }
 }
 
 unsafe fn copy_of(shapes: *const InphaseShapes) -> Outcome<Shapes> {
@@ -129,6 +150,12 @@ impl InphaseSeat {
 
 impl From<Seat> for InphaseSeat {
     fn from(Seat { position, rotation, door, reach_m, .. }: Seat) -> Self {
-        Self { position: position.into(), rotation: rotation.into(), door: door.into(), reach_m, reserved: [0; 2] }
+        Self {
+            position: position.into(),
+            rotation: rotation.into(),
+            door: door.into(),
+            reach_m,
+            reserved: [0; 2],
+        }
     }
 }

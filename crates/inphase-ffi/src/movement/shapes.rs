@@ -84,7 +84,11 @@ pub struct InphaseCollision {
     >,
     /// Required. Whether a surface reaches into the capsule, and if so the deepest.
     pub overlap: Option<
-        unsafe extern "C" fn(user: *mut c_void, capsule: *const InphaseCapsule, overlap: *mut InphaseOverlap) -> bool,
+        unsafe extern "C" fn(
+            user: *mut c_void,
+            capsule: *const InphaseCapsule,
+            overlap: *mut InphaseOverlap,
+        ) -> bool,
     >,
     /// A number that differs whenever the shapes do. A client whose number is not the server's gets
     /// `INPHASE_EVENT_MODEL_FAULT`. With zero, the default, nothing is compared.
@@ -93,7 +97,10 @@ pub struct InphaseCollision {
 
 /// Fills in the defaults. Pass `sizeof *collision`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_collision_init(collision: *mut InphaseCollision, size: usize) -> InphaseStatus {
+pub unsafe extern "C" fn inphase_collision_init(
+    collision: *mut InphaseCollision,
+    size: usize,
+) -> InphaseStatus {
     guard(|| unsafe { growable::init(collision, size) })
 }
 
@@ -133,7 +140,8 @@ pub unsafe extern "C" fn inphase_shapes_add_box(
 ) -> InphaseStatus {
     unsafe {
         add(shapes, |geometry| {
-            let (centre, size) = (Vec3::from(*required(centre, "centre")?), Vec3::from(*required(size, "size")?));
+            let (centre, size) =
+                (Vec3::from(*required(centre, "centre")?), Vec3::from(*required(size, "size")?));
             geometry.add_box(centre, read_rotation(rotation), size)?;
             Ok(())
         })
@@ -151,7 +159,8 @@ pub unsafe extern "C" fn inphase_shapes_add_mesh(
 ) -> InphaseStatus {
     unsafe {
         add(shapes, |geometry| {
-            let vertices = Vec::from_iter(array(vertices, vertex_count, "vertices")?.iter().map(|&at| Vec3::from(at)));
+            let vertices =
+                Vec::from_iter(array(vertices, vertex_count, "vertices")?.iter().map(|&at| Vec3::from(at)));
             geometry.add_mesh(&vertices, array(indices.cast::<[u32; 3]>(), triangle_count, "indices")?)?;
             Ok(())
         })
@@ -196,7 +205,9 @@ unsafe fn add(shapes: *mut InphaseShapes, body: impl FnOnce(&mut Geometry) -> Ou
     unsafe {
         with(shapes, |shapes| match shapes {
             Shapes::Kept(geometry) => body(geometry),
-            Shapes::Engine(_) => Err(Failure::wrong_state("the engine answers for these shapes, so add to its scene")),
+            Shapes::Engine(_) => {
+                Err(Failure::wrong_state("the engine answers for these shapes, so add to its scene"))
+            }
         })
     }
 }
@@ -222,7 +233,8 @@ unsafe impl Sync for EngineQueries {}
 impl Sweep for EngineQueries {
     fn sweep(&self, capsule: Capsule, displacement: Vec3) -> Option<Hit> {
         let mut contact = InphaseContact::default();
-        let has_hit = unsafe { self.0.sweep?(self.0.user, &capsule.into(), &displacement.into(), &mut contact) };
+        let has_hit =
+            unsafe { self.0.sweep?(self.0.user, &capsule.into(), &displacement.into(), &mut contact) };
         let (point, normal) = (Vec3::from(contact.point), unit(contact.normal)?);
         let is_sound = contact.fraction.is_finite() && point.is_finite();
         (has_hit && is_sound).then(|| Hit::new(contact.fraction.clamp(0.0, 1.0), point, normal))
@@ -232,7 +244,8 @@ impl Sweep for EngineQueries {
         let mut overlap = InphaseOverlap::default();
         let overlaps = unsafe { self.0.overlap?(self.0.user, &capsule.into(), &mut overlap) };
         let normal = unit(overlap.normal)?;
-        (overlaps && (0.0..f64::INFINITY).contains(&overlap.depth_m)).then(|| Overlap::new(normal, overlap.depth_m))
+        (overlaps && (0.0..f64::INFINITY).contains(&overlap.depth_m))
+            .then(|| Overlap::new(normal, overlap.depth_m))
     }
 
     fn digest(&self) -> Option<u64> {

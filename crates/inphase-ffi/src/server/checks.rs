@@ -38,7 +38,8 @@ pub struct InphaseOwnerReport {
 }
 
 /// Whether an owner's motion is allowed. It runs under the same rules as a model's callbacks.
-pub type InphaseOwnerCheck = Option<unsafe extern "C" fn(user: *mut c_void, report: *const InphaseOwnerReport) -> bool>;
+pub type InphaseOwnerCheck =
+    Option<unsafe extern "C" fn(user: *mut c_void, report: *const InphaseOwnerReport) -> bool>;
 
 /// Has `check` judge each spawn and state from an owner, after its kind's limits. If it returns false, a spawn is refused
 /// and a state is corrected. It runs only inside `inphase_server_update`, so states are then relayed with the tick.
@@ -104,7 +105,10 @@ pub struct InphaseRewound {
 
 /// Fills in the defaults. Pass `sizeof *limits`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_rewind_limits_init(limits: *mut InphaseRewindLimits, size: usize) -> InphaseStatus {
+pub unsafe extern "C" fn inphase_rewind_limits_init(
+    limits: *mut InphaseRewindLimits,
+    size: usize,
+) -> InphaseStatus {
     guard(|| unsafe { growable::init(limits, size) })
 }
 
@@ -125,7 +129,8 @@ pub unsafe extern "C" fn inphase_server_rewind(
             let mut limits = RewindLimits::default();
             limits.max_age = duration(given.max_age_s, "max_age_s")?;
             (limits.max_error_m, limits.max_error_deg) = (given.max_error_m, given.max_error_deg);
-            let body = Body { position: seen.position.into(), rotation: seen.rotation.into(), ..Body::default() };
+            let body =
+                Body { position: seen.position.into(), rotation: seen.rotation.into(), ..Body::default() };
             let seen = Shown::new(SharedTime::from_nanos(seen.time), body);
             fill(rewound, rewound_size, "rewound", || {
                 let found = core.rewind(EntityId::from_bits(id), &seen, &limits)?;

@@ -123,7 +123,9 @@ pub unsafe extern "C" fn inphase_server_set_viewpoint(
     viewpoint: *const InphaseVec3,
 ) -> InphaseStatus {
     let client = ClientId::from_bits(client);
-    unsafe { with_core(server, |core| Ok(core.set_viewpoint(client, viewpoint.as_ref().map(|&at| at.into()))?)) }
+    unsafe {
+        with_core(server, |core| Ok(core.set_viewpoint(client, viewpoint.as_ref().map(|&at| at.into()))?))
+    }
 }
 
 /// The state of a client's connection.

@@ -16,6 +16,7 @@ use std::ffi::{c_char, c_void};
 use std::sync::{Arc, Mutex};
 
 use inphase::{ClientId, Scene, Server};
+use inphase_movement::SeatControls;
 
 use self::config::InphaseServerConfig;
 use crate::args::{self, duration, give, give_text, text};
@@ -39,6 +40,8 @@ pub(crate) struct ServerSide {
     pub(crate) session: Session<Server>,
     last_event: LastEvent,
     kinds: Kinds,
+    /// `None` until a seat is bound, since it looks at every entity in each tick.
+    pub(crate) seats: Option<SeatControls>,
 }
 
 /// Listens on "HOST:PORT" with the built-in transport. Port 0 picks a free one. `config` may be NULL for the defaults.
@@ -75,7 +78,9 @@ pub unsafe extern "C" fn inphase_server_address(
     capacity: usize,
 ) -> InphaseStatus {
     unsafe {
-        with(server, |server| give_text(&server.session.built_in()?.address().unwrap_or_default(), buffer, capacity))
+        with(server, |server| {
+            give_text(&server.session.built_in()?.address().unwrap_or_default(), buffer, capacity)
+        })
     }
 }
 
@@ -85,7 +90,15 @@ pub unsafe extern "C" fn inphase_server_update(
     server: *mut InphaseServer,
     now: InphaseLocalTime,
 ) -> InphaseStatus {
-    unsafe { with(server, |server| server.session.update(now, Server::update)) }
+    let update = |ServerSide { session, seats, .. }: &mut ServerSide| {
+        session.update(now, Server::update)?;
+        match seats.as_mut().map_or(Ok(()), |seats| seats.update(session.core())) {
+            // A player that is too old to drive sits as a passenger. That is not the game's mistake.
+            Err(inphase::Error::KindUnknownToClient { .. }) => Ok(()),
+            outcome => Ok(outcome?),
+        }
+    };
+    unsafe { with(server, update) }
 }
 
 /// Sends what has been published, over the built-in transport. It never blocks.
@@ -110,7 +123,7 @@ pub unsafe extern "C" fn inphase_server_poll_event(
     event: *mut InphaseEvent,
     event_size: usize,
 ) -> InphaseStatus {
-    let next = |ServerSide { session, last_event, kinds }: &mut ServerSide| loop {
+    let next = |ServerSide { session, last_event, kinds, .. }: &mut ServerSide| loop {
         let core = session.core();
         let event = core.poll_event().ok_or_else(Failure::empty)?;
         if let Some(event) = last_event.of_server(event, core, kinds) {
@@ -199,6 +212,6 @@ pub(crate) unsafe fn with_kinds(
 
 impl ServerSide {
     fn new(session: Session<Server>, kinds: Kinds) -> Self {
-        Self { session, last_event: LastEvent::default(), kinds }
+        Self { session, last_event: LastEvent::default(), kinds, seats: None }
     }
 }

@@ -10,6 +10,7 @@ use crate::args::{self, choose, give, required, text};
 use crate::basics::{InphaseAuthority, InphaseClientId, InphaseEntityId};
 use crate::cue::{InphaseCuePolicy, read_policy};
 use crate::motion::{InphaseMotion, InphaseVec3, read_motion};
+use crate::movement::stepped::push;
 use crate::status::InphaseStatus;
 
 /// Spawns an entity that the server moves. `payload` may be NULL if its length is zero.
@@ -85,7 +86,8 @@ pub unsafe extern "C" fn inphase_server_teleport(
     unsafe { with_core(server, |core| Ok(core.teleport(EntityId::from_bits(id), read_motion(motion)?)?)) }
 }
 
-/// Adds to the velocity of an entity that a client owns, as a blast would. The owner is corrected.
+/// Adds to the velocity of an entity that a client owns or a ready-made model moves, as a blast would. Its controller
+/// is corrected.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn inphase_server_push(
     server: *mut InphaseServer,
@@ -93,7 +95,9 @@ pub unsafe extern "C" fn inphase_server_push(
     velocity_change: *const InphaseVec3,
 ) -> InphaseStatus {
     let id = EntityId::from_bits(id);
-    unsafe { with_core(server, |core| Ok(core.push(id, *required(velocity_change, "velocity_change")?)?)) }
+    unsafe {
+        with_core(server, |core| Ok(push(core, id, (*required(velocity_change, "velocity_change")?).into())?))
+    }
 }
 
 /// Sets a signal of an entity that the server moves, which goes with the next pose published.

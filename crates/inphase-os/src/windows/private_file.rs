@@ -29,7 +29,12 @@ pub fn create_private(path: &Path) -> io::Result<File> {
     let mut descriptor = Allocation(null_mut());
     // SAFETY: `text` ends in a NUL, and the size is optional.
     check(unsafe {
-        ConvertStringSecurityDescriptorToSecurityDescriptorW(text.as_ptr(), SDDL_REVISION_1, &mut descriptor.0, null_mut())
+        ConvertStringSecurityDescriptorToSecurityDescriptorW(
+            text.as_ptr(),
+            SDDL_REVISION_1,
+            &mut descriptor.0,
+            null_mut(),
+        )
     })?;
     let security = SECURITY_ATTRIBUTES {
         nLength: size_of::<SECURITY_ATTRIBUTES>() as u32,
@@ -39,7 +44,9 @@ pub fn create_private(path: &Path) -> io::Result<File> {
     // As with `File::create_new`, a link that leads nowhere is not followed.
     let flags = FILE_ATTRIBUTE_NORMAL | FILE_FLAG_OPEN_REPARSE_POINT;
     // SAFETY: `name` ends in a NUL, and `security` and its descriptor outlive the call.
-    let handle = unsafe { CreateFileW(name.as_ptr(), GENERIC_WRITE, FILE_SHARE_READ, &security, CREATE_NEW, flags, null_mut()) };
+    let handle = unsafe {
+        CreateFileW(name.as_ptr(), GENERIC_WRITE, FILE_SHARE_READ, &security, CREATE_NEW, flags, null_mut())
+    };
     if handle == INVALID_HANDLE_VALUE {
         return Err(io::Error::last_os_error());
     }
@@ -63,7 +70,13 @@ fn current_user() -> io::Result<String> {
     let (size, mut written, mut text) = (size_of::<User>() as u32, 0, null_mut());
     // SAFETY: `user` has the size given, and stays in place while its identifier is read. The text is Windows' own.
     unsafe {
-        check(GetTokenInformation(token.as_raw_handle(), TokenUser, (&raw mut user).cast(), size, &mut written))?;
+        check(GetTokenInformation(
+            token.as_raw_handle(),
+            TokenUser,
+            (&raw mut user).cast(),
+            size,
+            &mut written,
+        ))?;
         check(ConvertSidToStringSidW(user.0.User.Sid, &mut text))?;
         Ok(take_text(text))
     }
@@ -102,15 +115,27 @@ pub fn assert_private(path: &Path) {
     use windows_sys::Win32::Security::{DACL_SECURITY_INFORMATION, GetFileSecurityW};
 
     let (name, mut descriptor, mut needed, mut text) = (wide(path).unwrap(), [0u64; 128], 0, null_mut());
-    let (size, descriptor, part) = (size_of_val(&descriptor) as u32, descriptor.as_mut_ptr().cast(), DACL_SECURITY_INFORMATION);
+    let (size, descriptor, part) =
+        (size_of_val(&descriptor) as u32, descriptor.as_mut_ptr().cast(), DACL_SECURITY_INFORMATION);
     // SAFETY: the buffer has the size given, and the text is Windows' own.
     let list = unsafe {
         check(GetFileSecurityW(name.as_ptr(), part, descriptor, size, &mut needed)).unwrap();
-        check(ConvertSecurityDescriptorToStringSecurityDescriptorW(descriptor, SDDL_REVISION_1, part, &mut text, null_mut())).unwrap();
+        check(ConvertSecurityDescriptorToStringSecurityDescriptorW(
+            descriptor,
+            SDDL_REVISION_1,
+            part,
+            &mut text,
+            null_mut(),
+        ))
+        .unwrap();
         take_text(text)
     };
     // The built-in administrator is written LA. Wine keeps only Unix's mode, and reports the system (SY) beside the owner.
     let user = current_user().unwrap();
-    let allowed: Vec<_> = list.split(')').filter_map(|entry| Some(entry.rsplit_once(';')?.1)).filter(|&who| who != "SY").collect();
+    let allowed: Vec<_> = list
+        .split(')')
+        .filter_map(|entry| Some(entry.rsplit_once(';')?.1))
+        .filter(|&who| who != "SY")
+        .collect();
     assert!(allowed == [user.as_str()] || (allowed == ["LA"] && user.ends_with("-500")), "{list}");
 }

@@ -42,5 +42,7 @@ fn honour_while_hidden() {
     };
     let size = size_of_val(&state) as u32;
     // SAFETY: `state` is the struct of this class, with its size, and outlives the call.
-    unsafe { SetProcessInformation(GetCurrentProcess(), ProcessPowerThrottling, (&raw const state).cast(), size) };
+    unsafe {
+        SetProcessInformation(GetCurrentProcess(), ProcessPowerThrottling, (&raw const state).cast(), size)
+    };
 }

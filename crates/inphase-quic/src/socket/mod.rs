@@ -220,12 +220,28 @@ mod tests {
     use super::*;
     use crate::{Identity, ServerOptions};
 
-    #[test]
-    fn a_socket_with_no_reader_thread_is_read_during_a_long_flush() {
+    fn without_reader_thread() -> Socket {
         let endpoint =
             Endpoint::server("", &Identity::generate().unwrap(), &ServerOptions::default()).unwrap();
-        let mut socket =
-            Socket::new(Udp::bind(([127, 0, 0, 1], 0).into()).unwrap(), endpoint, false).unwrap();
+        Socket::new(Udp::bind(([127, 0, 0, 1], 0).into()).unwrap(), endpoint, false).unwrap()
+    }
+
+    #[test]
+    fn one_receive_reads_all_that_waited_through_a_long_frame() {
+        let (mut socket, sender) =
+            (without_reader_thread(), std::net::UdpSocket::bind("127.0.0.1:0").unwrap());
+        // More than one turn of the reader takes, and few enough for the smallest kernel buffer.
+        for _ in 0..300 {
+            sender.send_to(b"noise", socket.address()).unwrap();
+        }
+        thread::sleep(Duration::from_millis(100));
+        socket.receive(LocalTime::ZERO, &mut Vec::new()).unwrap();
+        assert_eq!(socket.stats().packets_received, 300);
+    }
+
+    #[test]
+    fn a_socket_with_no_reader_thread_is_read_during_a_long_flush() {
+        let mut socket = without_reader_thread();
         std::net::UdpSocket::bind("127.0.0.1:0").unwrap().send_to(b"noise", socket.address()).unwrap();
         thread::sleep(Duration::from_millis(50));
         socket.flush_and_keep_reading();

@@ -94,7 +94,9 @@ impl Udp {
             std::array::from_fn(|_| IoSliceMut::new(slots.next().unwrap_or_default()));
         batch.filled = 0;
         let received = match &self.state {
-            Some(state) => self.socket.try_io(|| state.recv((&self.socket).into(), &mut slots, &mut batch.meta)),
+            Some(state) => {
+                self.socket.try_io(|| state.recv((&self.socket).into(), &mut slots, &mut batch.meta))
+            }
             None => self.socket.recv_from(&mut slots[0]).map(|(length, from)| {
                 let meta = &mut batch.meta[0];
                 (meta.addr, meta.len, meta.stride) = (from, length, length);
@@ -139,8 +141,13 @@ mod tests {
     use super::*;
 
     fn send(from: &Udp, destination: SocketAddr, bytes: &[u8]) {
-        let transmit =
-            quinn_proto::Transmit { destination, ecn: None, size: bytes.len(), segment_size: None, src_ip: None };
+        let transmit = quinn_proto::Transmit {
+            destination,
+            ecn: None,
+            size: bytes.len(),
+            segment_size: None,
+            src_ip: None,
+        };
         from.send(&transmit, bytes);
     }
 

@@ -2,6 +2,8 @@
 
 pub mod settings;
 
+use std::ffi::c_void;
+
 use inphase_movement::{Aircraft, AircraftAux, AircraftCue, AircraftInput, AircraftState, Autopilot};
 
 use super::cue::{InphaseMovementCue, InphaseMovementCueType::*};
@@ -78,38 +80,70 @@ pub struct InphaseAircraftState {
 }
 
 /// Gives the input of an aircraft that this client predicts or owns. Call it each frame, before the update.
+/// `added` is the input of a `model` that extends it, or else NULL.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_client_set_aircraft_input(client: *mut InphaseClient, id: InphaseEntityId, input: *const InphaseAircraftInput) -> InphaseStatus {
-    unsafe { client::with_core(client, |core| set_input::<Aircraft>(core, id, input)) }
+pub unsafe extern "C" fn inphase_client_set_aircraft_input(
+    client: *mut InphaseClient,
+    id: InphaseEntityId,
+    input: *const InphaseAircraftInput,
+    added: *const c_void,
+    added_size: usize,
+) -> InphaseStatus {
+    unsafe { client::with_core(client, |core| set_input::<Aircraft>(core, id, input, (added, added_size))) }
 }
 
 /// The newest state of an aircraft that this client steps. For its pose, draw the entity's `shown`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_client_aircraft_state(client: *const InphaseClient, id: InphaseEntityId, state: *mut InphaseAircraftState, state_size: usize) -> InphaseStatus {
+pub unsafe extern "C" fn inphase_client_aircraft_state(
+    client: *const InphaseClient,
+    id: InphaseEntityId,
+    state: *mut InphaseAircraftState,
+    state_size: usize,
+) -> InphaseStatus {
     unsafe { client::with_core(client, |core| give_state::<Aircraft>(core, id, state, state_size)) }
 }
 
 /// Replaces the aux of an aircraft that this client owns. For one that it predicts, the server's next word undoes it.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_client_set_aircraft_aux(client: *mut InphaseClient, id: InphaseEntityId, aux: *const InphaseAircraftAux) -> InphaseStatus {
+pub unsafe extern "C" fn inphase_client_set_aircraft_aux(
+    client: *mut InphaseClient,
+    id: InphaseEntityId,
+    aux: *const InphaseAircraftAux,
+) -> InphaseStatus {
     unsafe { client::with_core(client, |core| set_aux::<Aircraft>(core, id, aux)) }
 }
 
 /// Gives the input of an aircraft that no client controls, as a bot does.
+/// `added` is the input of a `model` that extends it, or else NULL.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_server_set_aircraft_input(server: *mut InphaseServer, id: InphaseEntityId, input: *const InphaseAircraftInput) -> InphaseStatus {
-    unsafe { server::with_core(server, |core| set_input::<Aircraft>(core, id, input)) }
+pub unsafe extern "C" fn inphase_server_set_aircraft_input(
+    server: *mut InphaseServer,
+    id: InphaseEntityId,
+    input: *const InphaseAircraftInput,
+    added: *const c_void,
+    added_size: usize,
+) -> InphaseStatus {
+    unsafe { server::with_core(server, |core| set_input::<Aircraft>(core, id, input, (added, added_size))) }
 }
 
 /// The state of an aircraft that the server steps.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_server_aircraft_state(server: *const InphaseServer, id: InphaseEntityId, state: *mut InphaseAircraftState, state_size: usize) -> InphaseStatus {
+pub unsafe extern "C" fn inphase_server_aircraft_state(
+    server: *const InphaseServer,
+    id: InphaseEntityId,
+    state: *mut InphaseAircraftState,
+    state_size: usize,
+) -> InphaseStatus {
     unsafe { server::with_core(server, |core| give_state::<Aircraft>(core, id, state, state_size)) }
 }
 
 /// Replaces the aux of an aircraft that the server steps. Start from the one in its state.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_server_set_aircraft_aux(server: *mut InphaseServer, id: InphaseEntityId, aux: *const InphaseAircraftAux) -> InphaseStatus {
+pub unsafe extern "C" fn inphase_server_set_aircraft_aux(
+    server: *mut InphaseServer,
+    id: InphaseEntityId,
+    aux: *const InphaseAircraftAux,
+) -> InphaseStatus {
     unsafe { server::with_core(server, |core| set_aux::<Aircraft>(core, id, aux)) }
 }
 
@@ -133,7 +167,8 @@ impl Stock for Aircraft {
     fn write_aux(from: &InphaseAircraftAux, to: &mut AircraftAux) {
         (to.wind, to.engine_off) = (from.wind.into(), from.engine_off);
         (to.force_n, to.force_point) = (from.force_n.into(), from.force_point.into());
-        let autopilot = Autopilot::new(from.autopilot_speed_mps, from.autopilot_height_m, from.autopilot_bank_rad);
+        let autopilot =
+            Autopilot::new(from.autopilot_speed_mps, from.autopilot_height_m, from.autopilot_bank_rad);
         to.autopilot = from.autopilot_on.then_some(autopilot);
     }
 

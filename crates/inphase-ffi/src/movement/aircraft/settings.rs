@@ -96,14 +96,22 @@ pub struct InphaseAircraftSettings {
 
 /// Fills in the defaults. Pass `sizeof *settings`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_aircraft_settings_init(settings: *mut InphaseAircraftSettings, size: usize) -> InphaseStatus {
+pub unsafe extern "C" fn inphase_aircraft_settings_init(
+    settings: *mut InphaseAircraftSettings,
+    size: usize,
+) -> InphaseStatus {
     guard(|| unsafe { growable::init(settings, size) })
 }
 
 /// As `inphase_aircraft_settings_init`, for a sailplane.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_aircraft_settings_init_glider(settings: *mut InphaseAircraftSettings, size: usize) -> InphaseStatus {
-    guard(|| unsafe { growable::init_to(InphaseAircraftSettings::of(&AircraftSettings::glider()), settings, size) })
+pub unsafe extern "C" fn inphase_aircraft_settings_init_glider(
+    settings: *mut InphaseAircraftSettings,
+    size: usize,
+) -> InphaseStatus {
+    guard(|| unsafe {
+        growable::init_to(InphaseAircraftSettings::of(&AircraftSettings::glider()), settings, size)
+    })
 }
 
 /// The motion to spawn with in level flight, straight or in a balanced turn. Heading and bank are positive to the right.
@@ -156,14 +164,22 @@ impl Default for InphaseAircraftSettings {
 
 impl InphaseAircraftSettings {
     fn of(preset: &AircraftSettings) -> Self {
-        let padded = |points: &[Vec3]| std::array::from_fn(|at| points.get(at).copied().unwrap_or_default().into());
+        let padded =
+            |points: &[Vec3]| std::array::from_fn(|at| points.get(at).copied().unwrap_or_default().into());
         let (wheels, wheel_count) = (padded(&preset.wheels), preset.wheels.len());
-        Self { wheels, wheel_count, skids: padded(&preset.skids), skid_count: preset.skids.len(), ..Self::mirroring(preset) }
+        Self {
+            wheels,
+            wheel_count,
+            skids: padded(&preset.skids),
+            skid_count: preset.skids.len(),
+            ..Self::mirroring(preset)
+        }
     }
 
     pub(crate) fn model(&self) -> Outcome<Aircraft> {
         let first = |points: &[InphaseVec3], count: usize| -> Outcome<Vec<Vec3>> {
-            let too_many = || Failure::invalid(format_args!("an aircraft cannot have {count} wheels or skids"));
+            let too_many =
+                || Failure::invalid(format_args!("an aircraft cannot have {count} wheels or skids"));
             Ok(points.get(..count).ok_or_else(too_many)?.iter().map(|&point| point.into()).collect())
         };
         let mut settings = self.mirrored();

@@ -2,6 +2,8 @@
 
 pub mod settings;
 
+use std::ffi::c_void;
+
 use inphase_movement::{Car, CarAux, CarCue, CarInput, CarState};
 
 use super::cue::{InphaseMovementCue, InphaseMovementCueType::*};
@@ -60,38 +62,70 @@ pub struct InphaseCarState {
 }
 
 /// Gives the input of a car that this client predicts or owns. Call it each frame, before the update.
+/// `added` is the input of a `model` that extends it, or else NULL.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_client_set_car_input(client: *mut InphaseClient, id: InphaseEntityId, input: *const InphaseCarInput) -> InphaseStatus {
-    unsafe { client::with_core(client, |core| set_input::<Car>(core, id, input)) }
+pub unsafe extern "C" fn inphase_client_set_car_input(
+    client: *mut InphaseClient,
+    id: InphaseEntityId,
+    input: *const InphaseCarInput,
+    added: *const c_void,
+    added_size: usize,
+) -> InphaseStatus {
+    unsafe { client::with_core(client, |core| set_input::<Car>(core, id, input, (added, added_size))) }
 }
 
 /// The newest state of a car that this client steps. For its pose, draw the entity's `shown`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_client_car_state(client: *const InphaseClient, id: InphaseEntityId, state: *mut InphaseCarState, state_size: usize) -> InphaseStatus {
+pub unsafe extern "C" fn inphase_client_car_state(
+    client: *const InphaseClient,
+    id: InphaseEntityId,
+    state: *mut InphaseCarState,
+    state_size: usize,
+) -> InphaseStatus {
     unsafe { client::with_core(client, |core| give_state::<Car>(core, id, state, state_size)) }
 }
 
 /// Replaces the aux of a car that this client owns. For one that it predicts, the server's next word undoes it.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_client_set_car_aux(client: *mut InphaseClient, id: InphaseEntityId, aux: *const InphaseCarAux) -> InphaseStatus {
+pub unsafe extern "C" fn inphase_client_set_car_aux(
+    client: *mut InphaseClient,
+    id: InphaseEntityId,
+    aux: *const InphaseCarAux,
+) -> InphaseStatus {
     unsafe { client::with_core(client, |core| set_aux::<Car>(core, id, aux)) }
 }
 
 /// Gives the input of a car that no client controls, as a bot does.
+/// `added` is the input of a `model` that extends it, or else NULL.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_server_set_car_input(server: *mut InphaseServer, id: InphaseEntityId, input: *const InphaseCarInput) -> InphaseStatus {
-    unsafe { server::with_core(server, |core| set_input::<Car>(core, id, input)) }
+pub unsafe extern "C" fn inphase_server_set_car_input(
+    server: *mut InphaseServer,
+    id: InphaseEntityId,
+    input: *const InphaseCarInput,
+    added: *const c_void,
+    added_size: usize,
+) -> InphaseStatus {
+    unsafe { server::with_core(server, |core| set_input::<Car>(core, id, input, (added, added_size))) }
 }
 
 /// The state of a car that the server steps.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_server_car_state(server: *const InphaseServer, id: InphaseEntityId, state: *mut InphaseCarState, state_size: usize) -> InphaseStatus {
+pub unsafe extern "C" fn inphase_server_car_state(
+    server: *const InphaseServer,
+    id: InphaseEntityId,
+    state: *mut InphaseCarState,
+    state_size: usize,
+) -> InphaseStatus {
     unsafe { server::with_core(server, |core| give_state::<Car>(core, id, state, state_size)) }
 }
 
 /// Replaces the aux of a car that the server steps. Start from the one in its state.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_server_set_car_aux(server: *mut InphaseServer, id: InphaseEntityId, aux: *const InphaseCarAux) -> InphaseStatus {
+pub unsafe extern "C" fn inphase_server_set_car_aux(
+    server: *mut InphaseServer,
+    id: InphaseEntityId,
+    aux: *const InphaseCarAux,
+) -> InphaseStatus {
     unsafe { server::with_core(server, |core| set_aux::<Car>(core, id, aux)) }
 }
 
@@ -125,7 +159,11 @@ impl Stock for Car {
                 handbrake: input.handbrake(),
                 reserved: [0; 2],
             },
-            aux: InphaseCarAux { power_factor: aux.power_factor, grip_factor: aux.grip_factor, reserved: [0; 4] },
+            aux: InphaseCarAux {
+                power_factor: aux.power_factor,
+                grip_factor: aux.grip_factor,
+                reserved: [0; 4],
+            },
             speed_mps: state.speed_mps(),
             on_ground: state.is_on_ground(),
             overturned: state.is_overturned(),

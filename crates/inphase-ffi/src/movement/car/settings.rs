@@ -61,7 +61,10 @@ pub struct InphaseCarSettings {
 
 /// Fills in the defaults. Pass `sizeof *settings`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_car_settings_init(settings: *mut InphaseCarSettings, size: usize) -> InphaseStatus {
+pub unsafe extern "C" fn inphase_car_settings_init(
+    settings: *mut InphaseCarSettings,
+    size: usize,
+) -> InphaseStatus {
     guard(|| unsafe { growable::init(settings, size) })
 }
 
@@ -88,7 +91,9 @@ pub unsafe extern "C" fn inphase_car_seats(
     capacity: usize,
     count: *mut usize,
 ) -> InphaseStatus {
-    guard(|| unsafe { give_array(&growable::read(settings)?.model()?.seats().map(InphaseSeat::from), seats, capacity, count) })
+    guard(|| unsafe {
+        give_array(&growable::read(settings)?.model()?.seats().map(InphaseSeat::from), seats, capacity, count)
+    })
 }
 
 mirror!(InphaseCarSettings, CarSettings:

@@ -2,9 +2,12 @@
 
 pub mod settings;
 
+use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
-use inphase_movement::{Buttons, Character, CharacterAux, CharacterCue, CharacterInput, CharacterState, SeatRequest};
+use inphase_movement::{
+    Buttons, Character, CharacterAux, CharacterCue, CharacterInput, CharacterState, SeatRequest,
+};
 
 use super::cue::{InphaseMovementCue, InphaseMovementCueType::*};
 use super::stepped::{Stock, give_state, set_aux, set_input};
@@ -96,38 +99,70 @@ pub struct InphaseCharacterState {
 }
 
 /// Gives the input of a character that this client predicts or owns. Call it each frame, before the update.
+/// `added` is the input of a `model` that extends it, or else NULL.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_client_set_character_input(client: *mut InphaseClient, id: InphaseEntityId, input: *const InphaseCharacterInput) -> InphaseStatus {
-    unsafe { client::with_core(client, |core| set_input::<Character>(core, id, input)) }
+pub unsafe extern "C" fn inphase_client_set_character_input(
+    client: *mut InphaseClient,
+    id: InphaseEntityId,
+    input: *const InphaseCharacterInput,
+    added: *const c_void,
+    added_size: usize,
+) -> InphaseStatus {
+    unsafe { client::with_core(client, |core| set_input::<Character>(core, id, input, (added, added_size))) }
 }
 
 /// The newest state of a character that this client steps. For its pose, draw the entity's `shown`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_client_character_state(client: *const InphaseClient, id: InphaseEntityId, state: *mut InphaseCharacterState, state_size: usize) -> InphaseStatus {
+pub unsafe extern "C" fn inphase_client_character_state(
+    client: *const InphaseClient,
+    id: InphaseEntityId,
+    state: *mut InphaseCharacterState,
+    state_size: usize,
+) -> InphaseStatus {
     unsafe { client::with_core(client, |core| give_state::<Character>(core, id, state, state_size)) }
 }
 
 /// Replaces the aux of a character that this client owns. For one that it predicts, the server's next word undoes it.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_client_set_character_aux(client: *mut InphaseClient, id: InphaseEntityId, aux: *const InphaseCharacterAux) -> InphaseStatus {
+pub unsafe extern "C" fn inphase_client_set_character_aux(
+    client: *mut InphaseClient,
+    id: InphaseEntityId,
+    aux: *const InphaseCharacterAux,
+) -> InphaseStatus {
     unsafe { client::with_core(client, |core| set_aux::<Character>(core, id, aux)) }
 }
 
 /// Gives the input of a character that no client controls, as a bot does.
+/// `added` is the input of a `model` that extends it, or else NULL.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_server_set_character_input(server: *mut InphaseServer, id: InphaseEntityId, input: *const InphaseCharacterInput) -> InphaseStatus {
-    unsafe { server::with_core(server, |core| set_input::<Character>(core, id, input)) }
+pub unsafe extern "C" fn inphase_server_set_character_input(
+    server: *mut InphaseServer,
+    id: InphaseEntityId,
+    input: *const InphaseCharacterInput,
+    added: *const c_void,
+    added_size: usize,
+) -> InphaseStatus {
+    unsafe { server::with_core(server, |core| set_input::<Character>(core, id, input, (added, added_size))) }
 }
 
 /// The state of a character that the server steps.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_server_character_state(server: *const InphaseServer, id: InphaseEntityId, state: *mut InphaseCharacterState, state_size: usize) -> InphaseStatus {
+pub unsafe extern "C" fn inphase_server_character_state(
+    server: *const InphaseServer,
+    id: InphaseEntityId,
+    state: *mut InphaseCharacterState,
+    state_size: usize,
+) -> InphaseStatus {
     unsafe { server::with_core(server, |core| give_state::<Character>(core, id, state, state_size)) }
 }
 
 /// Replaces the aux of a character that the server steps. Start from the one in its state.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_server_set_character_aux(server: *mut InphaseServer, id: InphaseEntityId, aux: *const InphaseCharacterAux) -> InphaseStatus {
+pub unsafe extern "C" fn inphase_server_set_character_aux(
+    server: *mut InphaseServer,
+    id: InphaseEntityId,
+    aux: *const InphaseCharacterAux,
+) -> InphaseStatus {
     unsafe { server::with_core(server, |core| set_aux::<Character>(core, id, aux)) }
 }
 
@@ -172,7 +207,13 @@ impl Stock for Character {
             control_frame: state.control_frame().into(),
             base: id_or_none(state.base()),
             stamina: state.stamina,
-            aux: InphaseCharacterAux { speed_factor, jump_height_factor, gravity_factor, grip_factor, reserved: [0; 4] },
+            aux: InphaseCharacterAux {
+                speed_factor,
+                jump_height_factor,
+                gravity_factor,
+                grip_factor,
+                reserved: [0; 4],
+            },
             seat: state.seat().map_or(-1, |seat| seat.number.into()),
             grounded: state.is_grounded(),
             crouched: state.is_crouched(),

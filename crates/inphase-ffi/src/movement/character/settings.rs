@@ -68,7 +68,10 @@ pub struct InphaseCharacterSettings {
 
 /// Fills in the defaults. Pass `sizeof *settings`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn inphase_character_settings_init(settings: *mut InphaseCharacterSettings, size: usize) -> InphaseStatus {
+pub unsafe extern "C" fn inphase_character_settings_init(
+    settings: *mut InphaseCharacterSettings,
+    size: usize,
+) -> InphaseStatus {
     guard(|| unsafe { growable::init(settings, size) })
 }
 
@@ -91,7 +94,8 @@ impl InphaseCharacterSettings {
     pub(crate) fn model(&self) -> Outcome<Character> {
         let mut character = Character::new(self.mirrored())?;
         if self.max_step_s != 0.0 {
-            character = character.with_stepping(Stepping::Variable { max_step: duration(self.max_step_s, "max_step_s")? });
+            character = character
+                .with_stepping(Stepping::Variable { max_step: duration(self.max_step_s, "max_step_s")? });
         }
         if self.tolerance_m != 0.0 || self.tolerance_mps != 0.0 {
             character = character.with_error_tolerance(self.tolerance_m, self.tolerance_mps)?;
