@@ -1,6 +1,6 @@
 //! One flat struct for every event of a client or a server. Its bytes wait in the handle until they are asked for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{c_char, c_void};
 
 use inphase::model::{Cue, ModelEvent};
@@ -156,8 +156,10 @@ pub(crate) struct LastEvent {
     received: Option<Received>,
     /// The event's client may be gone from the server by the time that it is polled.
     subject: Option<(ClientId, Option<String>)>,
-    /// Of each entity that has appeared or raised a cue, until it is gone. A crash's cue is polled after the despawn.
+    /// Of each entity that has appeared or raised a cue, since a crash's cue is polled after the despawn.
     cue_readers: BTreeMap<EntityId, CueReader>,
+    /// Their readers are kept to the end of the frame's events, where their last cues may be.
+    gone: BTreeSet<EntityId>,
 }
 
 impl LastEvent {
@@ -174,6 +176,14 @@ impl LastEvent {
         let handover =
             self.handover.as_ref().ok_or_else(|| Failure::wrong_state("the last event has no motion"))?;
         Ok(handover.motion_before(seconds).into())
+    }
+
+    /// Ends a frame's events, and gives the status that says so.
+    pub(crate) fn run_out(&mut self) -> Failure {
+        for entity in std::mem::take(&mut self.gone) {
+            self.cue_readers.remove(&entity);
+        }
+        Failure::empty()
     }
 
     pub(crate) fn received(&self) -> Option<&Received> {
@@ -201,7 +211,7 @@ impl LastEvent {
                     client.entity(*entity).and_then(|entity| kinds.cue_reader(entity.kind_id())),
                 );
             }
-            ClientEvent::Gone { entity, .. } => _ = self.cue_readers.remove(entity),
+            ClientEvent::Gone { entity, .. } => _ = self.gone.insert(*entity),
             _ => {}
         }
         Some(match event {
@@ -265,7 +275,7 @@ impl LastEvent {
                     server.entity(*entity).and_then(|entity| kinds.cue_reader(entity.kind_id())),
                 );
             }
-            ServerEvent::Despawned { entity, .. } => _ = self.cue_readers.remove(entity),
+            ServerEvent::Despawned { entity, .. } => _ = self.gone.insert(*entity),
             _ => {}
         }
         Some(match event {
@@ -322,11 +332,16 @@ impl LastEvent {
     }
 
     fn clear(&mut self) {
-        *self = Self { cue_readers: std::mem::take(&mut self.cue_readers), ..Self::default() };
+        (self.data, self.handover) = (Vec::new(), None);
+        (self.received, self.subject) = (None, None);
     }
 
     fn remember(&mut self, entity: EntityId, reader: Option<CueReader>) {
-        self.cue_readers.extend(reader.map(|reader| (entity, reader)));
+        if let Some(reader) = reader {
+            self.cue_readers.insert(entity, reader);
+            // It may have come back into sight in the frame that it left.
+            self.gone.remove(&entity);
+        }
     }
 
     fn of_model(&mut self, event: ModelEvent) -> Option<InphaseEvent> {

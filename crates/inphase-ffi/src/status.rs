@@ -144,6 +144,11 @@ impl From<inphase::Error> for Failure {
                     "this peer is not stepping a model for entity {entity}: {remedy}"
                 ));
             }
+            WrongModel { entity, .. } => {
+                return Self::wrong_state(format_args!(
+                    "entity {entity} has another model: use the calls for its kind's"
+                ));
+            }
             NotOwned(_) | UnreadEvent(_) | NoModel(_) | NotSimulated(_) => InphaseErrorWrongState,
             OutsideRewindWindow { .. } => InphaseErrorLimit,
             NoMotion(_) | WrongScene { .. } | KindUnknownToClient { .. } => InphaseErrorWrongState,

@@ -97,7 +97,7 @@ pub unsafe extern "C" fn inphase_client_poll_event(
     let next = |ClientSide { attachment, last_event, kinds }: &mut ClientSide| {
         attachment.with_core(|core| {
             loop {
-                let event = core.poll_event().ok_or_else(Failure::empty)?;
+                let event = core.poll_event().ok_or_else(|| last_event.run_out())?;
                 if let Some(event) = last_event.of_client(event, core, kinds) {
                     return Ok(event);
                 }

@@ -28,7 +28,7 @@ use crate::kinds::Kinds;
 use crate::motion::InphaseMotion;
 use crate::quic;
 use crate::schema::{InphaseSchema, read_schema};
-use crate::status::{Failure, InphaseStatus, Outcome};
+use crate::status::{InphaseStatus, Outcome};
 use crate::transport::Session;
 
 /// A world and its clients. It is needed only to run models or a game's rules: `inphase serve` hosts the rest.
@@ -125,7 +125,7 @@ pub unsafe extern "C" fn inphase_server_poll_event(
 ) -> InphaseStatus {
     let next = |ServerSide { session, last_event, kinds, .. }: &mut ServerSide| loop {
         let core = session.core();
-        let event = core.poll_event().ok_or_else(Failure::empty)?;
+        let event = core.poll_event().ok_or_else(|| last_event.run_out())?;
         if let Some(event) = last_event.of_server(event, core, kinds) {
             return Ok(event);
         }
