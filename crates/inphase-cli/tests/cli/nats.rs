@@ -1,9 +1,8 @@
 //! `inphase serve --nats` and `inphase demo --nats`, with a real `nats-server`.
 
 use std::path::Path;
-use std::time::{Duration, Instant};
 
-use inphase::{ClientEvent, Motion, RefusalCause, To};
+use inphase::{Motion, RefusalCause, To};
 use inphase_test_broker::Broker;
 use serde_json::Value;
 
@@ -62,6 +61,10 @@ fn properties_and_chat_cross_from_one_server_to_another() {
 #[cfg(unix)]
 #[test]
 fn a_draining_server_hands_on_the_vehicles_of_players_that_left_are_away_and_stayed() {
+    use std::time::{Duration, Instant};
+
+    use inphase::ClientEvent;
+
     let Some(broker) = Broker::start(&["-js"]) else { return };
     let mut first = start(&broker, "first", "--reconnect-grace-s 600 --idle-timeout-s 4 --drain-s 0");
     let second = start(&broker, "second", "");

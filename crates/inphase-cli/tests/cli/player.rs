@@ -41,6 +41,7 @@ impl Player {
     }
 
     /// As with a process that is killed, the server is told nothing.
+    #[cfg(unix)]
     pub fn crash(self) {
         std::mem::forget(self.client);
     }
@@ -55,6 +56,7 @@ impl Player {
     }
 
     /// Plays until the session ends.
+    #[cfg(unix)]
     pub fn end(&mut self) -> Error {
         until(|| self.client.update().err())
     }

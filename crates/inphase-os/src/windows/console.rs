@@ -52,3 +52,22 @@ pub fn ask_to_drain(child: &std::process::Child) {
     // SAFETY: it takes no pointers.
     check(unsafe { GenerateConsoleCtrlEvent(CTRL_BREAK_EVENT, child.id()) }).unwrap();
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn a_break_asks_to_drain_and_a_closed_console_is_held_open_for_the_stop() {
+        let requests = || [&AFTER_DRAINING, &AT_ONCE].map(|flag| flag.load(Ordering::Relaxed));
+        assert_eq!((on_event(CTRL_BREAK_EVENT), requests()), (TRUE, [true, false]));
+        let closing = std::thread::spawn(|| on_event(CTRL_CLOSE_EVENT));
+        while requests() != [true, true] && !closing.is_finished() {
+            std::thread::yield_now();
+        }
+        std::thread::sleep(Duration::from_millis(50));
+        assert!(!closing.is_finished());
+    }
+}
