@@ -416,6 +416,27 @@ typedef int32_t InphaseTiming;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// The form of a hit shape.
+enum InphaseSolid
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // Every point within `radius_m` of `centre`.
+    INPHASE_SOLID_BALL = 0,
+    // Every point within `radius_m` of the segment from `centre` to `end`.
+    INPHASE_SOLID_CAPSULE = 1,
+    // A box that reaches `half_size` from `centre` along each axis.
+    INPHASE_SOLID_BOX = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum InphaseSolid InphaseSolid;
+#else
+typedef int32_t InphaseSolid;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // What happened. Each comment says who hears of it, and which fields it sets. Ignore a type that you do not know.
 enum InphaseEventType
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -491,6 +512,12 @@ enum InphaseEventType
     INPHASE_EVENT_CONTROL_GAINED = 32,
     // Client: it no longer predicts `entity`.
     INPHASE_EVENT_CONTROL_LOST = 33,
+    // Server: a step has hit `entity`, as `hit` tells. Its model has taken the push, and the damage is yours to apply.
+    INPHASE_EVENT_HIT = 34,
+    // Client: a hit at about `tick` has changed `entity`, which it predicts and has replayed.
+    INPHASE_EVENT_STRUCK = 35,
+    // Client: the server never launched the projectile `entity`, which is gone.
+    INPHASE_EVENT_LAUNCH_CANCELLED = 36,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -625,7 +652,7 @@ typedef int32_t InphaseSeatRequest;
 // wait for the next frame.
 typedef struct InphaseClient InphaseClient;
 
-// Everything solid, and the seats of vehicles. The server and every client need the same.
+// Everything solid, and the seats of vehicles. The server and every client need the same. Each starts with empty sky.
 typedef struct InphaseLevel InphaseLevel;
 
 // One file that a server, its clients or both are recorded to, by a thread of its own.
@@ -814,13 +841,34 @@ typedef struct InphaseStep {
     // If it is guessed, the time since the last real input.
     double input_age_s;
     // The entity's aux struct. A change holds from this step on, and is predicted like one to the state.
+    // It is NULL for a model that extends a ready-made one.
     void *aux;
     // Private to the library.
     void *context;
+    // For a projectile, the entity that fired it. Otherwise `INPHASE_NO_ENTITY`.
+    InphaseEntityId launcher;
 } InphaseStep;
 
 // Who gets a cue, and how: any of the `INPHASE_CUE_` flags, each of which takes something away.
 typedef uint32_t InphaseCuePolicy;
+
+// A blow that the server has found to land.
+typedef struct InphaseHit {
+    // The entity that was hit.
+    InphaseEntityId target;
+    // The entity that fired. It may have been despawned while its projectile flew.
+    InphaseEntityId by;
+    // The projectile that struck, or `INPHASE_NO_ENTITY`.
+    InphaseEntityId projectile;
+    // Where, in the world as the shooter saw it.
+    struct InphaseVec3 point;
+    // The change of the target's velocity.
+    struct InphaseVec3 push;
+    // In the game's own units.
+    double damage;
+    // The place of the shape among the target's hit shapes, or -1.
+    int32_t shape;
+} InphaseHit;
 
 // A simulation of one entity, which the server and the controlling client both run.
 //
@@ -830,6 +878,10 @@ typedef uint32_t InphaseCuePolicy;
 // `step` is run again whenever the past is corrected, so it must change nothing but `state` and `step->aux`.
 // Callbacks run on the thread that called inphase, must return normally (no exceptions, no `longjmp`), and get
 // `user` first.
+//
+// In a kind that also has a ready-made model, it extends that one, and is stepped just before it. Its state then starts
+// as all zeros. It has at most 104 bytes of input and 3,584 of state, and no aux, `start`, `motion`, `base`, `place`,
+// `should_reconcile`, `interpolate` or `max_step_s`.
 typedef struct InphaseModel {
     // Set by `inphase_model_init`.
     size_t size;
@@ -885,6 +937,9 @@ typedef struct InphaseModel {
     uint32_t version;
     // Zero, the default, steps once for each tick. Otherwise steps follow the controller's frames, up to this long.
     double max_step_s;
+    // On the server: applies a hit to the state. By default an entity with no base is placed where it is, with the push
+    // added to its velocity. A ready-made model takes the push by itself.
+    void (*take_hit)(void *user, void *state, const struct InphaseHit *hit);
 } InphaseModel;
 
 // A typed value on entities, such as health or an inventory. Start from all zeros, make it a constant, and give it
@@ -1091,6 +1146,26 @@ typedef struct InphaseCarSettings {
     bool solid;
 } InphaseCarSettings;
 
+// One part of an entity that casts can hit, in the entity's own axes. Start from all zeros.
+typedef struct InphaseHitShape {
+    // Its form, which says which of the next four count.
+    InphaseSolid solid;
+    // The centre, or that of one end of a capsule.
+    struct InphaseVec3 centre;
+    // The centre of a capsule's other end.
+    struct InphaseVec3 end;
+    // Of a box.
+    struct InphaseVec3 half_size;
+    // Of a ball or a capsule.
+    double radius_m;
+    // It is there only while this signal is not zero, or NULL.
+    const char *when;
+    // It is there only while this signal is zero, or NULL.
+    const char *unless;
+    // Zero. Room for later versions.
+    uint64_t reserved[4];
+} InphaseHitShape;
+
 // A sort of entity, such as a trainer aircraft or a player on foot.
 typedef struct InphaseKindConfig {
     // Set by `inphase_kind_config_init`.
@@ -1099,7 +1174,7 @@ typedef struct InphaseKindConfig {
     const struct InphaseSignal *signals;
     // How many `signals` there are.
     size_t signal_count;
-    // A model that moves it, or NULL if you publish its motion.
+    // A model that moves it, or NULL if you publish its motion. Beside a ready-made one, it extends that.
     const struct InphaseModel *model;
     // The limits and rates of its view, or NULL for the defaults.
     const struct InphaseViewSettings *view_settings;
@@ -1155,6 +1230,12 @@ typedef struct InphaseKindConfig {
     const struct InphaseAircraftSettings *aircraft;
     // The ready-made car moves it, or NULL.
     const struct InphaseCarSettings *car;
+    // What shots can hit of it, of at most 16 shapes. With none, a ready-made model has its own.
+    const struct InphaseHitShape *hit_shapes;
+    // How many `hit_shapes` there are.
+    size_t hit_shape_count;
+    // Steps can launch one, and no client can spawn one. It needs a `model` with fixed steps.
+    bool projectile;
 } InphaseKindConfig;
 
 // A type of message, such as a line of chat. Start from all zeros, make it a constant, and give it both to the schema
@@ -1265,6 +1346,8 @@ typedef struct InphaseEvent {
     char name[72];
     // A cue of a ready-made model. It has no data.
     struct InphaseMovementCue movement;
+    // A hit that has landed.
+    struct InphaseHit hit;
 } InphaseEvent;
 
 // Totals for one connection, without the transport's own overhead.
@@ -1344,6 +1427,8 @@ typedef struct InphaseEntity {
     uint8_t reserved[6];
     // Its kind.
     InphaseKindId kind_id;
+    // For a projectile, the entity that fired it. Otherwise `INPHASE_NO_ENTITY`.
+    InphaseEntityId launcher;
 } InphaseEntity;
 
 // Describes the bytes that a `poll_transmit` function has put in your buffer.
@@ -1403,6 +1488,10 @@ typedef struct InphaseServerConfig {
     double reconnect_grace_s;
     // Your game admits or refuses each client. By default any whose schema fits joins at once.
     bool game_decides_joining;
+    // The oldest view that a step's cast may be aimed in, up to 5. A client gets only what its link justifies. Default 1.
+    double max_rewind_s;
+    // How far from the truth a moving entity may have been drawn for such a cast, up to 1. Default 0.25.
+    double max_rewind_error_m;
 } InphaseServerConfig;
 
 // A pose and its rates.
@@ -1477,6 +1566,20 @@ typedef struct InphaseConnectionStats {
     // Packets and bytes.
     struct InphaseTraffic traffic;
 } InphaseConnectionStats;
+
+// Where a cast stopped, in the world.
+typedef struct InphaseImpact {
+    // What was met, or `INPHASE_NO_ENTITY` for the fixed level.
+    InphaseEntityId entity;
+    // The point of contact.
+    struct InphaseVec3 point;
+    // The unit vector out of the surface there.
+    struct InphaseVec3 normal;
+    // How far the cast went, or how far from the centre of a blast the point is.
+    double distance_m;
+    // The place of the shape among the entity's hit shapes, or -1 for one of the level's.
+    int32_t shape;
+} InphaseImpact;
 
 // Changes an entity's state or aux, as a knock-back or a buff does. `argument` is a copy of the bytes given with it,
 // followed by zeros. It may run later and more than once, under the same rules as a model's `step`.
@@ -2655,7 +2758,8 @@ InphaseStatus inphase_server_publish_each(struct InphaseServer *server,
 // Fills in the defaults. Pass `sizeof *model`.
 InphaseStatus inphase_model_init(struct InphaseModel *model, size_t size);
 
-// Raises a cue of up to 254 bytes, such as a footstep. It becomes one event, however often the step is replayed.
+// Raises a cue of up to 254 bytes, or 253 in an extension, such as a footstep. It becomes one event, however often the
+// step is replayed.
 InphaseStatus inphase_step_raise_cue(const struct InphaseStep *step,
                                      const void *bytes,
                                      size_t length);
@@ -2664,6 +2768,9 @@ InphaseStatus inphase_step_raise_cue(const struct InphaseStep *step,
 InphaseStatus inphase_step_motion_of(const struct InphaseStep *step,
                                      InphaseEntityId id,
                                      struct InphaseMotion *motion);
+
+// For a model that extends a ready-made one: its own motion as this step begins, relative to any base.
+InphaseStatus inphase_step_own_motion(const struct InphaseStep *step, struct InphaseMotion *motion);
 
 // The newest known value of any entity's property, or `INPHASE_EMPTY`. A client learns of a change late, and is
 // corrected once. Depend only on properties that are sent to the client that predicts.
@@ -2698,6 +2805,55 @@ InphaseStatus inphase_step_entries(const struct InphaseStep *step,
 // Says that this step jumped, so that nobody is shown a pose in between.
 InphaseStatus inphase_step_mark_teleport(const struct InphaseStep *step);
 
+// For a model that extends the character: the offset of its eyes, and the unit direction at this yaw and this far above
+// its horizon. They suit `inphase_step_cast`, and have the same bits on every platform.
+InphaseStatus inphase_step_aim(const struct InphaseStep *step,
+                               double yaw_rad,
+                               double pitch_rad,
+                               struct InphaseVec3 *eye,
+                               struct InphaseVec3 *direction);
+
+// The first wall of the level or hit shape that a ball meets, or `INPHASE_EMPTY`. A ray has no radius. It passes through
+// the shooter, its vehicle and its riders.
+//
+// `offset` is from the entity's position as its player saw it. It and `displacement` are in the axes of the entity's
+// base, or of the world if it has none.
+InphaseStatus inphase_step_cast(const struct InphaseStep *step,
+                                const struct InphaseVec3 *offset,
+                                const struct InphaseVec3 *displacement,
+                                double radius_m,
+                                struct InphaseImpact *impact);
+
+// Every other entity within `radius_m` of a point in the world that no wall shelters, nearest first. `count` is set to
+// how many there are. If that is over `capacity`, the array has the nearest, and the result is
+// `INPHASE_ERROR_BUFFER_TOO_SMALL`.
+InphaseStatus inphase_step_blast(const struct InphaseStep *step,
+                                 const struct InphaseVec3 *centre,
+                                 double radius_m,
+                                 struct InphaseImpact *impacts,
+                                 size_t capacity,
+                                 size_t *count);
+
+// Where in the world a cast from `offset` starts, for a tracer. It is `INPHASE_EMPTY` while the entity's base is unknown.
+InphaseStatus inphase_step_muzzle(const struct InphaseStep *step,
+                                  const struct InphaseVec3 *offset,
+                                  struct InphaseVec3 *muzzle);
+
+// Strikes the entity of an impact, if it has one. `push` is added to its velocity, and may be NULL. Only the server's
+// step counts: its game gets `INPHASE_EVENT_HIT`. To show the shooter a hit at once, raise a cue too.
+InphaseStatus inphase_step_hit(const struct InphaseStep *step,
+                               const struct InphaseImpact *impact,
+                               double damage,
+                               const struct InphaseVec3 *push);
+
+// Launches an entity of a `projectile` kind as this step ends. The position of `motion` is an offset, as for a cast.
+// However often the step is replayed there is one projectile, with the same id on every peer. `id` may be NULL.
+// It is `INPHASE_EMPTY` while the entity's base is unknown.
+InphaseStatus inphase_step_launch(const struct InphaseStep *step,
+                                  const char *kind,
+                                  const struct InphaseMotion *motion,
+                                  InphaseEntityId *id);
+
 // As `inphase_client_spawn`, for an entity that the server moves from this client's input, and this client predicts.
 InphaseStatus inphase_client_spawn_predicted(struct InphaseClient *client,
                                              const char *kind,
@@ -2713,6 +2869,7 @@ InphaseStatus inphase_client_set_input(struct InphaseClient *client,
                                        size_t input_size);
 
 // Copies the newest state of an entity that this client steps. For its pose, draw the entity's `shown`.
+// Where your model extends a ready-made one, this is your part.
 InphaseStatus inphase_client_state(const struct InphaseClient *client,
                                    InphaseEntityId id,
                                    void *state,
@@ -2838,6 +2995,17 @@ InphaseStatus inphase_level_set_seats(struct InphaseLevel *level,
                                       InphaseEntityId vehicle,
                                       const struct InphaseSeat *seats,
                                       size_t count);
+
+// As `inphase_level_set_base`, for every entity of a kind, so that nothing has to be done as one appears.
+InphaseStatus inphase_level_set_kind_shapes(struct InphaseLevel *level,
+                                            const char *kind,
+                                            const struct InphaseShapes *shapes);
+
+// As `inphase_level_set_seats`, for every entity of a kind.
+InphaseStatus inphase_level_set_kind_seats(struct InphaseLevel *level,
+                                           const char *kind,
+                                           const struct InphaseSeat *seats,
+                                           size_t count);
 
 // Forgets an entity's shapes and seats.
 InphaseStatus inphase_level_remove_base(struct InphaseLevel *level, InphaseEntityId id);

@@ -43,6 +43,8 @@ pub struct InphaseEntity {
     pub reserved: [u8; 6],
     /// Its kind.
     pub kind_id: InphaseKindId,
+    /// For a projectile, the entity that fired it. Otherwise `INPHASE_NO_ENTITY`.
+    pub launcher: InphaseEntityId,
 }
 
 impl InphaseEntity {
@@ -61,6 +63,7 @@ impl InphaseEntity {
             has_motion: entity.has_motion(),
             controller_quiet: entity.is_controller_quiet(),
             reserved: [0; 6],
+            launcher: id_or_none(entity.launcher()),
             kind_id: kinds.number_of(entity.kind_id()),
         }
     }
@@ -81,6 +84,7 @@ impl InphaseEntity {
             has_motion: server.schema().kinds().get(kind_id as usize).is_none_or(Kind::has_motion),
             controller_quiet: false,
             reserved: [0; 6],
+            launcher: id_or_none(entity.launcher()),
             kind_id,
         }
     }

@@ -16,6 +16,7 @@ use crate::basics::{
     InphaseSharedTime, id_or_none, split_authority,
 };
 use crate::cause::InphaseCause;
+use crate::hit::InphaseHit;
 use crate::kinds::Kinds;
 use crate::message::{InphaseTo, split_to};
 use crate::motion::InphaseMotion;
@@ -98,6 +99,12 @@ pub enum InphaseEventType {
     InphaseEventControlGained = 32,
     /// Client: it no longer predicts `entity`.
     InphaseEventControlLost = 33,
+    /// Server: a step has hit `entity`, as `hit` tells. Its model has taken the push, and the damage is yours to apply.
+    InphaseEventHit = 34,
+    /// Client: a hit at about `tick` has changed `entity`, which it predicts and has replayed.
+    InphaseEventStruck = 35,
+    /// Client: the server never launched the projectile `entity`, which is gone.
+    InphaseEventLaunchCancelled = 36,
 }
 
 /// Something that happened. Fields that its type does not set are zero, empty or `INPHASE_NO_ENTITY`.
@@ -146,6 +153,8 @@ pub struct InphaseEvent {
     pub name: [c_char; 72],
     /// A cue of a ready-made model. It has no data.
     pub movement: InphaseMovementCue,
+    /// A hit that has landed.
+    pub hit: InphaseHit,
 }
 
 /// What the last event that was polled has beyond its struct.
@@ -354,6 +363,11 @@ impl LastEvent {
             }
             ModelEvent::ControlGained { entity, .. } => InphaseEventControlGained.of(entity),
             ModelEvent::ControlLost { entity, .. } => InphaseEventControlLost.of(entity),
+            ModelEvent::Hit(hit) => InphaseEvent { hit: (&hit).into(), ..InphaseEventHit.of(hit.target) },
+            ModelEvent::Struck { entity, tick, .. } => {
+                InphaseEvent { tick: tick.number(), ..InphaseEventStruck.of(entity) }
+            }
+            ModelEvent::LaunchCancelled { entity, .. } => InphaseEventLaunchCancelled.of(entity),
             ModelEvent::Snapped { entity, .. } => InphaseEventSnapped.of(entity),
             ModelEvent::Fault { entity, fault, .. } => {
                 InphaseEventModelFault.of(entity).saying(&fault.to_string())
@@ -420,6 +434,7 @@ impl InphaseEventType {
             scene_version: 0,
             name: inline_text(""),
             movement: InphaseMovementNone.cue(),
+            hit: InphaseHit::none(),
         }
     }
 

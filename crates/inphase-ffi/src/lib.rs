@@ -12,6 +12,8 @@ pub mod basics;
 pub mod cause;
 pub mod cue;
 pub mod motion;
+
+pub mod hit;
 pub mod signal;
 pub mod value;
 pub mod view;

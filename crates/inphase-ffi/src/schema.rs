@@ -7,9 +7,10 @@ use std::sync::Mutex;
 
 use inphase::{Kind, OwnerLimits, Schema, WhenOwnerLeaves};
 
-use crate::args::{choose, refuse_unused, text, unless_infinite};
+use crate::args::{array, choose, refuse_unused, text, unless_infinite};
 use crate::growable::{self, Config};
 use crate::handle::{apply, borrow, create, destroy, handle, with};
+use crate::hit::InphaseHitShape;
 use crate::kinds::Kinds;
 use crate::message::{InphaseMessage, MessageHandle};
 use crate::model::InphaseModel;
@@ -69,7 +70,7 @@ pub struct InphaseKindConfig {
     pub signals: *const InphaseSignal,
     /// How many `signals` there are.
     pub signal_count: usize,
-    /// A model that moves it, or NULL if you publish its motion.
+    /// A model that moves it, or NULL if you publish its motion. Beside a ready-made one, it extends that.
     pub model: *const InphaseModel,
     /// The limits and rates of its view, or NULL for the defaults.
     pub view_settings: *const InphaseViewSettings,
@@ -125,6 +126,12 @@ pub struct InphaseKindConfig {
     pub aircraft: *const InphaseAircraftSettings,
     /// The ready-made car moves it, or NULL.
     pub car: *const InphaseCarSettings,
+    /// What shots can hit of it, of at most 16 shapes. With none, a ready-made model has its own.
+    pub hit_shapes: *const InphaseHitShape,
+    /// How many `hit_shapes` there are.
+    pub hit_shape_count: usize,
+    /// Steps can launch one, and no client can spawn one. It needs a `model` with fixed steps.
+    pub projectile: bool,
 }
 
 /// Makes a schema with no kinds. Put a version in the name to keep apart builds whose messages differ.
@@ -237,6 +244,9 @@ impl Default for InphaseKindConfig {
             character: null(),
             aircraft: null(),
             car: null(),
+            hit_shapes: null(),
+            hit_shape_count: 0,
+            projectile: false,
         }
     }
 }
@@ -268,7 +278,10 @@ impl InphaseKindConfig {
         kind = unsafe { read_properties(self.properties, self.property_count) }?
             .into_iter()
             .fold(kind, Kind::with_property);
-        let (kind, cue_reader) = unsafe { movement::bind(kind, &self) }?;
+        let (mut kind, cue_reader) = unsafe { movement::bind(kind, &self) }?;
+        for shape in unsafe { array(self.hit_shapes, self.hit_shape_count, "hit_shapes") }? {
+            kind = kind.with_hit_shape(unsafe { shape.read() }?);
+        }
         let switches = [
             (self.claimable, Kind::claimable as fn(Kind) -> Kind),
             (self.server_only, Kind::server_only),
@@ -276,6 +289,7 @@ impl InphaseKindConfig {
             (self.predicted_only, Kind::predicted_only),
             (self.ownable, Kind::ownable),
             (self.without_motion, Kind::without_motion),
+            (self.projectile, Kind::projectile),
             (self.for_group, Kind::for_group),
             (self.simulated_by_viewers, Kind::simulated_by_viewers),
         ];

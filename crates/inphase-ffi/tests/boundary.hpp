@@ -25,6 +25,8 @@ static_assert(offsetof(InphaseKindConfig, character) == 192);
 static_assert(sizeof(InphaseCharacterInput) == 48 && sizeof(InphaseAircraftInput) == 88 && sizeof(InphaseCarInput) == 48);
 static_assert(sizeof(InphaseCharacterAux) == 64 && sizeof(InphaseAircraftAux) == 168 && sizeof(InphaseCarAux) == 48);
 static_assert(sizeof(InphaseSeat) == 104 && sizeof(InphaseBody) == 104 && sizeof(InphaseMovementCue) == 24);
+static_assert(sizeof(InphaseHitShape) == 136 && sizeof(InphaseHit) == 88 && sizeof(InphaseImpact) == 72);
+static_assert(offsetof(InphaseModel, take_hit) == 184 && offsetof(InphaseServerConfig, max_rewind_s) == 168);
 #endif
 
 struct Handles {

@@ -8,6 +8,7 @@
 #include "models.hpp"
 #include "movement.hpp"
 #include "sessions.hpp"
+#include "shots.hpp"
 #include "state.hpp"
 
 // An argument picks the tests whose names hold it.

@@ -4,6 +4,7 @@ use std::ffi::{c_char, c_void};
 use std::ptr::null;
 
 use inphase::{Client, ClientConfig, ReconnectKey, Schema, SharedTime, TimeSource};
+use inphase_movement::Level;
 
 use crate::args::{self, duration, refuse_unused};
 use crate::basics::{INPHASE_RECONNECT_KEY_BYTES, InphaseSharedTime};
@@ -93,7 +94,10 @@ impl InphaseClientConfig {
                 "without external_clock",
             )?;
         }
-        Ok(Client::new(schema, config)?)
+        let mut client = Client::new(schema, config)?;
+        // Every model steps in a level, even one that never asks about it.
+        client.set_world(Level::default());
+        Ok(client)
     }
 
     /// For the program's own transport.

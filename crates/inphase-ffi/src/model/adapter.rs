@@ -3,13 +3,15 @@
 use std::ffi::c_void;
 use std::time::Duration;
 
-use inphase::model::{CuePolicy, Model, Step, Stepping};
-use inphase::{EntityId, Motion, Signal};
+use inphase::model::{CuePolicy, HitReport, Model, Step, Stepping};
+use inphase::{EntityId, Motion, Signal, Vec3};
+use inphase_movement::Level;
 use serde::{Deserialize, Serialize};
 
-use super::step::lend;
+use super::context::CallsC;
+use super::step::{Base, lend};
 use super::{INPHASE_MAX_INPUT_BYTES, INPHASE_MAX_STATE_BYTES, InphaseModel, plain};
-use crate::args::duration;
+use crate::args::{duration, refuse_unused};
 use crate::basics::{INPHASE_MAX_CUE_BYTES, INPHASE_NO_ENTITY};
 use crate::cue::{INPHASE_CUE_EVERYONE, known_policy};
 use crate::growable;
@@ -19,10 +21,13 @@ use crate::status::{Failure, Outcome};
 
 /// How long a missing input is held by default, as the header promises and as a Rust model does.
 const GUESS_LIMIT: Duration = Duration::from_millis(500);
+/// These leave room for the input and the state of any ready-made model.
+const MAX_ADDED_INPUT_BYTES: usize = 104;
+const MAX_ADDED_STATE_BYTES: usize = 3584;
 
 /// Peers compare the name of a model's type, so renaming this one would part old programs from new.
 pub(crate) struct CallbackModel {
-    /// `start`, `step` and `motion` are present, and `signals` is no longer read.
+    /// `step` is present, as are `start` and `motion` unless it is an extension. `signals` is no longer read.
     c: InphaseModel,
     signals: Vec<Signal>,
     stepping: Stepping,
@@ -32,7 +37,7 @@ pub(crate) struct CallbackModel {
 unsafe impl Send for CallbackModel {}
 unsafe impl Sync for CallbackModel {}
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct PlainState {
     pub bytes: Vec<u8>,
     /// Every C model is the same Rust type, so this is how a session's caller is held to the right input.
@@ -41,22 +46,55 @@ pub(crate) struct PlainState {
     pub aux_size: usize,
 }
 
+impl PlainState {
+    /// An extension's state does not know its sizes before its first step, and the caller's word is taken.
+    pub(crate) fn size_or(&self, given: usize) -> usize {
+        if self.bytes.is_empty() { given.min(MAX_ADDED_STATE_BYTES) } else { self.bytes.len() }
+    }
+
+    /// Likewise. A state that the game has set is also yet to learn this one.
+    pub(crate) fn input_size_or(&self, given: usize) -> usize {
+        if self.input_size == 0 { given.min(MAX_ADDED_INPUT_BYTES) } else { self.input_size }
+    }
+}
+
 impl CallbackModel {
     pub(crate) unsafe fn read(model: *const InphaseModel) -> Outcome<Self> {
         let c = unsafe { growable::read(model) }?;
+        c.start.ok_or_else(|| Failure::null("the model's start"))?;
+        c.motion.ok_or_else(|| Failure::null("the model's motion"))?;
+        unsafe { Self::checked(c, INPHASE_MAX_INPUT_BYTES, INPHASE_MAX_STATE_BYTES) }
+    }
+
+    /// It is then not used as a `Model` by a session, and so is never asked to start or for its motion.
+    pub(super) unsafe fn read_extension(model: *const InphaseModel) -> Outcome<Self> {
+        let c = unsafe { growable::read(model) }?;
+        let settings = [
+            ("start", c.start.is_some()),
+            ("motion", c.motion.is_some()),
+            ("base", c.base.is_some()),
+            ("place", c.place.is_some()),
+            ("should_reconcile", c.should_reconcile.is_some()),
+            ("interpolate", c.interpolate.is_some()),
+            ("aux_size", c.aux_size != 0),
+            ("max_step_s", c.max_step_s != 0.0),
+        ];
+        refuse_unused(&settings, "in a model that extends a ready-made one")?;
+        unsafe { Self::checked(c, MAX_ADDED_INPUT_BYTES, MAX_ADDED_STATE_BYTES) }
+    }
+
+    unsafe fn checked(c: InphaseModel, max_input: usize, max_state: usize) -> Outcome<Self> {
         let required = [
-            (c.start.is_some(), "the model's start"),
             (c.step.is_some(), "the model's step"),
-            (c.motion.is_some(), "the model's motion"),
             (c.signal_values.is_some() || c.signal_count == 0, "the model's signal_values"),
         ];
         if let Some((_, name)) = required.iter().find(|(is_present, _)| !is_present) {
             return Err(Failure::null(name));
         }
-        if c.input_size > INPHASE_MAX_INPUT_BYTES || !(1..=INPHASE_MAX_STATE_BYTES).contains(&c.state_size) {
+        if c.input_size > max_input || !(1..=max_state).contains(&c.state_size) {
             return Err(Failure::invalid(format_args!(
-                "a model's input_size must be at most {INPHASE_MAX_INPUT_BYTES} and its state_size from 1 to \
-                 {INPHASE_MAX_STATE_BYTES}, not {} and {}",
+                "a model's input_size must be at most {max_input} and its state_size from 1 to \
+                 {max_state}, not {} and {}",
                 c.input_size, c.state_size
             )));
         }
@@ -69,6 +107,32 @@ impl CallbackModel {
         let max_step = duration(c.max_step_s, "max_step_s")?;
         let stepping = if max_step.is_zero() { Stepping::Fixed } else { Stepping::Variable { max_step } };
         Ok(Self { c, signals: unsafe { read_signals(c.signals, c.signal_count) }?, stepping })
+    }
+
+    pub(super) fn state_size(&self) -> usize {
+        self.c.state_size
+    }
+
+    pub(super) fn call_step<M: CallsC>(
+        &self,
+        state: &mut PlainState,
+        input: &[u8],
+        aux: *mut c_void,
+        context: &mut Step<'_, M>,
+        base: Option<Base>,
+    ) {
+        let step = self.c.step.expect("checked");
+        self.modify(state, |state| {
+            self.inspect_input(input, |input| {
+                lend(context, aux, base, |context| unsafe { step(self.c.user, state, input, context) })
+            });
+        });
+    }
+
+    pub(super) fn call_take_hit(&self, state: &mut PlainState, hit: &HitReport) {
+        if let Some(take) = self.c.take_hit {
+            self.modify(state, |state| unsafe { take(self.c.user, state, &hit.into()) });
+        }
     }
 
     fn inspect<T>(&self, state: &PlainState, read: impl FnOnce(*const c_void) -> T) -> T {
@@ -91,6 +155,14 @@ impl CallbackModel {
     }
 }
 
+impl CallsC for CallbackModel {
+    const MAX_CUE_BYTES: usize = INPHASE_MAX_CUE_BYTES - 2;
+
+    fn cue(bytes: Vec<u8>) -> Vec<u8> {
+        bytes
+    }
+}
+
 impl Model for CallbackModel {
     /// Empty stands for all zeros.
     type Input = Vec<u8>;
@@ -99,7 +171,7 @@ impl Model for CallbackModel {
     type Aux = Vec<u8>;
     type Cue = Vec<u8>;
     type Debug = ();
-    type World = ();
+    type World = Level;
 
     fn start(&self, motion: &Motion) -> PlainState {
         let (mut state, start) =
@@ -109,14 +181,9 @@ impl Model for CallbackModel {
     }
 
     fn step(&self, state: &mut PlainState, input: &Vec<u8>, context: &mut Step<'_, Self>) {
-        let step = self.c.step.expect("checked");
         let mut aux = context.aux().clone();
         plain::modify::<INPHASE_MAX_STATE_BYTES>(&mut aux, self.c.aux_size, |aux| {
-            self.modify(state, |state| {
-                self.inspect_input(input, |input| {
-                    lend(context, aux, |context| unsafe { step(self.c.user, state, input, context) })
-                });
-            });
+            self.call_step(state, input, aux, context, None);
         });
         plain::trim(&mut aux);
         // Any write makes the history keep another copy.
@@ -155,6 +222,15 @@ impl Model for CallbackModel {
                 self.modify(state, |state| unsafe { place(self.c.user, state, &(*motion).into()) })
             }
             None => *state = self.start(motion),
+        }
+    }
+
+    fn take_hit(&self, state: &mut PlainState, hit: &HitReport) {
+        if self.c.take_hit.is_some() {
+            self.call_take_hit(state, hit);
+        } else if hit.push != Vec3::ZERO && self.base(state).is_none() {
+            let motion = self.motion(state);
+            self.place(state, &motion.with_velocity(motion.velocity.unwrap_or_default() + hit.push));
         }
     }
 

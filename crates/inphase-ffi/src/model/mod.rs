@@ -2,11 +2,15 @@
 
 pub mod step;
 
+pub mod shots;
+
 pub mod sessions;
 
 pub mod edit;
 
-mod adapter;
+pub(crate) mod adapter;
+mod context;
+pub(crate) mod extension;
 mod plain;
 
 use std::ffi::c_void;
@@ -18,6 +22,7 @@ use self::step::InphaseStep;
 use crate::basics::InphaseEntityId;
 use crate::cue::InphaseCuePolicy;
 use crate::growable::{self, Config};
+use crate::hit::InphaseHit;
 use crate::motion::InphaseMotion;
 use crate::signal::InphaseSignal;
 use crate::status::{InphaseStatus, guard};
@@ -41,6 +46,10 @@ const _: () = assert!(
 /// `step` is run again whenever the past is corrected, so it must change nothing but `state` and `step->aux`.
 /// Callbacks run on the thread that called inphase, must return normally (no exceptions, no `longjmp`), and get
 /// `user` first.
+///
+/// In a kind that also has a ready-made model, it extends that one, and is stepped just before it. Its state then starts
+/// as all zeros. It has at most 104 bytes of input and 3,584 of state, and no aux, `start`, `motion`, `base`, `place`,
+/// `should_reconcile`, `interpolate` or `max_step_s`.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct InphaseModel {
@@ -120,6 +129,9 @@ pub struct InphaseModel {
     pub version: u32,
     /// Zero, the default, steps once for each tick. Otherwise steps follow the controller's frames, up to this long.
     pub max_step_s: f64,
+    /// On the server: applies a hit to the state. By default an entity with no base is placed where it is, with the push
+    /// added to its velocity. A ready-made model takes the push by itself.
+    pub take_hit: Option<unsafe extern "C" fn(user: *mut c_void, state: *mut c_void, hit: *const InphaseHit)>,
 }
 
 /// Fills in the defaults. Pass `sizeof *model`.
@@ -158,6 +170,7 @@ impl Default for InphaseModel {
             is_same_cue: None,
             max_step_s: 0.0,
             version: 0,
+            take_hit: None,
         }
     }
 }

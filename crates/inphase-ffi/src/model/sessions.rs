@@ -10,6 +10,7 @@ use crate::args::{self, duration, give, give_array, text};
 use crate::basics::InphaseEntityId;
 use crate::client::{self, InphaseClient};
 use crate::motion::{InphaseMotion, read_motion};
+use crate::movement::stepped::{own_state, set_own_state};
 use crate::server::{self, InphaseServer};
 use crate::status::{Failure, InphaseStatus, Outcome};
 
@@ -49,6 +50,7 @@ pub unsafe extern "C" fn inphase_client_set_input(
 }
 
 /// Copies the newest state of an entity that this client steps. For its pose, draw the entity's `shown`.
+/// Where your model extends a ready-made one, this is your part.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn inphase_client_state(
     client: *const InphaseClient,
@@ -57,9 +59,7 @@ pub unsafe extern "C" fn inphase_client_state(
     state_size: usize,
 ) -> InphaseStatus {
     let id = EntityId::from_bits(id);
-    unsafe {
-        client::with_core(client, |core| give_state(core.state::<CallbackModel>(id)?, state, state_size))
-    }
+    unsafe { client::with_core(client, |core| give_state(own_state(core, id)?, state, state_size)) }
 }
 
 /// As `inphase_client_state`, at the instant shown, as the model's `interpolate` blends it.
@@ -133,9 +133,7 @@ pub unsafe extern "C" fn inphase_server_state(
     state_size: usize,
 ) -> InphaseStatus {
     let id = EntityId::from_bits(id);
-    unsafe {
-        server::with_core(server, |core| give_state(core.state::<CallbackModel>(id)?, state, state_size))
-    }
+    unsafe { server::with_core(server, |core| give_state(own_state(core, id)?, state, state_size)) }
 }
 
 /// Replaces that state, as a knock-back does. Each client that steps the entity replays once.
@@ -149,9 +147,8 @@ pub unsafe extern "C" fn inphase_server_set_state(
     let id = EntityId::from_bits(id);
     unsafe {
         server::with_core(server, |core| {
-            let bytes =
-                read_struct(state, state_size, core.state::<CallbackModel>(id)?.bytes.len(), "state")?;
-            Ok(core.edit::<CallbackModel>(id, |state, _| state.bytes = bytes)?)
+            let bytes = read_struct(state, state_size, own_state(core, id)?.size_or(state_size), "state")?;
+            Ok(set_own_state(core, id, bytes)?)
         })
     }
 }
@@ -181,14 +178,21 @@ pub unsafe extern "C" fn inphase_server_set_time_scale(
     unsafe { server::with_core(server, |core| Ok(core.set_time_scale(scale)?)) }
 }
 
-unsafe fn read_struct(pointer: *const c_void, size: usize, expected: usize, name: &str) -> Outcome<Vec<u8>> {
+pub(crate) unsafe fn read_struct(
+    pointer: *const c_void,
+    size: usize,
+    expected: usize,
+    name: &str,
+) -> Outcome<Vec<u8>> {
     check_size(size, expected, name)?;
     Ok(unsafe { args::bytes(pointer, size, name) }?.to_vec())
 }
 
 unsafe fn give_state(state: &PlainState, target: *mut c_void, size: usize) -> Outcome {
-    check_size(size, state.bytes.len(), "state")?;
-    unsafe { give_array(&state.bytes, target.cast(), size, &mut 0) }
+    check_size(size, state.size_or(size), "state")?;
+    let mut whole = state.bytes.clone();
+    whole.resize(size, 0);
+    unsafe { give_array(&whole, target.cast(), size, &mut 0) }
 }
 
 unsafe fn give_aux(state: &PlainState, aux: &[u8], target: *mut c_void, size: usize) -> Outcome {

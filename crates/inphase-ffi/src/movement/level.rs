@@ -1,12 +1,13 @@
 //! The world that the ready-made models step in.
 
+use std::ffi::c_char;
 use std::sync::Mutex;
 
 use inphase::EntityId;
 use inphase_movement::{Level, Seat};
 
 use super::shapes::{InphaseShapes, Shapes};
-use crate::args::{array, check_reserved, give};
+use crate::args::{array, check_reserved, give, text};
 use crate::basics::InphaseEntityId;
 use crate::client::{self, InphaseClient};
 use crate::handle::{apply, borrow, create, destroy, handle, with};
@@ -14,7 +15,7 @@ use crate::motion::{InphaseQuat, InphaseVec3};
 use crate::server::{self, InphaseServer};
 use crate::status::{InphaseStatus, Outcome};
 
-/// Everything solid, and the seats of vehicles. The server and every client need the same.
+/// Everything solid, and the seats of vehicles. The server and every client need the same. Each starts with empty sky.
 pub struct InphaseLevel(Mutex<Level>);
 handle!(InphaseLevel, Level, "level");
 
@@ -87,12 +88,37 @@ pub unsafe extern "C" fn inphase_level_set_seats(
     count: usize,
 ) -> InphaseStatus {
     unsafe {
+        with(level, |level| Ok(level.set_seats(EntityId::from_bits(vehicle), read_seats(seats, count)?)?))
+    }
+}
+
+/// As `inphase_level_set_base`, for every entity of a kind, so that nothing has to be done as one appears.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_level_set_kind_shapes(
+    level: *mut InphaseLevel,
+    kind: *const c_char,
+    shapes: *const InphaseShapes,
+) -> InphaseStatus {
+    unsafe {
         with(level, |level| {
-            let seats =
-                array(seats, count, "seats")?.iter().map(InphaseSeat::read).collect::<Outcome<Vec<_>>>()?;
-            Ok(level.set_seats(EntityId::from_bits(vehicle), seats)?)
+            match (text(kind, "kind")?, copy_of(shapes)?) {
+                (kind, Shapes::Kept(geometry)) => level.set_kind_shapes(kind, geometry),
+                (kind, Shapes::Engine(queries)) => level.set_kind_shapes(kind, queries),
+            }
+            Ok(())
         })
     }
+}
+
+/// As `inphase_level_set_seats`, for every entity of a kind.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn inphase_level_set_kind_seats(
+    level: *mut InphaseLevel,
+    kind: *const c_char,
+    seats: *const InphaseSeat,
+    count: usize,
+) -> InphaseStatus {
+    unsafe { with(level, |level| Ok(level.set_kind_seats(text(kind, "kind")?, read_seats(seats, count)?)?)) }
 }
 
 /// Forgets an entity's shapes and seats.
@@ -134,6 +160,10 @@ pub unsafe extern "C" fn inphase_server_set_level(
             borrow(level, |level| Ok(level.clone())).map(|level| core.set_world(level))
         })
     }
+}
+
+unsafe fn read_seats(seats: *const InphaseSeat, count: usize) -> Outcome<Vec<Seat>> {
+    unsafe { array(seats, count, "seats") }?.iter().map(InphaseSeat::read).collect()
 }
 
 unsafe fn copy_of(shapes: *const InphaseShapes) -> Outcome<Shapes> {

@@ -15,11 +15,12 @@ pub mod seats;
 pub(crate) mod stepped;
 
 use inphase::Kind;
-use inphase::model::Cue;
+use inphase::model::{Cue, ExtendedCue};
 
 use self::cue::{InphaseMovementCue, InphaseMovementCueType};
 use self::stepped::Stock;
-use crate::model::CallbackModel;
+use crate::model::extension::{WithAdded, extend};
+use crate::model::{CallbackModel, InphaseModel};
 use crate::schema::InphaseKindConfig;
 use crate::status::{Failure, Outcome};
 
@@ -67,10 +68,12 @@ pub(crate) unsafe fn bind(kind: Kind, config: &InphaseKindConfig) -> Outcome<(Ki
 unsafe fn bind_stock<M: Stock>(
     kind: Kind,
     stock: M,
-    extension: Option<*const crate::model::InphaseModel>,
+    extension: Option<*const InphaseModel>,
 ) -> Outcome<(Kind, CueReader)> {
-    crate::args::refuse_unused(&[("model", extension.is_some())], "beside a ready-made one")?;
-    Ok((kind.with_model(stock), read_stock_cue::<M>))
+    Ok(match extension {
+        Some(model) => (kind.with_model(unsafe { extend(stock, model) }?), read_extended_cue::<M>),
+        None => (kind.with_model(stock), read_stock_cue::<M>),
+    })
 }
 
 pub(crate) fn read_own_cue(cue: &Cue) -> (InphaseMovementCue, Vec<u8>) {
@@ -82,4 +85,13 @@ fn read_stock_cue<M: Stock>(cue: &Cue) -> (InphaseMovementCue, Vec<u8>) {
         cue.of_model::<M>().map_or(InphaseMovementCueType::InphaseMovementNone.cue(), M::describe_cue),
         Vec::new(),
     )
+}
+
+fn read_extended_cue<M: Stock>(cue: &Cue) -> (InphaseMovementCue, Vec<u8>) {
+    let none = InphaseMovementCueType::InphaseMovementNone.cue();
+    match cue.of_model::<WithAdded<M>>() {
+        Some(ExtendedCue::Base(cue)) => (M::describe_cue(cue), Vec::new()),
+        Some(ExtendedCue::Added(bytes)) => (none, bytes),
+        None => (none, Vec::new()),
+    }
 }

@@ -10,10 +10,14 @@ use super::cue::InphaseMovementCue;
 use crate::args::{check_reserved, refuse_unused, required};
 use crate::basics::InphaseEntityId;
 use crate::growable::fill;
+use crate::model::CallbackModel;
+use crate::model::adapter::PlainState;
+use crate::model::extension::WithAdded;
+use crate::model::sessions::read_struct;
 use crate::status::Outcome;
 
 /// A ready-made model, and its structs in C.
-pub(crate) trait Stock: Model<World = Level> {
+pub(crate) trait Stock: Model<World = Level> + Clone {
     type CInput;
     type CState;
     type CAux: Copy + Send + Sync + 'static;
@@ -75,6 +79,13 @@ pub(super) unsafe fn set_input<M: Stock>(
     (added, added_size): (*const c_void, usize),
 ) -> Outcome {
     let (id, input) = (EntityId::from_bits(id), unsafe { M::read_input(required(input, "input")?) }?);
+    if let Ok(((_, own), _)) = peer.read::<WithAdded<M>>(id) {
+        // With none given, the added input is all zeros.
+        let expected = if added.is_null() { 0 } else { own.input_size_or(added_size) };
+        let added = unsafe { read_struct(added, added_size, expected, "input") }?;
+        return Ok(peer.give_input::<WithAdded<M>>(id, (input, added))?);
+    }
+    read::<M>(peer, id)?;
     refuse_unused(&[("added", !added.is_null() || added_size > 0)], "unless a model extends this one")?;
     Ok(peer.give_input::<M>(id, input)?)
 }
@@ -110,14 +121,40 @@ pub(crate) fn push(server: &mut Server, id: EntityId, velocity: Vec3) -> Result<
     if is_pushed { Ok(()) } else { server.push(id, velocity) }
 }
 
+/// The state that C callbacks have: a model's whole, or an extension's part.
+pub(crate) fn own_state(peer: &impl Stepper, id: EntityId) -> Result<&PlainState, Error> {
+    fn added<M: Stock>(peer: &impl Stepper, id: EntityId) -> Result<&PlainState, Error> {
+        peer.read::<WithAdded<M>>(id).map(|((_, own), _)| own)
+    }
+    let whole = peer.read::<CallbackModel>(id).map(|(state, _)| state);
+    let found = or_else(or_else(whole, || added::<Character>(peer, id)), || added::<Aircraft>(peer, id));
+    or_else(found, || added::<Car>(peer, id))
+}
+
+pub(crate) fn set_own_state(server: &mut Server, id: EntityId, bytes: Vec<u8>) -> Result<(), Error> {
+    fn added<M: Stock>(server: &mut Server, id: EntityId, bytes: &[u8]) -> Result<(), Error> {
+        server.edit::<WithAdded<M>>(id, |(_, own), _| own.bytes = bytes.to_vec())
+    }
+    let whole = server.edit::<CallbackModel>(id, |state, _| state.bytes.clone_from(&bytes));
+    let extensions = [added::<Character>, added::<Aircraft>, added::<Car>];
+    extensions.iter().fold(whole, |outcome, set| or_else(outcome, || set(server, id, &bytes)))
+}
+
 fn read<M: Stock>(peer: &impl Stepper, id: EntityId) -> Result<(&M::State, &M::Aux), Error> {
-    peer.read::<M>(id)
+    or_else(peer.read::<M>(id), || peer.read::<WithAdded<M>>(id).map(|((base, _), aux)| (base, aux)))
 }
 
 pub(super) fn edit<M: Stock>(
     peer: &mut impl Stepper,
     id: EntityId,
-    change: impl Fn(&mut M::State, &mut M::Aux) + Send + Sync + 'static,
+    change: impl Fn(&mut M::State, &mut M::Aux) + Copy + Send + Sync + 'static,
 ) -> Result<(), Error> {
-    peer.change::<M>(id, change)
+    or_else(peer.change::<M>(id, change), || {
+        peer.change::<WithAdded<M>>(id, move |(base, _), aux| change(base, aux))
+    })
+}
+
+/// Tries another model only if the entity's was not the first, so that any other error is the one reported.
+fn or_else<T>(first: Result<T, Error>, other: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    if matches!(first, Err(Error::WrongModel { .. })) { other() } else { first }
 }

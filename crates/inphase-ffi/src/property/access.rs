@@ -83,7 +83,11 @@ impl Access<'_> {
         Ok(Self { id: EntityId::from_bits(id), property })
     }
 
-    pub(crate) unsafe fn give_value(&self, peer: &impl ReadsProperties, wanted: Wanted) -> Outcome {
+    pub(crate) unsafe fn give_value(
+        &self,
+        peer: &(impl ReadsProperties + ?Sized),
+        wanted: Wanted,
+    ) -> Outcome {
         let value = match peer.get(self.id, self.property.raw())? {
             Some(RawProperty::Value(value)) => Some(value),
             _ => None,
@@ -94,7 +98,7 @@ impl Access<'_> {
     /// As [`give_value`](Self::give_value) for each of `ids`, into an array. An entity that has no value keeps its element.
     pub(crate) unsafe fn give_values(
         &self,
-        peer: &impl ReadsProperties,
+        peer: &(impl ReadsProperties + ?Sized),
         ids: &[InphaseEntityId],
         (first, size): Column,
         found: *mut bool,
@@ -121,7 +125,7 @@ impl Access<'_> {
 
     pub(crate) unsafe fn give_entry(
         &self,
-        peer: &impl ReadsProperties,
+        peer: &(impl ReadsProperties + ?Sized),
         key: Given,
         wanted: Wanted,
     ) -> Outcome {
@@ -136,7 +140,7 @@ impl Access<'_> {
     /// Writes as many entries as fit, and counts them all. If one cannot be written, the count is zero.
     pub(crate) unsafe fn give_entries(
         &self,
-        peer: &impl ReadsProperties,
+        peer: &(impl ReadsProperties + ?Sized),
         (keys, values): (Column, Column),
         capacity: usize,
         count: *mut usize,
@@ -214,14 +218,14 @@ impl Access<'_> {
         self.property.shape == InphaseShape::Map
     }
 
-    fn map(&self, peer: &impl ReadsProperties) -> Outcome<BTreeMap<Vec<u8>, Vec<u8>>> {
+    fn map(&self, peer: &(impl ReadsProperties + ?Sized)) -> Outcome<BTreeMap<Vec<u8>, Vec<u8>>> {
         match peer.get(self.id, self.property.raw())? {
             Some(RawProperty::Map(map)) => Ok(map),
             _ => Ok(BTreeMap::new()),
         }
     }
 
-    fn list(&self, peer: &impl ReadsProperties) -> Outcome<Vec<Vec<u8>>> {
+    fn list(&self, peer: &(impl ReadsProperties + ?Sized)) -> Outcome<Vec<Vec<u8>>> {
         match peer.get(self.id, self.property.raw())? {
             Some(RawProperty::List(list)) => Ok(list),
             _ => Ok(Vec::new()),

@@ -4,6 +4,7 @@ use std::ffi::c_char;
 use std::ptr::null;
 
 use inphase::{AuthorityPolicy, JoinPolicy, Schema, Server, ServerConfig};
+use inphase_movement::Level;
 
 use crate::args::{refuse_unused, unless_infinite};
 use crate::growable::{self, Config};
@@ -58,6 +59,10 @@ pub struct InphaseServerConfig {
     pub reconnect_grace_s: f64,
     /// Your game admits or refuses each client. By default any whose schema fits joins at once.
     pub game_decides_joining: bool,
+    /// The oldest view that a step's cast may be aimed in, up to 5. A client gets only what its link justifies. Default 1.
+    pub max_rewind_s: f64,
+    /// How far from the truth a moving entity may have been drawn for such a cast, up to 1. Default 0.25.
+    pub max_rewind_error_m: f64,
 }
 
 /// Fills in the defaults. Pass `sizeof *config`.
@@ -99,6 +104,8 @@ impl Default for InphaseServerConfig {
             max_relayed_bytes_per_s: from.max_relayed_bytes_per_s,
             reconnect_grace_s: from.reconnect_grace_s,
             game_decides_joining: false,
+            max_rewind_s: from.max_rewind_s,
+            max_rewind_error_m: from.max_rewind_error_m,
         }
     }
 }
@@ -124,7 +131,12 @@ impl InphaseServerConfig {
         to.max_client_message_bytes_per_s = self.max_client_message_bytes_per_s;
         to.max_relayed_bytes_per_s = self.max_relayed_bytes_per_s;
         to.reconnect_grace_s = self.reconnect_grace_s;
-        Ok(Server::new(schema, to)?)
+        to.max_rewind_s = self.max_rewind_s;
+        to.max_rewind_error_m = self.max_rewind_error_m;
+        let mut server = Server::new(schema, to)?;
+        // Every model steps in a level, even one that never asks about it.
+        server.set_world(Level::default());
+        Ok(server)
     }
 
     /// For the program's own transport. Ignoring a key there would leave a server open that was meant to be guarded.
