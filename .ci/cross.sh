@@ -32,7 +32,7 @@ build_std() (
     work=$(mktemp -d)
     trap 'rm -rf "$work"' EXIT
     export RUSTC_BOOTSTRAP=1
-    RUSTFLAGS="-Zforce-unstable-if-unmarked -Copt-level=1 -Cdebuginfo=0 --cap-lints allow" \
+    RUSTFLAGS="-Zforce-unstable-if-unmarked -Copt-level=1 -Cdebuginfo=0" \
         cargo "$verb" --quiet --locked --release --manifest-path "$library/sysroot/Cargo.toml" \
         --target "$target" --target-dir "$work"
     mkdir "$work/lib"
