@@ -33,7 +33,10 @@ macro_rules! mirror {
         impl $c {
             fn mirroring(from: &$rust) -> Self {
                 // It holds only numbers and booleans.
-                Self { size: size_of::<Self>(), $($field: from.$field.into(),)* ..unsafe { std::mem::zeroed() } }
+                let mut to: Self = unsafe { std::mem::zeroed() };
+                to.size = size_of::<Self>();
+                $(to.$field = from.$field.into();)*
+                to
             }
 
             fn mirrored(&self) -> $rust {
