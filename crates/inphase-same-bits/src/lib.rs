@@ -36,7 +36,9 @@ pub fn report(seed: u64) -> String {
 
     let car = Car::default();
     run(&mut text, "car", &level, sandbox(car.clone(), car.parked([0.0, 3.0, 0.0], 0.3)), || {
-        let input = CarInput::default().with_steering(random.signed()).with_throttle(0.5 + random.signed());
+        // It bears right, and so stays among the boxes.
+        let input =
+            CarInput::default().with_steering(0.5 + random.signed()).with_throttle(0.5 + random.signed());
         input.with_handbrake(random.signed() > 0.8)
     });
 
