@@ -1,10 +1,11 @@
 //! One flat struct for every event of a client or a server. Its bytes wait in the handle until they are asked for.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{c_char, c_void};
 
 use inphase::model::{Cue, ModelEvent};
 use inphase::{
-    ClientEvent, ClientId, EntityId, Handover, Kind, MessageId, PropertyId, Received, Schema, Server,
+    Client, ClientEvent, ClientId, EntityId, Handover, Kind, MessageId, PropertyId, Received, Schema, Server,
     ServerEvent, To,
 };
 
@@ -15,9 +16,13 @@ use crate::basics::{
     InphaseSharedTime, id_or_none, split_authority,
 };
 use crate::cause::InphaseCause;
+use crate::hit::InphaseHit;
+use crate::kinds::Kinds;
 use crate::message::{InphaseTo, split_to};
-use crate::model::CallbackModel;
 use crate::motion::InphaseMotion;
+use crate::movement::cue::InphaseMovementCue;
+use crate::movement::cue::InphaseMovementCueType::InphaseMovementNone;
+use crate::movement::{CueReader, read_own_cue};
 use crate::status::{Failure, Outcome};
 
 /// What happened. Each comment says who hears of it, and which fields it sets. Ignore a type that you do not know.
@@ -94,6 +99,12 @@ pub enum InphaseEventType {
     InphaseEventControlGained = 32,
     /// Client: it no longer predicts `entity`.
     InphaseEventControlLost = 33,
+    /// Server: a step has hit `entity`, as `hit` tells. Its model has taken the push, and the damage is yours to apply.
+    InphaseEventHit = 34,
+    /// Client: a hit at about `tick` has changed `entity`, which it predicts and has replayed.
+    InphaseEventStruck = 35,
+    /// Client: the server never launched the projectile `entity`, which is gone.
+    InphaseEventLaunchCancelled = 36,
 }
 
 /// Something that happened. Fields that its type does not set are zero, empty or `INPHASE_NO_ENTITY`.
@@ -140,6 +151,10 @@ pub struct InphaseEvent {
     pub scene_version: u64,
     /// The name of a property or of a type of message.
     pub name: [c_char; 72],
+    /// A cue of a ready-made model. It has no data.
+    pub movement: InphaseMovementCue,
+    /// A hit that has landed.
+    pub hit: InphaseHit,
 }
 
 /// What the last event that was polled has beyond its struct.
@@ -150,6 +165,10 @@ pub(crate) struct LastEvent {
     received: Option<Received>,
     /// The event's client may be gone from the server by the time that it is polled.
     subject: Option<(ClientId, Option<String>)>,
+    /// Of each entity that has appeared or raised a cue, since a crash's cue is polled after the despawn.
+    cue_readers: BTreeMap<EntityId, CueReader>,
+    /// Their readers are kept to the end of the frame's events, where their last cues may be.
+    gone: BTreeSet<EntityId>,
 }
 
 impl LastEvent {
@@ -168,6 +187,14 @@ impl LastEvent {
         Ok(handover.motion_before(seconds).into())
     }
 
+    /// Ends a frame's events, and gives the status that says so.
+    pub(crate) fn run_out(&mut self) -> Failure {
+        for entity in std::mem::take(&mut self.gone) {
+            self.cue_readers.remove(&entity);
+        }
+        Failure::empty()
+    }
+
     pub(crate) fn received(&self) -> Option<&Received> {
         self.received.as_ref()
     }
@@ -178,8 +205,24 @@ impl LastEvent {
     }
 
     /// `None` for an event that C has no type for.
-    pub(crate) fn of_client(&mut self, event: ClientEvent, schema: &Schema) -> Option<InphaseEvent> {
-        *self = Self::default();
+    pub(crate) fn of_client(
+        &mut self,
+        event: ClientEvent,
+        client: &Client,
+        kinds: &Kinds,
+    ) -> Option<InphaseEvent> {
+        let schema = client.schema();
+        self.clear();
+        match &event {
+            ClientEvent::Appeared(entity) | ClientEvent::Model(ModelEvent::Cue(Cue { entity, .. })) => {
+                self.remember(
+                    *entity,
+                    client.entity(*entity).and_then(|entity| kinds.cue_reader(entity.kind_id())),
+                );
+            }
+            ClientEvent::Gone { entity, .. } => _ = self.gone.insert(*entity),
+            _ => {}
+        }
         Some(match event {
             ClientEvent::Joined(client) => InphaseEventJoined.event().by(client),
             ClientEvent::Disconnected { cause, reason, .. } => {
@@ -227,8 +270,23 @@ impl LastEvent {
         })
     }
 
-    pub(crate) fn of_server(&mut self, event: ServerEvent, server: &Server) -> Option<InphaseEvent> {
-        *self = Self::default();
+    pub(crate) fn of_server(
+        &mut self,
+        event: ServerEvent,
+        server: &Server,
+        kinds: &Kinds,
+    ) -> Option<InphaseEvent> {
+        self.clear();
+        match &event {
+            ServerEvent::Spawned { entity, .. } | ServerEvent::Model(ModelEvent::Cue(Cue { entity, .. })) => {
+                self.remember(
+                    *entity,
+                    server.entity(*entity).and_then(|entity| kinds.cue_reader(entity.kind_id())),
+                );
+            }
+            ServerEvent::Despawned { entity, .. } => _ = self.gone.insert(*entity),
+            _ => {}
+        }
         Some(match event {
             ServerEvent::Joined(client) => InphaseEventJoined.event().by(client),
             ServerEvent::Left { client, cause, reason, subject, .. } => {
@@ -282,6 +340,19 @@ impl LastEvent {
         })
     }
 
+    fn clear(&mut self) {
+        (self.data, self.handover) = (Vec::new(), None);
+        (self.received, self.subject) = (None, None);
+    }
+
+    fn remember(&mut self, entity: EntityId, reader: Option<CueReader>) {
+        if let Some(reader) = reader {
+            self.cue_readers.insert(entity, reader);
+            // It may have come back into sight in the frame that it left.
+            self.gone.remove(&entity);
+        }
+    }
+
     fn of_model(&mut self, event: ModelEvent) -> Option<InphaseEvent> {
         Some(match event {
             ModelEvent::Cue(cue) => self.keep_cue(&cue, InphaseEventCue),
@@ -292,6 +363,11 @@ impl LastEvent {
             }
             ModelEvent::ControlGained { entity, .. } => InphaseEventControlGained.of(entity),
             ModelEvent::ControlLost { entity, .. } => InphaseEventControlLost.of(entity),
+            ModelEvent::Hit(hit) => InphaseEvent { hit: (&hit).into(), ..InphaseEventHit.of(hit.target) },
+            ModelEvent::Struck { entity, tick, .. } => {
+                InphaseEvent { tick: tick.number(), ..InphaseEventStruck.of(entity) }
+            }
+            ModelEvent::LaunchCancelled { entity, .. } => InphaseEventLaunchCancelled.of(entity),
             ModelEvent::Snapped { entity, .. } => InphaseEventSnapped.of(entity),
             ModelEvent::Fault { entity, fault, .. } => {
                 InphaseEventModelFault.of(entity).saying(&fault.to_string())
@@ -321,10 +397,16 @@ impl LastEvent {
     }
 
     fn keep_cue(&mut self, cue: &Cue, sort: InphaseEventType) -> InphaseEvent {
-        let data = cue.bytes().map(<[u8]>::to_vec).or_else(|| cue.of_model::<CallbackModel>());
+        let (movement, data) = self.cue_readers.get(&cue.entity).copied().unwrap_or(read_own_cue)(cue);
         let (predicted, prediction) = (cue.prediction.is_some(), cue.prediction.unwrap_or_default());
-        let event = InphaseEvent { time: cue.time.as_nanos(), predicted, prediction, ..sort.of(cue.entity) };
-        self.keep(data.unwrap_or_default(), event)
+        let event = InphaseEvent {
+            time: cue.time.as_nanos(),
+            predicted,
+            prediction,
+            movement,
+            ..sort.of(cue.entity)
+        };
+        self.keep(cue.bytes().map_or(data, <[u8]>::to_vec), event)
     }
 }
 
@@ -351,6 +433,8 @@ impl InphaseEventType {
             recipient: 0,
             scene_version: 0,
             name: inline_text(""),
+            movement: InphaseMovementNone.cue(),
+            hit: InphaseHit::none(),
         }
     }
 

@@ -12,6 +12,8 @@ pub mod basics;
 pub mod cause;
 pub mod cue;
 pub mod motion;
+
+pub mod hit;
 pub mod signal;
 pub mod value;
 pub mod view;
@@ -23,6 +25,8 @@ pub mod track;
 
 pub mod schema;
 
+pub mod kinds;
+
 pub mod entity;
 pub mod event;
 pub mod stats;
@@ -31,10 +35,22 @@ pub mod transport;
 pub mod client;
 pub mod server;
 
+pub mod frame;
+
 pub mod model;
 
+pub mod movement;
+
+pub mod recorder;
+
+mod absent;
 mod args;
 mod growable;
 mod handle;
-#[cfg(test)]
+#[cfg(feature = "quic")]
+mod quic;
+#[cfg(all(test, feature = "geometry"))]
 mod rust_peers;
+
+#[cfg(not(feature = "quic"))]
+use absent::quic;

@@ -16,7 +16,7 @@ use crate::bridge::ServerBridge;
 use crate::http;
 use crate::protocol::{Close, ConnectionId, Endpoint, Event};
 use crate::shadow::shadow;
-use crate::socket::{Socket, Udp, unique_location};
+use crate::socket::{Socket, Udp, kernel_stamps_arrivals, unique_location};
 use crate::{
     Discovery, Error, Fingerprint, Identity, Peer, ServerAddress, ServerOptions, TransportStats, now,
 };
@@ -71,7 +71,7 @@ impl QuicServer {
         let location = unique_location(udp.address())?;
         let (endpoint, discovery) =
             Endpoint::server_with_calendar(&location, &identity, &options, Box::new(SystemTime::now))?;
-        let socket = Socket::new(udp, endpoint, options.reader_thread)?;
+        let socket = Socket::new(udp, endpoint, options.reader_thread || !kernel_stamps_arrivals())?;
         let (fingerprint, bridge) = (identity.fingerprint(), ServerBridge::default());
         let farewell = "the server has shut down".to_owned();
         Ok(Self {

@@ -83,7 +83,11 @@ impl Access<'_> {
         Ok(Self { id: EntityId::from_bits(id), property })
     }
 
-    pub(crate) unsafe fn give_value(&self, peer: &impl ReadsProperties, wanted: Wanted) -> Outcome {
+    pub(crate) unsafe fn give_value(
+        &self,
+        peer: &(impl ReadsProperties + ?Sized),
+        wanted: Wanted,
+    ) -> Outcome {
         let value = match peer.get(self.id, self.property.raw())? {
             Some(RawProperty::Value(value)) => Some(value),
             _ => None,
@@ -91,9 +95,37 @@ impl Access<'_> {
         unsafe { self.property.values.give(value.as_deref(), wanted) }
     }
 
+    /// As [`give_value`](Self::give_value) for each of `ids`, into an array. An entity that has no value keeps its element.
+    pub(crate) unsafe fn give_values(
+        &self,
+        peer: &(impl ReadsProperties + ?Sized),
+        ids: &[InphaseEntityId],
+        (first, size): Column,
+        found: *mut bool,
+    ) -> Outcome {
+        let codec = self.property.values;
+        codec.check_size(size)?;
+        if first.is_null() && !ids.is_empty() {
+            return Err(Failure::null("values"));
+        }
+        for (place, &id) in ids.iter().enumerate() {
+            let is_written = match peer.get(EntityId::from_bits(id), self.property.raw()) {
+                // A peer chooses its value, and one that is too long must not hide the others.
+                Ok(Some(RawProperty::Value(value))) => unsafe {
+                    give_column(codec, &[value], (first.byte_add(place * size), size), 1).is_ok()
+                },
+                _ => false,
+            };
+            if !found.is_null() {
+                unsafe { found.add(place).write(is_written) };
+            }
+        }
+        Ok(())
+    }
+
     pub(crate) unsafe fn give_entry(
         &self,
-        peer: &impl ReadsProperties,
+        peer: &(impl ReadsProperties + ?Sized),
         key: Given,
         wanted: Wanted,
     ) -> Outcome {
@@ -108,7 +140,7 @@ impl Access<'_> {
     /// Writes as many entries as fit, and counts them all. If one cannot be written, the count is zero.
     pub(crate) unsafe fn give_entries(
         &self,
-        peer: &impl ReadsProperties,
+        peer: &(impl ReadsProperties + ?Sized),
         (keys, values): (Column, Column),
         capacity: usize,
         count: *mut usize,
@@ -186,14 +218,14 @@ impl Access<'_> {
         self.property.shape == InphaseShape::Map
     }
 
-    fn map(&self, peer: &impl ReadsProperties) -> Outcome<BTreeMap<Vec<u8>, Vec<u8>>> {
+    fn map(&self, peer: &(impl ReadsProperties + ?Sized)) -> Outcome<BTreeMap<Vec<u8>, Vec<u8>>> {
         match peer.get(self.id, self.property.raw())? {
             Some(RawProperty::Map(map)) => Ok(map),
             _ => Ok(BTreeMap::new()),
         }
     }
 
-    fn list(&self, peer: &impl ReadsProperties) -> Outcome<Vec<Vec<u8>>> {
+    fn list(&self, peer: &(impl ReadsProperties + ?Sized)) -> Outcome<Vec<Vec<u8>>> {
         match peer.get(self.id, self.property.raw())? {
             Some(RawProperty::List(list)) => Ok(list),
             _ => Ok(Vec::new()),

@@ -15,8 +15,10 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 
 use inphase::LocalTime;
+use inphase_os::timer::FineTimers;
 use mio::Waker;
 
+pub(crate) use self::arrival::kernel_stamps_arrivals;
 pub(crate) use self::location::unique_location;
 use self::reader::Reader;
 pub(crate) use self::udp::Udp;
@@ -30,6 +32,7 @@ const MAX_EVENTS_PER_RECEIVE: usize = 16_384;
 pub(crate) struct Socket {
     shared: Arc<Shared>,
     reading: Reading,
+    _timers: FineTimers,
 }
 
 enum Reading {
@@ -92,8 +95,9 @@ impl Socket {
         let state = Mutex::new(State { endpoint, send_buffer: Vec::new(), reader_wakes_at: None });
         let shared = Arc::new(Shared { udp, state, progress: Condvar::new(), waker, stopped: false.into() });
         shared.send_packets(&mut shared.lock());
+        let _timers = FineTimers::request();
         if !reader_thread {
-            return Ok(Self { shared, reading: Reading::Inline(Box::new(reader)) });
+            return Ok(Self { shared, reading: Reading::Inline(Box::new(reader)), _timers });
         }
         let theirs = shared.clone();
         let thread = thread::Builder::new().name("inphase-reader".into()).spawn(move || {
@@ -103,7 +107,7 @@ impl Socket {
             }
             Ok(())
         });
-        Ok(Self { shared, reading: Reading::Thread(Some(thread.map_err(failed)?)) })
+        Ok(Self { shared, reading: Reading::Thread(Some(thread.map_err(failed)?)), _timers })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -215,12 +219,28 @@ mod tests {
     use super::*;
     use crate::{Identity, ServerOptions};
 
-    #[test]
-    fn a_socket_with_no_reader_thread_is_read_during_a_long_flush() {
+    fn without_reader_thread() -> Socket {
         let endpoint =
             Endpoint::server("", &Identity::generate().unwrap(), &ServerOptions::default()).unwrap();
-        let mut socket =
-            Socket::new(Udp::bind(([127, 0, 0, 1], 0).into()).unwrap(), endpoint, false).unwrap();
+        Socket::new(Udp::bind(([127, 0, 0, 1], 0).into()).unwrap(), endpoint, false).unwrap()
+    }
+
+    #[test]
+    fn one_receive_reads_all_that_waited_through_a_long_frame() {
+        let (mut socket, sender) =
+            (without_reader_thread(), std::net::UdpSocket::bind("127.0.0.1:0").unwrap());
+        // More than one turn of the reader takes, and few enough for the smallest kernel buffer.
+        for _ in 0..300 {
+            sender.send_to(b"noise", socket.address()).unwrap();
+        }
+        thread::sleep(Duration::from_millis(100));
+        socket.receive(LocalTime::ZERO, &mut Vec::new()).unwrap();
+        assert_eq!(socket.stats().packets_received, 300);
+    }
+
+    #[test]
+    fn a_socket_with_no_reader_thread_is_read_during_a_long_flush() {
+        let mut socket = without_reader_thread();
         std::net::UdpSocket::bind("127.0.0.1:0").unwrap().send_to(b"noise", socket.address()).unwrap();
         thread::sleep(Duration::from_millis(50));
         socket.flush_and_keep_reading();
