@@ -73,7 +73,6 @@ pub struct Client {
     world: World,
     playout: Playout,
     out: Output,
-    observed: Observed,
 }
 
 /// The state of a client's connection.
@@ -99,13 +98,7 @@ impl Client {
             TimeSource::External { offset } => ClockSync::external(offset),
         };
         let (connection, world) = (Connection::new(&config), World::new(Catalog::new(schema)?, clock));
-        Ok(Self {
-            connection,
-            world,
-            playout: Playout::default(),
-            out: Output::default(),
-            observed: Observed::default(),
-        })
+        Ok(Self { connection, world, playout: Playout::default(), out: Output::default() })
     }
 
     /// The schema that this client was made with.
@@ -115,7 +108,7 @@ impl Client {
 
     /// Tells `observer` of all that this client sees while it is joined, in place of any earlier observer.
     pub fn set_observer(&mut self, observer: Box<dyn Observer>) {
-        (self.out.observer, self.observed) = (ObserverSlot::new(observer), Observed::new(&self.world));
+        (self.out.observer, self.out.observed) = (ObserverSlot::new(observer), Observed::new(&self.world));
     }
 
     // The transport.
@@ -279,7 +272,7 @@ impl Client {
         self.playout.update(&mut self.world, &mut self.out);
         world::release_delayed(&mut self.world, &mut self.out);
         if self.out.observer.is_set() {
-            self.observed.end_frame(&self.world, &mut self.out);
+            Observed::end_frame(&self.world, &mut self.out);
         }
     }
 

@@ -1,7 +1,8 @@
 //! What a client tells its observer at the end of a frame.
 //!
 //! Comparing the replicas with what the observer has been told finds every arrival, departure and handover, so the code
-//! that makes those changes need not know of observers.
+//! that makes those changes need not know of observers. Only an entity that lasts less than a frame has to be
+//! noted as it goes.
 
 use std::collections::BTreeMap;
 
@@ -25,29 +26,31 @@ impl Observed {
         Self { entities: BTreeMap::new(), clock_resets: world.clock.stats().resets }
     }
 
-    pub fn end_frame(&mut self, world: &World, out: &mut Output) {
-        let observer = &mut out.observer;
+    /// The entity is about to be forgotten, perhaps in the frame that it came in.
+    pub fn note_leaving(&mut self, entity: EntityId, world: &World, observer: &mut ObserverSlot) {
+        if observer.is_set()
+            && let Some(replica) = world.replicas.get(&entity)
+            && self.entities.insert(entity, (replica.kind, replica.authority, replica.died)).is_none()
+        {
+            report_appearance(entity, replica, world, observer);
+        }
+    }
+
+    pub fn end_frame(world: &World, out: &mut Output) {
+        let (observed, observer) = (&mut out.observed, &mut out.observer);
         for (entity, time, changes) in out.shown_changes.drain(..) {
-            if let Some(&(kind, ..)) = self.entities.get(&entity) {
+            if let Some(&(kind, ..)) = observed.entities.get(&entity) {
                 observer.tell_properties(time, entity, world.catalog.kind(kind), &changes);
             }
         }
         let (now, resets) = (world.now(), world.clock.stats().resets);
-        if std::mem::replace(&mut self.clock_resets, resets) != resets {
+        if std::mem::replace(&mut observed.clock_resets, resets) != resets {
             observer.tell(now, Observation::ClockReset);
         }
         for (&entity, replica) in world.replicas.iter() {
-            let (kind, authority) = (world.catalog.kind(replica.kind), replica.authority);
-            match self.entities.insert(entity, (replica.kind, authority, replica.died)) {
-                None => {
-                    observer.tell(
-                        now,
-                        Observation::Appeared { entity, kind, payload: &replica.payload, authority },
-                    );
-                    if let Some(properties) = &replica.properties {
-                        observer.tell_properties(now, entity, kind, &properties.shown.to_edits(|_| true));
-                    }
-                }
+            let authority = replica.authority;
+            match observed.entities.insert(entity, (replica.kind, authority, replica.died)) {
+                None => report_appearance(entity, replica, world, observer),
                 Some((_, before, _)) if before != authority => {
                     observer.tell(now, Observation::AuthorityChanged { entity, authority })
                 }
@@ -56,11 +59,19 @@ impl Observed {
             report_drawn(entity, replica, world, observer);
         }
         for (entity, (.., end)) in
-            self.entities.extract_if(.., |entity, _| !world.replicas.contains_key(entity))
+            observed.entities.extract_if(.., |entity, _| !world.replicas.contains_key(entity))
         {
             observer.tell(end.unwrap_or(now), Observation::Gone { entity });
         }
         observer.end_update(now, &world.catalog.schema, world.id);
+    }
+}
+
+fn report_appearance(entity: EntityId, replica: &Replica, world: &World, observer: &mut ObserverSlot) {
+    let (now, kind, authority) = (world.now(), world.catalog.kind(replica.kind), replica.authority);
+    observer.tell(now, Observation::Appeared { entity, kind, payload: &replica.payload, authority });
+    if let Some(properties) = &replica.properties {
+        observer.tell_properties(now, entity, kind, &properties.shown.to_edits(|_| true));
     }
 }
 

@@ -4,6 +4,7 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use super::event::ClientEvent;
+use super::observation::Observed;
 use crate::cause::LossCause;
 use crate::event_queue::{EventQueue, Weight};
 use crate::ids::EntityId;
@@ -28,6 +29,7 @@ pub(super) enum Queued {
 pub(super) struct Output {
     pub events: EventQueue<Queued>,
     pub observer: ObserverSlot,
+    pub observed: Observed,
     /// The time of the last update, for the observer.
     pub now: SharedTime,
     /// The changes to properties that the observer has yet to be told of.

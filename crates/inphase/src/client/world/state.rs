@@ -159,6 +159,7 @@ impl World {
     /// Removes entities at once. `ids` is in order.
     pub fn forget(&mut self, ids: &[EntityId], out: &mut Output) {
         for &id in ids {
+            out.observed.note_leaving(id, self, &mut out.observer);
             self.simulation.stop(id, out);
             self.stop_owning(id);
             self.hide(id, out);
