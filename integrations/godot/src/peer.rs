@@ -49,6 +49,8 @@ pub(crate) struct Status {
 }
 
 impl Status {
+    pub const GONE: Self = Self { role: Role::Viewer, controller: None, is_authority: false };
+
     pub fn is_controlled(self) -> bool {
         matches!(self.role, Role::Owner | Role::Predictor)
     }
@@ -100,9 +102,11 @@ impl Peer {
         Side::Client(self.player_mut().expect("it was there a line ago"))
     }
 
-    /// The side that moves an entity: a host's player for what it controls.
-    pub fn side_for(&mut self, id: EntityId) -> Side<'_> {
-        if self.controls(id) { self.player_side() } else { self.side() }
+    /// The side that writes an entity's motion and its authority's properties. A host's player does so only for what it
+    /// owns: the server is the authority of what it predicts.
+    pub fn authority_side(&mut self, id: EntityId) -> Side<'_> {
+        let is_owner = self.status(id).is_some_and(|status| status.role == Role::Owner);
+        if is_owner { self.player_side() } else { self.side() }
     }
 
     pub fn controls(&self, id: EntityId) -> bool {

@@ -121,16 +121,19 @@ impl<'a> Events<'a> {
     }
 
     fn play(&mut self, cue: &Cue, signal: &'static str, is_from_server: bool) -> Result<(), Error> {
-        // A host gets each cue twice. Its player's copy is the sooner for what it controls, and the server's otherwise.
+        // A host gets cues twice. Its player's copy is the sooner for the steps that it predicts, and the server's
+        // otherwise.
         let is_copy = {
             let peer = self.game.peer.get()?;
-            peer.server().is_some() && peer.controls(cue.entity) == is_from_server
+            let is_own_step = cue.bytes().is_none() && peer.controls(cue.entity);
+            peer.server().is_some() && is_own_step == is_from_server
         };
         let bytes = cue.of_model::<ScriptModel>().or_else(|| cue.bytes().map(<[u8]>::to_vec));
         if !is_copy
             && let Some(Value::Array(parts)) = bytes.and_then(|bytes| Codec::ANY.decode(&bytes))
             && let [name @ Value::StringName(_), value] = &parts[..]
         {
+            self.game.spawner.add_missed(cue.entity, self.game.tick(), &mut self.signals)?;
             self.tell_entity(cue.entity, signal, &[self.variant(name), self.variant(value)]);
         }
         Ok(())

@@ -4,6 +4,7 @@
 //! signals. It ends after them all, by publishing and sending. So what is drawn together is stamped together.
 
 mod events;
+mod last_known;
 mod mover;
 mod prediction;
 mod properties;
@@ -21,18 +22,18 @@ use godot::prelude::*;
 use inphase::{ClientEvent, DisconnectCause, EntityId, Schema, ServerEvent};
 
 use self::events::Events;
+use self::last_known::LastKnown;
 pub(crate) use self::replica::Replica;
 use self::replica::Tick;
 use self::shared_peer::SharedPeer;
-use self::signals::Signals;
-pub(crate) use self::signals::player_number;
+pub(crate) use self::signals::{Signals, player_number};
 use self::spawning::Spawner;
 use crate::blueprint::Blueprint;
 use crate::clock::{Frame, TickClock};
 use crate::error::Error;
 use crate::model::Nodes;
 use crate::nodes::InphaseSession;
-use crate::peer::Peer;
+use crate::peer::{Peer, on_side};
 
 /// It is emitted while the tree is paused too, so a menu does not cost the connection.
 const TICK_SIGNAL: &str = "physics_frame";
@@ -60,9 +61,11 @@ impl Game {
     ) -> Rc<Self> {
         let now = inphase_quic::now();
         peer.update(now, &());
+        let last_known = LastKnown::default();
+        on_side!(peer.side(), core => core.set_observer(Box::new(last_known.clone())));
         let is_server = peer.server().is_some();
         let (peer, replicas) = (Rc::new(SharedPeer::new(peer)), Replicas::default());
-        let spawner = Spawner::new(session.clone(), blueprints, peer.clone(), replicas.clone());
+        let spawner = Spawner::new(session.clone(), blueprints, peer.clone(), replicas.clone(), last_known);
         Rc::new_cyclic(|game: &Weak<Self>| {
             let (begin, end) = (hook(game.clone(), Self::begin_tick), hook(game.clone(), Self::end_tick));
             let on_tick = Callable::from_fn("inphase_tick", move |_| {
@@ -134,6 +137,7 @@ impl Game {
             let queue = if matches!(event, ClientEvent::Joined(_)) { &mut joins } else { &mut events };
             log(queue.on_client(event))?;
         }
+        self.spawner.last_known.forget_gone();
         let mut signals = joins.signals;
         signals.append(spawned);
         self.for_each(|replica| replica.refresh(tick, &mut signals))?;

@@ -49,7 +49,8 @@ impl Prediction {
         let mut peer = peer.get()?;
         // What has just arrived may have taken the entity away.
         if peer.status(self.id).is_some_and(|status| status.role == role) {
-            on_side!(peer.side_for(self.id), core => core.set_input::<ScriptModel>(self.id, input))?;
+            let side = if role == Role::Predictor { peer.player_side() } else { peer.side() };
+            on_side!(side, core => core.set_input::<ScriptModel>(self.id, input))?;
         }
         Ok(())
     }

@@ -1,10 +1,11 @@
 //! Keeping one node's variables the same as its entity's properties.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use godot::prelude::*;
-use inphase::{EntityId, Property, PropertyDefinition, RawProperty, Writer};
+use inphase::{EntityId, Property, PropertyDefinition, PropertyId, RawProperty, Writer};
 
 use super::shared_peer::SharedPeer;
 use crate::blueprint::Blueprint;
@@ -47,7 +48,8 @@ impl Properties {
             return Ok(());
         }
         let (mut peer, value) = (peer.get()?, RawProperty::Value(bytes.clone()));
-        let side = if definition.writer == Writer::Server { peer.side() } else { peer.side_for(self.id) };
+        let side =
+            if definition.writer == Writer::Server { peer.side() } else { peer.authority_side(self.id) };
         on_side!(side, core => core.set_property(self.id, Property::raw(definition.id()), value))
             .map_err(|error| Error::Invalid(format!("{:?}: {error}", definition.name())))?;
         self.agreed.borrow_mut()[index] = Some(bytes);
@@ -83,6 +85,15 @@ impl Properties {
             }
         }
         Ok(changed)
+    }
+
+    /// For a node whose entity has gone.
+    pub fn restore(&self, root: &Gd<Node>, values: &BTreeMap<PropertyId, Vec<u8>>) {
+        for (_, variable, definition) in self.each() {
+            if let Some(bytes) = values.get(&definition.id()) {
+                variable.write(root, bytes);
+            }
+        }
     }
 
     fn each(&self) -> impl Iterator<Item = (usize, &Variable, &PropertyDefinition)> {

@@ -50,6 +50,8 @@ pub(crate) struct Replica {
     pub(super) handover: Cell<Option<Box<Handover>>>,
     /// Who gets the entity once this tick's pose and properties have been sent.
     successor: Cell<Option<Option<ClientId>>>,
+    /// What the node raises while it enters the tree, which must follow `spawned`. `None` from then on.
+    pub(super) early_cues: RefCell<Option<Signals>>,
     has_teleported: Cell<bool>,
     reported: RefCell<BTreeSet<String>>,
 }
@@ -63,7 +65,7 @@ impl Replica {
         peer: Rc<SharedPeer>,
         born: LocalTime,
     ) -> Result<Self, Error> {
-        let status = peer.get()?.status(id).ok_or(inphase::Error::UnknownEntity(id))?;
+        let status = peer.get()?.status(id).unwrap_or(Status::GONE);
         let predicted = blueprint.model.clone().zip(mover.as_ref());
         Ok(Self {
             prediction: predicted.map(|(model, mover)| Prediction::new(id, model, mover.spatial.clone())),
@@ -72,6 +74,7 @@ impl Replica {
             is_stale: Cell::new(false),
             handover: Cell::new(None),
             successor: Cell::new(None),
+            early_cues: RefCell::new(Some(Signals::default())),
             has_teleported: Cell::new(false),
             reported: RefCell::default(),
             id,
@@ -137,7 +140,9 @@ impl Replica {
         if status.role != old.role {
             self.change_role(status.role)?;
         }
-        let is_handed_over = status.is_authority != old.is_authority || status.role != old.role;
+        // The server stays the authority of a predicted entity, whoever controls it.
+        let is_handed_over =
+            status.is_authority != old.is_authority || status.role != old.role && self.prediction.is_none();
         if self.is_stale.take() || is_handed_over {
             for name in self.properties.receive(&self.root, Some(status), is_handed_over, &self.peer)? {
                 signals.push(&self.entity, "property_changed", &[StringName::from(name).to_variant()]);
@@ -226,7 +231,7 @@ impl Replica {
     pub(super) fn publish_signals(&self) -> Result<(), Error> {
         for variable in &self.blueprint.signals {
             let (value, mut peer) = (variable.number(&variable.read(&self.root)?), self.peer.get()?);
-            on_side!(peer.side_for(self.id), core => core.set_signal(self.id, variable.name.as_str(), value))?;
+            on_side!(peer.authority_side(self.id), core => core.set_signal(self.id, variable.name.as_str(), value))?;
         }
         Ok(())
     }
@@ -236,9 +241,9 @@ impl Replica {
         let motion = mover.motion(mover.spatial.pose()).with_time_scale(time_scale);
         let mut peer = self.peer.get()?;
         if self.has_teleported.take() {
-            on_side!(peer.side_for(self.id), core => core.teleport_at(self.id, tick.time, motion))?;
+            on_side!(peer.authority_side(self.id), core => core.teleport_at(self.id, tick.time, motion))?;
         } else {
-            on_side!(peer.side_for(self.id), core => core.publish_at(self.id, tick.time, motion))?;
+            on_side!(peer.authority_side(self.id), core => core.publish_at(self.id, tick.time, motion))?;
         }
         let shown = peer.viewed(self.id).or_else(|| peer.estimated(self.id));
         drop(peer);
@@ -311,15 +316,28 @@ impl Replica {
             .teleport(self.id, inphase::Motion::from(pose).with_velocity(Vec3::ZERO).with_spin(Vec3::ZERO))?)
     }
 
-    pub fn raise_cue(&self, cue: Vec<u8>) -> Result<(), Error> {
+    /// Returns this peer's own `cue_raised`, with these `arguments`, if it is to be emitted now. The core's copy would
+    /// come in the next tick, when the node may have been freed.
+    pub fn raise_cue(&self, cue: Vec<u8>, arguments: &[Variant]) -> Result<Signals, Error> {
+        let mut signals = Signals::default();
         if let Some(prediction) = &self.prediction
             && let Some(cues) = prediction.stepped.cues.borrow_mut().as_mut()
         {
             cues.push(cue);
-            return Ok(());
+            return Ok(signals);
         }
-        let mut peer = self.peer.get()?;
-        let side = if self.status.get().role == Role::Owner { peer.player_side() } else { peer.side() };
-        Ok(on_side!(side, core => core.raise_cue(self.id, &cue, CuePolicy::EVERYONE))?)
+        // A host despawns as the server, which would overtake a cue from its player.
+        match self.peer.get()?.side() {
+            Side::Server(server) => server.raise_cue(self.id, &cue, CuePolicy::EVERYONE.without_server())?,
+            Side::Client(client) => {
+                client.raise_cue(self.id, &cue, CuePolicy::EVERYONE.without_controller())?
+            }
+        }
+        self.early_cues.borrow_mut().as_mut().unwrap_or(&mut signals).push(
+            &self.entity,
+            "cue_raised",
+            arguments,
+        );
+        Ok(signals)
     }
 }

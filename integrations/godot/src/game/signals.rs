@@ -4,7 +4,7 @@ use godot::prelude::*;
 use inphase::ClientId;
 
 #[derive(Default)]
-pub(super) struct Signals(Vec<(Gd<Object>, &'static str, Vec<Variant>)>);
+pub(crate) struct Signals(Vec<(Gd<Object>, &'static str, Vec<Variant>)>);
 
 impl Signals {
     pub fn push<T: Inherits<Object>>(&mut self, source: &Gd<T>, signal: &'static str, arguments: &[Variant]) {

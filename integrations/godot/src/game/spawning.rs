@@ -7,6 +7,7 @@ use godot::prelude::*;
 use inphase::{Body, ClientId, EntityId, Motion};
 
 use super::Replicas;
+use super::last_known::LastKnown;
 use super::mover::Mover;
 use super::replica::{Replica, Tick};
 use super::shared_peer::SharedPeer;
@@ -15,7 +16,7 @@ use crate::blueprint::{Blueprint, kind_name};
 use crate::body::Spatial;
 use crate::error::Error;
 use crate::nodes::{InphaseEntity, InphaseSession};
-use crate::peer::{Side, on_side};
+use crate::peer::{Side, Status, on_side};
 
 pub(crate) struct Spawner {
     session: Gd<InphaseSession>,
@@ -23,6 +24,7 @@ pub(crate) struct Spawner {
     pixels_per_metre: f64,
     peer: Rc<SharedPeer>,
     replicas: Replicas,
+    pub(super) last_known: LastKnown,
 }
 
 impl Spawner {
@@ -31,9 +33,10 @@ impl Spawner {
         blueprints: Vec<Rc<Blueprint>>,
         peer: Rc<SharedPeer>,
         replicas: Replicas,
+        last_known: LastKnown,
     ) -> Self {
         let pixels_per_metre = session.bind().pixels_per_metre;
-        Self { session, blueprints, pixels_per_metre, peer, replicas }
+        Self { session, blueprints, pixels_per_metre, peer, replicas, last_known }
     }
 
     pub fn instantiate(&self, kind: &str) -> Result<Gd<Node>, Error> {
@@ -112,27 +115,48 @@ impl Spawner {
             new.map(|(id, kind)| (id, kind.to_owned())).collect()
         };
         for (id, kind) in new {
-            let root = self.instantiate(&kind)?;
-            let entity =
-                InphaseEntity::of(&root).ok_or_else(|| Error::invalid("the scene has no InphaseEntity"))?;
-            let (parent, mover) = (self.parent(), self.mover(&root, &entity));
             let shown = {
                 let peer = self.peer.get()?;
                 peer.viewed(id).or_else(|| peer.estimated(id))
             };
-            if let Some((mover, shown)) = mover.as_ref().zip(shown) {
-                mover.spatial.place_under(&parent, shown.into());
-            }
-            let replica = self.register(id, (root, entity), self.blueprint(&kind)?.clone(), mover, tick)?;
+            let replica = self.make(id, &kind, shown, tick)?;
             replica.properties.receive(&replica.root, None, false, &self.peer)?;
             replica.show_signals()?;
             if replica.is_moved_here() {
                 let handover = self.peer.get()?.server().and_then(|server| server.handover(id).ok());
                 replica.handover.set(handover.map(Box::new));
             }
-            self.add_to_tree(&replica, parent, signals);
+            self.add_to_tree(&replica, self.parent(), signals);
         }
         Ok(())
+    }
+
+    /// If an entity has come and gone between two ticks, gives it a node until the end of this one, to play its cues.
+    pub(super) fn add_missed(&self, id: EntityId, tick: Tick, signals: &mut Signals) -> Result<(), Error> {
+        if !self.replicas.borrow().contains_key(&id)
+            && let Some(last) = self.last_known.take_if_gone(id)
+        {
+            let replica = self.make(id, &last.kind, last.body, tick)?;
+            replica.properties.restore(&replica.root, &last.properties);
+            for (variable, value) in replica.blueprint.signals.iter().zip(last.signals) {
+                variable.write_number(&replica.root, value);
+            }
+            replica.status.set(Status { controller: last.controller, ..Status::GONE });
+            self.add_to_tree(&replica, self.parent(), signals);
+        }
+        Ok(())
+    }
+
+    /// A node for another peer's entity, which is not yet in the tree.
+    fn make(&self, id: EntityId, kind: &str, shown: Option<Body>, tick: Tick) -> Result<Rc<Replica>, Error> {
+        let root = self.instantiate(kind)?;
+        let entity =
+            InphaseEntity::of(&root).ok_or_else(|| Error::invalid("the scene has no InphaseEntity"))?;
+        let mover = self.mover(&root, &entity);
+        if let Some((mover, shown)) = mover.as_ref().zip(shown) {
+            mover.spatial.place_under(&self.parent(), shown.into());
+        }
+        self.register(id, (root, entity), self.blueprint(kind)?.clone(), mover, tick)
     }
 
     /// Despawns the entities whose nodes the game has freed. One that this peer may not despawn comes back.
@@ -142,10 +166,11 @@ impl Spawner {
         let mut signals = Signals::default();
         for (id, replica) in freed {
             let mut peer = self.peer.get()?;
-            if peer.status(id).is_none() {
-                continue;
-            }
-            if on_side!(peer.side(), core => core.despawn(id)).is_err() {
+            let outcome = peer.status(id).map(|_| on_side!(peer.side(), core => core.despawn(id)));
+            // A cue that is still on its way must not bring the node back.
+            self.last_known.forget(id);
+            let Some(outcome) = outcome else { continue };
+            if outcome.is_err() {
                 replica.report(
                     &"a client can free only what it has spawned and owns, so the node will come back",
                 );
@@ -198,6 +223,7 @@ impl Spawner {
         if status.is_controlled() {
             signals.push(&replica.entity, "control_gained", &[]);
         }
+        signals.append(replica.early_cues.take().unwrap_or_default());
     }
 
     fn mover(&self, root: &Gd<Node>, entity: &Gd<InphaseEntity>) -> Option<Mover> {

@@ -10,7 +10,7 @@ use inphase::{EntityId, View, WhenOwnerLeaves};
 use super::{InphaseSession, player, review_warnings, warnings};
 use crate::blueprint;
 use crate::error::Error;
-use crate::game::{Replica, player_number};
+use crate::game::{Replica, Signals, player_number};
 use crate::peer::Status;
 use crate::value::{Codec, Value};
 
@@ -238,13 +238,19 @@ impl InphaseEntity {
     }
 
     /// Has every peer emit `cue_raised` when it shows this instant. Call it on the server, on the owner, or in
-    /// `_inphase_step`. The name and `value` may take 250 bytes between them.
-    #[func]
-    fn raise_cue(&self, cue: StringName, value: Variant) -> Code {
-        self.act(|replica| {
+    /// `_inphase_step`. Outside a step this peer emits it at once, so the node can be freed next. The name and `value`
+    /// may take 250 bytes between them.
+    #[func(gd_self)]
+    fn raise_cue(this: Gd<Self>, cue: StringName, value: Variant) -> Code {
+        let mut signals = Signals::default();
+        let code = this.bind().act(|replica| {
             let parts = vec![Value::StringName(cue.to_string()), Value::of(&value)?];
-            replica.raise_cue(Codec::ANY.encode(&Value::Array(parts))?)
-        })
+            signals =
+                replica.raise_cue(Codec::ANY.encode(&Value::Array(parts))?, &[cue.to_variant(), value])?;
+            Ok(())
+        });
+        signals.emit(|| true);
+        code
     }
 
     /// The configuration warnings that the editor shows for this node.

@@ -32,8 +32,17 @@ scenarios! {
     ]
     state in Project::tests(), "state": [
         variables_reach_their_audiences_and_late_joiners,
+        a_hosts_last_write_as_an_owner_goes_with_the_node,
         a_node_without_motion_carries_every_type,
         messages_and_cues_arrive_once_with_their_nodes,
+    ]
+    cues in Project::tests(), "cues": [
+        a_servers_last_cue_reaches_every_peer_once,
+        a_hosts_last_cue_reaches_every_peer_once,
+        an_owners_last_cue_reaches_every_peer_once,
+        a_node_that_lives_for_less_than_a_frame_plays_its_cue_everywhere,
+        a_cue_raised_in_ready_follows_spawned,
+        a_cue_raised_with_a_handover_comes_once,
     ]
     vehicles in Project::tests(), "vehicles": [
         a_turning_car_changes_hands_with_no_jump,
@@ -48,6 +57,7 @@ scenarios! {
         a_character_answers_at_once_and_replays_exactly_over_a_bad_link,
         a_jump_that_the_server_did_not_make_is_cancelled,
         the_server_changes_a_predicted_character_by_setting_its_variables,
+        a_host_sends_a_predicted_characters_authority_properties_whoever_controls_it,
         the_server_steers_a_character_that_nobody_controls,
         a_client_spawns_and_predicts_a_2d_character,
     ]

@@ -90,6 +90,24 @@ func the_server_changes_a_predicted_character_by_setting_its_variables() -> void
 	await until_equal(host.get_child_count, 1)
 
 
+func a_host_sends_a_predicted_characters_authority_properties_whoever_controls_it() -> void:
+	var host: InphaseSession = await add_host()
+	var player: InphaseSession = await add_client(host.get_address())
+	var served: Walker = _spawn_walker(host, host.get_player_id())
+	var seen: Walker = await twin(served, player)
+	await until_equal(entity(served).is_controlled, true)
+	served.emote = "wave"
+	await until_equal(seen.get.bind("emote"), "wave")
+
+	for controller: int in [player.get_player_id(), host.get_player_id(), InphaseSession.SERVER]:
+		entity(served).hand_over(controller)
+		# This is after the tick that hands it over, and before the one that tells the node.
+		await get_tree().process_frame
+		served.emote = "to %d" % controller
+		await until_equal(seen.get.bind("emote"), "to %d" % controller)
+		await until_equal(entity(served).get_controller, controller)
+
+
 func the_server_steers_a_character_that_nobody_controls() -> void:
 	var server: InphaseSession = add_server()
 	var bot: Walker = _spawn_walker(server, InphaseSession.SERVER)

@@ -37,6 +37,23 @@ func variables_reach_their_audiences_and_late_joiners() -> void:
 	equal([late.driver, car.driver], ["Zoë", "Zoë"])
 
 
+func a_hosts_last_write_as_an_owner_goes_with_the_node() -> void:
+	var host: InphaseSession = await add_host()
+	var heir: InphaseSession = await add_client(host.get_address())
+	var car: RigidBody3D = host.instantiate(&"car")
+	host.spawn(car, host.get_player_id())
+	var seen: RigidBody3D = await twin(car, heir)
+	for successor: int in [InphaseSession.SERVER, heir.get_player_id()]:
+		entity(car).hand_over(host.get_player_id())
+		await until_equal(entity(car).is_controlled, true)
+		car.driver = "for %d" % successor
+		entity(car).hand_over(successor)
+		await until_equal(entity(seen).get_controller, successor)
+		await until_equal(seen.get.bind("driver"), "for %d" % successor)
+		await until_equal(entity(car).get_controller, successor)
+		equal(car.driver, seen.driver)
+
+
 func a_node_without_motion_carries_every_type() -> void:
 	var server: InphaseSession = add_server()
 	var board: Node = server.instantiate(&"board")

@@ -4,6 +4,7 @@ extends CharacterBody3D
 static var outcomes: Dictionary[PackedByteArray, Array] = {}
 static var repeats: int = 0
 
+var emote: String = ""
 var keys: Vector2 = Vector2.ZERO
 var direction: Vector2 = Vector2.ZERO
 var jump: bool = false
