@@ -7,7 +7,7 @@ use inphase::{ClientEvent, EntityId, Group, Motion, RefusalCause, Vec3};
 use inphase_lab::{Link, PeerId};
 use inphase_movement::CharacterInput;
 
-use crate::firing_range::{EYE, Range, Soldier, Trigger, bad_link, circle, crossing, led_rocket};
+use crate::firing_range::{EYE, Range, Rocket, Soldier, Trigger, bad_link, circle, crossing, led_rocket};
 
 fn skywards(_: Vec3, _: Vec3) -> Trigger {
     Trigger::Rocket(Vec3::new(1.0, 1.0, 0.0))
@@ -190,4 +190,21 @@ fn a_rocket_keeps_to_its_launchers_room_and_names_no_hidden_launcher() {
     range.lab.server_mut().set_audience(rocket, None).unwrap();
     range.play(1.0, |_, _| {});
     assert_eq!(range.lab.client(other.0).entity(rocket).unwrap().launcher(), None);
+}
+
+#[test]
+fn a_rockets_cue_does_not_read_as_a_soldiers() {
+    let mut range = Range::new(8);
+    let (shooter, target) = (range.enlist(bad_link(), [0.0; 3]), range.enlist(bad_link(), [0.0, 0.0, -20.0]));
+    range.volley(shooter, target.1, (1, 0.1), led_rocket, |_, _| {});
+    let burst_on = |event: &ClientEvent| match event {
+        ClientEvent::Model(ModelEvent::Cue(cue)) if cue.of_model::<Rocket>().is_some() => {
+            Some(cue.of_model::<Soldier>().is_some())
+        }
+        _ => None,
+    };
+    assert_eq!(
+        range.events.iter().filter_map(|(_, event)| burst_on(event)).collect::<Vec<_>>(),
+        [false, false]
+    );
 }

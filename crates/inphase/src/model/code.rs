@@ -21,6 +21,7 @@ type MakeEngine = Arc<dyn Fn() -> Box<dyn AnyEngine> + Send + Sync>;
 pub(crate) struct ModelCode {
     pub type_id: TypeId,
     pub type_name: &'static str,
+    pub cue_type: TypeId,
     pub stepping: Stepping,
     /// False if `Input` is `()`, so that there is nothing to send or guess.
     pub takes_input: bool,
@@ -84,6 +85,7 @@ fn bind<M: Model>(kind: Kind, model: M, engine: Option<(TypeId, MakeEngine)>) ->
     kind.model_code = Some(Arc::new(ModelCode {
         type_id: TypeId::of::<M>(),
         type_name: type_name::<M>(),
+        cue_type: TypeId::of::<M::Cue>(),
         stepping: model.stepping(),
         takes_input: size_of::<M::Input>() > 0,
         world: TypeId::of::<M::World>(),

@@ -1,5 +1,7 @@
 //! Events that happen at an instant of an entity's life.
 
+use std::any::TypeId;
+
 use serde::{Deserialize, Serialize};
 
 use super::definition::Model;
@@ -22,12 +24,15 @@ pub struct Cue {
     pub prediction: Option<u64>,
     pub(super) bytes: Vec<u8>,
     is_from_model: bool,
+    cue_type: Option<TypeId>,
 }
 
 impl Cue {
     /// What the entity's model raised. `None` if the cue is not a model's, or is not an `M::Cue`.
     pub fn of_model<M: Model>(&self) -> Option<M::Cue> {
-        encoding::decode(&self.bytes).filter(|_| self.is_from_model)
+        let is_of_model =
+            self.is_from_model && self.cue_type.is_none_or(|known| known == TypeId::of::<M::Cue>());
+        encoding::decode(&self.bytes).filter(|_| is_of_model)
     }
 
     /// What was passed to `raise_cue`. `None` if the cue is a model's.
@@ -37,8 +42,8 @@ impl Cue {
 }
 
 impl From<CueRecord> for Cue {
-    fn from(CueRecord { entity, time, bytes, is_from_model, .. }: CueRecord) -> Self {
-        Self { entity, time, prediction: None, bytes, is_from_model }
+    fn from(CueRecord { entity, time, bytes, is_from_model, cue_type, .. }: CueRecord) -> Self {
+        Self { entity, time, prediction: None, bytes, is_from_model, cue_type }
     }
 }
 
@@ -54,6 +59,9 @@ pub(crate) struct CueRecord {
     /// It came to this peer in a reliable message, so it is never dropped, and its sender waits instead.
     #[serde(skip)]
     pub came_reliably: bool,
+    /// Of the model of its entity's kind, if this peer has that. The bytes of one type can also read as another.
+    #[serde(skip)]
+    pub cue_type: Option<TypeId>,
 }
 
 impl CueRecord {
@@ -66,6 +74,7 @@ impl CueRecord {
             is_from_model: false,
             bytes: bytes.to_vec(),
             came_reliably: false,
+            cue_type: None,
         })
     }
 }

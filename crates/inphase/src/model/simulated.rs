@@ -196,6 +196,7 @@ impl<T> SimulatedEntity<T> {
                     is_from_model: true,
                     bytes,
                     came_reliably: false,
+                    cue_type: Some(self.code.cue_type),
                 },
                 policy,
             ));

@@ -85,8 +85,11 @@ pub(in crate::client) fn apply(
         }
         ToClient::InputReport(report) => world.simulation.receive_report(&report, delivery.arrived_shared),
         ToClient::Signal { entity, signal, value } => receive_signal(world, entity, signal.into(), value)?,
-        ToClient::Cue(cue) if world.replicas.get(&cue.entity).is_some_and(|replica| !replica.is_foreign) => {
-            world.simulation.receive_cue(cue, out)
+        ToClient::Cue(mut cue) => {
+            if let Some(replica) = world.replicas.get(&cue.entity).filter(|replica| !replica.is_foreign) {
+                cue.cue_type = world.catalog.model(replica.kind).map(|code| code.cue_type);
+                world.simulation.receive_cue(cue, out);
+            }
         }
         ToClient::CuesThrough(entity, moment) => {
             let never_launched = world.simulation.receive_cues_through(entity, moment, out);
@@ -97,7 +100,7 @@ pub(in crate::client) fn apply(
         {
             world.simulation.notes.add(entity, moment, note);
         }
-        ToClient::Cue(_) | ToClient::DebugNote(..) | ToClient::WindowUpdate(_) | ToClient::Closing(_) => {}
+        ToClient::DebugNote(..) | ToClient::WindowUpdate(_) | ToClient::Closing(_) => {}
         ToClient::Welcome(_) => return Err(Error::Malformed("the server's welcome is repeated")),
     }
     Ok(())

@@ -154,6 +154,7 @@ pub(crate) fn set_hidden_state(world: &mut World, id: EntityId, bytes: &[u8]) ->
 pub(crate) fn raise_cue(world: &mut World, index: Index, cue: CueRecord, policy: CuePolicy) {
     let record = world.entities.record(index);
     let controller = record.authority.client().or(record.shooter());
+    let cue = CueRecord { cue_type: world.catalog.model(record.kind).map(|code| code.cue_type), ..cue };
     world.changes.push(Change::Cue { index, cue, policy, controller });
 }
 
