@@ -345,7 +345,7 @@ impl LastEvent {
         (self.received, self.subject) = (None, None);
     }
 
-    fn remember(&mut self, entity: EntityId, reader: Option<CueReader>) {
+    pub(crate) fn remember(&mut self, entity: EntityId, reader: Option<CueReader>) {
         if let Some(reader) = reader {
             self.cue_readers.insert(entity, reader);
             // It may have come back into sight in the frame that it left.

@@ -92,11 +92,7 @@ pub unsafe extern "C" fn inphase_server_update(
 ) -> InphaseStatus {
     let update = |ServerSide { session, seats, .. }: &mut ServerSide| {
         session.update(now, Server::update)?;
-        match seats.as_mut().map_or(Ok(()), |seats| seats.update(session.core())) {
-            // A player that is too old to drive sits as a passenger. That is not the game's mistake.
-            Err(inphase::Error::KindUnknownToClient { .. }) => Ok(()),
-            outcome => Ok(outcome?),
-        }
+        Ok(seats.as_mut().map_or(Ok(()), |seats| seats.update(session.core()))?)
     };
     unsafe { with(server, update) }
 }

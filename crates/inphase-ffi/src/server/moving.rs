@@ -5,10 +5,11 @@ use std::mem::MaybeUninit;
 
 use inphase::{Authority, ClientId, EntityId};
 
-use super::{InphaseServer, with_core};
+use super::{InphaseServer, ServerSide, with_core};
 use crate::args::{self, choose, give, required, text};
 use crate::basics::{InphaseAuthority, InphaseClientId, InphaseEntityId};
 use crate::cue::{InphaseCuePolicy, read_policy};
+use crate::handle::with;
 use crate::motion::{InphaseMotion, InphaseVec3, read_motion};
 use crate::movement::stepped::push;
 use crate::status::InphaseStatus;
@@ -24,9 +25,15 @@ pub unsafe extern "C" fn inphase_server_spawn(
     id: *mut InphaseEntityId,
 ) -> InphaseStatus {
     unsafe {
-        with_core(server, |core| {
+        with(server, |ServerSide { session, last_event, kinds, .. }| {
             let (kind, payload) = (text(kind, "kind")?, args::bytes(payload, payload_length, "payload")?);
-            give(id, "id", || Ok(core.spawn(kind, read_motion(motion)?, payload)?.to_bits()))
+            give(id, "id", || {
+                let entity = session.core().spawn(kind, read_motion(motion)?, payload)?;
+                // It may be gone by the time that its first cue is polled.
+                let kind = session.core().entity(entity).map(|entity| entity.kind_id());
+                last_event.remember(entity, kind.and_then(|kind| kinds.cue_reader(kind)));
+                Ok(entity.to_bits())
+            })
         })
     }
 }
