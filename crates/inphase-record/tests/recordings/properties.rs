@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use inphase::model::CuePolicy;
 use inphase::{Audience, EntityId, Group, Property, RawProperty, Shape, SharedTime, ValueType, Vec3, Writer};
 use inphase_record::{Playback, Recorder, Recording, Selection};
 
@@ -96,6 +97,25 @@ fn an_entity_without_motion_is_played_until_it_goes_and_has_no_path() {
     }
     let refusal = playback.recording().export_motion(skirmish.board, &Selection::default(), Vec::new());
     assert!(refusal.unwrap_err().to_string().contains("has no motion"));
+}
+
+#[test]
+fn a_clients_recording_has_an_entity_that_lasted_less_than_a_frame() {
+    let (mut skirmish, scratch) = (Skirmish::new(), Scratch::new());
+    let recorder = Recorder::create(&scratch.file).unwrap().waiting_for_disk();
+    recorder.record_client(skirmish.lab.client_mut(skirmish.players[1]), "second");
+    skirmish.run_for(1.0);
+    let server = skirmish.lab.server_mut();
+    let flash = server.spawn_without_motion("marker").unwrap();
+    server.raise_cue(flash, b"bang", CuePolicy::EVERYONE).unwrap();
+    server.despawn(flash).unwrap();
+    skirmish.run_for(2.0);
+    recorder.finish().unwrap();
+
+    let mut playback = Playback::new(scratch.open());
+    assert!(playback.recording().entities().any(|entity| entity == (flash, "marker")));
+    playback.seek(2.5).unwrap();
+    assert!(playback.entity(flash).is_none());
 }
 
 #[test]
