@@ -306,3 +306,20 @@ test("connecting to a silent server times out, or can be given up", async (conte
   }, `https://127.0.0.1:${silent.address().port}`);
   assert.match(outcomes.join("\n"), /^TimedOut: no answer from .*\nTimeoutError\nUnsupported: this browser has no/);
 });
+
+joined("the cue of an entity that lasts less than a frame is played", {}, async ({ page, host, context }) => {
+  const viewer = await open(context);
+  await viewer.evaluate(async (url) => {
+    await join(url, {});
+    client.on("cue", (_, cue) => {
+      globalThis.heard = [cue.entityId, new TextDecoder().decode(cue.bytes)];
+    });
+  }, host.url);
+  const id = await page.evaluate(async () => {
+    const shell = client.spawn("buoy", { position: [0, 0, 0] });
+    shell.raiseCue("hit");
+    shell.despawn();
+    return shell.id;
+  });
+  assert.deepEqual(await viewer.evaluate(() => until(() => globalThis.heard)), [id, "hit"]);
+});
