@@ -316,7 +316,7 @@ joined("the cue of an entity that lasts less than a frame is played", {}, async 
     });
   }, host.url);
   const id = await page.evaluate(async () => {
-    const shell = client.spawn("buoy", { position: [0, 0, 0] });
+    const shell = client.spawn("drone", { position: [0, 0, 0] });
     shell.raiseCue("hit");
     shell.despawn();
     return shell.id;
