@@ -5,7 +5,8 @@
 
 import { InphaseError } from "./errors.js";
 import type { Vec3, Vec3Like } from "./motion.js";
-import { Reader, type Type, wrongType } from "./postcard.js";
+import { Reader, type Type, writePart, wrongType } from "./postcard.js";
+import { checkDeclared } from "./properties.js";
 import {
   array,
   bool,
@@ -31,29 +32,29 @@ function adapt<From, To>(type: Type<To>, convert: (value: From) => To): Layout {
   return { ...type, write: (value, writer) => type.write(convert(value), writer) };
 }
 
-/** Says where in a setting a mistake is. */
-function within(name: string, type: Layout): Layout {
-  return {
-    ...type,
-    write(value, writer) {
-      try {
-        type.write(value, writer);
-      } catch (error) {
-        throw error instanceof InphaseError ? new InphaseError("InvalidConfig", `${name}: ${error.message}`) : error;
-      }
-    },
-  };
+function checkObject(value: unknown): void {
+  if (typeof value !== "object" || value === null || Array.isArray(value)) throw wrongType(value, "an object");
 }
 
 /** A struct that may be left out. A misspelt field is an error, since it would otherwise do nothing. */
 function settings(fields: Record<string, Layout>): Layout {
   const names = Object.keys(fields);
-  const layout = struct(Object.fromEntries(names.map((name) => [name, within(name, fields[name])])));
-  return adapt(layout, (value: Record<string, unknown> = {}) => {
-    const unknown = Object.keys(value ?? {}).find((name) => !names.includes(name));
-    if (unknown === undefined) return value;
-    throw new InphaseError("InvalidConfig", `there is no setting "${unknown}", only ${names.join(", ")}`);
-  });
+  const layout = struct(fields);
+  return {
+    ...layout,
+    write(value = {}, writer) {
+      try {
+        checkObject(value);
+        const unknown = Object.keys(value).find((name) => !names.includes(name));
+        if (unknown !== undefined) {
+          throw new InphaseError("InvalidConfig", `there is no setting "${unknown}", only ${names.join(", ")}`);
+        }
+        layout.write(value, writer);
+      } catch (error) {
+        throw error instanceof InphaseError ? new InphaseError("InvalidConfig", error.message) : error;
+      }
+    },
+  };
 }
 
 /** An object's entries, as `Vec<(String, T)>`. */
@@ -61,11 +62,12 @@ function named(type: Layout): Layout {
   return {
     ...array(type),
     write(values = {}, writer) {
-      const entries = Object.entries(values ?? {});
+      checkObject(values);
+      const entries = Object.entries(values);
       writer.varint(entries.length);
       for (const [name, value] of entries) {
         string.write(name, writer);
-        within(name, type).write(value, writer);
+        writePart(name, type, value, writer);
       }
     },
   };
@@ -122,7 +124,12 @@ const SIGNAL = adapt(
 
 /** `inphase::ValueType` */
 const VALUE_TYPE = enumeration(..."Bool U8 U16 U32 U64 I8 I16 I32 I64 F32 F64 Text Other".split(" "));
-const declared = (type: Layout) => adapt(type, (handle: { declaration: unknown }) => handle?.declaration);
+export const MODEL_MAKERS = "character(), car() or aircraft()";
+const declared = (maker: string, type: Layout) =>
+  adapt(type, (handle: { declaration: unknown }) => {
+    checkDeclared(handle, maker);
+    return handle.declaration;
+  });
 const POSE_ERROR = option(settings({ metres: finite, degrees: finite }));
 
 /** `schema::DeclaredProperty` */
@@ -138,8 +145,8 @@ const PROPERTY = settings({
 /** `schema::DeclaredKind` */
 const KIND = settings({
   signals: named(SIGNAL),
-  properties: list(declared(PROPERTY)),
-  model: option(declared(string)),
+  properties: list(declared("property()", PROPERTY)),
+  model: option(declared(MODEL_MAKERS, string)),
   view: option(VIEW),
   viewSettings: VIEW_SETTINGS,
   sendRateHz: number,
@@ -162,12 +169,15 @@ const KIND = settings({
   simulatedByViewers: flag,
 });
 
+/** `schema::DeclaredMessage` */
+const MESSAGE = settings({ name: string, valueType: VALUE_TYPE, betweenPlayers: flag, unreliable: flag });
+
 /** `session::Setup` */
 export const SETUP = settings({
   schema: settings({
     name: string,
     kinds: named(KIND),
-    messages: list(declared(settings({ name: string, valueType: VALUE_TYPE, betweenPlayers: flag, unreliable: flag }))),
+    messages: list(declared("message()", MESSAGE)),
     tickRateHz: number,
   }),
   greeting: bytes,
@@ -194,6 +204,8 @@ export const TRACK_OPTIONS = settings({ view: option(VIEW), viewSettings: VIEW_S
 export const ENVELOPE = tuple(
   adapt(union({ server: unit, client: u32, group: u32, everyone: unit }), (to: unknown) => {
     const [type, value] = typeof to === "string" ? [to, null] : (Object.entries(to ?? {})[0] ?? []);
+    const isKnown = (typeof to === "string" ? ["server", "everyone"] : ["client", "group"]).includes(type as string);
+    if (!isKnown) throw wrongType(to, 'a recipient: "server", "everyone", { client: id } or { group: number }');
     return { type, value } as never;
   }),
   array(entityId),

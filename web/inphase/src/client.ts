@@ -5,12 +5,12 @@ import { coreEngine, type Engine, type Session, toBytes, toJson } from "./engine
 import { Entities } from "./entities.js";
 import type { Entity, Host } from "./entity.js";
 import { InphaseError } from "./errors.js";
-import type { ClientEvents, Scene } from "./events.js";
+import { type ClientEvents, checkEvent, type Scene } from "./events.js";
 import type { Level } from "./level.js";
 import { type Motion, toRow, type Vec3Like } from "./motion.js";
 import type { ConnectOptions, LinkConditions, ServerOptions } from "./options.js";
-import { decode, encode, Writer } from "./postcard.js";
-import type { Message } from "./properties.js";
+import { decode, encode, Writer, wrongType } from "./postcard.js";
+import { checkDeclared, type Message } from "./properties.js";
 import type { Schema } from "./schema.js";
 import type { ClientStats } from "./stats.js";
 
@@ -22,6 +22,8 @@ const HANDS_OFF_MS = 1000;
 const IDLE_CHECK_MS = 100;
 /** An idle client runs no more frames than a visible one, however many packets come. */
 const MIN_IDLE_FRAME_MS = 16;
+/** A game may start its loop with a time of 0, or with a frame that was held up, but not with this many in a row. */
+const MAX_STALE_FRAMES = 10;
 
 /** Who a message is for. `"everyone"` includes the sender, so that all see a conversation alike. */
 export type Recipient = "server" | "everyone" | { readonly client: number } | { readonly group: number };
@@ -48,6 +50,8 @@ export async function connect(url: string | URL, schema: Schema, options: Connec
     const why = globalThis.isSecureContext === false ? "a page must be on HTTPS to have" : "this browser has no";
     throw new InphaseError("Unsupported", `${why} WebTransport`);
   }
+  if (typeof url !== "string" && !(url instanceof URL)) throw wrongType(url, "the server's URL, and then the schema");
+  if (schema == null) throw wrongType(schema, 'a schema, such as { name: "my-game", kinds: { ship: {} } }');
   const { greeting, reconnectKey, level, maxBytesPerS, signal, ...server } = options;
   const setup = encode(SETUP, { schema, greeting: toBytes(greeting), reconnectKey, maxBytesPerS });
   const model = Object.values(schema.kinds ?? {}).find((kind) => kind?.model)?.model;
@@ -89,6 +93,9 @@ export class Client {
   #address: Address;
   #joined: Promise<void> | undefined;
   #timer: ReturnType<typeof setInterval> | undefined;
+  readonly #createdMs = performance.now();
+  /** How many updates in a row were for a time before this client existed. */
+  #staleFrames = 0;
   #lastFrameMs = Number.NEGATIVE_INFINITY;
   #lastIdleFrameMs = Number.NEGATIVE_INFINITY;
   /** Until the game listens or updates, events wait for it. */
@@ -127,7 +134,7 @@ export class Client {
     return this.#session.timeMs();
   }
 
-  /** Every entity to draw in this frame, this client's own too. */
+  /** Every entity to draw in this frame, this client's own too, in the order of their ids. */
   get entities(): readonly Entity[] {
     return this.#entities.list;
   }
@@ -155,6 +162,12 @@ export class Client {
    * that `requestAnimationFrame` gives you. It does nothing while the client is disconnected.
    */
   update(timeMs: number = performance.now()): void {
+    this.#staleFrames = timeMs < this.#createdMs ? this.#staleFrames + 1 : 0;
+    if (this.#staleFrames > MAX_STALE_FRAMES) {
+      const mistake =
+        "a frame's time must be on the clock of performance.now(), not in seconds or since the last frame";
+      throw new InphaseError("InvalidConfig", mistake);
+    }
     this.#isAttended = true;
     // Firefox gives a hidden tab a frame now and then, whose keys are those held when it was last seen.
     this.#update(timeMs, isHidden());
@@ -182,6 +195,7 @@ export class Client {
 
   /** Listens for an event. Returns a function that stops that. */
   on<E extends keyof ClientEvents>(event: E, listener: (...values: ClientEvents[E]) => void): () => void {
+    checkEvent(event);
     this.#isAttended = true;
     const stop = this.#dispatcher.listeners.add(event, listener);
     for (const values of this.#dispatcher.standing(event)) call(listener, ...values);
@@ -190,6 +204,7 @@ export class Client {
 
   /** Stops what `on` started. */
   off<E extends keyof ClientEvents>(event: E, listener: (...values: ClientEvents[E]) => void): void {
+    checkEvent(event);
     this.#dispatcher.listeners.remove(event, listener);
   }
 
@@ -200,6 +215,7 @@ export class Client {
    * are not of the type is dropped.
    */
   onMessage<T>(message: Message<T>, listener: (value: T, from: number | undefined) => void): () => void {
+    checkDeclared(message, "message()");
     this.#session.checkMessage(message.name);
     this.#isAttended = true;
     return this.#dispatcher.messageListeners.add(message.name, (bytes: Uint8Array, from?: number) => {
@@ -210,6 +226,7 @@ export class Client {
 
   /** Sends a typed message. If a reliable one cannot be delivered, an `error` event says why. */
   send<T>(message: Message<T>, value: NoInfer<T>, to: Recipient = "server"): void {
+    checkDeclared(message, "message()");
     const writer = new Writer();
     const bytes = encode(message.type, value, writer);
     this.#session.send(message.name, encode(ENVELOPE, [to, [...writer.entities]]), bytes);
@@ -227,6 +244,7 @@ export class Client {
    * why, and the entity goes. A kind without motion needs none.
    */
   spawn(kind: string, motion: Motion = { position: [0, 0, 0] }, options: SpawnOptions = {}): Entity {
+    if (typeof kind !== "string") throw wrongType(kind, "the name of a kind, and then a motion");
     const payload = toBytes(options.payload).slice();
     const [spawner, serial] = this.#session.spawn(kind, toRow(motion), payload, options.predicted ?? false);
     this.#willSend();

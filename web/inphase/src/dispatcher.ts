@@ -8,6 +8,7 @@ import { InphaseError } from "./errors.js";
 import type { ClientEvents, Cue, Handover, Scene } from "./events.js";
 import { Pose, readPose } from "./motion.js";
 import type { Schema } from "./schema.js";
+import { coreError } from "./wording.js";
 
 interface Waiter<T> {
   resolve(value: T): void;
@@ -117,7 +118,7 @@ export class Dispatcher {
         this.messageListeners.emit(event.name, event.bytes, event.from ?? undefined);
         break;
       case "error": {
-        const error = new InphaseError(event.cause, event.reason);
+        const error = toRefusal(event);
         if (!this.#emit("error", error, entity)) reportError(error);
         break;
       }
@@ -126,7 +127,7 @@ export class Dispatcher {
         this.#emit(event.type, entity, toCue(id, event.cue));
         break;
       case "refuse":
-        this.#refuse(id, new InphaseError(event.cause, event.reason));
+        this.#refuse(id, toRefusal(event));
         break;
       default:
         if (entity) this.#deliverFor(entity, event);
@@ -183,6 +184,11 @@ export class Dispatcher {
   #emit<E extends keyof ClientEvents>(event: E, ...values: ClientEvents[E]): boolean {
     return this.listeners.emit(event, ...values);
   }
+}
+
+/** A reason that the server's game gave is left as it is. */
+function toRefusal({ cause, reason }: { cause: string; reason: string }): InphaseError {
+  return cause === "ByGame" ? new InphaseError(cause, reason) : coreError(cause, reason);
 }
 
 function toHandover({ pose, base, hiddenState }: CoreHandover): Handover {

@@ -1,5 +1,7 @@
 // Typed listeners.
 
+import { wrongType } from "./postcard.js";
+
 // biome-ignore lint/suspicious/noExplicitAny: each key has its own arguments, which the callers' signatures check
 export type Listener = (...values: any[]) => void;
 
@@ -7,6 +9,7 @@ export class Emitter {
   readonly #listeners = new Map<string, readonly Listener[]>();
 
   add(key: string, listener: Listener): () => void {
+    if (typeof listener !== "function") throw wrongType(listener, "a function to call");
     this.#listeners.set(key, [...(this.#listeners.get(key) ?? []), listener]);
     return () => this.remove(key, listener);
   }

@@ -1,10 +1,10 @@
-import { read, VIEW, VIEW_STATS } from "./abi.js";
+import { MODEL_MAKERS, read, VIEW, VIEW_STATS } from "./abi.js";
 import { type Session, toBytes, toJson } from "./engine.js";
 import { InphaseError } from "./errors.js";
 import type { Handover } from "./events.js";
 import { type Kinematics, type Motion, Pose, readPose, toRow } from "./motion.js";
-import { decode, encode } from "./postcard.js";
-import type { Property } from "./properties.js";
+import { decode, encode, wrongType } from "./postcard.js";
+import { checkDeclared, type Property } from "./properties.js";
 import type { Model, View } from "./schema.js";
 import type { ViewStats } from "./stats.js";
 import { array, bytes, option } from "./types.js";
@@ -25,11 +25,14 @@ export interface SeatId {
 }
 
 const PARTS = array(bytes);
+const POSE_PARTS = Object.keys(new Pose());
 
 /**
  * One entity as this client shows it. It is the same object from `appear` to `gone`, so it can be a key of a `Map`.
  *
- * Each `client.update` changes `position`, `quaternion`, `velocity` and `spin` in place. They are in the world frame.
+ * Each `client.update` changes `position`, `quaternion`, `velocity` and `spin` in place. They are in the world frame,
+ * and only for reading: to move an entity, `publish`.
+ *
  * Once it has gone they stay as they were, reading anything else finds nothing, and a call that would change it throws.
  */
 export class Entity extends Pose {
@@ -48,6 +51,8 @@ export class Entity extends Pose {
   /** @internal */
   constructor(host: Host, spawner: number, serial: number, kind?: string, payload?: Uint8Array) {
     super();
+    // Assigning one would move nothing, so it is an error.
+    for (const name of POSE_PARTS) Object.defineProperty(this, name, { writable: false });
     this.#host = host;
     this.spawner = spawner;
     this.serial = serial;
@@ -105,6 +110,7 @@ export class Entity extends Pose {
 
   /** A property at the instant shown. `undefined` if it is not set, is not for this client, or is not of its type. */
   get<T>(property: Property<T>): T | undefined {
+    checkDeclared(property, "property()");
     const raw = this.#reader?.property(this.spawner, this.serial, property.name);
     const parts = raw && decode(PARTS, raw);
     return parts && property.join(parts);
@@ -170,6 +176,7 @@ export class Entity extends Pose {
 
   /** Sets a property whose writer is the `"authority"`, on an owned entity. `undefined` takes its value away. */
   set<T>(property: Property<T>, value: T | undefined): void {
+    checkDeclared(property, "property()");
     const raw = value === undefined ? undefined : encode(PARTS, property.split(value));
     this.#session.setProperty(this.spawner, this.serial, property.name, raw);
   }
@@ -202,6 +209,7 @@ export class Entity extends Pose {
 
   /** Gives it to another client. This client loses it either way: if the other may not have it, the server keeps it. */
   handOver(clientId: number): void {
+    if (clientId !== clientId >>> 0) throw wrongType(clientId, "a client's id, such as an entity's controllerId");
     this.#session.handOver(this.spawner, this.serial, clientId);
   }
 
@@ -216,11 +224,13 @@ export class Entity extends Pose {
    * While the tab is hidden, or a second after the last update, the controls are let go of.
    */
   setInput<Input>(model: Model<Input>, input: NoInfer<Input>): void {
+    checkDeclared(model, MODEL_MAKERS);
     this.#session.setInput(this.spawner, this.serial, model.type, toJson(input));
   }
 
   /** The newest state of an entity that this client steps. Of any other, read the model's signals. */
   state<State>(model: Model<unknown, State>): State {
+    checkDeclared(model, MODEL_MAKERS);
     return JSON.parse(this.#session.modelState(this.spawner, this.serial, model.type));
   }
 

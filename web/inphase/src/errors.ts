@@ -32,6 +32,7 @@ export type Cause =
   | "NotAuthority"
   | "NotJoined"
   | "UnknownEntity"
+  | "UnknownEvent"
   | "WrongType"
   | (string & {});
 

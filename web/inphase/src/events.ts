@@ -1,7 +1,7 @@
 // What a client tells its game.
 
 import type { Entity } from "./entity.js";
-import type { InphaseError } from "./errors.js";
+import { InphaseError } from "./errors.js";
 import type { Kinematics } from "./motion.js";
 import type { Property } from "./properties.js";
 import type { Model } from "./schema.js";
@@ -38,6 +38,31 @@ export interface ClientEvents {
   error: [error: InphaseError, entity: Entity | undefined];
   /** The session is over, and every entity has gone. `error.isLinkFailure` says whether to `reconnect`. */
   disconnect: [error: InphaseError];
+}
+
+const EVENTS: Record<keyof ClientEvents, true> = {
+  appear: true,
+  gone: true,
+  change: true,
+  gain: true,
+  lose: true,
+  correct: true,
+  mispredict: true,
+  request: true,
+  cue: true,
+  cancelcue: true,
+  bytes: true,
+  loadscene: true,
+  startscene: true,
+  error: true,
+  disconnect: true,
+};
+
+/** @internal A listener for a misspelt event would never be called. */
+export function checkEvent(name: string): void {
+  if (Object.hasOwn(EVENTS, name)) return;
+  const events = Object.keys(EVENTS).join(", ");
+  throw new InphaseError("UnknownEvent", `there is no event "${name}", only ${events}. For a message, use onMessage`);
 }
 
 /** Where a new owner starts from, at the instant of the last update. It is relative to `baseId` if there is one. */

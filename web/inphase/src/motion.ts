@@ -80,32 +80,43 @@ const motionRow = new Float64Array(27);
 
 /** Writes what `rows::motion` reads. The row is good until the next call. */
 export function toRow(motion: Motion): Float64Array {
-  if (motion?.position == null) throw new InphaseError("InvalidMotion", "a motion needs a position");
+  if (motion?.position == null)
+    throw new InphaseError("InvalidMotion", "a motion needs a position, as in { position: [x, y, z] }");
   const { quaternion } = motion;
-  writeVector(motion.position, 0);
-  writeVector(quaternion ?? IDENTITY, 3);
+  if (quaternion == null && "rotation" in motion) {
+    throw new InphaseError("InvalidMotion", `a motion has no rotation, but a quaternion: ${ABOUT_Z}`);
+  }
+  if (quaternion != null && typeof quaternion !== "object") {
+    throw new InphaseError("InvalidMotion", `the motion's quaternion needs x, y, z and w: ${ABOUT_Z}`);
+  }
+  writeVector("position", motion.position, 0);
+  writeVector("quaternion", quaternion ?? IDENTITY, 3);
   motionRow[6] = quaternion == null ? 1 : "w" in quaternion ? quaternion.w : quaternion[3];
   motionRow[7] = motion.timeScale ?? 1;
-  writeVector(motion.centreOfGravity ?? IDENTITY, 8);
-  writeRate(motion.velocity, 11);
-  writeRate(motion.spin, 15);
-  writeRate(motion.acceleration, 19);
-  writeRate(motion.angularAcceleration, 23);
+  writeVector("centreOfGravity", motion.centreOfGravity ?? IDENTITY, 8);
+  writeRate("velocity", motion.velocity, 11);
+  writeRate("spin", motion.spin, 15);
+  writeRate("acceleration", motion.acceleration, 19);
+  writeRate("angularAcceleration", motion.angularAcceleration, 23);
   return motionRow;
 }
 
 const IDENTITY = [0, 0, 0, 1] as const;
+const ABOUT_Z = "a turn of a radians about z is [0, 0, Math.sin(a / 2), Math.cos(a / 2)]";
 
-/** Whatever is missing or no number becomes NaN, which the core refuses by name. */
-function writeVector(vector: Vec3Like | QuatLike, at: number): void {
+/** Whatever is no number becomes NaN, which the core refuses by name. */
+function writeVector(name: string, vector: Vec3Like | QuatLike, at: number): void {
   const named = vector as Vec3;
   const listed = vector as readonly number[];
+  if ((named.z ?? listed[2]) === undefined) {
+    throw new InphaseError("InvalidMotion", `the motion's ${name} needs x, y and z: in a flat game, give z as 0`);
+  }
   motionRow[at] = named.x ?? listed[0];
   motionRow[at + 1] = named.y ?? listed[1];
   motionRow[at + 2] = named.z ?? listed[2];
 }
 
-function writeRate(rate: Vec3Like | undefined, at: number): void {
+function writeRate(name: string, rate: Vec3Like | undefined, at: number): void {
   motionRow[at] = rate == null ? 0 : 1;
-  if (rate != null) writeVector(rate, at + 1);
+  if (rate != null) writeVector(name, rate, at + 1);
 }

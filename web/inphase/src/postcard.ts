@@ -11,8 +11,32 @@ export interface Type<T> {
 }
 
 export function wrongType(value: unknown, expected: string): InphaseError {
-  const shown = typeof value === "object" && value !== null ? "an object" : String(value).slice(0, 40);
-  return new InphaseError("WrongType", `expected ${expected}, not ${shown} (${typeof value})`);
+  return new InphaseError("WrongType", `expected ${expected}, not ${describe(value)}`);
+}
+
+function describe(value: unknown): string {
+  if (Array.isArray(value)) return `an array of ${value.length}`;
+  if (typeof value === "function") return "a function";
+  if (typeof value === "object" && value !== null) return "an object";
+  if (typeof value === "string") return JSON.stringify(value.slice(0, 40));
+  return typeof value === "bigint" ? `${value}n` : String(value);
+}
+
+/** A wrong type is refused where it is declared, rather than when the first value is sent. */
+export function checkTypes(...types: readonly unknown[]): void {
+  for (const type of types) {
+    if ((type as Type<unknown> | undefined)?.outermost !== undefined) continue;
+    throw wrongType(type, "a type, such as types.f64, types.string or types.struct({ count: types.u8 })");
+  }
+}
+
+/** Writes one part of a value. An error names the part. */
+export function writePart<T>(name: string, type: Type<T>, value: T, writer: Writer): void {
+  try {
+    type.write(value, writer);
+  } catch (error) {
+    throw error instanceof InphaseError ? new InphaseError(error.cause, `${name}: ${error.message}`) : error;
+  }
 }
 
 export class Writer {

@@ -1,6 +1,6 @@
 // Typed handles for properties and messages.
 
-import { decode, encode, type Type, wrongType } from "./postcard.js";
+import { checkTypes, decode, encode, type Type, wrongType } from "./postcard.js";
 
 export interface PropertyOptions {
   /** Who may set it: the `"server"`, which is the default, or the entity's `"authority"`, such as its owner. */
@@ -24,6 +24,7 @@ export interface Property<T> {
 
 /** One value, which travels whole. It is `undefined` until it is first set. */
 export function property<T>(name: string, type: Type<T>, options: PropertyOptions = {}): Property<T> {
+  checkTypes(type);
   return {
     name,
     declaration: { ...options, name, shape: { type: "Value" }, valueType: type.outermost },
@@ -34,6 +35,7 @@ export function property<T>(name: string, type: Type<T>, options: PropertyOption
 
 /** A list, of which only the items that are added, changed or removed travel. It starts empty. */
 export function listProperty<T>(name: string, item: Type<T>, options: PropertyOptions = {}): Property<T[]> {
+  checkTypes(item);
   return {
     name,
     declaration: { ...options, name, shape: { type: "List" }, valueType: item.outermost },
@@ -55,6 +57,7 @@ export function mapProperty<K, V>(
   value: Type<V>,
   options: PropertyOptions = {},
 ): Property<Map<K, V>> {
+  checkTypes(key, value);
   return {
     name,
     declaration: { ...options, name, shape: { type: "Map", value: key.outermost }, valueType: value.outermost },
@@ -91,5 +94,11 @@ export interface Message<T> {
 
 /** By default a message is reliable and ordered, and goes only between a client and the server. */
 export function message<T>(name: string, type: Type<T>, options: MessageOptions = {}): Message<T> {
+  checkTypes(type);
   return { name, type, declaration: { ...options, name, valueType: type.outermost } };
+}
+
+/** @internal Other libraries take a name where this one takes the constant, so that is an easy mistake. */
+export function checkDeclared(handle: { readonly declaration: unknown }, maker: string): void {
+  if (handle?.declaration === undefined) throw wrongType(handle, `what ${maker} returned`);
 }

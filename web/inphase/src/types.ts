@@ -8,7 +8,7 @@
  * @module
  */
 
-import { type Type, wrongType } from "./postcard.js";
+import { checkTypes, type Type, writePart, wrongType } from "./postcard.js";
 
 export type { Type };
 /** The JavaScript type of a `Type`'s values. */
@@ -137,6 +137,7 @@ export const entityId: Type<string> = {
 
 /** `Option<T>`, where `None` is `null`. */
 export function option<T>(type: Type<T>): Type<T | null> {
+  checkTypes(type);
   return {
     outermost: "Other",
     write(value, writer) {
@@ -149,6 +150,7 @@ export function option<T>(type: Type<T>): Type<T | null> {
 
 /** `Vec<T>`, of items that are not empty. For `[T; N]`, use `tuple`. */
 export function array<T>(item: Type<T>): Type<T[]> {
+  checkTypes(item);
   return {
     outermost: "Other",
     write(value, writer) {
@@ -162,6 +164,7 @@ export function array<T>(item: Type<T>): Type<T[]> {
 
 /** `(A, B, ...)` or `[T; N]` */
 export function tuple<T extends AnyType[]>(...items: T): Type<{ [I in keyof T]: ValueOf<T[I]> }> {
+  checkTypes(...items);
   return {
     outermost: "Other",
     write(value, writer) {
@@ -188,11 +191,12 @@ export function map<K, V>(key: Type<K>, value: Type<V>): Type<Map<K, V>> {
 /** A struct with named fields. Names do not travel, so give them in the order that Rust declares them. */
 export function struct<F extends Record<string, AnyType>>(fields: F): Type<{ [N in keyof F]: ValueOf<F[N]> }> {
   const entries = Object.entries(fields);
+  checkTypes(...Object.values(fields));
   return {
     outermost: "Other",
     write(value, writer) {
       if (typeof value !== "object" || value === null) throw wrongType(value, "an object");
-      for (const [name, type] of entries) type.write(value[name], writer);
+      for (const [name, type] of entries) writePart(name, type, value[name], writer);
     },
     read: (reader) => Object.fromEntries(entries.map(([name, type]) => [name, type.read(reader)])) as never,
   };
@@ -218,6 +222,7 @@ export function enumeration<const N extends string>(...names: N[]): Type<N> {
 export function union<V extends Record<string, AnyType>>(
   variants: V,
 ): Type<{ [N in keyof V]: { type: N; value: ValueOf<V[N]> } }[keyof V]> {
+  checkTypes(...Object.values(variants));
   const tag = enumeration(...Object.keys(variants));
   return {
     outermost: "Other",

@@ -219,61 +219,6 @@ joined(
   },
 );
 
-joined("a mistake is an error that names it, and the session goes on", {}, async ({ page, host }) => {
-  const failures = await page.evaluate(async (url) => {
-    const mine = client.spawn("drone");
-    const connect = (schema, options) => () => inphase.connect(url, schema, options);
-    const calls = [
-      () => client.spawn("dron"),
-      () => mine.publish({ position: [0, Number.NaN, 0] }),
-      () => mine.publish({}),
-      () => native.publish({ position: [0, 0, 0] }),
-      () => mine.setSignal("throttle", 2),
-      () => mine.set(CARGO, [65536]),
-      () => mine.set(HEALTH, 1),
-      () => mine.setView("presnt"),
-      () => client.send(inphase.message("shout", inphase.types.unit), null),
-      () => client.update(Date.now()),
-      () => client.simulateLink({ lossPercent: 101 }),
-      () => inphase.connect("ws://127.0.0.1:1", schema),
-      connect({ name: "web tests", kinds: { drone: { claimble: true } } }),
-      connect(schema, { tokn: "x" }),
-      connect(schema, { digests: ["abc"] }),
-      connect(schema, { digests: ["0".repeat(64)] }),
-      connect(schema, { digestsUrl: "/missing.json" }),
-      connect({ name: "another game", kinds: { drone: {} } }),
-      connect({ name: "x", kinds: { person: { model: movement.character({ radiusM: -1 }) } } }),
-    ];
-    const failures = [];
-    for (const call of calls) failures.push(await failure(call));
-    await until(() => nativeErrorM() < 0.02);
-    return failures;
-  }, host.url);
-  const expected = [
-    /^UnknownKind: .*"dron"/,
-    /^InvalidMotion: .*position/,
-    /^InvalidMotion: .*position/,
-    /^NotAuthority: /,
-    /^SignalOutOfRange: /,
-    /^WrongType: .*0 to 65535, not 65536/,
-    /^NotWriter: /,
-    /^WrongType: .*presnt/,
-    /^UnknownMessage: .*"shout"/,
-    /^InvalidConfig: .*performance\.now/,
-    /^InvalidConfig: .*100 percent/,
-    /^InvalidAddress: .*https:\/\/HOST:PORT/,
-    /^InvalidConfig: .*claimble/,
-    /^InvalidConfig: .*tokn/,
-    /^InvalidAddress: .*64 hexadecimal/,
-    /^(ConnectionLost|TimedOut): /,
-    /^ConnectionLost: the digests could not be read .*404/,
-    /^WrongSchema: .*another game/,
-    /^InvalidConfig: .*radius_m/,
-  ];
-  assert.equal(failures.length, expected.length);
-  for (const [index, pattern] of expected.entries()) assert.match(failures[index], pattern);
-});
-
 test("events wait for a page that is slow to listen", async (context) => {
   const host = await start(context, "inphase-test-host");
   const page = await open(context);

@@ -73,6 +73,15 @@ function isLoopback(hostname) {
   return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
 }
 
+/**
+ * Chromium takes `localhost` to be ::1, and tries nothing else, but a server listens on 127.0.0.1 by default. A pinned
+ * certificate is good for any name.
+ * @param {string} origin
+ */
+function withLoopbackAddress(origin) {
+  return origin.replace(/^https:\/\/localhost(?=:|$)/, "https://127.0.0.1");
+}
+
 /** @param {string} digest */
 function digestBytes(digest) {
   if (!/^[0-9a-f]{64}$/i.test(digest)) throw new Error("a digest is not 64 hexadecimal digits");
@@ -157,7 +166,8 @@ export class Link {
       if (found.origin_allowed === false) {
         fail("refused", `the server does not allow pages from ${globalThis.origin}`);
       } else if (!this.#ended.signal.aborted) {
-        this.#command({ type: "open", url: origin + PATH, digests: found.digests.map(digestBytes), first: copy });
+        const url = (found.digests.length > 0 ? withLoopbackAddress(origin) : origin) + PATH;
+        this.#command({ type: "open", url, digests: found.digests.map(digestBytes), first: copy });
       }
     } catch (error) {
       fail("undiscovered", `the digests could not be read from ${digestsUrl ?? origin}: ${error}`);

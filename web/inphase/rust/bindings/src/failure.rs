@@ -9,12 +9,10 @@ use wasm_bindgen::prelude::*;
 
 pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
 
-#[wasm_bindgen(raw_module = "../../dist/errors.js")]
+#[wasm_bindgen(raw_module = "../../dist/wording.js")]
 extern "C" {
-    type InphaseError;
-
-    #[wasm_bindgen(constructor)]
-    fn new(cause: &str, message: &str) -> InphaseError;
+    #[wasm_bindgen(js_name = coreError)]
+    fn core_error(cause: &str, message: &str) -> JsValue;
 }
 
 /// It is thrown as an `InphaseError`.
@@ -35,7 +33,7 @@ impl Failure {
 
 impl From<Failure> for JsValue {
     fn from(failure: Failure) -> Self {
-        InphaseError::new(&failure.cause, &failure.message).into()
+        core_error(&failure.cause, &failure.message)
     }
 }
 
