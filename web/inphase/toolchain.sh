@@ -2,7 +2,12 @@
 #
 # That is rustup's if it has the target or can add it. Otherwise it is conda-forge's, which has it only from Rust 1.96.
 
-target=$(realpath -m "${CARGO_TARGET_DIR:-$(dirname "${BASH_SOURCE[0]}")/../../target}")
+if ! command -v cargo >/dev/null; then
+    echo "Building inphase's WebAssembly needs Rust 1.95 or later: see https://rustup.rs" >&2
+    exit 1
+fi
+target="${CARGO_TARGET_DIR:-$(dirname "${BASH_SOURCE[0]}")/../../target}"
+target=$(mkdir -p "$target" && cd "$target" && pwd -P)
 export CARGO_TARGET_DIR="$target"
 wasm_target=wasm32-unknown-unknown
 wasm_toolchain=
@@ -33,5 +38,6 @@ wasm_cargo() {
 
 # Takes a module, a folder, and the name to give the module and its JavaScript there.
 bindgen() {
-    cargo run --quiet --locked --manifest-path "$(dirname "${BASH_SOURCE[0]}")/rust/Cargo.toml" -p inphase-bindgen -- "$@"
+    CARGO_TARGET_DIR="$wasm_builds" cargo run --quiet --locked \
+        --manifest-path "$(dirname "${BASH_SOURCE[0]}")/rust/Cargo.toml" -p inphase-bindgen -- "$@"
 }

@@ -19,7 +19,9 @@ const serve = (context, ...args) => start(context, "inphase", "serve", "--listen
 
 before(() => {
   writeFileSync(join(folder, "package.json"), '{ "type": "module" }');
-  run("npm", "install", "--silent", "--offline", "--no-audit", run("npm", "pack", "--silent", PACKAGE));
+  // `.ci/web` has built what is packed. npm builds what it takes from git.
+  const source = process.env.INSTALL_FROM ?? run("npm", "pack", "--silent", "--ignore-scripts", PACKAGE);
+  run("npm", "install", "--loglevel", "error", "--prefer-offline", "--no-audit", source);
 });
 after(() => rmSync(folder, { recursive: true }));
 
@@ -72,6 +74,63 @@ test("the README's page has twenty lines at most, and works as a plain module", 
   const files = [...fetched].filter((path) => path.startsWith("/node_modules/"));
   const bytes = files.reduce((sum, path) => sum + gzipSync(readFileSync(join(folder, path))).length, 0);
   assertSmall(context, bytes);
+});
+
+test("the README's ball is one, and goes on from owner to owner", async (context) => {
+  // By name, as people write it.
+  const url = (await serve(context)).url.replace("127.0.0.1", "localhost");
+  const importMap = blocks("html")[0].split("\n")[0];
+  writeFileSync(join(folder, "ball.html"), `<link rel="icon" href="data:,">${importMap}`);
+  writeFileSync(join(folder, "ball.js"), blocks("js")[0].replace("https://127.0.0.1:4433", url));
+  const site = await serveFiles((path) => join(folder, path));
+  context.after(site.close);
+  const openTab = async () => {
+    const page = await open(context, { url: `${site.url}/ball.html` });
+    await page.evaluate(async () => Object.assign(globalThis, await import("/ball.js")) && undefined);
+    return page;
+  };
+  /** Runs a frame. The ball left 0 at 1 m/s, so `startS` is when, as long as no owner has made it jump. */
+  const look = (page) =>
+    page.evaluate(() => {
+      const { id, isOwned, position } = frame(performance.now());
+      const startS = client.timeMs / 1000 - position.x;
+      return { id, isOwned, x: position.x, startS, balls: client.entities.length, clientId: client.id };
+    });
+
+  const ann = await openTab();
+  const { id, startS } = await look(ann);
+  const bob = await openTab();
+  const untilBoth = (check) => until(async () => check(await look(ann), await look(bob)));
+  await untilBoth((a, b) => a.balls === 1 && b.balls === 1 && b.id === id && b.x > 1 && a.isOwned && !b.isOwned);
+
+  await ann.evaluate((to) => client.entities[0].handOver(to), (await look(bob)).clientId);
+  await untilBoth((a, b) => !a.isOwned && b.isOwned && Math.abs(b.startS - startS) < 0.1);
+
+  await bob.evaluate(() => client.close());
+  await until(async () => (await look(ann)).isOwned);
+  const { x } = await look(ann);
+  await ann.evaluate(() => client.close());
+  const cat = await openTab();
+  await until(async () => {
+    const seen = await look(cat);
+    return seen.id === id && seen.isOwned && seen.balls === 1 && seen.x > x - 0.1;
+  });
+});
+
+test("it has its licences, and the notices of the crates in both modules", () => {
+  const read = (name) => readFileSync(join(folder, "node_modules/inphase", name), "utf8");
+  assert.match(read("LICENSE-MIT"), /Permission is hereby granted/);
+  assert.match(read("LICENSE-APACHE"), /Version 2\.0, January 2004/);
+  const notices = read("LICENSE-THIRD-PARTY.txt");
+  assert.match(notices, /^==== bytes \S+: MIT\n---- LICENSE\nCopyright/m);
+  assert.match(notices, /^==== parry3d-f64 /m);
+  assert.doesNotMatch(notices, /^==== (inphase|syn|walrus) /m);
+});
+
+test("the manifest for installs from git describes the same package", () => {
+  const [own, root] = [".", "../.."].map((at) => JSON.parse(readFileSync(join(PACKAGE, at, "package.json"))));
+  const installed = ({ keywords, scripts, devDependencies, private: isPrivate, "//": comment, ...rest }) => rest;
+  assert.deepEqual(installed(root), installed(own));
 });
 
 test("it works with Vite's development server", async (context) => {

@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { decode, encode } from "../dist/postcard.js";
-import * as types from "../dist/types.js";
+import { property, types } from "../dist/index.js";
+
+const encode = (type, value) => property("any", type).split(value)[0];
+const decode = (type, bytes) => property("any", type).join([bytes]);
 
 test("numbers have the bytes in postcard's specification", () => {
   for (const [type, value, bytes] of [
