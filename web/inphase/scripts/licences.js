@@ -12,9 +12,9 @@ function cargo(command) {
 }
 
 // The metadata has each crate's folder, but only the tree leaves out what is never linked.
-const tree = cargo(`tree --target ${TARGET} -p inphase-js --all-features --edges normal,no-proc-macro --prefix none`);
+const tree = cargo(`tree --target ${TARGET} -p inphase-js-movement --edges normal,no-proc-macro --prefix none`);
 const linked = new Set(tree.match(/^\S+ v\S+/gm));
-const { packages } = JSON.parse(cargo(`metadata --format-version 1 --all-features --filter-platform ${TARGET}`));
+const { packages } = JSON.parse(cargo(`metadata --format-version 1 --filter-platform ${TARGET}`));
 const crates = packages.filter(({ name, version, source }) => source !== null && linked.has(`${name} v${version}`));
 
 console.log(
