@@ -1,13 +1,12 @@
 //! A kind of entity, as a scene declares it with its `InphaseEntity`.
 
-use std::collections::BTreeSet;
-
 use godot::prelude::*;
 use inphase::{Audience, Kind, OwnerLimits, PropertyDefinition, Shape, Writer};
 
-use crate::body::{Rigid, Spatial};
+use crate::body::Spatial;
 use crate::error::Error;
-use crate::model::{STEP_METHOD, ScriptModel};
+use crate::mistakes::mistakes;
+use crate::model::ScriptModel;
 use crate::nodes::InphaseEntity;
 use crate::variable::{Declarations, Variable};
 
@@ -113,73 +112,6 @@ fn rules(entity: &InphaseEntity, root: &Gd<Node>) -> Kind {
         kind = kind.claimable();
     }
     kind
-}
-
-/// What keeps a scene from being used. The editor shows these too.
-pub(crate) fn mistakes(entity: &InphaseEntity, root: &Gd<Node>) -> Vec<String> {
-    let (declarations, mut seen, mut mistakes) = (Declarations::of(root), BTreeSet::new(), Vec::new());
-    let numbers = [VariantType::BOOL, VariantType::INT, VariantType::FLOAT];
-    let (any, numeric, boolean) =
-        (None, Some((&numbers[..], "bool, int or float")), Some((&numbers[..1], "bool")));
-    for (setting, list, types) in [
-        ("Server Properties", &entity.server_properties, any),
-        ("Private Properties", &entity.private_properties, any),
-        ("Authority Properties", &entity.authority_properties, any),
-        ("Pose Properties", &entity.pose_properties, numeric),
-        ("Input Properties", &entity.input_properties, any),
-        ("Tap Properties", &entity.tap_properties, boolean),
-        ("State Properties", &entity.state_properties, any),
-    ] {
-        for name in names(list) {
-            let mistake = match (declarations.codec(&name), types) {
-                (Err(mistake), _) => mistake,
-                (Ok(codec), Some((types, words))) if !types.contains(&codec.declared()) => {
-                    format!("{name:?} must be declared as {words}")
-                }
-                (Ok(codec), _) if setting == "Input Properties" && codec.declared() == VariantType::NIL => {
-                    format!("{name:?} needs a declared type, or a client could put anything in it")
-                }
-                _ if !seen.insert(name.clone()) => format!("{name:?} is listed twice"),
-                _ => continue,
-            };
-            mistakes.push(format!("{setting}: {mistake}."));
-        }
-    }
-
-    let has_step_settings = [&entity.input_properties, &entity.tap_properties, &entity.state_properties]
-        .iter()
-        .any(|list| !list.is_empty());
-    let visual = entity.visual_node();
-    let is_same_space =
-        |visual: &Gd<Node>| has_motion(visual) && visual.is_class("Node3D") == root.is_class("Node3D");
-    let checks = [
-        (
-            entity.predicted && !root.has_method(STEP_METHOD),
-            "A predicted scene's root needs a script with `func _inphase_step(delta: float)`.",
-        ),
-        (
-            entity.predicted && Rigid::is(root),
-            "A rigid body cannot be predicted, since Godot cannot step it alone. Turn Predicted off to let a player own it.",
-        ),
-        (!entity.predicted && has_step_settings, "Input, Tap and State Properties need Predicted."),
-        (
-            !has_motion(root) && (entity.predicted || !entity.pose_properties.is_empty()),
-            "Predicted and Pose Properties need a root that is a Node3D or a Node2D.",
-        ),
-        (
-            !entity.visual.is_empty()
-                && !visual.is_some_and(|visual| {
-                    visual.get_parent().as_ref() == Some(root) && is_same_space(&visual)
-                }),
-            "Visual must be a child of the scene's root, and a Node3D or a Node2D as that is.",
-        ),
-        (
-            root.get_children().iter_shared().filter(|child| child.is_class("InphaseEntity")).count() > 1,
-            "A scene can have only one InphaseEntity.",
-        ),
-    ];
-    mistakes.extend(checks.iter().filter(|(is_wrong, _)| *is_wrong).map(|(_, words)| (*words).to_owned()));
-    mistakes
 }
 
 pub(crate) fn has_motion(root: &Gd<Node>) -> bool {

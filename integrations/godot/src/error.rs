@@ -12,13 +12,32 @@ pub(crate) enum Error {
     InStep,
     #[error("only a server or a host can {0}")]
     NotServer(&'static str),
+    #[error("this client is still connecting: wait for the signal joined")]
+    NotJoined,
     /// A mistake in the settings of a node, or in the arguments of a call.
     #[error("{0}")]
     Invalid(String),
     #[error(transparent)]
-    Core(#[from] inphase::Error),
+    Core(inphase::Error),
     #[error(transparent)]
     Transport(#[from] inphase_quic::Error),
+}
+
+/// Some of the core's errors give advice that only a Rust programmer can follow.
+impl From<inphase::Error> for Error {
+    fn from(error: inphase::Error) -> Self {
+        match error {
+            inphase::Error::NotJoined => Self::NotJoined,
+            inphase::Error::NotAuthority(_) => {
+                Self::NotServer("do this to a node that this peer does not own")
+            }
+            inphase::Error::UnknownClient(player) => Self::Invalid(format!("there is no player {player}")),
+            inphase::Error::ToItself => {
+                Self::invalid("a dedicated server must send to a player or to EVERYONE")
+            }
+            error => Self::Core(error),
+        }
+    }
 }
 
 impl Error {
@@ -28,11 +47,9 @@ impl Error {
 
     pub fn code(&self) -> Code {
         match self {
-            Self::NoSession | Self::NotSpawned | Self::Core(inphase::Error::NotJoined) => {
-                Code::ERR_UNCONFIGURED
-            }
+            Self::NoSession | Self::NotSpawned | Self::NotJoined => Code::ERR_UNCONFIGURED,
             Self::InStep => Code::ERR_BUSY,
-            Self::NotServer(_) | Self::Core(inphase::Error::NotAuthority(_)) => Code::ERR_UNAUTHORIZED,
+            Self::NotServer(_) => Code::ERR_UNAUTHORIZED,
             Self::Invalid(_) | Self::Core(_) => Code::ERR_INVALID_PARAMETER,
             Self::Transport(_) => Code::ERR_CANT_CONNECT,
         }

@@ -8,6 +8,7 @@ mod body;
 mod clock;
 mod error;
 mod game;
+mod mistakes;
 mod model;
 mod nodes;
 mod peer;

@@ -35,11 +35,17 @@ pub(crate) enum Value {
     Strings(Vec<String>),
     Array(Vec<Value>),
     Dictionary(Vec<(Value, Value)>),
+    Int32s(Vec<i32>),
+    Int64s(Vec<i64>),
+    Float32s(Vec<f32>),
+    Float64s(Vec<f64>),
+    Vector2s(Vec<[f32; 2]>),
+    Vector3s(Vec<[f32; 3]>),
     Node(EntityId),
 }
 
 /// The types that a variable can be declared with.
-const TYPES: [VariantType; 18] = [
+const TYPES: [VariantType; 24] = [
     VariantType::NIL,
     VariantType::BOOL,
     VariantType::INT,
@@ -58,6 +64,12 @@ const TYPES: [VariantType; 18] = [
     VariantType::PACKED_STRING_ARRAY,
     VariantType::ARRAY,
     VariantType::DICTIONARY,
+    VariantType::PACKED_INT32_ARRAY,
+    VariantType::PACKED_INT64_ARRAY,
+    VariantType::PACKED_FLOAT32_ARRAY,
+    VariantType::PACKED_FLOAT64_ARRAY,
+    VariantType::PACKED_VECTOR2_ARRAY,
+    VariantType::PACKED_VECTOR3_ARRAY,
 ];
 
 impl Value {
@@ -110,6 +122,16 @@ impl Value {
                 let entries = dictionary.iter_shared().map(|(key, value)| Ok((inner(key)?, inner(value)?)));
                 Self::Dictionary(entries.collect::<Result<_, Error>>()?)
             }
+            VariantType::PACKED_INT32_ARRAY => Self::Int32s(variant.to::<PackedInt32Array>().to_vec()),
+            VariantType::PACKED_INT64_ARRAY => Self::Int64s(variant.to::<PackedInt64Array>().to_vec()),
+            VariantType::PACKED_FLOAT32_ARRAY => Self::Float32s(variant.to::<PackedFloat32Array>().to_vec()),
+            VariantType::PACKED_FLOAT64_ARRAY => Self::Float64s(variant.to::<PackedFloat64Array>().to_vec()),
+            VariantType::PACKED_VECTOR2_ARRAY => Self::Vector2s(
+                variant.to::<PackedVector2Array>().as_slice().iter().map(Vector2::to_array).collect(),
+            ),
+            VariantType::PACKED_VECTOR3_ARRAY => Self::Vector3s(
+                variant.to::<PackedVector3Array>().as_slice().iter().map(Vector3::to_array).collect(),
+            ),
             VariantType::OBJECT if !variant.booleanize() => Self::Nil,
             VariantType::OBJECT => {
                 let entity = variant.try_to().ok().and_then(|root| InphaseEntity::of(&root));
@@ -159,6 +181,16 @@ impl Value {
                 }
                 dictionary.to_variant()
             }
+            Self::Int32s(items) => PackedInt32Array::from(&items[..]).to_variant(),
+            Self::Int64s(items) => PackedInt64Array::from(&items[..]).to_variant(),
+            Self::Float32s(items) => PackedFloat32Array::from(&items[..]).to_variant(),
+            Self::Float64s(items) => PackedFloat64Array::from(&items[..]).to_variant(),
+            Self::Vector2s(items) => {
+                items.iter().copied().map(Vector2::from_array).collect::<PackedVector2Array>().to_variant()
+            }
+            Self::Vector3s(items) => {
+                items.iter().copied().map(Vector3::from_array).collect::<PackedVector3Array>().to_variant()
+            }
             Self::Node(id) => find(*id),
         }
     }
@@ -180,17 +212,22 @@ impl Value {
         is_finite
     }
 
-    /// Whether they differ by no more than rounding could explain. Containers must be equal.
+    /// Whether they differ by no more than rounding could explain. An `Array` or a `Dictionary` must be equal.
     pub fn is_near(&self, other: &Self, tolerance: f64) -> bool {
         let (own, others) = (self.floats(), other.floats());
-        let is_same_type = std::mem::discriminant(self) == std::mem::discriminant(other);
+        let is_same_shape =
+            std::mem::discriminant(self) == std::mem::discriminant(other) && own.len() == others.len();
         let are_near = own.iter().zip(&others).all(|(own, other)| (own - other).abs() <= tolerance);
-        self == other || is_same_type && !own.is_empty() && are_near
+        self == other || is_same_shape && !own.is_empty() && are_near
     }
 
     fn floats(&self) -> Vec<f64> {
         let floats: &[f32] = match self {
             Self::Float(value) => return vec![*value],
+            Self::Float64s(floats) => return floats.clone(),
+            Self::Float32s(floats) => floats,
+            Self::Vector2s(vectors) => vectors.as_flattened(),
+            Self::Vector3s(vectors) => vectors.as_flattened(),
             Self::Vector2(floats) => floats,
             Self::Vector3(floats) => floats,
             Self::Quaternion(floats) | Self::Color(floats) => floats,
@@ -298,7 +335,7 @@ mod tests {
         #[test]
         fn any_bytes_read_as_the_declared_type_or_not_at_all(
             declared in prop::sample::select(&TYPES[..]),
-            bytes in prop::collection::vec(0..20u8, 0..13),
+            bytes in prop::collection::vec(0..26u8, 0..13),
         ) {
             let codec = Codec::of(declared).unwrap();
             prop_assert!(codec.decode(&bytes).is_none_or(|value| codec.encode(&value).is_ok()));
@@ -310,6 +347,14 @@ mod tests {
         let bytes =
             Codec::of(VariantType::VECTOR3).unwrap().encode(&Value::Vector3([1.0, 2.0, 3.0])).unwrap();
         assert_eq!(Property::<[f32; 3]>::new("at").decode(RawProperty::Value(bytes)), Some([1.0, 2.0, 3.0]));
+    }
+
+    #[test]
+    fn a_packed_array_is_checked_and_compared_item_by_item() {
+        let floats = |items: &[f32]| Value::Float32s(items.to_vec());
+        assert!(!floats(&[1.0, f32::NAN]).is_finite());
+        assert!(floats(&[1.0, 2.0]).is_near(&floats(&[1.0, 2.001]), 0.01));
+        assert!(!floats(&[1.0, 2.0]).is_near(&floats(&[1.0]), 0.01));
     }
 
     #[test]

@@ -27,10 +27,12 @@ pub(crate) struct Character {
 }
 
 impl Character {
+    pub fn is(node: &Gd<Node>) -> bool {
+        node.is_class("CharacterBody3D") || node.is_class("CharacterBody2D")
+    }
+
     pub fn of(spatial: &Spatial) -> Option<Self> {
-        let node = spatial.node();
-        let is_character = node.is_class("CharacterBody3D") || node.is_class("CharacterBody2D");
-        is_character.then(|| Self { spatial: spatial.clone() })
+        Self::is(&spatial.node()).then(|| Self { spatial: spatial.clone() })
     }
 
     /// False while its process mode is Disabled, when it cannot move.

@@ -92,7 +92,11 @@ impl<'a> Events<'a> {
     fn decide_on(&self, client: ClientId, greeting: &[u8]) -> Result<(), Error> {
         let check = self.game.session.bind().join_check.clone();
         // Only a plain yes admits, so a check that is broken or has been freed lets nobody in.
-        let is_welcome = check.is_null() || check.call(&[text(greeting)]) == true.to_variant();
+        let answer = if check.is_null() { true.to_variant() } else { check.call(&[text(greeting)]) };
+        let is_welcome = answer.try_to().unwrap_or_else(|_| {
+            godot_error!("inphase: a player was refused, since join_check returned {answer} and not a bool");
+            false
+        });
         if let Some(server) = self.game.peer.get()?.server_mut() {
             if is_welcome {
                 server.admit(client)?;
@@ -108,6 +112,9 @@ impl<'a> Events<'a> {
             ModelEvent::Cue(cue) => self.play(&cue, "cue_raised", is_from_server)?,
             ModelEvent::CueCancelled(cue) => self.play(&cue, "cue_cancelled", is_from_server)?,
             ModelEvent::Corrected { entity, error_m, .. } => {
+                if let Some(replica) = self.game.replica(entity) {
+                    replica.note_correction(self.game.tick());
+                }
                 self.tell_entity(entity, "corrected", &[error_m.to_variant()]);
             }
             ModelEvent::Fault { entity, fault, .. } => {

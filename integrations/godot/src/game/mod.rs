@@ -12,6 +12,7 @@ mod replica;
 mod shared_peer;
 mod signals;
 mod spawning;
+mod streak;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;

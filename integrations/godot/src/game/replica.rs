@@ -14,6 +14,7 @@ use super::prediction::Prediction;
 use super::properties::Properties;
 use super::shared_peer::SharedPeer;
 use super::signals::{Signals, player_number};
+use super::streak::Streak;
 use crate::blueprint::Blueprint;
 use crate::body::Spatial;
 use crate::error::Error;
@@ -53,6 +54,7 @@ pub(crate) struct Replica {
     /// What the node raises while it enters the tree, which must follow `spawned`. `None` from then on.
     pub(super) early_cues: RefCell<Option<Signals>>,
     has_teleported: Cell<bool>,
+    corrections: RefCell<Streak>,
     reported: RefCell<BTreeSet<String>>,
 }
 
@@ -76,6 +78,7 @@ impl Replica {
             successor: Cell::new(None),
             early_cues: RefCell::new(Some(Signals::default())),
             has_teleported: Cell::new(false),
+            corrections: RefCell::default(),
             reported: RefCell::default(),
             id,
             root,
@@ -109,6 +112,19 @@ impl Replica {
         let (mut reported, text) = (self.reported.borrow_mut(), mistake.to_string());
         if reported.len() < MAX_REPORTS && reported.insert(text.clone()) {
             godot_error!("inphase: {} {}: {text}", self.blueprint.kind.name(), self.id);
+        }
+    }
+
+    /// A warning, since standing on something that moves has the same effect as the mistakes.
+    pub(super) fn note_correction(&self, tick: Tick) {
+        if self.corrections.borrow_mut().add(tick.time) {
+            godot_warn!(
+                "inphase: {} {} is being corrected all the time. That is normal while it touches something that \
+                 moves. Otherwise check that it moves only in _inphase_step, that the step does not read Input, and \
+                 that what it reads or changes is in Input Properties or State Properties",
+                self.blueprint.kind.name(),
+                self.id
+            );
         }
     }
 

@@ -237,6 +237,9 @@ impl Spawner {
 
     fn blueprint(&self, kind: &str) -> Result<&Rc<Blueprint>, Error> {
         let found = self.blueprints.iter().find(|blueprint| blueprint.kind.name() == kind);
-        found.ok_or_else(|| Error::Invalid(format!("no scene in the session's Scenes is of kind {kind:?}")))
+        found.ok_or_else(|| {
+            let kinds: Vec<_> = self.blueprints.iter().map(|blueprint| blueprint.kind.name()).collect();
+            Error::Invalid(format!("the session's Scenes has no kind {kind:?}, only {kinds:?}"))
+        })
     }
 }

@@ -11,6 +11,7 @@ use super::{InphaseSession, player, review_warnings, warnings};
 use crate::blueprint;
 use crate::error::Error;
 use crate::game::{Replica, Signals, player_number};
+use crate::mistakes::mistakes;
 use crate::peer::Status;
 use crate::value::{Codec, Value};
 
@@ -260,7 +261,7 @@ impl InphaseEntity {
         let Some(root) = parent.filter(|parent| owner.is_none_or(|owner| owner == *parent)) else {
             return warnings(["An InphaseEntity must be a child of its scene's root.".to_owned()]);
         };
-        let mut texts = blueprint::mistakes(self, &root);
+        let mut texts = mistakes(self, &root);
         if self.claimable && !self.predicted && self.visual.is_empty() && blueprint::has_motion(&root) {
             texts.push(
                 "Set Visual, or a player who takes this over while it moves will see it jump.".to_owned(),

@@ -13,6 +13,9 @@ use crate::error::Error;
 use crate::peer::Peer;
 
 pub(super) fn schema(session: &InphaseSession) -> Result<(Schema, Vec<Rc<Blueprint>>), Error> {
+    if session.scenes.is_empty() {
+        return Err(Error::invalid("Scenes is empty: add at least one scene that has an InphaseEntity"));
+    }
     if !(session.pixels_per_metre.is_finite() && session.pixels_per_metre > 0.0) {
         return Err(Error::invalid("Pixels Per Metre must be above zero"));
     }
@@ -49,7 +52,13 @@ pub(super) fn client(schema: Schema, greeting: &str) -> Result<Client, Error> {
 }
 
 pub(super) fn connect(address: &str, token: &str, core: Client) -> Result<Peer, Error> {
-    let address = address.parse::<ServerAddress>()?.with_token(token);
+    // The transport's own words speak of `inphase serve`.
+    let address = address.parse::<ServerAddress>().map_err(|_| {
+        Error::Invalid(format!(
+            "join takes FINGERPRINT@HOST:PORT, as the server's get_address() gives it, not {address:?}"
+        ))
+    })?;
+    let address = address.with_token(token);
     Ok(Peer::Client(Box::new(QuicClient::start_connecting(&address, core)?)))
 }
 
@@ -85,6 +94,9 @@ pub(super) fn listen(
         Err(inphase_quic::Error::Unguarded(address)) => Err(Error::Invalid(format!(
             "{address} is reachable from other machines: set Token Key Path, or Open To Anyone"
         ))),
+        Err(error @ inphase_quic::Error::Address { .. }) => {
+            Err(Error::Invalid(format!("{error}. Listen on HOST:PORT, such as \"127.0.0.1:4433\"")))
+        }
         Err(error) => Err(error.into()),
     }
 }

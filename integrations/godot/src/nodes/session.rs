@@ -269,9 +269,7 @@ impl InphaseSession {
     #[func]
     fn get_warnings(&self) -> PackedStringArray {
         let mut texts = Vec::new();
-        if self.scenes.is_empty() {
-            texts.push("Add the scenes that can be spawned to Scenes.".to_owned());
-        } else if let Err(error) = opening::schema(self).and_then(|(schema, _)| opening::client(schema, "")) {
+        if let Err(error) = opening::schema(self).and_then(|(schema, _)| opening::client(schema, "")) {
             texts.push(error.to_string());
         }
         if !opening::project_setting("physics/common/physics_interpolation").booleanize() {

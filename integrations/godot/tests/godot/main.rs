@@ -47,6 +47,7 @@ scenarios! {
     vehicles in Project::tests(), "vehicles": [
         a_turning_car_changes_hands_with_no_jump,
         a_remote_car_collides_where_it_is_drawn,
+        the_server_takes_a_moving_body_back_and_resets_it_in_one_tick,
         a_2d_node_moves_turns_and_is_held_to_its_speed,
     ]
     vehicles_on_jolt in Project::tests().with_jolt(), "vehicles": [
@@ -56,6 +57,7 @@ scenarios! {
     prediction in Project::tests(), "prediction": [
         a_character_answers_at_once_and_replays_exactly_over_a_bad_link,
         a_jump_that_the_server_did_not_make_is_cancelled,
+        a_step_that_reads_an_unlisted_input_is_warned_of_once,
         the_server_changes_a_predicted_character_by_setting_its_variables,
         a_host_sends_a_predicted_characters_authority_properties_whoever_controls_it,
         the_server_steers_a_character_that_nobody_controls,

@@ -61,6 +61,27 @@ func a_jump_that_the_server_did_not_make_is_cancelled() -> void:
 	equal([raised, own.jumps], [cancelled, 0])
 
 
+func a_step_that_reads_an_unlisted_input_is_warned_of_once() -> void:
+	var root: Walker = scene("walker").instantiate()
+	entity(root).kind = &"walker"
+	entity(root).input_properties = []
+	var forgetful: PackedScene = PackedScene.new()
+	forgetful.pack(root)
+	root.free()
+	var server: InphaseSession = add_peer()
+	var player: InphaseSession = add_peer()
+	server.scenes = [forgetful]
+	player.scenes = [forgetful]
+	server.serve("127.0.0.1:0")
+	player.join(server.get_address())
+	var served: Walker = _spawn_walker(server, await player.joined)
+	var own: Walker = await twin(served, player)
+	expect_error("is being corrected all the time")
+	own.keys = Vector2(0, 1)
+	await ticks(480)
+	equal(served.position.z, 0.0)
+
+
 func the_server_changes_a_predicted_character_by_setting_its_variables() -> void:
 	var host: InphaseSession = await add_host()
 	var player: InphaseSession = await add_client(host.get_address())

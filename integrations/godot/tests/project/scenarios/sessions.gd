@@ -15,6 +15,14 @@ func players_join_are_refused_and_are_kicked() -> void:
 	stranger.join(host.get_address(), "sesame")
 	equal((await stranger.disconnected)[0], &"WrongSchema")
 
+	stranger.game_name = ""
+	var check_password: Callable = host.join_check
+	host.join_check = func(_greeting: String) -> void: pass
+	expect_error("not a bool")
+	stranger.join(host.get_address(), "sesame")
+	equal((await stranger.disconnected)[0], &"Refused")
+	host.join_check = check_password
+
 	var friend: InphaseSession = add_peer()
 	friend.join(host.get_address(), "sesame")
 	var id: int = await friend.joined
@@ -108,7 +116,10 @@ func a_paused_owner_stays_connected_and_is_seen_to_stop() -> void:
 func each_mistaken_call_says_what_is_wrong_and_changes_nothing() -> void:
 	var peer: InphaseSession = add_peer()
 	_fails(peer, peer.send(&"order", 1), "there is no session")
-	_fails(peer, peer.join("localhost"), "FINGERPRINT@HOST:PORT")
+	_fails(peer, peer.join("127.0.0.1:4433"), "get_address()")
+	var empty: InphaseSession = add_peer([])
+	_fails(empty, empty.host("127.0.0.1:0"), "Scenes is empty")
+	_fails(peer, peer.host("4433"), "Listen on HOST:PORT")
 	_fails(peer, peer.host("0.0.0.0:0"), "Open To Anyone")
 	peer.token_key_path = "user://absent.key"
 	_fails(peer, peer.host("127.0.0.1:0"), "absent.key")
@@ -116,10 +127,17 @@ func each_mistaken_call_says_what_is_wrong_and_changes_nothing() -> void:
 	equal(peer.serve("127.0.0.1:0"), OK)
 	_fails(peer, peer.host(), "call leave first")
 
-	var client: InphaseSession = await add_client(peer.get_address())
+	_fails(peer, peer.send(&"order", 1), "to a player or to EVERYONE")
+	expect_error('no kind "cart", only ["car", "walker"')
+	equal(peer.instantiate(&"cart"), null)
+
+	var client: InphaseSession = add_peer()
+	client.join(peer.get_address())
+	_fails(client, client.send(&"order", 1), "wait for the signal joined")
+	await client.joined
 	var walker: Node = client.instantiate(&"walker")
 	_fails(client, client.spawn(walker), "Spawnable By Clients")
-	_fails(peer, peer.spawn(walker, 77), "no client 77")
+	_fails(peer, peer.spawn(walker, 77), "no player 77")
 	_fails(peer, peer.spawn(walker, -3), "not a player's id")
 	_fails(peer, peer.spawn(null), "needs a node")
 	equal(peer.spawn(walker), OK)
@@ -139,6 +157,7 @@ func each_mistaken_call_says_what_is_wrong_and_changes_nothing() -> void:
 	var seen: Node = await twin(walker, client)
 	_fails(client, entity(seen).hand_over(), "only a server")
 	_fails(client, entity(seen).teleport(Vector3.ONE), "only a server")
+	_fails(client, entity(seen).raise_cue(&"honk", null), "does not own")
 	expect_error("the node will come back")
 	seen.free()
 	check(await twin(walker, client) != null, "the node is back")
@@ -153,6 +172,11 @@ func a_scene_that_cannot_work_has_a_warning_and_is_refused() -> void:
 		["car", "server_properties", ["physics_material_override"], "cannot be sent"],
 		["car", "pose_properties", ["scale"], "bool, int or float"],
 		["car", "tap_properties", ["freeze"], "need Predicted"],
+		["car", "server_properties", ["global_position"], "motion is always sent"],
+		["car", "authority_properties", ["linear_velocity"], "motion is always sent"],
+		["walker", "input_properties", ["rotation"], "motion is always sent"],
+		["car", "server_properties", ["Visual:visible"], "is a path"],
+		["walker", "predicted", false, "need Predicted"],
 		["car", "visual", ^"../Nothing", "Visual must be"],
 		["puck", "predicted", true, "_inphase_step"],
 		["walker", "tap_properties", ["keys"], "declared as bool"],
@@ -167,6 +191,22 @@ func a_scene_that_cannot_work_has_a_warning_and_is_refused() -> void:
 		session.scenes = [packed]
 		check(mistake[3] in "".join(session.get_warnings()), "the session warns of " + mistake[3])
 		_fails(session, session.serve("127.0.0.1:0"), mistake[3])
+
+	for mistake: Array in [
+		[false, "func _inphase_step(_delta): pass", "Turn Predicted on"],
+		[true, "func _inphase_step(): pass", "_inphase_step(delta: float)"],
+		[true, "func _inphase_step(_a): pass\nfunc _inphase_input(_b): pass", "no arguments"],
+		[true, "func _inphase_step(_a, _b = 0): pass\nfunc _inphase_input(_c = 0): pass", ""],
+	]:
+		var root: Node = scene("puck").instantiate()
+		var script: GDScript = GDScript.new()
+		script.source_code = "extends Node2D\n" + mistake[1]
+		script.reload()
+		root.set_script(script)
+		entity(root).predicted = mistake[0]
+		var warned: String = "".join(entity(root).get_warnings())
+		check(mistake[2] in warned if mistake[2] else warned == "", "warned of " + mistake[2])
+		root.free()
 
 	expect_error("on this peer alone")
 	add_child(scene("puck").instantiate())

@@ -67,6 +67,9 @@ func a_node_without_motion_carries_every_type() -> void:
 		[Quaternion(1, 2, 3, 4), Transform2D(1, Vector2.ONE)],
 		Transform3D(Basis(Vector3.UP, 1), Vector3(1, 2, 3)),
 		{1: PackedByteArray([1, 2]), "2": PackedStringArray(["a", ""])},
+		[server.get_players(), PackedInt32Array([-1]), PackedFloat32Array([0.5])],
+		[PackedFloat64Array([0.1]), PackedVector2Array([Vector2(1, 2)])],
+		PackedVector3Array([Vector3(1, 2, 3), Vector3.UP]),
 	]
 	await until_equal(seen.get.bind("laps"), [61.5])
 	equal(seen.scores, {"ann": 3})

@@ -90,6 +90,27 @@ func a_remote_car_collides_where_it_is_drawn() -> void:
 	equal(car.linear_velocity, Vector3.ZERO)
 
 
+func the_server_takes_a_moving_body_back_and_resets_it_in_one_tick() -> void:
+	var host: InphaseSession = await add_host()
+	var player: InphaseSession = await add_client(over_bad_link(host.get_address()))
+	for owning: InphaseSession in [player, host]:
+		var car: RigidBody3D = host.instantiate(&"car")
+		car.position.y = 50.0
+		car.linear_velocity = Vector3(SPEED, 0, 0)
+		host.spawn(car, owning.get_player_id())
+		var seen: RigidBody3D = await twin(car, player)
+		await until_equal(entity(await twin(car, owning)).is_controlled, true)
+		await ticks(30)
+		entity(car).hand_over(InphaseSession.SERVER)
+		entity(car).teleport(Vector3(0, 80, 0))
+		car.linear_velocity = Vector3.ZERO
+		await until_equal(entity(seen).get_controller, InphaseSession.SERVER)
+		await ticks(60)
+		below(car.position.distance_to(Vector3(0, 80, 0)), 0.01, "distance from the spot")
+		await until_near(seen, Vector3(0, 80, 0))
+		car.free()
+
+
 func a_2d_node_moves_turns_and_is_held_to_its_speed() -> void:
 	var server: InphaseSession = add_server()
 	var player: InphaseSession = await add_client(server.get_address())
