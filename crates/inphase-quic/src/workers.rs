@@ -6,17 +6,33 @@
 use std::num::NonZeroUsize;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
+use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
-static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-static POOL: Mutex<Weak<ThreadPool>> = Mutex::new(Weak::new());
+static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
+static POOL: Mutex<Weak<Pool>> = Mutex::new(Weak::new());
+
+/// Dropping rayon's pool only tells its threads to end. An engine may unload this library next, so they are waited for.
+struct Pool {
+    rayon: ThreadPool,
+    /// After `rayon`, so that it is dropped second.
+    _threads: JoinOnDrop,
+}
+
+struct JoinOnDrop(Vec<JoinHandle<()>>);
+
+impl Drop for JoinOnDrop {
+    fn drop(&mut self) {
+        self.0.drain(..).for_each(|thread| drop(thread.join()));
+    }
+}
 
 /// One server's use of the pool.
 pub(crate) struct Workers {
     limit: Option<NonZeroUsize>,
-    pool: Option<Arc<ThreadPool>>,
+    pool: Option<Arc<Pool>>,
 }
 
 impl Workers {
@@ -69,20 +85,26 @@ impl Workers {
                 None => self.limit = Some(NonZeroUsize::MIN),
             }
         }
-        self.pool.as_deref()
+        self.pool.as_ref().map(|pool| &pool.rayon)
     }
 }
 
-fn start_pool() -> Option<Arc<ThreadPool>> {
-    let builder = ThreadPoolBuilder::new().num_threads(*CORES).thread_name(|_| "inphase-worker".into());
-    let pool =
-        builder.build().inspect_err(|problem| tracing::warn!(%problem, "the server will use one core"));
-    pool.ok().map(Arc::new)
+fn start_pool() -> Option<Arc<Pool>> {
+    let mut threads = JoinOnDrop(Vec::new());
+    let builder = ThreadPoolBuilder::new().num_threads(*CORES).spawn_handler(|worker| {
+        threads.0.push(thread::Builder::new().name("inphase-worker".into()).spawn(|| worker.run())?);
+        Ok(())
+    });
+    let rayon = builder
+        .build()
+        .inspect_err(|problem| tracing::warn!(%problem, "the server will use one core"))
+        .ok()?;
+    Some(Arc::new(Pool { rayon, _threads: threads }))
 }
 
 #[cfg(test)]
 mod tests {
-    use std::thread;
+    use std::cell::Cell;
 
     use super::*;
 
@@ -107,5 +129,15 @@ mod tests {
             assert_eq!(run(workers, 50), (0..50).map(|job| (job, false)).collect::<Vec<_>>());
         }
         assert!(Arc::ptr_eq(&first.pool.unwrap(), &second.pool.unwrap()));
+    }
+
+    #[test]
+    fn no_thread_outlives_its_pool() {
+        thread_local!(static HELD: Cell<Option<Arc<()>>> = const { Cell::new(None) });
+        let (pool, witness) = (start_pool().unwrap(), Arc::new(()));
+        pool.rayon.broadcast(|_| HELD.set(Some(witness.clone())));
+        assert_eq!(Arc::strong_count(&witness), 1 + *CORES);
+        drop(pool);
+        assert_eq!(Arc::strong_count(&witness), 1);
     }
 }
