@@ -3,7 +3,7 @@
 use crate::godot::Project;
 
 #[test]
-fn the_editor_warns_of_mistakes_and_of_nothing_else() {
+fn the_editor_warns_of_mistakes_and_describes_the_nodes() {
     let project = Project::demo();
     let settings = std::fs::read_to_string(project.path("project.godot")).unwrap();
     let plugin = "[editor_plugins]\nenabled=PackedStringArray(\"res://editor/plugin.cfg\")\n";
@@ -12,4 +12,7 @@ fn the_editor_warns_of_mistakes_and_of_nothing_else() {
     let reports: Vec<_> = lines.iter().filter_map(|line| line.strip_prefix("@warnings ")).collect();
     let mistake = r#"["Input Properties: the scene\'s root has no variable \"directon\"."]"#;
     assert_eq!(reports, ["[]", "[]", "[]", "[]", mistake]);
+
+    // Godot leaves out an extension's descriptions in the run that makes its cache of the reference.
+    project.run(&["--editor", "--", "reference"]);
 }
