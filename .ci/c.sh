@@ -16,7 +16,7 @@ read -ra shared <<<"$(pkg-config --cflags --libs inphase) -lm"
 read -ra static <<<"$(pkg-config --cflags --libs --static inphase | sed 's/-linphase_ffi/-l:libinphase_ffi.a/')"
 strict=(-g -Wall -Wextra -Wpedantic -Wconversion -Werror)
 checked=(timeout 300 valgrind --quiet --error-exitcode=1 --fair-sched=yes
-    --suppressions=crates/inphase-ffi/valgrind.supp
+    "--suppressions=$work/share/inphase/valgrind.supp"
     --leak-check=full '--errors-for-leak-kinds=definite,indirect' '--show-leak-kinds=definite,indirect')
 
 # Compiles the C on a page of the manual.

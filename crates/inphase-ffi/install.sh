@@ -25,6 +25,7 @@ elif [ -f "$built/libinphase_ffi.so" ]; then
     put lib "$built/libinphase_ffi.a"
     install -m 644 "$built/libinphase_ffi.so" "$prefix/lib/libinphase_ffi.so.0"
     ln -sf libinphase_ffi.so.0 "$prefix/lib/libinphase_ffi.so"
+    put share/inphase "$crate/valgrind.supp"
 else
     echo "$built has no library: run cargo build --release -p inphase-ffi" >&2
     exit 1

@@ -3,6 +3,10 @@
 cmake_minimum_required(VERSION 3.21)
 project(inphase_examples C)
 option(WITH_CXX "Build the C++ examples too" ON)
+if(MINGW)
+  # Otherwise a program runs only where it finds the compiler's own DLLs.
+  add_link_options(-static)
+endif()
 
 find_package(inphase 0.1 REQUIRED)
 
