@@ -435,7 +435,13 @@ fn a_decoder_written_from_the_page_reads_chains_and_passes_over_a_broken_one() {
 
 #[test]
 fn the_example_on_the_page_is_what_a_server_sends() {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    if folder.join("Cargo.toml.orig").exists() {
+        // This is a published package, which has no manual.
+        return;
+    }
+    let page = std::fs::read_to_string(folder.join("../../docs/wire.md")).unwrap();
     let datagram = traffic(&["coarse"], 59, 0, |tick| f64::from(tick) / 30.0, |_| false).pop().unwrap();
     let hex: Vec<_> = datagram.iter().map(|byte| format!("{byte:02x}")).collect();
-    assert!(include_str!("../../../../docs/wire.md").contains(&hex.join(" ")), "it sends {}", hex.join(" "));
+    assert!(page.contains(&hex.join(" ")), "it sends {}", hex.join(" "));
 }
