@@ -1,9 +1,10 @@
 //! What can go wrong in reading a recording or setting up a run.
 
+use std::fmt;
 use std::path::PathBuf;
 
 /// Why the lab could not do what was asked.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A file could not be read or written.
@@ -43,4 +44,11 @@ pub enum Error {
     /// A setting is out of range, or a run could not be completed.
     #[error("{0}")]
     Run(String),
+}
+
+/// The message, because `unwrap` and a failing `main` print this form.
+impl fmt::Debug for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
 }

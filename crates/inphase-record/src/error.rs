@@ -1,6 +1,6 @@
 //! What can go wrong with a recording.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use std::sync::Arc;
 const MAX_CHOICES_LISTED: usize = 12;
 
 /// Why a recording could not be written, read or exported.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The file could not be created, opened or read.
@@ -36,6 +36,13 @@ pub enum Error {
     /// The recording does not hold the entity, client, peer or time that was asked for.
     #[error("{0}")]
     NotRecorded(String),
+}
+
+/// The message, because `unwrap` and a failing `main` print this form.
+impl fmt::Debug for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Display::fmt(self, formatter)
+    }
 }
 
 impl Error {

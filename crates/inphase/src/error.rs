@@ -1,11 +1,13 @@
 //! Why a call is refused, and what can be wrong with a model.
 
+use std::fmt;
+
 use crate::ids::{ClientId, EntityId};
 use crate::limits::{MAX_CUE_BYTES, MAX_STATE_BYTES};
 use crate::motion::InvalidMotion;
 
 /// Why a call was refused. A refused call changes nothing.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The schema breaks a rule, which the text names.
@@ -88,8 +90,8 @@ pub enum Error {
     UnknownClient(ClientId),
     /// Only the peer that moves an entity may do this.
     #[error(
-        "this peer is not the authority for entity {0} (a predicted entity moves by its input, and a grant counts \
-         once poll_event has returned it)"
+        "this peer is not the authority for entity {0}: ask for it first (a grant counts once poll_event has \
+         returned it), or if this client predicts it, move it with set_input"
     )]
     NotAuthority(EntityId),
     /// In a world of several servers, only an entity's home server may change it.
@@ -98,8 +100,10 @@ pub enum Error {
     /// An owner may not despawn what the server spawned, unless the kind says so.
     #[error("the server spawned entity {0}: release it, or give its kind WhenOwnerLeaves::Despawn")]
     SpawnedByServer(EntityId),
-    /// Only an entity that a client owns can be pushed. The server moves its own by publishing.
-    #[error("no client owns entity {0}")]
+    /// Only an entity that a client owns can be pushed.
+    #[error(
+        "no client owns entity {0}: change its velocity with edit if a model steps it, or else with publish"
+    )]
     NotOwned(EntityId),
     /// The server has set the entity's motion, and the game keeps publishing without having read the event.
     #[error("the server has set the motion of entity {0}: read poll_event before publishing")]
@@ -157,6 +161,23 @@ pub enum Error {
     /// The peer sent bytes that do not follow the protocol.
     #[error("malformed data from the peer: {0}")]
     Malformed(&'static str),
+}
+
+/// The variant's name and then the message, because `unwrap` and a failing `main` print this form.
+impl fmt::Debug for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        macro_rules! name_among {
+            ($($variant:ident)*) => { match self { $(Self::$variant { .. } => stringify!($variant),)* } };
+        }
+        let name = name_among! {
+            InvalidSchema InvalidConfig InvalidMotion UnknownKind UnknownSignal ForeignKind ForeignSignal
+            SignalOutOfRange UnknownProperty NotWriter WrongType NotForGroup UnknownMessage NotBetweenPlayers
+            ToItself NoMotion WrongScene KindUnknownToClient Full UnknownEntity UnknownClient NotAuthority
+            HomeElsewhere SpawnedByServer NotOwned UnreadEvent InvalidBase NoModel Model WrongModel NotStepped
+            Stepped NotSimulated Predicted OutsideRewindWindow PublishTime NotJoined Limit Malformed
+        };
+        write!(formatter, "{name}: {self}")
+    }
 }
 
 /// A mistake in a model or its set-up. It is reported once for each entity.

@@ -19,6 +19,7 @@ mod convergence;
 mod corrections;
 mod crew;
 mod firing_range;
+mod first_game;
 mod flow_control;
 mod game;
 mod guards;

@@ -55,7 +55,8 @@ pub enum ClientEvent {
     /// The server refused [`Client::request_authority`](crate::Client::request_authority).
     #[non_exhaustive]
     AuthorityRefused { entity: EntityId, cause: RefusalCause, reason: String },
-    /// Another client asked for an entity that this client owns. [`Client::hand_over`](crate::Client::hand_over) gives it to them.
+    /// Another client asked for an entity that this client still controls, and was refused.
+    /// [`Client::hand_over`](crate::Client::hand_over) gives it to them.
     #[non_exhaustive]
     AuthorityRequested { entity: EntityId, client: ClientId },
     /// A cue to play or cancel, or news of a predicted entity.

@@ -280,6 +280,10 @@ impl Client {
     pub fn poll_event(&mut self) -> Option<ClientEvent> {
         loop {
             let event = match self.out.pop_event()? {
+                // The request crossed with a release or a handover, so the game could not answer it.
+                Queued::Event(ClientEvent::AuthorityRequested { entity, .. }) if !self.controls(entity) => {
+                    None
+                }
                 Queued::Event(event) => Some(event),
                 Queued::Grant(entity) => handover::take_grant(&mut self.world, entity)
                     .inspect(|_| self.playout.show_granted(entity, &mut self.world, &mut self.out)),

@@ -1,6 +1,6 @@
 //! The vector of the public API. It is our own type so that no maths library's version becomes part of that API.
 
-use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub, SubAssign};
+use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
 
 use glam::{DVec3, Vec3A};
 use serde::{Deserialize, Serialize};
@@ -149,6 +149,15 @@ operator!(Sub, sub, Vec3, |a, b| a - b.glam());
 operator!(Mul, mul, f64, |a, b| a * b);
 operator!(Div, div, f64, |a, b| a / b);
 
+impl Mul<Vec3> for f64 {
+    type Output = Vec3;
+
+    #[inline]
+    fn mul(self, vector: Vec3) -> Vec3 {
+        vector * self
+    }
+}
+
 impl Neg for Vec3 {
     type Output = Self;
 
@@ -169,6 +178,20 @@ impl SubAssign for Vec3 {
     #[inline]
     fn sub_assign(&mut self, other: Self) {
         *self = *self - other;
+    }
+}
+
+impl MulAssign<f64> for Vec3 {
+    #[inline]
+    fn mul_assign(&mut self, factor: f64) {
+        *self = *self * factor;
+    }
+}
+
+impl DivAssign<f64> for Vec3 {
+    #[inline]
+    fn div_assign(&mut self, divisor: f64) {
+        *self = *self / divisor;
     }
 }
 
