@@ -20,17 +20,11 @@ pub(crate) fn identity(coder: &mut impl Coder, state: &mut State) -> Result<(), 
     Ok(())
 }
 
-/// Whether a state needs no [`layout`]: it is described as the baseline is, and comes when expected. Each has the flags
-/// of the form that it travels in.
+/// Whether a state that has its baseline's setting needs no [`layout`]: it has the same flags, in the forms that the two
+/// travel in, and comes when expected.
 #[inline(always)]
-pub(crate) fn is_expected(
-    (state, flags): (&State, &Flags),
-    (baseline, baseline_flags): (&State, &Flags),
-    expected_grain: i64,
-) -> bool {
-    flags == baseline_flags
-        && state.numbers.time_us == time_grid::start_us(expected_grain)
-        && state.setting == baseline.setting
+pub(crate) fn is_expected(state: &State, flags: &Flags, baseline_flags: &Flags, expected_grain: i64) -> bool {
+    flags == baseline_flags && state.numbers.time_us == time_grid::start_us(expected_grain)
 }
 
 /// Makes the state one that [`is_expected`].

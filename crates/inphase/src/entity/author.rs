@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::handover::motion_of;
 use super::idleness::{Idleness, Updates};
+use super::withholding::{self, RESTING_HEARTBEAT};
 use crate::catalog::Format;
 use crate::codec::hints::Hints;
 use crate::codec::state::State;
@@ -16,15 +17,10 @@ use crate::link::StateLog;
 use crate::motion::{Motion, Snapshot, Standstill, Trail, Vec3};
 use crate::time::SharedTime;
 
-/// A withheld entity is sent this often anyway, so that viewers notice when its author has died.
-const RESTING_HEARTBEAT: Duration = Duration::from_secs(2);
-const MOVING_HEARTBEAT: Duration = Duration::from_millis(500);
 /// A stop is sent this many more times. If all are lost, viewers see the entity run on for a round trip and slide back.
 const STOP_REPEATS: u8 = 3;
-/// States of a moving entity are steady only while a straight line holds for this many intervals.
-const MIN_STEADY_INTERVALS: u16 = 4;
 /// A frame that rounding puts just before a multiple of the interval counts as at it.
-const GATE_SLACK: Duration = Duration::from_micros(100);
+pub(super) const GATE_SLACK: Duration = Duration::from_micros(100);
 /// A publish earlier than the last by more than this means that the clock was reset.
 const CLOCK_RESET_S: f64 = 0.1;
 /// Smaller changes of time scale, as in a ramp, wait for the next regular state.
@@ -33,15 +29,6 @@ const ABRUPT_TIME_SCALE_CHANGE: f64 = 0.25;
 const SLEEP_AFTER: Duration = Duration::from_secs(1);
 /// What a sparse author leaves between states.
 const SPARSE_GAP: Duration = Duration::from_millis(250);
-
-/// How long after a steady state a viewer may take silence as confirmation: until two heartbeats are missed.
-pub(crate) fn validity_limit(state: &State) -> Duration {
-    heartbeat(state) * 5 / 2
-}
-
-fn heartbeat(state: &State) -> Duration {
-    if state.has_no_rates() { RESTING_HEARTBEAT } else { MOVING_HEARTBEAT }
-}
 
 /// A valid motion, and the entity that it is relative to.
 #[derive(Clone, Copy, Debug)]
@@ -406,10 +393,12 @@ impl Author {
         self.compose(cheap.as_ref(), format);
         // Viewers carry on a changing signal until silence confirms a state, so one that repeats it comes first.
         self.draft.flags.steady &= !format.quantiser.a_signal_moves(log.newest(), &self.draft);
-        let needed = abrupt || self.stop_repeats > 0 || !self.is_described_by(log.newest(), format);
+        let needed = abrupt
+            || self.stop_repeats > 0
+            || !withholding::describes(log.newest(), &self.draft, self.latest(), format);
         if needed {
             if self.draft.flags.steady && !self.draft.has_no_rates() {
-                self.draft.flags.steady = withholding_pays(&self.draft, log, format);
+                self.draft.flags.steady = withholding::pays(&self.draft, log, format);
             }
             self.hints.note_frame(self.latest().time.secs_since(previous.0), format.quantiser);
             self.hints.judge(&mut self.draft, |age| log.aged(age), format.quantiser);
@@ -438,43 +427,6 @@ impl Author {
         };
         log.push(&self.draft, format.quantiser);
     }
-
-    /// Whether a viewer who has only `sent` sees the draft well enough.
-    fn is_described_by(&self, sent: &State, format: Format) -> bool {
-        let comparable = sent.flags.steady
-            && self.draft.flags.steady
-            && self.draft.differs_only_in_motion_from(sent)
-            && (sent.has_no_rates() || !self.draft.has_no_rates())
-            && self.latest().time + GATE_SLACK < sent.time() + heartbeat(sent);
-        if !comparable {
-            return false;
-        }
-        let seen = format.quantiser.coarse_body(sent);
-        // Rounding alone can miss a tolerance, and sending the same numbers again would not help.
-        if sent.has_no_rates() && seen == format.quantiser.coarse_body(&self.draft) {
-            return true;
-        }
-        let seen = seen.after(self.latest().time.secs_since(sent.time()));
-        let degrees = seen.rotation.angle_between(self.latest().body.rotation).to_degrees();
-        is_tolerated(seen.position.distance(self.latest().body.position), degrees, format)
-    }
-}
-
-/// Whether a steady state would be likely to spare the next few. It takes the room of about three that are not steady.
-fn withholding_pays(draft: &State, log: &StateLog, format: Format) -> bool {
-    let (previous, quantiser) = (log.newest(), format.quantiser);
-    if previous.flags.steady && quantiser.intervals_between(previous, draft) >= MIN_STEADY_INTERVALS {
-        return true;
-    }
-    let Some(earlier) = log.aged(usize::from(MIN_STEADY_INTERVALS) - 1) else { return true };
-    let (metres, radians) = quantiser.miss(earlier, draft);
-    draft.differs_only_in_motion_from(earlier) && is_tolerated(metres, radians.to_degrees(), format)
-}
-
-fn is_tolerated(metres: f64, degrees: f64, format: Format) -> bool {
-    let (precision, tolerance) = (format.kind.precision, format.kind.tolerance);
-    metres <= tolerance.metres.max(precision.metres)
-        && degrees <= tolerance.degrees.max(2.0 * precision.degrees)
 }
 
 #[inline]

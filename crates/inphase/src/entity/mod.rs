@@ -9,8 +9,9 @@ mod idleness;
 mod model_access;
 mod model_handover;
 mod publisher;
+mod withholding;
 
-pub(crate) use author::{Author, Placement, next_multiple, validity_limit};
+pub(crate) use author::{Author, Placement, next_multiple};
 pub(crate) use bases::check_base;
 pub(crate) use early::EarlyStates;
 pub use handover::Handover;
@@ -19,3 +20,4 @@ pub(crate) use idleness::Updates;
 pub(crate) use model_access::why_not_stepped;
 pub(crate) use model_handover::{LastKnown, hidden_state_of, resume_model, take_over_model};
 pub(crate) use publisher::Publisher;
+pub(crate) use withholding::validity_limit;

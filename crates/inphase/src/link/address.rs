@@ -45,7 +45,7 @@ pub(super) fn starts_chain(interval: i64) -> bool {
 }
 
 /// A packet's time, to tell how old a baseline is. A client's packets all have the same.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct PacketTime {
     pub wrapped_ms: u16,
 }

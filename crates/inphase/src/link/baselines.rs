@@ -12,8 +12,19 @@ use crate::codec::trend::MAX_DEPTH;
 
 /// The receiver keeps at most this many states of each slot.
 pub(super) const STATES_HELD: usize = 32;
-/// Both ends give back the memory of an entity's older states once it has been at rest this long.
-pub(super) const LONG_REST: Duration = Duration::from_secs(1);
+const LONG_REST: Duration = Duration::from_secs(1);
+
+/// Whether an entity has rested so long between two states that both ends give back the memory of older ones.
+#[inline(always)]
+pub(super) fn is_long_rest(earlier: &State, later: &State) -> bool {
+    later.is_at_rest() && earlier.is_at_rest() && earlier.time() + LONG_REST <= later.time()
+}
+
+/// Whether a receiver keeps the states before such a baseline.
+#[inline(always)]
+pub(super) fn keeps_depth(form: Form, is_steady: bool) -> bool {
+    form <= Form::Coarse && !is_steady
+}
 
 /// What later addresses build on.
 #[derive(Clone, Copy, Debug, Default)]
@@ -97,11 +108,11 @@ impl Baselines {
     pub fn keep(&mut self, packet: u64, coding: Coding, state: &State, rank: Option<usize>, spare: usize) {
         let Some(rank) = rank else { return self.insert(packet, coding, state, true) };
         let baseline = self.state(rank);
-        if state.is_at_rest() && baseline.is_at_rest() && baseline.time() + LONG_REST <= state.time() {
+        if is_long_rest(baseline, state) {
             self.forget(rank);
             return self.insert(packet, coding, state, true);
         }
-        let has_depth = baseline.flags.form <= Form::Coarse && !baseline.flags.steady;
+        let has_depth = keeps_depth(baseline.flags.form, baseline.flags.steady);
         let depth = if has_depth { usize::from(MAX_DEPTH) } else { 0 };
         self.insert(packet, coding, state, rank <= depth + spare);
     }

@@ -7,13 +7,15 @@ use crate::codec::delta::{self, Context};
 use crate::codec::description;
 use crate::codec::quantiser::Quantiser;
 use crate::codec::state::{BLANK, Flags, Form, State};
-use crate::codec::trend::Taps;
+use crate::codec::trend::{MAX_DEPTH, Taps};
 
 /// Enough for the baselines of round trips from nothing to a quarter of a second at 30 Hz, and a few after losses.
 const MORE_PLACES: usize = 15;
+/// What a [`Body`] holds.
+pub(super) const SHORT_BITS: u32 = 2 * CHUNK_BITS;
 
-/// All that decides the bits of the newest state.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// All that decides the bits of the newest state. The default is that of no encoding.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct EncodingKey(u32);
 
 /// The states that the newest is coded against.
@@ -24,23 +26,32 @@ pub(super) struct References {
     pub baseline_form: Form,
     /// How many states before the baseline may be used.
     pub depth: u8,
-    /// The state just before the newest is used too. It was sent in the same form.
-    pub uses_previous: bool,
+    /// The state just before the newest is used too, unless the newest starts a chain. It was sent in the same form.
+    pub is_chained: bool,
 }
 
-/// The newest state, coded for one key.
-#[derive(Clone, Debug)]
-pub(super) struct Encoding {
-    key: EncodingKey,
+/// The newest state, coded for one key, as far as its first [`SHORT_BITS`]. Most states have no more.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Body {
+    pub key: EncodingKey,
     /// Whole send intervals since the baseline.
     pub intervals: u16,
-    pub bits: u16,
     /// Its description and time are left out.
     pub is_expected: bool,
-    /// In chunks of [`CHUNK_BITS`]. Most states have only the first.
-    first_chunks: [u64; 2],
-    later_chunks: Box<[u64]>,
+    bits: u8,
+    chunks: [u64; 2],
 }
+
+/// A whole one.
+#[derive(Clone, Debug)]
+pub(super) struct Encoding {
+    pub body: Body,
+    pub rest: Rest,
+}
+
+/// What follows a [`Body`]: chunks, each with its count of bits in its top byte.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Rest(Box<[u64]>);
 
 /// Whichever connection first needs an encoding makes it, on any thread.
 #[derive(Debug, Default)]
@@ -52,48 +63,85 @@ pub(super) struct Encodings {
 
 /// Working memory for encoding, kept to avoid allocation.
 #[derive(Debug, Default)]
-pub(super) struct Scratch {
-    pub buffers: Buffers,
-    pub spare: Option<Encoding>,
-}
-
-#[derive(Debug, Default)]
-pub(super) struct Buffers {
+pub(crate) struct Encoder {
     signals: Vec<i32>,
     bits: BitWriter,
+}
+
+/// An entity's states, as an encoder needs them.
+pub(super) struct Source<F> {
+    /// `aged(0)` is the newest.
+    pub aged: F,
+    pub starts_chain: bool,
+    /// How many earlier states are known to have the newest's setting.
+    pub continued: u8,
 }
 
 impl EncodingKey {
     #[inline(always)]
     pub fn new(form: Form, references: Option<References>) -> Self {
-        let against = references.map_or(0, |References { age, baseline_form, depth, uses_previous }| {
-            let bytes = [1 | u8::from(uses_previous) << 1, age, depth | (baseline_form as u8) << 4, 0];
-            u32::from_le_bytes(bytes)
-        });
-        Self(against | (form as u32) << 24)
+        let References { age, baseline_form, depth, is_chained } = references.unwrap_or_default();
+        let flags = 1 | u8::from(references.is_some()) << 1 | u8::from(is_chained) << 2;
+        Self(u32::from_le_bytes([flags, age, depth | (baseline_form as u8) << 4, form as u8]))
     }
 
+    #[inline(always)]
     fn parts(self) -> (Form, Option<References>) {
         let [flags, age, baseline, form] = self.0.to_le_bytes();
         let (baseline_form, depth) = (Form::ALL[usize::from(baseline >> 4 & 3)], baseline & 15);
-        let references = References { age, baseline_form, depth, uses_previous: flags & 2 != 0 };
-        (Form::ALL[usize::from(form & 3)], (flags != 0).then_some(references))
+        let references = References { age, baseline_form, depth, is_chained: flags & 4 != 0 };
+        (Form::ALL[usize::from(form & 3)], (flags & 2 != 0).then_some(references))
+    }
+
+    /// How many states older its baseline is, or zero.
+    #[inline(always)]
+    pub fn age(self) -> u8 {
+        self.0.to_le_bytes()[1]
+    }
+
+    /// How many states older the oldest is that it uses.
+    #[inline(always)]
+    pub fn reach(self) -> u8 {
+        self.parts().1.map_or(0, |references| references.age + references.depth)
+    }
+
+    #[inline(always)]
+    pub fn is_fine(self) -> bool {
+        self.parts().0 == Form::Fine
+    }
+
+    /// Its viewers are not new to the entity, or to the form.
+    pub fn is_settled(self) -> bool {
+        let (form, references) = self.parts();
+        references.is_some_and(|References { baseline_form, depth, .. }| {
+            baseline_form == form && (depth == 0 || depth == MAX_DEPTH)
+        })
     }
 }
 
 impl Encodings {
     #[inline(always)]
-    pub fn is_empty(&self) -> bool {
-        self.first.get().is_none()
+    pub fn get(&self, key: EncodingKey) -> Option<&Encoding> {
+        let first = self.first.get()?;
+        if first.body.key == key {
+            return Some(first);
+        }
+        self.later().find(|kept| kept.body.key == key)
+    }
+
+    /// Reads from it, to bring it into the cache.
+    #[inline(always)]
+    pub fn warm(&self) -> i64 {
+        i64::from(self.more.get().is_some())
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = EncodingKey> {
+        self.first.get().into_iter().chain(self.later()).map(|kept| kept.body.key)
     }
 
     #[inline(always)]
-    pub fn get(&self, key: EncodingKey) -> Option<&Encoding> {
-        let first = self.first.get()?;
-        if first.key == key {
-            return Some(first);
-        }
-        self.more.get()?.iter().map_while(OnceLock::get).find(|kept| kept.key == key)
+    fn later(&self) -> impl Iterator<Item = &Encoding> {
+        self.more.get().map_or(&[][..], |more| &more[..]).iter().map_while(OnceLock::get)
     }
 
     /// It is kept for other viewers, or in `spare` if every place is taken.
@@ -105,70 +153,75 @@ impl Encodings {
         mut make: impl FnMut() -> Encoding,
     ) -> &'a Encoding {
         let first = self.first.get_or_init(&mut make);
-        if first.key == key {
+        if first.body.key == key {
             return first;
         }
         let more = self.more.get_or_init(Box::default);
-        let kept = more.iter().map(|place| place.get_or_init(&mut make)).find(|kept| kept.key == key);
+        let kept = more.iter().map(|place| place.get_or_init(&mut make)).find(|kept| kept.body.key == key);
         kept.unwrap_or_else(|| spare.insert(make()))
     }
 
     #[inline]
     pub fn clear(&mut self) {
-        self.first.take();
-        if let Some(more) = self.more.get_mut() {
+        if self.first.take().is_some()
+            && let Some(more) = self.more.get_mut()
+        {
             more.iter_mut().map_while(OnceLock::take).for_each(drop);
         }
     }
 }
 
-impl Encoding {
-    #[inline(always)]
-    pub fn copy_to(&self, packet: &mut Cursor) {
-        let [first, second] = self.first_chunks;
-        let mut left = u32::from(self.bits);
-        packet.push(first, left.min(CHUNK_BITS));
-        if left > CHUNK_BITS {
-            for &chunk in std::iter::once(&second).chain(&self.later_chunks) {
-                left -= CHUNK_BITS;
-                packet.push(chunk, left.min(CHUNK_BITS));
-            }
-        }
+impl Body {
+    pub fn bits(&self) -> usize {
+        self.bits.into()
     }
 
-    /// Copies it after a prefix of up to two bits, unless it is longer than two chunks.
+    /// Copies it after a prefix of up to two bits.
     #[inline(always)]
-    pub fn copy_if_short(&self, packet: &mut Cursor, (prefix, count): (u64, u32)) -> bool {
+    pub fn copy_to(&self, packet: &mut Cursor, (prefix, count): (u64, u32)) {
         let bits = u32::from(self.bits);
         if bits + count <= CHUNK_BITS {
-            packet.push(self.first_chunks[0] << count | prefix, bits + count);
-        } else if bits <= 2 * CHUNK_BITS {
+            packet.push(self.chunks[0] << count | prefix, bits + count);
+        } else {
             packet.push(prefix, count);
-            packet.push(self.first_chunks[0], bits.min(CHUNK_BITS));
-            packet.push(self.first_chunks[1], bits.saturating_sub(CHUNK_BITS));
+            packet.push(self.chunks[0], bits.min(CHUNK_BITS));
+            packet.push(self.chunks[1], bits.saturating_sub(CHUNK_BITS));
         }
-        bits <= 2 * CHUNK_BITS
+    }
+}
+
+impl Rest {
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
-    /// `aged(0)` is the newest state, and the key names only states that there are.
+    pub fn bits(&self) -> usize {
+        self.0.iter().map(|chunk| (chunk >> CHUNK_BITS) as usize).sum()
+    }
+
+    pub fn copy_to(&self, packet: &mut Cursor) {
+        for chunk in &self.0 {
+            packet.push(chunk & ((1 << CHUNK_BITS) - 1), (chunk >> CHUNK_BITS) as u32);
+        }
+    }
+}
+
+impl Encoder {
+    /// The key names only states that there are.
     #[inline(never)]
-    pub fn new<'a>(
+    pub(super) fn encode<'a>(
+        &mut self,
         key: EncodingKey,
-        aged: impl Fn(u8) -> &'a State,
+        Source { aged, starts_chain, continued }: Source<impl Fn(u8) -> &'a State>,
         quantisers: &[Quantiser],
-        Buffers { signals, bits }: &mut Buffers,
-    ) -> Self {
-        let ((form, references), newest) = (key.parts(), aged(0));
+    ) -> Encoding {
+        let (Self { signals, bits }, (form, references), newest) = (self, key.parts(), aged(0));
         let quantiser = &quantisers[usize::from(newest.kind)];
-        let References { age, baseline_form, depth, uses_previous } = references.unwrap_or_default();
+        let References { age, baseline_form, depth, is_chained } = references.unwrap_or_default();
+        let uses_previous = is_chained && !starts_chain;
         let earlier = |back: u8| if references.is_some() { aged(age + back) } else { &BLANK };
         let (baseline, taps) = (earlier(0), Taps::new(uses_previous.then(|| aged(1)), depth, earlier));
-        // Taken together, their cache misses overlap.
-        let touch = |state: &State| state.numbers.time_us ^ i64::from(state.numbers.rotation[2]);
-        let settings = newest.signals.len() ^ newest.setting.epoch as usize ^ baseline.setting.epoch as usize;
-        std::hint::black_box(
-            taps.0.iter().fold(touch(newest) ^ settings as i64, |sum, tap| sum ^ touch(tap)),
-        );
         let intervals = references.map_or(0, |_| quantiser.intervals_between(baseline, newest));
         let flags = &quantiser.flags_in(&newest.flags, form);
         let baseline_flags =
@@ -179,7 +232,8 @@ impl Encoding {
             Context { flags, taps, nearest_flags, is_near: uses_previous || intervals <= 1, quantiser };
         let grain = quantiser.expected_grain(baseline, intervals);
         let is_expected = references.is_some()
-            && description::is_expected((newest, flags), (baseline, baseline_flags), grain);
+            && (age <= continued || newest.setting == baseline.setting)
+            && description::is_expected(newest, flags, baseline_flags, grain);
 
         bits.clear();
         if !is_expected {
@@ -196,14 +250,18 @@ impl Encoding {
             #[inline(always)]
             |bits| context.motion(bits, &mut { newest.numbers }),
         );
-        if !newest.signals.is_empty() {
+        if quantiser.signal_count() > 0 {
             signals.clone_from(&newest.signals);
             bits.write(|bits| delta::signals(bits, signals, &taps.nearest().signals));
         }
-        let (first_chunks, count) =
-            ([bits.chunk(0), bits.chunk(1)], bits.bit_len().div_ceil(CHUNK_BITS as usize));
-        let later_chunks =
-            if count > 2 { (2..count).map(|index| bits.chunk(index)).collect() } else { Box::default() };
-        Self { key, intervals, bits: bits.bit_len() as u16, is_expected, first_chunks, later_chunks }
+        let (chunks, length) = ([bits.chunk(0), bits.chunk(1)], bits.bit_len() as u32);
+        let body = Body { key, intervals, is_expected, bits: length.min(SHORT_BITS) as u8, chunks };
+        if length <= SHORT_BITS {
+            return Encoding { body, rest: Rest::default() };
+        }
+        let counted = |index| {
+            bits.chunk(index as usize) | u64::from(CHUNK_BITS.min(length - index * CHUNK_BITS)) << CHUNK_BITS
+        };
+        Encoding { body, rest: Rest((2..length.div_ceil(CHUNK_BITS)).map(counted).collect()) }
     }
 }

@@ -5,7 +5,7 @@
 
 use super::acks::Fate;
 use super::address::{Baseline, Basis, PacketTime};
-use super::baselines::STATES_HELD;
+use super::baselines::{STATES_HELD, keeps_depth};
 use super::encoding::References;
 use super::state_log::Summary;
 use crate::codec::state::Form;
@@ -18,9 +18,7 @@ const BASELINE_LASTS: u16 = STATES_HELD as u16 - 1 - MAX_DEPTH as u16;
 /// Any longer step leaves every earlier state too old to use. The acknowledgements bound the steps in flight.
 const MAX_STEP: u32 = STATES_HELD as u32;
 
-/// In the order of [`words`](Self::words), which makes that three loads.
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct History {
     /// The low bits of the number of the baseline's packet.
     packet: u32,
@@ -71,26 +69,6 @@ pub(super) struct Plan {
 }
 
 impl History {
-    /// Equal for equal histories, and quick to compare.
-    #[inline(always)]
-    pub fn words(&self) -> [u64; 3] {
-        let Self { packet, time, unsettled, unsettled_steps, stale, age, lost, depth, age_before, .. } =
-            *self;
-        let forms = [
-            self.baseline_form as u8,
-            self.sent_form as u8,
-            self.has_baseline.into(),
-            self.baseline_is_in_chain.into(),
-        ];
-        [
-            u64::from(packet) | u64::from(time.wrapped_ms) << 32 | u64::from(unsettled) << 48,
-            u64::from(unsettled_steps)
-                | u64::from(stale) << 16
-                | u64::from(u32::from_le_bytes([age, lost, depth, age_before])) << 32,
-            u64::from(u32::from_le_bytes(forms)) | u64::from(self.is_behind) << 32,
-        ]
-    }
-
     /// Gives the slot to an entity whose newest state the peer gets in a reliable message.
     pub fn reopened(self) -> Self {
         let Self { unsettled, unsettled_steps, .. } = self;
@@ -112,7 +90,7 @@ impl History {
         let mut transmission = Transmission {
             step,
             form,
-            has_depth: form <= Form::Coarse && !newest.is_steady,
+            has_depth: keeps_depth(form, newest.is_steady),
             ..Transmission::default()
         };
         if !is_held {
@@ -124,7 +102,8 @@ impl History {
             && self.sent_form == form
             && age <= newest.regular
             && age <= self.age_before + MAX_EXTRA_AGE;
-        let uses_previous = is_in_chain && !newest.starts_chain && age > 1;
+        let is_chained = is_in_chain && age > 1;
+        let uses_previous = is_chained && !newest.starts_chain;
         (transmission.age, transmission.is_in_chain, transmission.uses_previous) =
             (age, is_in_chain, uses_previous);
         let needs_depth = form == Form::Pose && newest.omits_a_rate;
@@ -138,7 +117,7 @@ impl History {
             missing_depth: if needs_depth { MAX_DEPTH - depth } else { 0 },
             toggles_chain: is_in_chain != self.baseline_is_in_chain,
         };
-        let references = Some(References { age, baseline_form: self.baseline_form, depth, uses_previous });
+        let references = Some(References { age, baseline_form: self.baseline_form, depth, is_chained });
         Plan { form, references, basis, baseline_time: Some(self.time), transmission }
     }
 

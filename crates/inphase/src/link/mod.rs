@@ -13,8 +13,10 @@ mod baselines;
 mod budget;
 mod encoding;
 mod endpoint;
+mod forecast;
 mod history;
 mod policer;
+mod runs;
 mod stalls;
 mod state_log;
 mod state_receiver;
@@ -25,6 +27,7 @@ mod window;
 
 pub(crate) use acks::{Fate, Header, Settled};
 pub(crate) use budget::Budget;
+pub(crate) use encoding::Encoder;
 pub(crate) use endpoint::{Link, Outgoing};
 pub use endpoint::{Traffic, Transmit};
 pub(crate) use stalls::Stalls;

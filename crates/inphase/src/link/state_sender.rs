@@ -1,17 +1,18 @@
 //! Writes states to one peer, and follows the fate of each.
 //!
 //! Each entity has a slot, numbered for this peer alone so that addresses are short. A crowded server spends most of its
-//! time here, so neighbouring slots that are alike share their planning and their place in flight.
+//! time here, so neighbouring slots that are alike share their history, their planning and their place in flight.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::acks::Fate;
 use super::address::{Address, Basis, MAX_ADDRESS_BITS, PacketTime, intervals_between};
-use super::encoding::{EncodingKey, Scratch};
+use super::encoding::{Encoder, Encoding, EncodingKey, Rest, SHORT_BITS};
 use super::history::{History, Transmission};
+use super::runs::Runs;
 use super::state_log::StateLog;
-use crate::codec::bits::{BitWriter, CHUNK_BITS};
+use crate::codec::bits::BitWriter;
 use crate::codec::quantiser::Quantiser;
 use crate::codec::state::{Form, State};
 use crate::limits::MAX_DATAGRAM_BYTES;
@@ -21,15 +22,6 @@ use crate::time::SharedTime;
 /// lose packets, chains then cost under one state in a thousand.
 const CLEAN_AT_FIRST: u32 = 64;
 const CLEAN_AFTER_LOSS: u32 = 512;
-/// The cache misses of this many logs' states overlap if they are taken together.
-const TAPS_WARMED_TOGETHER: usize = 8;
-
-#[derive(Clone, Copy, Debug, Default)]
-struct Slot {
-    history: History,
-    /// Of the last state sent.
-    number: u32,
-}
 
 #[derive(Clone, Copy, Debug)]
 struct Packet {
@@ -43,7 +35,7 @@ type Wanted<'a> = (u32, &'a StateLog, Form);
 
 /// How to send a state. It holds for any other that has the same first four fields.
 struct RunPlan {
-    history: [u64; 3],
+    history: History,
     summary: u64,
     step: u32,
     form: Form,
@@ -65,7 +57,9 @@ pub(crate) struct Written {
 
 #[derive(Debug, Default)]
 pub(crate) struct StateSender {
-    slots: Vec<Slot>,
+    histories: Runs<History>,
+    /// By slot, the number of the last state sent.
+    numbers: Vec<u32>,
     free_slots: Vec<u32>,
     /// The records of all unsettled packets in the order sent. The acknowledgements bound the packets.
     in_flight: VecDeque<(Range<u32>, Transmission)>,
@@ -74,19 +68,21 @@ pub(crate) struct StateSender {
     horizon: u32,
     delivered_in_a_row: u32,
     has_lost: bool,
-    scratch: Scratch,
+    encoder: Encoder,
+    spare: Option<Encoding>,
 }
 
 impl StateSender {
     /// A slot for an entity whose newest state the peer gets in a reliable message.
     pub fn open(&mut self, log: &StateLog) -> u32 {
-        let index = self.free_slots.pop().unwrap_or_else(|| {
-            self.slots.push(Slot::default());
-            self.slots.len() as u32 - 1
+        let slot = self.free_slots.pop().unwrap_or_else(|| {
+            self.histories.push(History::default());
+            self.numbers.push(0);
+            self.numbers.len() as u32 - 1
         });
-        let slot = &mut self.slots[index as usize];
-        *slot = Slot { history: slot.history.reopened(), number: log.number };
-        index
+        self.histories.set(slot..slot + 1, self.histories.get(slot).reopened());
+        self.numbers[slot as usize] = log.number;
+        slot
     }
 
     pub fn close(&mut self, slot: u32) {
@@ -94,19 +90,18 @@ impl StateSender {
     }
 
     pub fn open_slots(&self) -> usize {
-        self.slots.len() - self.free_slots.len()
+        self.numbers.len() - self.free_slots.len()
     }
 
     #[inline]
     pub fn is_dirty(&self, slot: u32, log: &StateLog) -> bool {
-        let slot = &self.slots[slot as usize];
-        slot.number != log.number || slot.history.is_behind
+        self.numbers[slot as usize] != log.number || self.histories.get(slot).is_behind
     }
 
     /// The state that the peer is presumed to be showing.
     pub fn last_sent<'a>(&self, slot: u32, log: &'a StateLog) -> Option<&'a State> {
-        let slot = &self.slots[slot as usize];
-        log.aged(log.number.wrapping_sub(slot.number) as usize).filter(|_| !slot.history.is_behind)
+        let step = log.number.wrapping_sub(self.numbers[slot as usize]);
+        log.aged(step as usize).filter(|_| !self.histories.get(slot).is_behind)
     }
 
     /// Ends the packet of this `number` with the newest state of each log that the peer lacks, until it is full.
@@ -123,21 +118,24 @@ impl StateSender {
     ) -> Written {
         let (time, runs_before) = (PacketTime::from(sent), self.in_flight.len());
         let (mut written, mut next_slot, mut extra_intervals) = (Written::default(), 0, 0);
-        let (mut last_plan, mut taps_warmed_to) = (None::<RunPlan>, 0);
+        let mut last_plan = None::<RunPlan>;
         while let Some((index, log, form)) = wanted.next() {
             if !self.is_dirty(index, log) {
                 continue;
             }
-            if index >= taps_warmed_to && !log.is_encoded() {
-                let next =
-                    wanted.clone().take(4 * TAPS_WARMED_TOGETHER).filter(|(_, log, _)| !log.is_encoded());
-                taps_warmed_to = warm_taps(next.take(TAPS_WARMED_TOGETHER));
-            }
-            let slot = &self.slots[index as usize];
-            last_plan.take_if(|plan| !plan.suits(slot, log, form));
-            let plan = last_plan.get_or_insert_with(|| self.plan(slot, log, form, time));
-            let (body, start) = (log.encoding(plan.key, quantisers, &mut self.scratch), packet.bit_len());
-            if start + MAX_ADDRESS_BITS + usize::from(body.bits) > MAX_DATAGRAM_BYTES * 8 {
+            let (history, step) =
+                (self.histories.get(index), log.number.wrapping_sub(self.numbers[index as usize]));
+            last_plan.take_if(|plan| !(plan.suits(step, log, form) && plan.history == *history));
+            let plan = last_plan.get_or_insert_with(|| self.plan(history, step, log, form, time));
+            let (body, rest) = match log.short_encoding(plan.key) {
+                Some(body) => (body, None),
+                None => {
+                    let encoding = log.encoding(plan.key, &mut self.encoder, quantisers, &mut self.spare);
+                    (&encoding.body, Some(&encoding.rest))
+                }
+            };
+            let start = packet.bit_len();
+            if start + MAX_ADDRESS_BITS + body.bits() + rest.map_or(0, Rest::bits) > MAX_DATAGRAM_BYTES * 8 {
                 written.left_from = Some(index);
                 break;
             }
@@ -147,17 +145,24 @@ impl StateSender {
                 more_intervals: extra_intervals - before,
                 basis: plan.basis,
             };
-            packet.write(|bits| address.layout(bits, body.is_expected).map(|_| body.copy_to(bits)));
-            self.slots[index as usize] = Slot { history: plan.history_after, number: log.number };
+            packet.write(|bits| {
+                address.layout(bits, body.is_expected)?;
+                body.copy_to(bits, (0, 0));
+                rest.inspect(|rest| rest.copy_to(bits));
+                Ok(())
+            });
+            self.numbers[index as usize] = log.number;
             next_slot = index + 1;
             match &mut note_bits {
                 Some(note_bits) => note_bits(log, packet.bit_len() - start),
                 None if plan.basis.is_usual() => {
-                    let slots = &mut self.slots[next_slot as usize..];
-                    next_slot = plan.continue_run(packet, (slots, next_slot), body.intervals, &mut wanted);
+                    let numbers =
+                        &mut self.numbers[next_slot as usize..self.histories.end_of_run(index) as usize];
+                    next_slot = plan.continue_run(packet, (numbers, next_slot), body.intervals, &mut wanted);
                 }
                 None => {}
             }
+            self.histories.set(index..next_slot, plan.history_after);
             written.states += (next_slot - index) as usize;
             let is_in_packet = self.in_flight.len() > runs_before;
             match self.in_flight.back_mut() {
@@ -172,15 +177,14 @@ impl StateSender {
     }
 
     #[inline(never)]
-    fn plan(&self, slot: &Slot, log: &StateLog, form: Form, time: PacketTime) -> RunPlan {
+    fn plan(&self, history: &History, step: u32, log: &StateLog, form: Form, time: PacketTime) -> RunPlan {
         let is_clean =
             self.delivered_in_a_row >= if self.has_lost { CLEAN_AFTER_LOSS } else { CLEAN_AT_FIRST };
-        let (history, step) = (&slot.history, log.number.wrapping_sub(slot.number));
         // What an owner loses on the way to the server, every viewer loses.
         let plan = history.plan(&log.summary, step, form, is_clean && form != Form::Exact, self.horizon);
         let between = |then| intervals_between(then, time, log.summary.intervals_per_ms);
         RunPlan {
-            history: history.words(),
+            history: *history,
             summary: log.summary.word(),
             step,
             form,
@@ -200,38 +204,33 @@ impl StateSender {
             if fate == Fate::Lost { 0 } else { self.delivered_in_a_row.saturating_add(1) };
         let Some(packet) = self.packets.pop_front_if(|oldest| oldest.number == number) else { return };
         for (run, sent) in self.in_flight.drain(..packet.runs) {
-            let mut slots = &mut self.slots[run.start as usize..run.end as usize];
-            while let Some(first) = slots.first() {
-                let (before, after) = (
-                    first.history.words(),
-                    first.history.after_settling(sent, (number as u32, packet.time), fate),
-                );
-                let alike = slots.iter_mut().take_while(|slot| are_equal(slot.history.words(), before));
-                let count = alike.map(|slot| slot.history = after).count();
-                slots = &mut slots[count..];
+            let mut slot = run.start;
+            while slot < run.end {
+                let end = self.histories.end_of_run(slot).min(run.end);
+                let after = self.histories.get(slot).after_settling(sent, (number as u32, packet.time), fate);
+                self.histories.set(slot..end, after);
+                slot = end;
             }
         }
     }
 }
 
 impl RunPlan {
+    /// Whether it holds for a slot that has its history.
     #[inline(always)]
-    fn suits(&self, slot: &Slot, log: &StateLog, form: Form) -> bool {
-        log.number.wrapping_sub(slot.number) == self.step
-            && log.summary.word() == self.summary
-            && form == self.form
-            && are_equal(slot.history.words(), self.history)
+    fn suits(&self, step: u32, log: &StateLog, form: Form) -> bool {
+        step == self.step && log.summary.word() == self.summary && form == self.form
     }
 
-    /// Goes on from the slot `next`, for as long as it suits each, and each has a usual address and a short body that is
-    /// already made. Returns the slot after the last one written.
+    /// Goes on through slots from `next` that have its history, for as long as it suits each, and each has a usual address
+    /// and a short encoding that is already made. Returns the slot after the last one written.
     ///
-    /// It writes what [`StateSender::write`] would, in a third of the time.
+    /// It writes what [`StateSender::write`] would, in a fraction of the time.
     #[inline(never)]
     fn continue_run<'a>(
         &self,
         packet: &mut BitWriter,
-        (slots, mut next): (&mut [Slot], u32),
+        (numbers, mut next): (&mut [u32], u32),
         intervals: u16,
         wanted: &mut (impl Iterator<Item = Wanted<'a>> + Clone),
     ) -> u32 {
@@ -239,20 +238,20 @@ impl RunPlan {
         packet.write(
             #[inline(always)]
             |bits| {
-                for slot in slots {
+                for number in numbers {
                     let mut ahead = rest.clone();
                     let Some((index, log, form)) = ahead.next() else { break };
-                    let Some(body) = log.made_encoding(self.key) else { break };
                     let fits =
-                        bits.bit_len() <= MAX_DATAGRAM_BYTES * 8 - MAX_ADDRESS_BITS - 2 * CHUNK_BITS as usize;
-                    if index != next || !self.suits(slot, log, form) || body.intervals != intervals || !fits {
+                        bits.bit_len() <= MAX_DATAGRAM_BYTES * 8 - MAX_ADDRESS_BITS - SHORT_BITS as usize;
+                    if index != next || !self.suits(log.number.wrapping_sub(*number), log, form) || !fits {
                         break;
                     }
-                    if !body.copy_if_short(bits, Address::usual(body.is_expected)) {
+                    let Some(body) = log.short_encoding(self.key).filter(|body| body.intervals == intervals)
+                    else {
                         break;
-                    }
-                    *slot = Slot { history: self.history_after, number: log.number };
-                    (rest, next) = (ahead, next + 1);
+                    };
+                    body.copy_to(bits, Address::usual(body.is_expected));
+                    (*number, rest, next) = (log.number, ahead, next + 1);
                 }
                 Ok(())
             },
@@ -260,18 +259,4 @@ impl RunPlan {
         *wanted = rest;
         next
     }
-}
-
-/// Reads from each log's states, to bring them into the cache. Returns the slot after the last.
-#[inline(never)]
-fn warm_taps<'a>(wanted: impl Iterator<Item = Wanted<'a>>) -> u32 {
-    let (end, sum) = wanted.fold((0, 0), |(_, sum), (slot, log, _)| (slot + 1, sum ^ log.warm_taps()));
-    std::hint::black_box(sum);
-    end
-}
-
-/// Unlike `==`, this is never a call to the C library.
-#[inline(always)]
-fn are_equal<const N: usize>(one: [u64; N], other: [u64; N]) -> bool {
-    (0..N).fold(0, |differing, index| differing | one[index] ^ other[index]) == 0
 }

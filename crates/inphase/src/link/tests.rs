@@ -187,6 +187,36 @@ fn an_owner_never_chains_its_states() {
 }
 
 #[test]
+fn a_resting_entity_keeps_one_state_and_its_heartbeats_stay_short() {
+    let (mut sender, mut receiver, mut states) = (End::default(), End::default(), StateReceiver::new(4));
+    let resting = |time_s: f64| {
+        let (mut state, motion) = (State::BLANK, Motion::at([6.4e6, 2.0, 3.0]));
+        let snapshot = RateEstimator::default().observe(SharedTime::from_secs_f64(time_s), &motion, 0);
+        quantiser().quantise(&snapshot, &[1.0, 0.25, 3.0, 4.0], &mut state);
+        state.flags.steady = true;
+        state
+    };
+    let mut log = StateLog::new(resting(0.0));
+    let slot = sender.states.open(&log);
+    let mut sizes = Vec::new();
+    let rest = (1..=5).map(|beat| resting(f64::from(beat) * 2.0));
+    for state in rest.chain([state(330, 0)]) {
+        let now = LocalTime::from_secs_f64(state.time().as_secs_f64());
+        log.push(&state, &quantiser());
+        let bytes = sender.send(now, one_state(slot, &log, Form::Exact));
+        let received = receiver.receive(&mut states, &bytes, now).unwrap();
+        assert_eq!(received, [quantiser().reduced(log.newest(), Form::Exact)]);
+        if state.is_at_rest() {
+            assert_eq!(log.history().count(), 1);
+            assert_eq!(state.time().secs_since(log.kept_from()), 2.0, "a rewind reaches the beat before");
+            sizes.push(bytes.len());
+        }
+        sender.receive(&mut StateReceiver::new(0), &receiver.send(now, |_, _, _| {}), now).unwrap();
+    }
+    assert!(sizes[1..].iter().all(|&size| size * 2 < sizes[0]), "{sizes:?}");
+}
+
+#[test]
 fn a_rate_that_is_left_out_is_implied_by_the_poses() {
     let quantiser = Quantiser::new(&Kind::new("test"));
     let received = |step: u32| {
@@ -265,30 +295,37 @@ proptest! {
     }
 
     #[test]
-    fn a_run_writes_what_single_records_would(
+    fn runs_and_encodings_made_ahead_write_what_single_records_would(
         steps in prop::collection::vec((any::<[u8; 4]>(), prop::bool::weighted(0.9)), 20..40),
     ) {
-        let (mut sender, mut receiver, mut states) = (End::default(), End::default(), StateReceiver::new(8));
-        let mut logs: Vec<_> = (0..8).map(|entity| StateLog::new(state(0, entity))).collect();
-        let mut twin = End::default();
-        logs.iter().for_each(|log| _ = (sender.states.open(log), twin.states.open(log)));
-        let (calm, mut replies) = (std::iter::repeat_n(([255; 4], true), 70), std::collections::VecDeque::new());
+        let new_logs = || (0..8).map(|entity| StateLog::new(state(0, entity))).collect::<Vec<_>>();
+        let (mut logs, mut logs_coded_ahead) = (new_logs(), new_logs());
+        let (mut senders, mut receiver, mut states) = (<[End; 3]>::default(), End::default(), StateReceiver::new(8));
+        for sender in &mut senders {
+            logs.iter().for_each(|log| _ = sender.states.open(log));
+        }
+        let (calm, mut replies) = (std::iter::repeat_n(([255; 4], true), 110), std::collections::VecDeque::new());
         for (step, ([one, two, three, fine], arrives)) in (1..).zip(calm.chain(steps)) {
             let now = LocalTime::from_secs_f64(f64::from(step) / 30.0);
             // An eighth are silent, and a few are fine.
-            for (entity, log) in (0..).zip(&mut logs).filter(|(entity, _)| (one | two | three) >> entity & 1 == 1) {
-                log.push(&State { signals: vec![0; 4], ..state(step, entity) }, &quantiser());
+            for entity in (0..8).filter(|entity| (one | two | three) >> entity & 1 == 1) {
+                let state = State { signals: vec![0; 4], ..state(step, entity as u32) };
+                logs[entity].push(&state, &quantiser());
+                logs_coded_ahead[entity].push(&state, &quantiser());
+                logs_coded_ahead[entity].encode_ahead(&mut Encoder::default(), &[quantiser()]);
             }
             let form = |slot: u32| if slot == u32::from(fine % 32) { Form::Fine } else { Form::Pose };
-            let wanted = (0..).zip(&logs).map(|(slot, log)| (slot, log, form(slot)));
+            let send = |sender: &mut End, logs: &[StateLog], is_observed: bool| {
+                let wanted = (0..).zip(logs).map(|(slot, log)| (slot, log, form(slot)));
+                sender.send(now, |states, packet, number| {
+                    let note_bits = is_observed.then_some(|_: &_, _| {});
+                    states.write(packet, (number, SharedTime::ZERO), wanted, &[quantiser()], note_bits);
+                })
+            };
             // The first makes the encodings, and writes no runs since it is observed.
-            let single = twin.send(now, |states, packet, number| {
-                states.write(packet, (number, SharedTime::ZERO), wanted.clone(), &[quantiser()], Some(|_: &_, _| {}));
-            });
-            let bytes = sender.send(now, |states, packet, number| {
-                states.write(packet, (number, SharedTime::ZERO), wanted, &[quantiser()], NOT_OBSERVED);
-            });
-            prop_assert_eq!(&bytes, &single);
+            let bytes = send(&mut senders[0], &logs, true);
+            prop_assert_eq!(&bytes, &send(&mut senders[1], &logs, false));
+            prop_assert_eq!(&bytes, &send(&mut senders[2], &logs_coded_ahead, false));
             if arrives {
                 for seen in receiver.receive(&mut states, &bytes, now).unwrap() {
                     let sent = quantiser().reduced(logs[seen.entity.serial as usize].newest(), seen.flags.form);
@@ -297,8 +334,9 @@ proptest! {
             }
             replies.push_back(receiver.send(now, |_, _, _| {}));
             if let Some(reply) = replies.pop_front_if(|_| step > 2) {
-                sender.receive(&mut StateReceiver::new(0), &reply, now).unwrap();
-                twin.receive(&mut StateReceiver::new(0), &reply, now).unwrap();
+                for sender in &mut senders {
+                    sender.receive(&mut StateReceiver::new(0), &reply, now).unwrap();
+                }
             }
         }
     }

@@ -57,7 +57,7 @@ pub(super) fn rewind(
     limits: &RewindLimits,
 ) -> Result<Rewound, Error> {
     let (index, now) = (world.entities.find(id)?, world.clock.latest);
-    let kept_from = world.entities.logs[index].history().next().map_or(now, |oldest| oldest.time());
+    let kept_from = world.entities.logs[index].kept_from();
     // After a spike of delay a client leads by more, and shows its own entity as far ahead as its moves reach.
     let newest = world.simulation.input_reach(id).map_or(now, |reach| reach.max(now)) + MAX_AHEAD;
     if !(kept_from.max(now - limits.max_age)..=newest).contains(&seen.time) {

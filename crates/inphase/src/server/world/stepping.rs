@@ -76,6 +76,7 @@ fn publish(world: &mut World, index: Index, publication: &Publication) {
     let author = publisher.author(&world.clock.updates, format, log);
     models.write_signals(id, Some(publication), &format.kind.signals, &mut author.signals);
     if author.place(time, Placement { motion, base }, is_teleport, format, log) {
+        world.due_states.push(index);
         world.changes.server_states += 1;
     }
     world.entities.idle_checks[index] = publisher.next_check();
