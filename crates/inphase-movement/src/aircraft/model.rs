@@ -23,9 +23,8 @@ impl Model for Aircraft {
 
     /// Above its stalling speed it starts with the gear up and the controls set to carry on as it is flying.
     fn start(&self, motion: &Motion) -> AircraftState {
-        let (velocity, spin) = (motion.velocity.unwrap_or_default(), motion.spin.unwrap_or_default());
         let mut state = AircraftState {
-            body: Body { position: motion.position, rotation: motion.rotation.normalize(), velocity, spin },
+            body: Body { rotation: motion.rotation.normalize(), ..Body::from(*motion) },
             controls: Controls::default(),
             power_share: 0.0,
             on_ground: false,

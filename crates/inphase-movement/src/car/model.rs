@@ -23,13 +23,7 @@ impl Model for Car {
     type World = Level;
 
     fn start(&self, motion: &Motion) -> CarState {
-        let (velocity, spin) = (motion.velocity.unwrap_or_default(), motion.spin.unwrap_or_default());
-        CarState::new(Body {
-            position: motion.position,
-            rotation: motion.rotation.normalize(),
-            velocity,
-            spin,
-        })
+        CarState::new(Body { rotation: motion.rotation.normalize(), ..Body::from(*motion) })
     }
 
     fn step(&self, state: &mut CarState, input: &CarInput, step: &mut Step<'_, Self>) {

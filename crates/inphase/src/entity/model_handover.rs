@@ -2,7 +2,7 @@
 
 use super::handover::{carried, motion_of};
 use crate::ids::EntityId;
-use crate::model::{History, ModelCode, Moment, TickClock, body_of};
+use crate::model::{History, ModelCode, Moment, TickClock};
 use crate::motion::{Body, Motion, Snapshot};
 use crate::protocol::{decode, encode};
 use crate::time::SharedTime;
@@ -72,7 +72,7 @@ impl LastKnown<'_> {
         let behind_s = clock.seconds(clock.moment_at(self.time) - history.current());
         base == self.base
             && behind_s.abs() <= AGREES_WITHIN_S
-            && body_of(&motion).after(behind_s).position.distance(known.position) <= AGREES_WITHIN_M
+            && Body::from(motion).after(behind_s).position.distance(known.position) <= AGREES_WITHIN_M
             && motion.velocity.is_none_or(|velocity| velocity.distance(known.velocity) <= AGREES_WITHIN_MPS)
     }
 }

@@ -105,11 +105,6 @@ impl EncodingKey {
         self.parts().1.map_or(0, |references| references.age + references.depth)
     }
 
-    #[inline(always)]
-    pub fn is_fine(self) -> bool {
-        self.parts().0 == Form::Fine
-    }
-
     /// Its viewers are not new to the entity, or to the form.
     pub fn is_settled(self) -> bool {
         let (form, references) = self.parts();
@@ -135,8 +130,11 @@ impl Encodings {
         i64::from(self.more.get().is_some())
     }
 
-    pub fn keys(&self) -> impl Iterator<Item = EncodingKey> {
-        self.first.get().into_iter().chain(self.later()).map(|kept| kept.body.key)
+    /// Of those that are no more than a body.
+    #[inline(always)]
+    pub fn short_keys(&self) -> impl Iterator<Item = EncodingKey> {
+        let all = self.first.get().into_iter().flat_map(|first| std::iter::once(first).chain(self.later()));
+        all.filter(|kept| kept.rest.is_empty()).map(|kept| kept.body.key)
     }
 
     #[inline(always)]

@@ -1,63 +1,57 @@
 //! The encodings that an entity's viewers are expected to want, made as soon as its state is.
 //!
 //! The states that they read are then in the cache, and the threads that send only read the result. A viewer's baseline
-//! is as old from one state to the next, so now and then a state is coded only on demand, to see which keys are wanted.
+//! is about as old from one state to the next, so a key that was wanted once is expected again. Now and then the
+//! forecast starts afresh, to drop the keys that nobody wants any more.
 
 use super::encoding::{Body, EncodingKey};
 
-/// For baselines of as many different ages.
+/// Viewers on very different links need about this many between them. Any more are made on demand.
 const PLACES: usize = 8;
-/// One state in this many is a sample.
-pub(super) const SAMPLE_EVERY: u32 = 32;
+/// The forecast lasts for this many states.
+pub(super) const LIFE_STATES: u32 = 32;
 
 #[derive(Debug, Default)]
 #[repr(C, align(64))]
 pub(super) struct Forecast {
+    count: u8,
     /// One that has not been made for this state is the default.
     bodies: [Body; PLACES],
     keys: [EncodingKey; PLACES],
-    /// A bit for each place that has a key.
-    occupied: u8,
 }
 
 impl Forecast {
-    /// Expects those of a sample's keys that are likely to be wanted again.
-    pub fn expect(&mut self, keys: impl Iterator<Item = EncodingKey>) {
-        *self = Self::default();
-        for key in keys.filter(|key| key.is_settled()) {
-            self.occupied |= 1 << place(key);
-            self.keys[place(key)] = key;
+    pub fn expect(&mut self, key: EncodingKey) {
+        let count = usize::from(self.count);
+        if count < PLACES && !self.keys[..count].contains(&key) {
+            self.keys[count] = key;
+            self.count += 1;
         }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.occupied == 0
+    pub fn clear(&mut self) {
+        self.count = 0;
     }
 
-    /// Reads from it, to bring it into the cache.
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
+    /// Reads from it, to bring its first bodies into the cache.
     #[inline(always)]
     pub fn warm(&self) -> i64 {
-        i64::from(self.occupied) ^ (self.bodies[0].bits() ^ self.bodies[3].bits()) as i64
+        self.count.into()
     }
 
     #[inline(always)]
     pub fn get(&self, key: EncodingKey) -> Option<&Body> {
-        Some(&self.bodies[place(key)]).filter(|body| body.key == key)
+        self.bodies.iter().take(self.count.into()).find(|body| body.key == key)
     }
 
     #[inline(always)]
     pub fn make(&mut self, mut encode: impl FnMut(EncodingKey) -> Option<Body>) {
-        let mut left = self.occupied;
-        while left != 0 {
-            let place = left.trailing_zeros() as usize;
-            self.bodies[place] = encode(self.keys[place]).unwrap_or_default();
-            left &= left - 1;
+        for (body, &key) in self.bodies.iter_mut().zip(&self.keys).take(self.count.into()) {
+            *body = encode(key).unwrap_or_default();
         }
     }
-}
-
-/// Viewers that predict to the present start half way along, since their round trips are much the same.
-#[inline(always)]
-fn place(key: EncodingKey) -> usize {
-    (usize::from(key.age()) + usize::from(key.is_fine()) * PLACES / 2 + PLACES - 1) % PLACES
 }

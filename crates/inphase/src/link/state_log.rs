@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::address::starts_chain;
 use super::baselines::is_long_rest;
 use super::encoding::{Body, Encoder, Encoding, EncodingKey, Encodings, Source};
-use super::forecast::{Forecast, SAMPLE_EVERY};
+use super::forecast::{Forecast, LIFE_STATES};
 use crate::codec::quantiser::Quantiser;
 use crate::codec::state::{Form, State};
 use crate::time::SharedTime;
@@ -99,9 +99,7 @@ impl StateLog {
         let implies_rates = state.flags.form == Form::Exact && !previous.flags.steady;
         let (has_rested, interval) = (is_long_rest(previous, state), quantiser.interval_of(state));
         let advance = interval - quantiser.interval_of(previous);
-        if self.is_sample() {
-            self.forecast_from_sample();
-        }
+        self.revise_forecast();
         let recycled = self.retire(state, if has_rested { 1 } else { CAPACITY - 1 });
         let newest = self.states.push_back_mut(recycled.unwrap_or(State::BLANK));
         newest.copy_from(state);
@@ -148,10 +146,9 @@ impl StateLog {
     /// Makes the encodings that viewers are expected to want of the newest state. It changes no bit that is sent.
     #[inline]
     pub fn encode_ahead(&mut self, encoder: &mut Encoder, quantisers: &[Quantiser]) {
-        if self.forecast.is_none() || self.is_forecast_made || self.is_sample() {
+        let Self { forecast: Some(forecast), is_forecast_made: false, summary, states, .. } = self else {
             return;
-        }
-        let Self { forecast: Some(forecast), summary, states, .. } = self else { return };
+        };
         forecast.make(|key| {
             let can_be_wanted = key.reach() <= summary.earlier && key.age() <= summary.continued;
             let encoding = can_be_wanted.then(|| encoder.encode(key, source(states, summary), quantisers))?;
@@ -160,18 +157,23 @@ impl StateLog {
         self.is_forecast_made = true;
     }
 
-    /// Entities take turns, so that no tick pays for them all.
+    /// Learns from the state that is about to be succeeded.
     #[inline(always)]
-    fn is_sample(&self) -> bool {
-        self.number.wrapping_add(self.newest().entity.serial).is_multiple_of(SAMPLE_EVERY)
+    fn revise_forecast(&mut self) {
+        for key in self.encodings.short_keys().filter(|key| key.is_settled()) {
+            self.forecast.get_or_insert_default().expect(key);
+        }
+        // Entities take turns, so that no tick pays for them all.
+        if self.number.wrapping_add(self.newest().entity.serial).is_multiple_of(LIFE_STATES) {
+            self.forecast.take_if(|forecast| forecast.is_empty());
+            self.forecast.iter_mut().for_each(|forecast| forecast.clear());
+        }
     }
 
-    #[cold]
-    fn forecast_from_sample(&mut self) {
-        if self.forecast.is_some() || self.encodings.keys().any(EncodingKey::is_settled) {
-            self.forecast.get_or_insert_default().expect(self.encodings.keys());
-            self.forecast.take_if(|forecast| forecast.is_empty());
-        }
+    /// Reads what a sender will, to bring it into the cache.
+    #[inline(always)]
+    pub fn warm_encodings(&self) -> i64 {
+        self.forecast.as_ref().map_or(0, |forecast| forecast.warm())
     }
 
     /// Reads from the states that the next one will be judged and coded against, and replace, to bring them into the cache.

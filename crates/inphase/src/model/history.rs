@@ -12,7 +12,7 @@ use super::encoding::InputBytes;
 use super::entries::{AnyEntries, EncodedEntry, Entries};
 use super::tick::{Moment, TickClock};
 use crate::ids::EntityId;
-use crate::motion::{Body, InvalidMotion, Motion, Vec3};
+use crate::motion::{Body, InvalidMotion};
 
 /// When an entry ends, and what is known about it whatever its model.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -289,7 +289,7 @@ impl History {
 
     pub fn pose(&self, index: usize) -> Pose {
         let (motion, base) = self.entries.motion(index);
-        Pose { body: body_of(&motion), base, teleports: self.marks[index].teleports }
+        Pose { body: motion.into(), base, teleports: self.marks[index].teleports }
     }
 
     /// The entries on either side of `moment`, and how far between them it is.
@@ -320,15 +320,5 @@ impl History {
                 .map_or(a.rotation.turn_to(b.rotation) / seconds, |spin| a.spin.lerp(spin, fraction)),
         };
         Pose { body, ..later }
-    }
-}
-
-/// Rates that the motion leaves out are zero.
-pub(crate) fn body_of(motion: &Motion) -> Body {
-    Body {
-        position: motion.position,
-        rotation: motion.rotation,
-        velocity: motion.velocity.unwrap_or(Vec3::ZERO),
-        spin: motion.spin.unwrap_or(Vec3::ZERO),
     }
 }

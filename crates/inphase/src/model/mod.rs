@@ -38,7 +38,7 @@ pub use definition::{Data, Model, Step};
 pub(crate) use encoding::InputBytes;
 pub use extension::{Extended, ExtendedCue, Extension};
 pub(crate) use fields::Field;
-pub(crate) use history::{AuthoritativeState, History, Pose, Reconciliation, body_of};
+pub(crate) use history::{AuthoritativeState, History, Pose, Reconciliation};
 pub(crate) use moves::{MAX_AHEAD, MAX_LATENESS, MAX_MOVE, MIN_MOVE, Move, StateChecksum};
 pub use physics::{Physics, PhysicsStep};
 pub use report::{ModelEvent, PredictionStats, SnapCause};

@@ -118,8 +118,6 @@ impl<M: Model> Poses for Step<'_, M> {
 
 impl TargetPose {
     pub(crate) fn of<M: Model>(model: &M, state: &M::State) -> Self {
-        let Motion { position, rotation, velocity, spin, .. } = model.motion(state);
-        let (velocity, spin) = (velocity.unwrap_or_default(), spin.unwrap_or_default());
-        Self { body: Body { position, rotation, velocity, spin }, base: model.base(state), shapes: 0 }
+        Self { body: model.motion(state).into(), base: model.base(state), shapes: 0 }
     }
 }

@@ -149,6 +149,13 @@ impl Motion {
     }
 }
 
+/// The reference point's pose, with zero for the rates that the motion leaves out.
+impl From<Motion> for Body {
+    fn from(Motion { position, rotation, velocity, spin, .. }: Motion) -> Self {
+        Self { position, rotation, velocity: velocity.unwrap_or_default(), spin: spin.unwrap_or_default() }
+    }
+}
+
 impl From<Body> for Motion {
     fn from(body: Body) -> Self {
         Self::new(body.position, body.rotation).with_velocity(body.velocity).with_spin(body.spin)

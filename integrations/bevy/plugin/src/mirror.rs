@@ -6,7 +6,6 @@ use bevy_ecs::prelude::*;
 use bevy_transform::prelude::*;
 use inphase::{Authority, Body, Client, ClientEvent, EntityId, Handover, Schema, ServerEntity, ServerEvent};
 
-use crate::publish::body_of;
 use crate::stamp::GameClocks;
 use crate::{
     ClientNews, Controlled, Networked, NetworkedEntities, Pose, Publish, Refused, ServerNews, Session,
@@ -196,7 +195,7 @@ pub(crate) fn resume_from_handovers(
         else {
             continue;
         };
-        let body = body_of(handover.motion_before(clocks.age_before_update_s(&publish)));
+        let body = Body::from(handover.motion_before(clocks.age_before_update_s(&publish)));
         let pose = base.map_or(body, |base| body.carried_by(base)).to_bevy();
         *transform = origin.place(&pose, &transform);
         publish.velocity = publish.velocity.and(Some(pose.velocity.as_vec3()));

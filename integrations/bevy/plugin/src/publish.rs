@@ -53,14 +53,8 @@ impl Publish {
 #[derive(Component, Clone, Copy, Debug, Default)]
 pub struct Teleport;
 
-/// A motion's body, with zero for the rates that it lacks.
-pub(crate) fn body_of(motion: Motion) -> Body {
-    let (velocity, spin) = (motion.velocity.unwrap_or_default(), motion.spin.unwrap_or_default());
-    Body { position: motion.position, rotation: motion.rotation, velocity, spin }
-}
-
 fn relative_to(mut motion: Motion, base: Body) -> Motion {
-    let body = body_of(motion).relative_to(base);
+    let body = Body::from(motion).relative_to(base);
     (motion.position, motion.rotation) = (body.position, body.rotation);
     (motion.velocity, motion.spin) =
         (motion.velocity.and(Some(body.velocity)), motion.spin.and(Some(body.spin)));

@@ -91,6 +91,9 @@ impl Batch {
             choose_most_urgent(&mut self.slots, affordable, peer, source);
         }
         let has_states = self.is_complete && !self.slots.is_empty();
+        if has_states && 2 * peer.sender.open_slots() < source.logs.len() {
+            warm_scattered_logs(peer, source);
+        }
         self.is_open = has_states
             || peer.models.is_dirty()
             || reason == SendReason::Tick && (!self.is_complete || needs_empty_packet(peer, source, now));
@@ -155,6 +158,13 @@ impl Batch {
         }
         written
     }
+}
+
+/// A client that sees a small part of the world reads logs from all over it. In a short loop, their cache misses overlap.
+#[inline(never)]
+fn warm_scattered_logs(peer: &Connection, source: &PacketSource) {
+    let logs = peer.visibility.visible.iter().flatten().map(|entity| &source.logs[entity.index as usize]);
+    std::hint::black_box(logs.fold(0, |sum, log| sum ^ log.warm_encodings()));
 }
 
 /// Whether a tick that has no state for the client has anything else to tell it.
