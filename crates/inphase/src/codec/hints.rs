@@ -65,6 +65,12 @@ struct PartHints {
 }
 
 impl Hints {
+    /// Reads from it, to bring it into the cache.
+    #[inline(always)]
+    pub fn warm(&self) -> i64 {
+        i64::from(self.parts[0].trials ^ self.until_trial)
+    }
+
     /// Takes in how long the frame before a state was. Two alike make it the author's pace.
     pub fn note_frame(&mut self, frame_s: f64, quantiser: &Quantiser) {
         let grains = frame_s * GRAINS_PER_S;

@@ -206,10 +206,14 @@ impl Author {
     #[inline]
     pub(super) fn warm(&self) -> i64 {
         let (Snapshot { time, body, centre_of_gravity, .. }, draft) = (self.latest(), &self.draft);
-        let motion = (body.position.x + body.spin.z + centre_of_gravity.x).to_bits() as i64 ^ time.as_nanos();
+        let motion = (body.position.x + body.rotation.w + body.spin.z + centre_of_gravity.x).to_bits() as i64;
         let drafted = draft.numbers.time_us ^ i64::from(draft.setting.epoch) ^ draft.signals.len() as i64;
         motion
+            ^ time.as_nanos()
             ^ drafted
+            ^ i64::from(self.is_sparse)
+            ^ i64::from(self.base.is_some())
+            ^ self.hints.warm()
             ^ self.next_due.as_nanos()
             ^ self.signals.len() as i64
             ^ i64::from(self.due.is_some())

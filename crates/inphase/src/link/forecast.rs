@@ -37,10 +37,10 @@ impl Forecast {
         self.count == 0
     }
 
-    /// Reads from it, to bring its first bodies into the cache.
+    /// Reads from it, to bring it into the cache.
     #[inline(always)]
     pub fn warm(&self) -> i64 {
-        self.count.into()
+        i64::from(self.count) ^ (self.bodies[3].bits() ^ self.bodies[5].bits()) as i64
     }
 
     #[inline(always)]
