@@ -1,8 +1,10 @@
 //! Why a server could not join its world.
 
+use std::fmt;
+
 /// Why a server could not join its world. Once it has joined, nothing fails: it reports a
 /// [`Fault`](crate::Fault), and waits for that to clear.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// An option is wrong, or a file that it names cannot be used.
@@ -47,4 +49,11 @@ pub enum Error {
     /// The server refused to join the cluster.
     #[error(transparent)]
     Session(#[from] inphase::Error),
+}
+
+/// The message, because `unwrap` and a failing `main` print this form.
+impl fmt::Debug for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
 }

@@ -1,9 +1,11 @@
 //! What can go wrong.
 
+use std::fmt;
+
 use crate::Callsign;
 
 /// Why a datagram, a value or a setting was refused.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A datagram breaks the protocol, in this way.
@@ -29,4 +31,11 @@ pub enum Error {
     /// A setting is out of range.
     #[error("{0}")]
     InvalidConfig(&'static str),
+}
+
+/// The message, because `unwrap` and a failing `main` print this form.
+impl fmt::Debug for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
 }

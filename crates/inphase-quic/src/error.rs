@@ -1,5 +1,6 @@
 //! What can go wrong while setting up or running a connection.
 
+use std::fmt;
 use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -7,7 +8,7 @@ use std::path::PathBuf;
 use inphase::DisconnectCause;
 
 /// Why a call to the transport failed.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The connection could not be made, was refused, or has ended.
@@ -55,6 +56,13 @@ pub enum Error {
         /// The operating system's error.
         problem: io::Error,
     },
+}
+
+/// The message, because `unwrap` and a failing `main` print this form.
+impl fmt::Debug for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
 }
 
 impl Error {

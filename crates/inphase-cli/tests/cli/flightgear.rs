@@ -101,7 +101,8 @@ fn a_bridge_stops_with_the_reason_once_its_token_is_no_longer_good() {
     stdout_of(folder, "token --token-key old --new-key");
     stdout_of(folder, "token --token-key new --new-key");
     let token = stdout_of(folder, "token --token-key old --subject pilot");
-    let served = Served::start(folder, "--identity id.pem --token-key old");
+    // Only on Linux does a restarted server tell its old clients. Elsewhere they wait for the time-out.
+    let served = Served::start(folder, "--identity id.pem --token-key old --idle-timeout-s 5");
     let address = served.address.to_string();
     let mut bridge = Running::start(&format!("bridge --server {address} --token {token}"));
     drop(served);

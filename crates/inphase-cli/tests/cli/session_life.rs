@@ -161,7 +161,9 @@ fn each_refusal_has_its_cause_at_the_client_and_in_the_log() {
     let mut replaced = Player::join(&first);
     let other_game = Schema::new("chess").with_kind(truck());
     let other_game = Client::new(other_game, ClientConfig::default()).unwrap();
-    assert_eq!(refusal(&second, other_game), (DisconnectCause::WrongSchema, false));
+    let refused = Player::join_with(&second, other_game).err().expect("it was let in");
+    assert!(refused.to_string().contains("until it is empty or is restarted"), "{refused}");
+    assert_eq!(verdict(refused), (DisconnectCause::WrongSchema, false));
     let [mut player, _second] = [&first, &second].map(Player::join);
     assert_eq!(verdict(replaced.end()), (DisconnectCause::Replaced, true));
     wait_for_metric(&served, "joins_total 3");

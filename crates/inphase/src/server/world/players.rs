@@ -29,7 +29,10 @@ pub(crate) fn check(
     if world.may_adopt_schema() {
         adopt_schema(world, cluster_schema.unwrap_or(&hello.schema));
     }
-    if let Some(difference) = conflict(&world.catalog.schema, &hello.schema) {
+    if let Some(mut difference) = conflict(&world.catalog.schema, &hello.schema) {
+        if world.adopts_schema {
+            difference += ". This server keeps its first client's schema until it is empty or is restarted";
+        }
         return Err(Disconnect::new(DisconnectCause::WrongSchema, difference));
     }
     let has_place = world.roster.find_any(identity).is_some();

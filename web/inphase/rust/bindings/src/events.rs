@@ -39,7 +39,7 @@ pub(crate) struct Start {
 
 impl From<Box<Handover>> for Start {
     fn from(handover: Box<Handover>) -> Self {
-        let pose = rows::pose(rows::body(&handover.motion)).to_vec();
+        let pose = rows::pose(handover.motion.into()).to_vec();
         Self { pose, base: handover.base, hidden_state: handover.hidden_state }
     }
 }

@@ -16,11 +16,6 @@ pub(crate) fn pose(Body { position: p, rotation: q, velocity: v, spin: s }: Body
     [p.x, p.y, p.z, q.x, q.y, q.z, q.w, v.x, v.y, v.z, s.x, s.y, s.z]
 }
 
-pub(crate) fn body(motion: &Motion) -> Body {
-    let (velocity, spin) = (motion.velocity.unwrap_or_default(), motion.spin.unwrap_or_default());
-    Body { position: motion.position, rotation: motion.rotation, velocity, spin }
-}
-
 /// Each rate follows a number that says whether it is there.
 pub(crate) fn motion(row: &[f64]) -> Motion {
     let vector = |at: usize| Vec3::new(row[at], row[at + 1], row[at + 2]);

@@ -185,7 +185,7 @@ impl Session {
         } else {
             self.client.spawn(kind, motion, payload)?
         };
-        self.unshown.push((id, rows::body(&motion)));
+        self.unshown.push((id, motion.into()));
         self.models.add(&mut self.client, id, kind);
         Ok(rows::id_parts(id).to_vec())
     }
