@@ -85,7 +85,7 @@ fn a_car_in_a_bend_is_in_the_present_within_three_seconds_and_through_a_collisio
     let path = stepped(20.0, Vec3::X * 30.0, |t_s, _, velocity| {
         turn(velocity, 9.0);
         match t_s {
-            8.0..8.05 => *velocity = *velocity * 0.97,
+            8.0..8.05 => *velocity *= 0.97,
             9.0..13.0 => *velocity += velocity.normalize_or_zero() * (5.0 * STEP_S),
             _ => {}
         }

@@ -71,7 +71,7 @@ fn an_owner_past_a_limit_is_refused_and_put_back() {
     type Cheat = fn(&mut inphase::Body);
     let cheats: [(Cheat, Violation); 4] = [
         (|body| body.position.x += 100.0, Violation::MovedTooFar),
-        (|body| body.velocity = body.velocity * 1.1, Violation::TooFast),
+        (|body| body.velocity *= 1.1, Violation::TooFast),
         (|body| body.velocity = -body.velocity, Violation::AcceleratedTooHard),
         (|body| body.position.z += 2.0, Violation::OutOfBounds),
     ];
