@@ -95,7 +95,7 @@ fn the_public_server_wants_a_token_and_keeps_a_crashed_players_runner_and_its_ow
         || Program::start(Command::new(env!("CARGO_BIN_EXE_public")).arg("127.0.0.1:0").current_dir(&folder));
     let mut server = serve();
     let address = server.address();
-    Program::start(&mut client(&address)).wait_for(|frame| frame.contains("Unauthorised"));
+    Program::start(&mut client(&address)).wait_for(|frame| frame.contains("needs an admission token"));
 
     let ann = || Program::start(client(&address).env("TOKEN", &token));
     ann().wait_for(|frame| frame.contains("coins: 1"));
