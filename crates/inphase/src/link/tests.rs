@@ -205,7 +205,8 @@ fn a_resting_entity_keeps_one_state_and_its_heartbeats_stay_short() {
         log.push(&state, &quantiser());
         let bytes = sender.send(now, one_state(slot, &log, Form::Exact));
         let received = receiver.receive(&mut states, &bytes, now).unwrap();
-        assert_eq!(received, [quantiser().reduced(log.newest(), Form::Exact)]);
+        let sent = quantiser().reduced(log.newest(), Form::Exact);
+        assert_eq!(received, [State { signals: state.signals.clone(), ..sent }]);
         if state.is_at_rest() {
             assert_eq!(log.history().count(), 1);
             assert_eq!(state.time().secs_since(log.kept_from()), 2.0, "a rewind reaches the beat before");
