@@ -193,6 +193,7 @@ fn a_resting_entity_keeps_one_state_and_its_heartbeats_stay_short() {
         let (mut state, motion) = (State::BLANK, Motion::at([6.4e6, 2.0, 3.0]));
         let snapshot = RateEstimator::default().observe(SharedTime::from_secs_f64(time_s), &motion, 0);
         quantiser().quantise(&snapshot, &[1.0, 0.25, 3.0, 4.0], &mut state);
+        state.entity = EntityId { spawner: 1, serial: 0 };
         state.flags.steady = true;
         state
     };
